@@ -1,0 +1,27 @@
+/* What the tools print in the same way. */
+#ifndef TOOL_OUTPUT_H
+#define TOOL_OUTPUT_H
+
+#include <jansson.h>
+#include <svmx.h>
+
+typedef struct tool_text {
+    char text[32];
+} tool_text;
+
+/* A size such as "1.5 GiB". Use it within the expression: printf("%s", tool_size(n).text). */
+tool_text tool_size(uint64_t bytes);
+
+/* "auto", "shared" or "separate". */
+const char *tool_contexts_name(svmx_contexts contexts);
+
+/* A JSON array that describes each of a context's devices. */
+json_t *tool_devices_json(svmx_context *context);
+
+/* Prints a document and releases it. NULL, which is how jansson reports failure, fails the tool. */
+void tool_print_json(json_t *document);
+
+/* Returns the exit status, or fails the tool if its output could not be written. */
+int tool_finish(int status);
+
+#endif
