@@ -1,0 +1,1 @@
+first_program = executable('first_program', 'first_program.c', dependencies: svmx_dep)

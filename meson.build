@@ -1,0 +1,109 @@
+project(
+  'svmx',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+svmx_include = include_directories('include')
+
+header_version = []
+foreach part : ['MAJOR', 'MINOR', 'PATCH']
+  header_version += cc.get_define(
+    'SVMX_VERSION_' + part,
+    prefix: '#include <svmx.h>',
+    include_directories: svmx_include,
+  )
+endforeach
+assert(
+  '.'.join(header_version) == meson.project_version(),
+  'include/svmx.h and meson.build give different versions',
+)
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCL_TARGET_OPENCL_VERSION=300',
+  '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS=',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wold-style-definition',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    # Zero is the default of every member, so initialisers leave members out on purpose.
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+opencl_dep = dependency('OpenCL')
+hwloc_dep = dependency('hwloc', version: '>= 2.0')
+threads_dep = dependency('threads')
+m_dep = cc.find_library('m', required: false)
+
+# A parent project gets the library alone, unless it asks for more.
+features = {}
+foreach name : ['tools', 'examples', 'tests', 'docs', 'starpu', 'clblast']
+  features += {name: get_option(name).disable_auto_if(meson.is_subproject())}
+endforeach
+
+criterion_dep = dependency('criterion', required: features['tests'], include_type: 'system')
+jansson_dep = dependency(
+  'jansson',
+  required: features['tests'].enabled() ? features['tests'] : features['tools'],
+)
+starpu_dep = dependency('starpu-1.4', 'starpu-1.3', required: features['starpu'], include_type: 'system')
+clblast_dep = dependency('clblast', required: features['clblast'], include_type: 'system')
+doxygen = find_program('doxygen', required: features['docs'])
+
+build_tools = features['tools'].allowed() and jansson_dep.found()
+build_examples = features['examples'].allowed()
+build_tests = criterion_dep.found() and jansson_dep.found()
+
+if fs.is_file('src/meson.build')
+  subdir('src')
+
+  install_headers('include/svmx.h')
+  meson.override_dependency('svmx', svmx_dep)
+  import('pkgconfig').generate(
+    svmx_lib,
+    name: 'svmx',
+    description: 'One buffer that every OpenCL device can read and write at once',
+  )
+  subdir('cmake')
+else
+  svmx_lib = disabler()
+  svmx_dep = disabler()
+  svmx_internal_dep = disabler()
+endif
+
+if build_tools
+  subdir('tools')
+endif
+if build_examples
+  subdir('examples')
+endif
+if build_tests
+  subdir('tests')
+endif
+
+summary(
+  {
+    'tools': build_tools,
+    'examples': build_examples,
+    'tests': build_tests,
+    'reference and man pages': doxygen.found(),
+    'StarPU baseline': starpu_dep.found(),
+    'CLBlast example': clblast_dep.found(),
+  },
+  bool_yn: true,
+)

@@ -1,0 +1,39 @@
+subdir('support')
+
+# An area's meson.build may declare tests of its own, and may add to `test_sources`, `test_deps`, `test_args`
+# (for the compiler) and `test_depends` (targets that it runs or loads). Those make the Criterion program
+# tests/test-AREA.
+foreach area : [
+  'layer',
+  'core',
+  'api',
+  'model',
+  'drivers',
+  'faults',
+  'threads',
+  'split',
+  'big',
+  'check',
+  'tools',
+  'bench',
+  'examples',
+]
+  test_sources = []
+  test_deps = [test_support_dep]
+  test_args = []
+  test_depends = []
+  if fs.is_file(area / 'meson.build') and (build_tools or area not in ['tools', 'bench'])
+    subdir(area)
+  endif
+  if test_sources.length() > 0
+    test(
+      area,
+      executable('test-' + area, test_sources, c_args: test_args, dependencies: test_deps),
+      args: criterion_args,
+      protocol: 'tap',
+      suite: area,
+      depends: test_depends,
+      timeout: 1800,
+    )
+  endif
+endforeach

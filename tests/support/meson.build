@@ -1,0 +1,10 @@
+support_deps = [svmx_dep, criterion_dep, opencl_dep, threads_dep, m_dep]
+
+test_support_dep = declare_dependency(
+  link_with: static_library('support', 'devices.c', 'fixture.c', dependencies: support_deps),
+  include_directories: include_directories('..'),
+  dependencies: support_deps,
+)
+
+# Meson runs the areas side by side, so each runs its own tests one at a time.
+criterion_args = ['--tap=-', '--jobs=1']
