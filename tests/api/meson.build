@@ -1,0 +1,26 @@
+test_sources += files(
+  'arguments.c',
+  'bad_buffers.c',
+  'bad_contexts.c',
+  'bad_launches.c',
+  'common.c',
+  'copies.c',
+  'epochs.c',
+  'events.c',
+  'floats.c',
+  'info.c',
+  'leases.c',
+  'maps.c',
+  'merges.c',
+  'mistakes.c',
+  'opencl.c',
+  'ops.c',
+  'order.c',
+  'stores.c',
+  'traffic.c',
+)
+test_args += '-DKERNEL_DIR="@0@"'.format(meson.current_source_dir())
+
+if build_examples
+  test('random_update', find_program('random_update.sh'), args: random_update, suite: 'api', timeout: 900)
+endif
