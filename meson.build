@@ -92,6 +92,9 @@ endif
 if build_examples
   subdir('examples')
 endif
+if doxygen.found()
+  subdir('docs')
+endif
 if build_tests
   subdir('tests')
 endif
