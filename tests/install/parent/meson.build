@@ -1,0 +1,3 @@
+project('user', 'c')
+
+executable('first_program', 'first_program.c', dependencies: dependency('svmx', version: '>= 0.1'))

@@ -1,0 +1,129 @@
+#!/bin/bash
+# Builds and runs first_program.c, outside the source tree, by each way of getting svmx.
+set -euo pipefail
+cd "$(dirname "$0")"
+. ../support/tap.sh
+here=$PWD
+top=$(realpath ../..)
+program=$top/examples/first_program.c
+prefix=$scratch/prefix
+export SVMX_DEVICES=0.0,0.1
+cd "$scratch"
+
+# runs DEVICES COMMAND...
+runs() {
+    "${@:2}" | grep -x "[0-9]* hits on $1 devices, 0 bins wrong"
+}
+
+is_static() {
+    [[ $(readelf -d "$1") != *libsvmx* ]]
+}
+
+# A repository of the tree as it stands, so that changes not yet committed are tried too.
+archive() {
+    mkdir repository
+    tar -C "$top" --anchored --exclude=./.git --exclude='./build*' -c . | tar -C repository -x
+    git -C repository init -q
+    git -C repository add .
+    git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm 'Take a snapshot'
+    meson setup --auto-features=disabled repository/build repository
+    meson dist -C repository/build --no-tests
+    mv repository/build/meson-dist/svmx-*.tar.xz svmx.tar.xz
+}
+
+unpack() {
+    mkdir -p "$1"
+    tar -C "$1" --strip-components=1 -xf svmx.tar.xz
+}
+
+# The sources are gone before anything runs, so nothing can be read from them.
+install_archive() {
+    unpack source
+    meson setup --prefix="$prefix" --libdir=lib --auto-features=disabled -Dtools=enabled -Ddocs=enabled source/build source
+    meson install -C source/build
+    rm -rf source
+}
+
+# has_tools_and_manual PREFIX LIBDIR
+has_tools_and_manual() {
+    local version
+    version=$(PKG_CONFIG_PATH=$2/pkgconfig pkg-config --modversion svmx)
+    grep "^## $version" "$top/CHANGELOG.md"
+    for tool in svmx-info svmx-check svmx-bench; do
+        LD_LIBRARY_PATH=$2 "$1/bin/$tool" --version | grep -F "$version"
+        compgen -G "$1/share/man/man1/$tool.1*"
+    done
+    while IFS=@ read -r call _; do
+        compgen -G "$1/share/man/man3/$call.3*"
+    done <"$top/tests/abi/symbols.txt"
+}
+
+pkg_config_shared() {
+    # shellcheck disable=SC2046 # The flags are several words.
+    cc "$program" -o shared $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs svmx)
+    LD_LIBRARY_PATH=$prefix/lib runs 2 ./shared
+}
+
+# The ICD loader and hwloc load plug-ins, so they stay shared.
+pkg_config_static() {
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+    # shellcheck disable=SC2046
+    cc "$program" -o static $(pkg-config --cflags svmx) -Wl,--as-needed -l:libsvmx.a $(pkg-config --static --libs svmx)
+    is_static static
+    runs 2 ./static
+}
+
+# with_cmake NAME PREFIX
+with_cmake() {
+    cp -r "$here/cmake" "$1"
+    cp "$program" "$1"
+    cmake -S "$1" -B "$1/build" -DCMAKE_PREFIX_PATH="$2"
+    cmake --build "$1/build"
+    is_static "$1/build/with_static"
+    runs 2 "$1/build/with_shared"
+    runs 2 "$1/build/with_static"
+}
+
+subproject() {
+    cp -r "$here/parent" .
+    cp "$program" parent
+    mkdir parent/subprojects
+    printf '%s\n' '[wrap-git]' "url = file://$scratch/repository" 'revision = HEAD' \
+        '[provide]' 'dependency_names = svmx' >parent/subprojects/svmx.wrap
+    meson setup --force-fallback-for=svmx parent/build parent
+    meson compile -C parent/build
+    runs 2 parent/build/first_program
+    [[ -z $(find parent/build/subprojects -type d \( -name tools -o -name examples -o -name tests -o -name docs \)) ]]
+}
+
+# Unpacked rather than installed, to leave the machine as it was.
+debian_packages() {
+    unpack packages/source
+    (cd packages/source && DEB_BUILD_OPTIONS=nocheck dpkg-buildpackage --build=binary --no-sign)
+    for package in packages/*.deb; do
+        dpkg-deb -x "$package" root
+    done
+    local usr=$scratch/root/usr lib
+    lib=$usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)
+    # shellcheck disable=SC2046
+    cc "$program" -o packaged $(PKG_CONFIG_PATH=$lib/pkgconfig pkg-config --define-variable=prefix="$usr" --cflags --libs svmx)
+    LD_LIBRARY_PATH=$lib runs 2 ./packaged
+    has_tools_and_manual "$usr" "$lib"
+    with_cmake packaged-cmake "$usr"
+}
+
+check 'meson dist' archive
+check 'meson install, from the archive' install_archive
+check 'tools and man pages' has_tools_and_manual "$prefix" "$prefix/lib"
+check 'pkg-config, shared' pkg_config_shared
+check 'pkg-config, static' pkg_config_static
+for setup in fine/shared coarse/shared copy/shared auto/separate coarse/separate copy/separate; do
+    for devices in 2:0.0,0.1 3:0.0,0.1,0.0; do
+        check "first_program, $setup, ${devices%:*} devices" runs "${devices%:*}" env LD_LIBRARY_PATH="$prefix/lib" \
+            SVMX_STRATEGY="${setup%/*}" SVMX_CONTEXTS="${setup#*/}" SVMX_DEVICES="${devices#*:}" ./shared
+    done
+done
+check 'CMake' with_cmake cmake "$prefix"
+check 'Meson subproject' subproject
+check 'Debian packages' debian_packages
+plan
