@@ -6,6 +6,7 @@ subdir('support')
 foreach area : [
   'layer',
   'core',
+  'abi',
   'api',
   'model',
   'drivers',
@@ -17,6 +18,8 @@ foreach area : [
   'tools',
   'bench',
   'examples',
+  'docs',
+  'install',
 ]
   test_sources = []
   test_deps = [test_support_dep]
@@ -36,4 +39,21 @@ foreach area : [
       timeout: 1800,
     )
   endif
+endforeach
+
+# A set-up is a driver and a choice of suites; see docs/testing.md.
+with_driver = find_program('support/with-driver')
+long_suites = ['install', 'soak']
+foreach name, setup : {
+  'pocl': {'driver': 'pocl'},
+  'oclgrind': {'driver': 'oclgrind'},
+  'system': {'driver': 'system'},
+}
+  add_test_setup(
+    name,
+    exe_wrapper: [with_driver, setup['driver']],
+    env: setup.get('env', {}),
+    exclude_suites: long_suites,
+    is_default: name == 'pocl',
+  )
 endforeach

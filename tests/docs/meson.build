@@ -1,0 +1,9 @@
+test(
+  'docs',
+  find_program('code_blocks.py'),
+  args: [meson.project_source_root(), executable('build-opencl', 'build_opencl.c', dependencies: svmx_dep)]
+  + cc.cmd_array(),
+  protocol: 'tap',
+  suite: 'docs',
+  timeout: 900,
+)
