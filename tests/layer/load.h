@@ -1,0 +1,52 @@
+/* Loads the layer into a test's own process. Compile with the build's `layer_args`. */
+#ifndef SVMX_LAYER_LOAD_H
+#define SVMX_LAYER_LOAD_H
+
+#include "control.h"
+
+#include <CL/cl_ext.h>
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Call it before any OpenCL call. `settings` is a list such as "PROFILE=coarse MEMORY=1M,4M", which replaces
+ * the set-up's. Skips the test unless the driver is PoCL with two devices, which every disguise can start
+ * from. */
+static inline const layer_control *layer_load(const char *settings) {
+    static const char prefix[] = "SVMX_LAYER_";
+    char name[128];
+    for (char **entry = environ; *entry;) {
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        if (strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name, "SVMX_LAYER_LOG") != 0) {
+            unsetenv(name);
+            entry = environ;
+        } else {
+            entry++;
+        }
+    }
+    char list[512];
+    char *rest = NULL;
+    snprintf(list, sizeof list, "%s", settings);
+    for (char *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        snprintf(name, sizeof name, "%s%.*s", prefix, (int)strcspn(word, "="), word);
+        setenv(name, word + strcspn(word, "=") + 1, 1);
+    }
+    setenv("OPENCL_LAYERS", LAYER_PATH, 1);
+
+    const layer_control *layer = layer_find();
+    cl_platform_id platform = NULL;
+    cl_uint devices = 0;
+    char suffix[32] = "";
+    clGetPlatformIDs(1, &platform, NULL);
+    clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &devices);
+    if (strcmp(suffix, "POCL") != 0 || devices < 2)
+        cr_skip_test("needs PoCL with two devices");
+    cr_assert_not_null(layer, "the ICD loader did not load " LAYER_PATH);
+    layer->reset();
+    return layer;
+}
+
+#endif

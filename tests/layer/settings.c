@@ -1,0 +1,81 @@
+/* The SVMX_LAYER_ variables. A mistake in one is fatal, or a test would pass without testing anything. */
+#include "layer.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+layer_settings settings;
+
+typedef struct item {
+    const char *variable, *text;
+    int length;
+} item;
+
+/* A device's item of a list with commas. The last item stands for all later devices. */
+static item item_of(const char *variable, unsigned device) {
+    const char *text = getenv(variable);
+    if (!text)
+        text = "";
+    for (; device > 0 && strchr(text, ','); device--)
+        text = strchr(text, ',') + 1;
+    return (item){variable, text, (int)strcspn(text, ",")};
+}
+
+static unsigned choice(item given, const char *const *names, unsigned unset) {
+    if (given.length == 0)
+        return unset;
+    for (unsigned i = 0; names[i]; i++)
+        if (strncmp(names[i], given.text, (size_t)given.length) == 0 && names[i][given.length] == '\0')
+            return i;
+    fatal("%s cannot be \"%.*s\"", given.variable, given.length, given.text);
+}
+
+static bool flag(item given) {
+    static const char *const names[] = {"0", "1", NULL};
+    return choice(given, names, 0) == 1;
+}
+
+static uint64_t number(item given, uint64_t unset) {
+    static const char units[] = "KMG";
+    if (given.length == 0)
+        return unset;
+    char *end = NULL;
+    const uint64_t value = strtoull(given.text, &end, 10);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    if (!isdigit((unsigned char)given.text[0]) || end + (unit ? 1 : 0) != given.text + given.length)
+        fatal("%s needs a number such as 4096 or 64M, not \"%.*s\"", given.variable, given.length,
+              given.text);
+    return unit ? value << (10 * (unit - units + 1)) : value;
+}
+
+static device_settings read_device(unsigned index) {
+    static const char *const profiles[] = {"1.2", "no-svm", "coarse", "fine", "native", NULL};
+    static const char *const vendors[] = {"native", "nvidia", "amd", "intel", NULL};
+    static const profile usual[] = {PROFILE_NATIVE, PROFILE_COARSE, PROFILE_FINE, PROFILE_COARSE};
+    device_settings device = {
+        .vendor = (vendor)choice(item_of("SVMX_LAYER_VENDOR", index), vendors, VENDOR_NATIVE),
+        .integrated = flag(item_of("SVMX_LAYER_INTEGRATED", index)),
+        .no_int64_atomics = flag(item_of("SVMX_LAYER_NO_INT64_ATOMICS", index)),
+        .no_fp64 = flag(item_of("SVMX_LAYER_NO_FP64", index)),
+        .lazy = flag(item_of("SVMX_LAYER_LAZY", index)),
+        .memory = number(item_of("SVMX_LAYER_MEMORY", index), 0),
+    };
+    device.profile = (profile)choice(item_of("SVMX_LAYER_PROFILE", index), profiles, usual[device.vendor]);
+    device.free_memory = number(item_of("SVMX_LAYER_FREE_MEMORY", index), device.memory);
+    device.max_alloc = number(item_of("SVMX_LAYER_MAX_ALLOC", index), device.memory / 4);
+    return device;
+}
+
+void settings_read(void) {
+    static const char *const faults[LAYER_FAULT_KINDS] = {
+        "SVMX_LAYER_FAIL_CALL", "SVMX_LAYER_FAIL_ALLOCATION", "SVMX_LAYER_FAIL_ENQUEUE",
+        "SVMX_LAYER_FAIL_COMMAND"};
+    for (unsigned i = 0; i < MAX_DEVICES; i++)
+        settings.devices[i] = read_device(i);
+    for (unsigned i = 0; i < LAYER_FAULT_KINDS; i++)
+        settings.fail[i] = number(item_of(faults[i], 0), 0);
+    settings.delay_seed = number(item_of("SVMX_LAYER_DELAY", 0), 0);
+    settings.probe_limit = number(item_of("SVMX_LAYER_PROBE_LIMIT", 0), 4 << 20);
+    settings.keep_going = flag(item_of("SVMX_LAYER_KEEP_GOING", 0));
+}
