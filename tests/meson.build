@@ -41,19 +41,13 @@ foreach area : [
   endif
 endforeach
 
-# A set-up is a driver and a choice of suites; see docs/testing.md.
-with_driver = find_program('support/with-driver')
-long_suites = ['install', 'soak']
-foreach name, setup : {
-  'pocl': {'driver': 'pocl'},
-  'oclgrind': {'driver': 'oclgrind'},
-  'system': {'driver': 'system'},
-}
+# A set-up is a driver; see docs/testing.md. The suites that take long run only when --suite names them.
+foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']
   add_test_setup(
-    name,
-    exe_wrapper: [with_driver, setup['driver']],
-    env: setup.get('env', {}),
-    exclude_suites: long_suites,
-    is_default: name == 'pocl',
+    driver.underscorify(),
+    exe_wrapper: [find_program('support/with-driver'), driver],
+    env: {'SVMX_TEST_LAYER': is_variable('strict_layer') ? strict_layer.full_path() : ''},
+    exclude_suites: ['install', 'soak'],
+    is_default: driver == 'pocl',
   )
 endforeach

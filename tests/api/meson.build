@@ -5,6 +5,7 @@ test_sources += files(
   'bad_launches.c',
   'common.c',
   'copies.c',
+  'driver.c',
   'epochs.c',
   'events.c',
   'floats.c',
