@@ -114,7 +114,7 @@ typedef struct svmx_options {
     /** `SVMX_DEVICE_MEMORY`, such as `512M`: the most bytes that svmx holds on one logical device. Default:
      * 80% of the device's memory, divided among the logical devices that share it. */
     size_t device_memory;
-    /** `SVMX_PINNED_MEMORY`: the most host memory that svmx pins. Default: an eighth of RAM. */
+    /** `SVMX_PINNED_MEMORY`: the most host memory that svmx pins. Default: a quarter of RAM. */
     size_t pinned_memory;
     const char *trace;  /**< `SVMX_TRACE`: a file for a timeline, in Chrome's trace format. */
     svmx_switch check;  /**< `SVMX_CHECK`: find kernels and host code that break their promises. Slow. */
@@ -508,7 +508,7 @@ void svmx_event_release(svmx_event *event);
 
 /**
  * @}
- * @defgroup svmx_opencl Your own OpenCL code
+ * @defgroup svmx_interop Your own OpenCL code
  * The types here are OpenCL's own: `struct _cl_mem *` is `cl_mem`, and so on.
  * @{
  */
