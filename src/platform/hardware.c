@@ -1,0 +1,100 @@
+#include "platform/hardware.h"
+
+#include <stdlib.h>
+
+static svmx_status get(cl_device_id id, cl_device_info name, void *value, size_t size) {
+    return SVMX__CL(SVMX_HOST, clGetDeviceInfo, id, name, size, value, NULL);
+}
+
+#define GET(name, value) SVMX__TRY(get(hardware->id, name, &(value), sizeof(value)))
+
+static svmx_status get_text(cl_device_id id, cl_device_info name, char **text) {
+    size_t size = 0;
+    SVMX__TRY(SVMX__CL(SVMX_HOST, clGetDeviceInfo, id, name, 0, NULL, &size));
+    *text = calloc(size + 1, 1);
+    if (!*text)
+        return SVMX__NO_MEMORY();
+    const svmx_status status = get(id, name, *text, size);
+    if (status != SVMX_OK)
+        free(*text);
+    return status;
+}
+
+/* Versions read "OpenCL <major>.<minor> ...". */
+static unsigned major_of(const char *version) {
+    return (unsigned)strtoul(version + strcspn(version, "0123456789"), NULL, 10);
+}
+
+static svmx_status query_names(svmx__hardware *hardware) {
+    char platform_version[1024];
+    SVMX__TRY(get(hardware->id, CL_DEVICE_PLATFORM, &hardware->platform, sizeof(cl_platform_id)));
+    GET(CL_DEVICE_NAME, hardware->name);
+    GET(CL_DEVICE_VERSION, hardware->version);
+    GET(CL_DRIVER_VERSION, hardware->driver);
+    GET(CL_DEVICE_VENDOR_ID, hardware->vendor);
+    GET(CL_DEVICE_TYPE, hardware->type);
+    SVMX__TRY(SVMX__CL(SVMX_HOST, clGetPlatformInfo, hardware->platform, CL_PLATFORM_NAME,
+                       sizeof hardware->platform_name, hardware->platform_name, NULL));
+    SVMX__TRY(SVMX__CL(SVMX_HOST, clGetPlatformInfo, hardware->platform, CL_PLATFORM_VERSION,
+                       sizeof platform_version, platform_version, NULL));
+    hardware->major = (unsigned)svmx__min(major_of(hardware->version), major_of(platform_version));
+    /* A simulator claims every type. */
+    hardware->type = hardware->type & CL_DEVICE_TYPE_GPU   ? CL_DEVICE_TYPE_GPU
+                     : hardware->type & CL_DEVICE_TYPE_CPU ? CL_DEVICE_TYPE_CPU
+                                                           : CL_DEVICE_TYPE_ACCELERATOR;
+    return SVMX_OK;
+}
+
+static svmx_status query_limits(svmx__hardware *hardware) {
+    cl_ulong memory[4];
+    cl_uint bits;
+    size_t items[16] = {0};
+    GET(CL_DEVICE_GLOBAL_MEM_SIZE, memory[0]);
+    GET(CL_DEVICE_MAX_MEM_ALLOC_SIZE, memory[1]);
+    GET(CL_DEVICE_LOCAL_MEM_SIZE, memory[2]);
+    GET(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, memory[3]);
+    GET(CL_DEVICE_MEM_BASE_ADDR_ALIGN, bits);
+    GET(CL_DEVICE_MAX_WORK_GROUP_SIZE, hardware->max_group);
+    GET(CL_DEVICE_MAX_WORK_ITEM_SIZES, items);
+    hardware->memory = memory[0];
+    hardware->largest_allocation = memory[1];
+    hardware->local_memory = memory[2];
+    hardware->constant_memory = memory[3];
+    hardware->alignment = svmx__max(bits / 8, 1);
+    memcpy(hardware->max_items, items, sizeof hardware->max_items);
+    return SVMX_OK;
+}
+
+static svmx_status query_features(svmx__hardware *hardware) {
+    cl_bool unified;
+    cl_bool images;
+    cl_device_fp_config floats;
+    cl_device_svm_capabilities svm = 0;
+    char *extensions;
+    GET(CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+    GET(CL_DEVICE_IMAGE_SUPPORT, images);
+    GET(CL_DEVICE_SINGLE_FP_CONFIG, floats);
+    if (hardware->major >= 2)
+        GET(CL_DEVICE_SVM_CAPABILITIES, svm);
+    SVMX__TRY(get_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
+    hardware->doubles = strstr(extensions, "cl_khr_fp64");
+    hardware->atomics64 = strstr(extensions, "cl_khr_int64_base_atomics");
+    free(extensions);
+    hardware->host_memory = unified;
+    hardware->images = images;
+    hardware->denormals = floats & CL_FP_DENORM;
+    hardware->svm = !(svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) ? SVMX_SVM_NONE
+                    : !(svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) ? SVMX_SVM_COARSE
+                    : !(svm & CL_DEVICE_SVM_ATOMICS)           ? SVMX_SVM_FINE
+                                                               : SVMX_SVM_ATOMICS;
+    return SVMX_OK;
+}
+
+svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware) {
+    *hardware = (svmx__hardware){.id = id};
+    SVMX__TRY(query_names(hardware));
+    SVMX__TRY(query_limits(hardware));
+    SVMX__TRY(query_features(hardware));
+    hardware->quirks = svmx__quirks_of(hardware);
+    return svmx__discover_indices(hardware);
+}

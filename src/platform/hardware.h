@@ -1,0 +1,46 @@
+/* What an OpenCL device is and can do, and what its driver gets wrong. */
+#ifndef SVMX_PLATFORM_HARDWARE_H
+#define SVMX_PLATFORM_HARDWARE_H
+
+#include "core/base.h"
+#include "platform/opencl.h"
+
+typedef struct svmx__quirks {
+    bool shared_svm_on_host; /* in a context of several devices, SVM lives in host memory */
+    bool shared_mem_on_host; /* in such a context, a cl_mem moves whole through the host */
+    bool svm_pins_host;      /* every SVM allocation pins as much host memory */
+    bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
+    bool one_call_at_a_time; /* in the whole process */
+} svmx__quirks;
+
+typedef struct svmx__hardware {
+    cl_platform_id platform;
+    cl_device_id id;
+    unsigned platform_index, device_index;
+    char name[256], platform_name[256], version[256], driver[256];
+    unsigned major; /* of the OpenCL version that both the platform and the device have */
+    cl_uint vendor;
+    cl_device_type type;
+    svmx_svm_level svm;
+    size_t memory, largest_allocation, local_memory, constant_memory;
+    size_t alignment; /* of a sub-buffer's origin, in bytes */
+    size_t max_group, max_items[3];
+    bool host_memory, images, doubles, atomics64, denormals;
+    svmx__quirks quirks;
+} svmx__hardware;
+
+static inline bool svmx__is_cpu(const svmx__hardware *hardware) {
+    return hardware->type == CL_DEVICE_TYPE_CPU;
+}
+
+svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware);
+
+svmx__quirks svmx__quirks_of(const svmx__hardware *hardware);
+
+/* Finds the devices that SVMX_DEVICES names, or the default ones for NULL. Room for SVMX_MAX_DEVICES. */
+svmx_status svmx__discover(const char *selection, cl_device_id *ids, unsigned *count);
+
+/* Sets the numbers that name a device in SVMX_DEVICES. A sub-device takes its root's. */
+svmx_status svmx__discover_indices(svmx__hardware *hardware);
+
+#endif

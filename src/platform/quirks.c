@@ -1,0 +1,19 @@
+/* What drivers do that no query tells. */
+#include "platform/hardware.h"
+
+enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
+
+svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
+    const bool card = hardware->type == CL_DEVICE_TYPE_GPU && !hardware->host_memory;
+    const bool rocm = card && hardware->vendor == VENDOR_AMD;
+    const bool neo = card && hardware->vendor == VENDOR_INTEL;
+    const bool nvidia = card && hardware->vendor == VENDOR_NVIDIA;
+    return (svmx__quirks){
+        .shared_svm_on_host = rocm || neo,
+        .shared_mem_on_host = neo,
+        .svm_pins_host = nvidia,
+        .pins_host_pointer = nvidia,
+        /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
+        .one_call_at_a_time = strstr(hardware->platform_name, "Oclgrind") != NULL,
+    };
+}
