@@ -1,0 +1,324 @@
+/*
+ * The protocol outside epochs (epoch.c has the rest):
+ *
+ *   read       the place becomes a holder, by a fill or a copy from the nearest one, unless it is one
+ *   write      likewise; then it is the only holder
+ *   overwrite  it becomes the only holder, with no transfer
+ *   update     it gets the starting values and a twin of them, then leaves the holders for the members
+ */
+#include "core/directory.h"
+
+#include <assert.h>
+
+svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool zero,
+                                 bool on_host) {
+    SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
+    directory->map.at[0]->uniform = zero;
+    directory->map.at[0]->holders = on_host ? SVMX__AT(SVMX__HOST) : 0;
+    return SVMX_OK;
+}
+
+static bool has(const svmx__segment *segment, unsigned place) {
+    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
+           (place == SVMX__HOST && segment->epoch.host_merged);
+}
+
+static bool arrived(const svmx__segment *segment, svmx__site site) {
+    return has(segment, site.place) && segment->copies[site.place].store == site.store;
+}
+
+/* Stands for "no copy: make it from the pattern". */
+enum { PATTERN = 64 };
+
+static unsigned source_for(svmx__directory *directory, const svmx__segment *segment, unsigned to) {
+    if (has(segment, to))
+        return to; /* it only changes store */
+    if (segment->uniform)
+        return PATTERN;
+    unsigned best = PATTERN;
+    unsigned best_cost = UINT32_MAX;
+    for (unsigned place = 0; place < directory->map.places; place++) {
+        if (!(segment->holders & SVMX__AT(place)))
+            continue;
+        const unsigned cost = directory->mover->cost(directory, place, to) +
+                              100 * svmx__task_failed(svmx__segment_writer(segment, place));
+        if (cost < best_cost) {
+            best = place;
+            best_cost = cost;
+        }
+    }
+    assert(best != PATTERN);
+    return best;
+}
+
+/* A failure in one segment must not spread to its neighbour through a shared transfer. */
+static bool travel_together(svmx__directory *directory, const svmx__segment *first, const svmx__segment *next,
+                            unsigned from, svmx__site to) {
+    if (arrived(next, to) || source_for(directory, next, to.place) != from)
+        return false;
+    if (from == PATTERN)
+        return next->pattern == first->pattern;
+    return next->copies[from].store == first->copies[from].store &&
+           svmx__task_failed(svmx__segment_writer(next, from)) ==
+               svmx__task_failed(svmx__segment_writer(first, from));
+}
+
+static void record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
+    if (site.place == SVMX__HOST) {
+        svmx__hazard_record(&segment->host, true, task);
+        segment->hopeful = false;
+    } else {
+        svmx__task_assign(&segment->copies[site.place].writer, task);
+        segment->copies[site.place].store = site.store;
+    }
+}
+
+svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, size_t end, svmx__site to,
+                                  const char *reason) {
+    svmx__segment **first = &directory->map.at[*index];
+    const unsigned from = source_for(directory, *first, to.place);
+    size_t count = 1;
+    while (first[count - 1]->range.end < end && travel_together(directory, *first, first[count], from, to))
+        count++;
+
+    svmx__deps deps = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (from != PATTERN)
+            svmx__deps_need(&deps, svmx__segment_writer(first[i], from));
+        if (from == SVMX__HOST || to.place == SVMX__HOST)
+            svmx__hazard_order(&first[i]->host, to.place == SVMX__HOST, &deps);
+    }
+    svmx__task *task;
+    const svmx__range range = {first[0]->range.begin, first[count - 1]->range.end};
+    if (from == PATTERN)
+        SVMX__TRY(directory->mover->fill(directory, range, to, first[0]->pattern, &deps, &task));
+    else
+        SVMX__TRY(directory->mover->copy(directory, range, (svmx__site){from, first[0]->copies[from].store},
+                                         to, reason, &deps, &task));
+
+    for (size_t i = 0; i < count; i++) {
+        if (from == SVMX__HOST)
+            svmx__hazard_record(&first[i]->host, false, task);
+        record_write(first[i], to, task);
+        /* The record of where a member wrote stays behind in its old store. */
+        if (first[i]->epoch.members & SVMX__AT(to.place))
+            first[i]->epoch.untracked |= SVMX__AT(to.place);
+        else
+            first[i]->holders |= SVMX__AT(to.place);
+    }
+    *index += count;
+    return SVMX_OK;
+}
+
+static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx__site to, bool twin,
+                             const char *reason) {
+    svmx__segments *map = &directory->map;
+    for (size_t i = svmx__segments_find(map, range.begin);
+         i < map->count && map->at[i]->range.begin < range.end;) {
+        if (arrived(map->at[i], to) || (twin && map->at[i]->uniform))
+            i++;
+        else
+            SVMX__TRY(svmx__directory_bring(directory, &i, range.end, to, reason));
+    }
+    return SVMX_OK;
+}
+
+bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request) {
+    if (request->mode != SVMX__UPDATE || request->place == SVMX__HOST)
+        return false;
+    SVMX__EACH_SEGMENT(i, &directory->map, request->range) {
+        const svmx__segment *segment = directory->map.at[i];
+        if (!segment->uniform || (segment->epoch.members && !svmx__epoch_admits(segment, request)))
+            return true;
+    }
+    return false;
+}
+
+/* Updates in place all follow one task, which stands for the readers before them. */
+static svmx_status seal_readers(svmx__directory *directory, svmx__segment *segment) {
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__deps_need(&deps, segment->host.writer);
+    svmx__hazard_order(&segment->host, true, &deps);
+    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+    svmx__hazard_record(&segment->host, true, task);
+    return SVMX_OK;
+}
+
+svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__request *request) {
+    svmx__segments *map = &directory->map;
+    SVMX__TRY(svmx__epoch_cut(directory, request->range));
+    if (request->mode == SVMX__OVERWRITE)
+        return SVMX_OK;
+    SVMX__TRY(svmx__epoch_end(directory, request));
+    SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place, request->store}, false,
+                        request->reason));
+    if (request->twin)
+        SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place + 1, request->twin}, true,
+                            "twin"));
+    if (request->place != SVMX__HOST)
+        return SVMX_OK;
+    SVMX__EACH_SEGMENT(i, map, request->range) {
+        svmx__segment *segment = map->at[i];
+        segment->unread = 0;
+        if (request->mode == SVMX__UPDATE && !svmx__epoch_admits(segment, request) && segment->host.count > 0)
+            SVMX__TRY(seal_readers(directory, segment));
+    }
+    return SVMX_OK;
+}
+
+static bool exclusive(svmx__mode mode) {
+    return mode == SVMX__WRITE || mode == SVMX__OVERWRITE;
+}
+
+void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps) {
+    SVMX__EACH_SEGMENT(i, &directory->map, request->range) {
+        svmx__segment *segment = directory->map.at[i];
+        if (request->mode != SVMX__OVERWRITE)
+            svmx__deps_need(deps, svmx__segment_writer(segment, request->place));
+        if (request->twin && !segment->uniform)
+            svmx__deps_need(deps, segment->copies[request->place + 1].writer);
+        if (request->place == SVMX__HOST)
+            svmx__hazard_order(&segment->host, exclusive(request->mode), deps);
+    }
+}
+
+void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
+    segment->holders = SVMX__AT(place);
+    segment->epoch = (svmx__epoch){0};
+    segment->uniform = segment->hopeful = false;
+    svmx__segment_forget(map, segment, SVMX__AT(place));
+}
+
+static void join_epoch(const svmx__segments *map, svmx__segment *segment, const svmx__request *request,
+                       svmx__task *task) {
+    const svmx__places self = SVMX__AT(request->place);
+    if (request->place == SVMX__HOST) {
+        if (!svmx__epoch_admits(segment, request))
+            svmx__segment_own(map, segment, SVMX__HOST);
+        svmx__hazard_record(&segment->host, false, task);
+    } else {
+        segment->holders &= ~self;
+        segment->epoch.untracked |= request->tracked ? 0 : self;
+        record_write(segment, (svmx__site){request->place, request->store}, task);
+    }
+    segment->epoch.rule = request->rule;
+    segment->epoch.members |= self;
+    segment->epoch.leases += request->leases;
+}
+
+void svmx__directory_commit(svmx__directory *directory, const svmx__request *request, svmx__task *task) {
+    svmx__segments *map = &directory->map;
+    SVMX__EACH_SEGMENT(i, map, request->range) {
+        svmx__segment *segment = map->at[i];
+        assert(request->mode == SVMX__READ || svmx__covers(request->range, segment->range));
+        if (exclusive(request->mode)) {
+            svmx__segment_own(map, segment, request->place);
+            record_write(segment, (svmx__site){request->place, request->store}, task);
+        } else if (request->mode == SVMX__UPDATE) {
+            join_epoch(map, segment, request, task);
+        } else if (request->place == SVMX__HOST) {
+            svmx__hazard_record(&segment->host, false, task);
+        }
+    }
+}
+
+svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern) {
+    svmx__segments *map = &directory->map;
+    SVMX__TRY(svmx__epoch_cut(directory, range));
+    SVMX__EACH_SEGMENT(i, map, range) {
+        svmx__segment *segment = map->at[i];
+        if (segment->uniform && segment->pattern == pattern && !segment->epoch.members)
+            continue;
+        svmx__segment_own(map, segment, SVMX__HOST);
+        segment->holders = 0;
+        segment->uniform = true;
+        segment->pattern = pattern;
+    }
+    svmx__segments_tidy(map, range);
+    return SVMX_OK;
+}
+
+static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
+    const unsigned device = SVMX__DEVICE_OF(site.place);
+    const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
+    if (!arrived(segment, site))
+        return SVMX__EMPTY;
+    if (segment->epoch.members & own)
+        return segment->epoch.leases ? SVMX__STUCK : SVMX__DIRTY;
+    /* A twin can lean on its device's data, but not the reverse, since the two are evicted in turn. */
+    const svmx__places going = site.place == SVMX__TWIN(device) ? SVMX__AT(site.place) : own;
+    return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
+}
+
+svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__tenancy worst = SVMX__EMPTY;
+    SVMX__EACH_SEGMENT(i, &directory->map, range) {
+        const svmx__tenancy here = tenancy(directory->map.at[i], site);
+        worst = here > worst ? here : worst;
+    }
+    return worst;
+}
+
+/* Whether a device copy outlasts the eviction of `site`, and has really been made. */
+static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__site site) {
+    if (tenancy(segment, site) != SVMX__CLEAN)
+        return false;
+    if (segment->uniform || segment->epoch.members || (segment->holders & SVMX__AT(SVMX__HOST)))
+        return true;
+    for (unsigned place = 1; place < map->places; place++) {
+        const svmx__task *writer = segment->copies[place].writer;
+        if (place != site.place && (segment->holders & SVMX__AT(place)) && !svmx__task_failed(writer))
+            return true;
+    }
+    return svmx__task_failed(segment->copies[site.place].writer);
+}
+
+svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__segments *map = &directory->map;
+    const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
+    SVMX__TRY(svmx__epoch_cut(directory, range));
+    SVMX__EACH_SEGMENT(i, map, range) {
+        if (arrived(map->at[i], site) && map->at[i]->epoch.host_merged)
+            svmx__segment_own(map, map->at[i], SVMX__HOST);
+        while (arrived(map->at[i], site) && (map->at[i]->epoch.members & member))
+            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, "eviction"));
+    }
+    SVMX__EACH_SEGMENT(i, map, range) {
+        svmx__segment *segment = map->at[i];
+        if (!arrived(segment, site))
+            continue;
+        size_t next = i;
+        if (!safe_elsewhere(map, segment, site) && !has(segment, SVMX__HOST))
+            SVMX__TRY(svmx__directory_bring(directory, &next, segment->range.end,
+                                            (svmx__site){SVMX__HOST, NULL}, "eviction"));
+        segment->holders &= ~SVMX__AT(site.place);
+        svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
+    }
+    return SVMX_OK;
+}
+
+size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
+    size_t bytes = 0;
+    SVMX__EACH_SEGMENT(i, &directory->map, range) {
+        svmx__segment *segment = directory->map.at[i];
+        svmx__segment_settle(&directory->map, segment);
+        if (has(segment, place))
+            bytes += svmx__min(segment->range.end, range.end) - svmx__max(segment->range.begin, range.begin);
+    }
+    return bytes;
+}
+
+void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps) {
+    SVMX__EACH_SEGMENT(i, &directory->map, range) {
+        svmx__segment *segment = directory->map.at[i];
+        svmx__segment_settle(&directory->map, segment);
+        svmx__hazard_order(&segment->host, true, deps);
+        for (unsigned place = 0; place < directory->map.places; place++)
+            if (has(segment, place))
+                svmx__deps_need(deps, svmx__segment_writer(segment, place));
+        if (segment->epoch.members == SVMX__AT(SVMX__HOST))
+            for (size_t user = 0; user < segment->host.count; user++)
+                svmx__deps_need(deps, segment->host.users[user]);
+    }
+}

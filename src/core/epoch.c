@@ -1,0 +1,235 @@
+/*
+ * How epochs end. A merge goes no further than someone needs it to:
+ *
+ *   - The sole member of an epoch has the result already. The epoch closes, and is merged if another asks.
+ *   - A write needs the result at its own place alone.
+ *   - The host reads a fresh or filled range with a merge to itself alone, since a fill usually comes next.
+ *     The epoch stays on the devices, closed, in case one of them asks.
+ *   - Otherwise every device that holds the range gets the result. So does the host, while it keeps reading
+ *     and the changes are few.
+ */
+#include "core/directory.h"
+
+/* The merges that the host follows after it last asked for the data. */
+enum { HOST_PATIENCE = 3 };
+
+static const svmx__places host = SVMX__AT(SVMX__HOST);
+
+static bool in_place(const svmx__segment *segment) {
+    return segment->epoch.members == host;
+}
+
+bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *request) {
+    const size_t element = request->rule.element;
+    return request->mode == SVMX__UPDATE && !segment->epoch.closed &&
+           svmx__rule_equal(&segment->epoch.rule, &request->rule) &&
+           in_place(segment) == (request->place == SVMX__HOST) &&
+           segment->range.begin % element == request->range.begin % element;
+}
+
+/* Whether a request finds the epoch's result where it looks, with no merge. */
+static bool has_result(const svmx__segment *segment, const svmx__request *request) {
+    if (request->place == SVMX__HOST)
+        return segment->epoch.host_merged;
+    /* Another store might not keep the elements aligned for the merge that may follow. */
+    return segment->epoch.members == SVMX__AT(request->place) &&
+           segment->copies[request->place].store == request->store;
+}
+
+/* Updates in place need no merge: one task comes to stand for them all. */
+static svmx_status end_in_place(svmx__directory *directory, svmx__segment *segment) {
+    svmx__task *task = segment->host.count == 1 ? segment->host.users[0] : segment->host.writer;
+    if (segment->host.count > 1) {
+        svmx__deps deps = {0};
+        for (size_t i = 0; i < segment->host.count; i++)
+            svmx__deps_need(&deps, segment->host.users[i]);
+        SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+    }
+    svmx__hazard_record(&segment->host, true, task);
+    segment->epoch = (svmx__epoch){0};
+    return SVMX_OK;
+}
+
+static bool merge_together(const svmx__segments *map, const svmx__segment *a, const svmx__segment *b) {
+    if (!svmx__epoch_equal(&a->epoch, &b->epoch) || a->holders != b->holders || a->uniform != b->uniform ||
+        (a->uniform && a->pattern != b->pattern))
+        return false;
+    for (unsigned place = 0; place < map->places; place++)
+        if (a->copies[place].store != b->copies[place].store ||
+            svmx__task_failed(svmx__segment_writer(a, place)) !=
+                svmx__task_failed(svmx__segment_writer(b, place)))
+            return false;
+    return true;
+}
+
+static svmx__range run_from(const svmx__segments *map, size_t index, size_t end) {
+    size_t last = index;
+    while (map->at[last]->range.end < end && merge_together(map, map->at[index], map->at[last + 1]))
+        last++;
+    return (svmx__range){map->at[index]->range.begin, map->at[last]->range.end};
+}
+
+static void record_merge(const svmx__segments *map, svmx__segment *segment, const svmx__merge_order *order,
+                         svmx__task *task) {
+    if (order->host != SVMX__HOST_NOT)
+        svmx__hazard_record(&segment->host, true, task);
+    segment->hopeful = order->host == SVMX__HOST_IF_CHEAP;
+    if (!order->receivers) {
+        segment->holders &= ~host;
+        segment->epoch.closed = segment->epoch.host_merged = true;
+        return;
+    }
+    segment->holders =
+        order->receivers | (order->host == SVMX__HOST_TOO || segment->epoch.host_merged ? host : 0);
+    segment->epoch = (svmx__epoch){0};
+    segment->uniform = false;
+    segment->unread += segment->unread < HOST_PATIENCE;
+    svmx__segment_forget(map, segment, order->receivers);
+    for (unsigned place = 1; place < map->places; place++)
+        if (order->receivers & SVMX__AT(place))
+            svmx__task_assign(&segment->copies[place].writer, task);
+}
+
+static svmx_status merge(svmx__directory *directory, svmx__merge_order order) {
+    svmx__segments *map = &directory->map;
+    directory->mover->trim(directory, &order);
+    SVMX__TRY(svmx__segments_split(map, order.range.end));
+
+    const svmx__places members = order.state->epoch.members;
+    const svmx__places inputs = members | members << 1 | order.receivers;
+    svmx__deps deps = {0};
+    SVMX__EACH_SEGMENT(i, map, order.range) {
+        svmx__segment *segment = map->at[i];
+        for (unsigned place = 1; place < map->places; place++)
+            if (inputs & SVMX__AT(place))
+                svmx__deps_need(&deps, segment->copies[place].writer);
+        if (order.host != SVMX__HOST_NOT) {
+            svmx__deps_need(&deps, segment->host.writer);
+            svmx__hazard_order(&segment->host, true, &deps);
+        }
+    }
+    svmx__task *task;
+    SVMX__TRY(directory->mover->merge(directory, &order, &deps, &task));
+    SVMX__EACH_SEGMENT(i, map, order.range) {
+        record_merge(map, map->at[i], &order, task);
+    }
+    return SVMX_OK;
+}
+
+/* The devices that can take part in a merge, with the twins that it keeps current. */
+static svmx__places all_receivers(const svmx__segment *segment) {
+    const svmx__places data = segment->epoch.members | (segment->holders & SVMX__ALL_DATA);
+    return data | (segment->holders & data << 1);
+}
+
+static bool host_can_merge(const svmx__directory *directory, const svmx__segment *segment) {
+    return directory->host_merges && !segment->epoch.rule.custom;
+}
+
+svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t end, const char *reason) {
+    svmx__segments *map = &directory->map;
+    svmx__segment *segment = map->at[index];
+    const svmx__epoch *epoch = &segment->epoch;
+    if (in_place(segment))
+        return end_in_place(directory, segment);
+
+    const bool host_follows = host_can_merge(directory, segment) && (segment->holders & host) &&
+                              !segment->host.writer && segment->unread < HOST_PATIENCE;
+    const svmx__places receivers = all_receivers(segment);
+    const svmx__places data = receivers & SVMX__ALL_DATA;
+    /* Alone with the range, a device only needs a new twin, and copying one is as quick as a scan. */
+    if ((data & (data - 1)) == 0 && !host_follows && !epoch->host_merged &&
+        (epoch->untracked || segment->uniform)) {
+        svmx__segment_own(map, segment, (unsigned)__builtin_ctzll(data));
+        return SVMX_OK;
+    }
+    return merge(directory, (svmx__merge_order){run_from(map, index, end), segment, receivers,
+                                                host_follows ? SVMX__HOST_IF_CHEAP : SVMX__HOST_NOT, reason});
+}
+
+/* Takes one step towards giving a request the result of the epoch on the segment at `index`. */
+static svmx_status advance(svmx__directory *directory, size_t index, const svmx__request *request) {
+    svmx__segments *map = &directory->map;
+    svmx__segment *segment = map->at[index];
+    const svmx__places self = SVMX__AT(request->place);
+    const bool to_host = request->place == SVMX__HOST;
+    const bool has_start = (segment->holders | segment->epoch.members) & self;
+    if (in_place(segment) || (to_host && !host_can_merge(directory, segment)) ||
+        (!has_start && !segment->uniform))
+        return svmx__epoch_resolve(directory, index, request->range.end, request->reason);
+
+    const svmx__range run = run_from(map, index, request->range.end);
+    if (!has_start)
+        return svmx__directory_bring(directory, &index, run.end, (svmx__site){request->place, request->store},
+                                     request->reason);
+    if (to_host) {
+        const bool alone = segment->uniform || request->mode != SVMX__READ;
+        return merge(directory, (svmx__merge_order){run, segment, alone ? 0 : all_receivers(segment),
+                                                    SVMX__HOST_TOO, request->reason});
+    }
+    if (request->mode == SVMX__WRITE)
+        return merge(directory, (svmx__merge_order){run, segment, self, SVMX__HOST_NOT, request->reason});
+    return svmx__epoch_resolve(directory, index, request->range.end, request->reason);
+}
+
+static bool in_the_way(const svmx__segment *segment, const svmx__request *request) {
+    if (!segment->epoch.members || svmx__epoch_admits(segment, request))
+        return false;
+    /* A new epoch on a device starts from holders. */
+    return (request->mode == SVMX__UPDATE && request->place != SVMX__HOST) || !has_result(segment, request);
+}
+
+svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *request) {
+    svmx__segments *map = &directory->map;
+    SVMX__EACH_SEGMENT(i, map, request->range) {
+        while (in_the_way(map->at[i], request))
+            SVMX__TRY(advance(directory, i, request));
+        if (map->at[i]->epoch.members && !svmx__epoch_admits(map->at[i], request))
+            map->at[i]->epoch.closed = true;
+    }
+    return SVMX_OK;
+}
+
+/* An epoch's segments are whole elements, so a border inside one needs that element merged first. */
+static svmx_status cut(svmx__directory *directory, size_t offset) {
+    svmx__segments *map = &directory->map;
+    size_t index = svmx__segments_find(map, offset);
+    if (index == map->count)
+        return SVMX_OK;
+    const svmx__segment *segment = map->at[index];
+    const size_t inside =
+        segment->epoch.members ? (offset - segment->range.begin) % segment->epoch.rule.element : 0;
+    if (inside > 0) {
+        const size_t end = offset - inside + segment->epoch.rule.element;
+        SVMX__TRY(svmx__segments_split(map, offset - inside));
+        SVMX__TRY(svmx__segments_split(map, end));
+        index = svmx__segments_find(map, offset);
+        SVMX__TRY(svmx__epoch_resolve(directory, index, end, "an access to part of an element"));
+    }
+    return svmx__segments_split(map, offset);
+}
+
+svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range) {
+    SVMX__EACH_SEGMENT(i, &directory->map, range) {
+        svmx__segment_settle(&directory->map, directory->map.at[i]);
+    }
+    SVMX__TRY(cut(directory, range.begin));
+    return cut(directory, range.end);
+}
+
+svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom) {
+    svmx__segments *map = &directory->map;
+    const svmx__range all = {0, map->at[map->count - 1]->range.end};
+    svmx__segments_tidy(map, all);
+    for (size_t i = 0; i < map->count; i++) {
+        svmx__epoch *epoch = &map->at[i]->epoch;
+        if (!epoch->members || epoch->leases || (custom ? epoch->rule.custom != custom : epoch->host_merged))
+            continue;
+        const svmx__places data = all_receivers(map->at[i]) & SVMX__ALL_DATA;
+        if (!custom && !in_place(map->at[i]) && (data & (data - 1)) == 0)
+            epoch->closed = true;
+        else
+            SVMX__TRY(svmx__epoch_resolve(directory, i, all.end, "sync"));
+    }
+    return SVMX_OK;
+}

@@ -1,0 +1,80 @@
+/* The interval map under the directory: a buffer as segments, each in one state. */
+#ifndef SVMX_CORE_SEGMENTS_H
+#define SVMX_CORE_SEGMENTS_H
+
+#include "core/hazard.h"
+#include "merge/rule.h"
+
+/* A place is the host, a device's data or a device's twin. A set of places is a mask. */
+typedef uint64_t svmx__places;
+#define SVMX__HOST 0U
+#define SVMX__DATA(device) (1U + 2U * (device))
+#define SVMX__TWIN(device) (2U + 2U * (device))
+#define SVMX__DEVICE_OF(place) (((place)-1U) / 2U)
+#define SVMX__AT(place) ((svmx__places)1 << (place))
+#define SVMX__ALL_DATA ((svmx__places)0x2aaaaaaaaaaaaaaaU)
+
+/* Updates that have not been merged into every holder. */
+typedef struct svmx__epoch {
+    svmx__rule rule;        /* op 0 outside an epoch */
+    svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
+    svmx__places untracked; /* members whose changes only a full scan finds */
+    int leases;             /* members on loan, which hold the epoch open */
+    bool closed;            /* nobody may join any more */
+    bool host_merged;       /* the host already has the result */
+} svmx__epoch;
+
+typedef struct svmx__segment {
+    svmx__range range;
+    /* The places that hold the data; in an epoch, its starting values. Empty only if `uniform`. */
+    svmx__places holders;
+    svmx__epoch epoch;
+    uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
+    bool uniform;
+    bool hopeful;    /* the host is a holder if its writer, a merge, ends with `outcome` set */
+    unsigned unread; /* merges since the host last wanted the data */
+    svmx__hazard host;
+    /* For each place but the host. Device memory is ordered by whole objects, so no users are kept. */
+    struct svmx__copy {
+        svmx__task *writer;
+        void *store; /* the device memory that holds it; opaque here */
+    } copies[];
+} svmx__segment;
+
+typedef struct svmx__segments {
+    svmx__segment **at; /* in order, with no gaps */
+    size_t count, capacity;
+    unsigned places;
+} svmx__segments;
+
+/* One segment of `size` bytes that no place holds. */
+svmx_status svmx__segments_init(svmx__segments *map, size_t size, unsigned devices);
+void svmx__segments_clear(svmx__segments *map);
+
+/* The index of the segment that holds `offset`; `count` for the buffer's end. */
+size_t svmx__segments_find(const svmx__segments *map, size_t offset);
+
+/* Makes `offset` a border. */
+svmx_status svmx__segments_split(svmx__segments *map, size_t offset);
+
+/* Takes note of ended tasks in a range, and joins neighbours that then have one state. */
+void svmx__segments_tidy(svmx__segments *map, svmx__range range);
+
+/* Takes note of ended tasks. A copy that failed is dropped, unless there is no other. */
+void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment);
+
+/* Forgets the device copies outside `keep`. */
+void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svmx__places keep);
+
+bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b);
+
+static inline svmx__task *svmx__segment_writer(const svmx__segment *segment, unsigned place) {
+    return place == SVMX__HOST ? segment->host.writer : segment->copies[place].writer;
+}
+
+/* Visits the segments that overlap a range. */
+#define SVMX__EACH_SEGMENT(i, map, over)                    \
+    for (size_t i = svmx__segments_find(map, (over).begin); \
+         i < (map)->count && (map)->at[i]->range.begin < (over).end; i++)
+
+#endif
