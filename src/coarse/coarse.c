@@ -1,0 +1,71 @@
+/*
+ * Coarse-grained SVM. Each device has its own replicas, since two devices may not write one allocation at
+ * once. The host reaches them by SVM copies, or between a map and an unmap.
+ */
+#include "coarse/svm.h"
+
+#define ENQUEUE(function, ...) \
+    SVMX__CL(task->lane->device, function, task->lane->queue, __VA_ARGS__, 0, NULL, &task->event)
+
+static char *pointer(svmx__address address) {
+    return address.block->svm + address.offset;
+}
+
+static bool spills(const svmx__hardware *hardware) {
+    return hardware->quirks.shared_svm_on_host;
+}
+
+static svmx_status suits(const svmx__candidates *candidates) {
+    return svmx__svm_require(candidates, SVMX_SVM_COARSE, "SVM");
+}
+
+static svmx_status allocate(svmx__block *block) {
+    return svmx__svm_allocate(block, 0);
+}
+
+static svmx_status upload(svmx__task *task, svmx__address to, const void *from, size_t size) {
+    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), from, size);
+}
+
+static svmx_status download(svmx__task *task, void *to, svmx__address from, size_t size) {
+    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, to, pointer(from), size);
+}
+
+static svmx_status copy(svmx__task *task, svmx__address to, svmx__address from, size_t size) {
+    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), pointer(from), size);
+}
+
+static svmx_status fill(svmx__task *task, svmx__address to, size_t size, const void *pattern, size_t period) {
+    return ENQUEUE(clEnqueueSVMMemFill, pointer(to), pattern, period, size);
+}
+
+static svmx_status map(svmx__task *task, svmx__address address, size_t size, svmx_access access) {
+    static const cl_map_flags flags[] = {[SVMX_READ] = CL_MAP_READ,
+                                         [SVMX_WRITE] = CL_MAP_READ | CL_MAP_WRITE,
+                                         [SVMX_OVERWRITE] = CL_MAP_WRITE_INVALIDATE_REGION};
+    return ENQUEUE(clEnqueueSVMMap, CL_FALSE, flags[access], pointer(address), size);
+}
+
+static svmx_status unmap(svmx__task *task, svmx__address address) {
+    return ENQUEUE(clEnqueueSVMUnmap, pointer(address));
+}
+
+const svmx__storage svmx__coarse = {
+    .id = SVMX_STRATEGY_COARSE,
+    .merit = "every device has coarse-grained SVM, and keeps its own replicas",
+    .replicas = &svmx__coarse,
+    .oversize = &svmx__fallback_copy,
+    .suits = suits,
+    .spills = spills,
+    .allocate = allocate,
+    .release = svmx__svm_release,
+    .can_bind = svmx__svm_can_bind,
+    .bind = svmx__svm_bind,
+    .expose = svmx__svm_expose,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .fill = fill,
+    .map = map,
+    .unmap = unmap,
+};

@@ -1,0 +1,41 @@
+#include "coarse/svm.h"
+
+svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level level, const char *feature) {
+    for (unsigned d = 0; d < candidates->count; d++) {
+        const svmx__hardware *hardware = &candidates->devices[d].hardware;
+        if (hardware->svm < level)
+            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "device %u (%s) has no %s", d, hardware->name, feature);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__svm_allocate(svmx__block *block, cl_svm_mem_flags flags) {
+    block->svm = clSVMAlloc(block->device->cl, CL_MEM_READ_WRITE | flags, block->size, 0);
+    return block->svm ? SVMX_OK
+                      : SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY, "clSVMAlloc failed for %zu bytes", block->size);
+}
+
+void svmx__svm_release(svmx__block *block) {
+    clSVMFree(block->device->cl, block->svm);
+}
+
+bool svmx__svm_can_bind(svmx__address address) {
+    (void)address;
+    return true;
+}
+
+svmx_status svmx__svm_bind(cl_kernel kernel, cl_uint index, svmx__address address, size_t size,
+                           cl_mem *view) {
+    (void)size;
+    (void)view;
+    return SVMX__CL(address.block->device->index, clSetKernelArgSVMPointer, kernel, index,
+                    address.block->svm + address.offset);
+}
+
+/* A buffer made over the start of an SVM allocation uses that allocation as its storage. */
+svmx_status svmx__svm_expose(svmx__block *block, cl_mem *memory) {
+    cl_int code;
+    *memory = clCreateBuffer(block->device->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, block->size,
+                             block->svm, &code);
+    return svmx__opencl_status(code, "clCreateBuffer", block->device->index);
+}
