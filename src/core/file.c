@@ -1,0 +1,127 @@
+/*
+ * Homes that are files. The user sees a shared mapping. Transfers use pread and pwrite instead, so that an
+ * I/O error is an error and not a signal, and so that streaming a file leaves none of it resident.
+ */
+#include "core/home.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static svmx_status failed(const char *action, const char *path, int error) {
+    char text[128];
+    return SVMX__FAIL(SVMX_ERROR_FILE, "cannot %s \"%s\": %s", action, path,
+                      strerror_r(error, text, sizeof text));
+}
+
+static svmx_status too_short(const char *path, size_t has, size_t needs) {
+    return SVMX__FAIL(SVMX_ERROR_FILE, "the file \"%s\" is too short: it has %zu bytes, and %zu are needed",
+                      path, has, needs);
+}
+
+/* The file's length changes last, when nothing else can fail. */
+static svmx_status map_file(svmx__home *home, unsigned flags) {
+    struct stat status;
+    if (fstat(home->file, &status) != 0)
+        return failed("examine", home->path, errno);
+    if (!S_ISREG(status.st_mode))
+        return SVMX__FAIL(SVMX_ERROR_FILE, "\"%s\" is not a regular file", home->path);
+    const size_t length = (size_t)status.st_size;
+    home->size = home->size ? home->size : length;
+    if (home->size == 0)
+        return SVMX__FAIL(SVMX_ERROR_FILE, "the file \"%s\" is empty, and no size was given", home->path);
+    if (home->size > length && !(flags & (SVMX_CREATE | SVMX_TRUNCATE)))
+        return too_short(home->path, length, home->size);
+    const int protection = flags & SVMX_READ_ONLY ? PROT_READ : PROT_READ | PROT_WRITE;
+    home->base = home->host = mmap(NULL, home->size, protection, MAP_SHARED | MAP_NORESERVE, home->file, 0);
+    if (home->base == MAP_FAILED)
+        return failed("map", home->path, errno);
+    const off_t size = (off_t)home->size;
+    if ((home->size > length && ftruncate(home->file, size) != 0) ||
+        ((flags & SVMX_TRUNCATE) && (ftruncate(home->file, 0) != 0 || ftruncate(home->file, size) != 0))) {
+        const int error = errno;
+        munmap(home->base, home->size);
+        return failed("set the size of", home->path, error);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__file_open(svmx__home *home, const char *path, size_t size, unsigned flags) {
+    *home = (svmx__home){.kind = SVMX__HOME_FILE, .size = size, .path = strdup(path)};
+    if (!home->path)
+        return SVMX__NO_MEMORY();
+    const int how = (flags & SVMX_READ_ONLY ? O_RDONLY : O_RDWR) | (flags & SVMX_CREATE ? O_CREAT : 0);
+    /* O_NONBLOCK, so that naming a FIFO is an error and not a hang. */
+    home->file = open(path, how | O_CLOEXEC | O_NONBLOCK, 0666);
+    const svmx_status status = home->file < 0 ? failed("open", path, errno) : map_file(home, flags);
+    if (status != SVMX_OK) {
+        if (home->file >= 0)
+            close(home->file);
+        free(home->path);
+    }
+    return status;
+}
+
+svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool writes) {
+    struct stat status;
+    if (home->kind != SVMX__HOME_FILE)
+        return SVMX_OK;
+    if (fstat(home->file, &status) != 0)
+        return failed("examine", home->path, errno);
+    if ((size_t)status.st_size < range.end)
+        return too_short(home->path, (size_t)status.st_size, range.end);
+    if (!writes)
+        return SVMX_OK;
+    /* A store dirties a whole page. */
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t begin = range.begin / page * page;
+    const size_t end = svmx__min(svmx__round_up(range.end, page), (size_t)status.st_size);
+    int error;
+    while ((error = posix_fallocate(home->file, (off_t)begin, (off_t)(end - begin))) == EINTR)
+        continue;
+    return error ? failed("reserve space in", home->path, error) : SVMX_OK;
+}
+
+void svmx__file_let_go(const svmx__home *home, svmx__range range) {
+    if (home->kind != SVMX__HOME_FILE)
+        return;
+    const size_t begin = range.begin - range.begin % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise(home->host + begin, range.end - begin, MADV_DONTNEED);
+}
+
+svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void *to, const void *from) {
+    for (size_t done = 0; done < svmx__length(range);) {
+        const off_t offset = (off_t)(range.begin + done);
+        const size_t left = svmx__length(range) - done;
+        const ssize_t moved = to ? pread(home->file, (char *)to + done, left, offset)
+                                 : pwrite(home->file, (const char *)from + done, left, offset);
+        if (moved == 0)
+            return too_short(home->path, (size_t)offset, range.end);
+        if (moved < 0 && errno != EINTR)
+            return failed(to ? "read" : "write", home->path, errno);
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+    return SVMX_OK;
+}
+
+/* A new file is durable only once its directory is. */
+static svmx_status flush_directory(const svmx__home *home) {
+    char *path = strdup(home->path);
+    if (!path)
+        return SVMX__NO_MEMORY();
+    const int directory = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(path);
+    if (directory < 0)
+        return SVMX_OK; /* it may be closed to reading, or have moved */
+    const int error = fsync(directory) != 0 && errno != EINVAL ? errno : 0;
+    close(directory);
+    return error ? failed("flush the directory of", home->path, error) : SVMX_OK;
+}
+
+svmx_status svmx__file_flush(const svmx__home *home) {
+    return fsync(home->file) != 0 ? failed("flush", home->path, errno) : flush_directory(home);
+}

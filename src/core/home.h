@@ -1,0 +1,58 @@
+/* A buffer's host memory. */
+#ifndef SVMX_CORE_HOME_H
+#define SVMX_CORE_HOME_H
+
+#include "core/storage.h"
+
+typedef struct svmx__home {
+    enum {
+        SVMX__HOME_MAPPED, /* anonymous memory */
+        SVMX__HOME_SVM,    /* a block, which devices use in place */
+        SVMX__HOME_REGISTERED,
+        SVMX__HOME_FILE
+    } kind;
+    char *base; /* the user's address */
+    char *host; /* svmx's own. Checking mode makes it a second view, so that it can protect the first */
+    size_t size;
+    svmx__block *block;
+    int file;
+    char *path;
+    struct svmx__pins *pins;
+} svmx__home;
+
+svmx_status svmx__home_map(svmx__home *home, size_t size);
+svmx_status svmx__home_share(svmx__home *home, svmx__device *device, const svmx__storage *storage,
+                             size_t size);
+void svmx__home_close(svmx_context *context, svmx__home *home);
+
+/* The largest size that svmx__home_map() can give now. */
+size_t svmx__home_largest(void);
+
+/* Whether the host may touch it only between a storage's map and unmap. Devices then take turns to write. */
+static inline bool svmx__home_takes_turns(const svmx__home *home) {
+    return home->block && home->block->storage->map;
+}
+
+/* Says that all of a range is about to be touched, so that it may have huge pages. */
+void svmx__home_expect(const svmx__home *home, svmx__range range);
+
+/* These three need no lock. */
+svmx_status svmx__home_read(const svmx__home *home, svmx__range range, void *to);
+svmx_status svmx__home_write(const svmx__home *home, svmx__range range, const void *from);
+void svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern);
+
+/* The rest do nothing unless the home is a file. */
+
+svmx_status svmx__file_open(svmx__home *home, const char *path, size_t size, unsigned flags);
+
+/* Makes sure that touching a range will raise no signal: that it is there, and has blocks if it is written.
+ */
+svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool writes);
+
+/* Lets go of the pages that the host touched. They stay in the system's cache. */
+void svmx__file_let_go(const svmx__home *home, svmx__range range);
+
+svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void *to, const void *from);
+svmx_status svmx__file_flush(const svmx__home *home);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * Pins a home where it lies, a chunk at a time, as large transfers reach it. A card then reads and writes it
+ * at the speed of the bus, with no copy on the host. What the budget does not cover goes through staging.
+ */
+#ifndef SVMX_CORE_PINS_H
+#define SVMX_CORE_PINS_H
+
+#include "core/buffer.h"
+
+/*
+ * Cuts `range` down to its first part that is all pinned, or all not. If it is pinned, or will be by a task
+ * that this adds to `deps`, sets `*pinned`. `parent` is the transfer that asks.
+ */
+void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *parent, svmx__range *range,
+                      svmx__deps *deps, bool *pinned);
+
+void svmx__pins_release(svmx_context *context, svmx__home *home);
+
+#endif

@@ -1,0 +1,172 @@
+#include "core/replica.h"
+
+#include "core/block.h"
+#include "core/command.h"
+#include "core/evict.h"
+#include "merge/format.h"
+
+#include <stdlib.h>
+
+/* A replica keeps each address's alignment up to this, as far as its storage allows. */
+enum { ALIGNMENT = 128 };
+
+static const svmx__storage *storage_for(const svmx__want *want) {
+    return want->buffer->storage->replicas;
+}
+
+static bool can_bind(const svmx__want *want, size_t origin) {
+    svmx__block probe = {.device = want->device};
+    return !want->bound || storage_for(want)->can_bind((svmx__address){&probe, want->range.begin - origin});
+}
+
+/* Where a replica that starts at `begin` would have its block start. */
+static size_t origin_for(const svmx__want *want, size_t begin) {
+    const size_t slack = (uintptr_t)(want->buffer->home.base + begin) % ALIGNMENT;
+    /* This wraps for the first bytes of registered memory, and wraps back in every offset. */
+    return can_bind(want, begin - slack) ? begin - slack : begin;
+}
+
+/* The prelude updates bytes through the word that holds them. */
+static size_t size_for(size_t origin, size_t end) {
+    return svmx__round_up(end - origin, 4);
+}
+
+size_t svmx__replica_least(const svmx__want *want) {
+    return size_for(origin_for(want, want->range.begin), want->range.end);
+}
+
+void svmx__replica_stamp(svmx__replica *replica) {
+    replica->stamp = replica->buffer->context->clock;
+    svmx__link_remove(&replica->in_device);
+    svmx__link_append(&replica->device->replicas, &replica->in_device);
+}
+
+static bool serves(const svmx__replica *replica, const svmx__want *want) {
+    if (!replica || replica->place != want->place || !svmx__covers(replica->range, want->range))
+        return false;
+    if (want->exact && !svmx__covers(want->range, replica->range))
+        return false;
+    return !(replica->leases && want->writes) && can_bind(want, replica->origin);
+}
+
+svmx__replica *svmx__replica_find(const svmx__want *want) {
+    /* Best is the one that the data is in, and next the largest, which other launches can share. */
+    const svmx__segments *map = &want->buffer->directory.map;
+    svmx__replica *best = map->at[svmx__segments_find(map, want->range.end - 1)]->copies[want->place].store;
+    if (!serves(best, want)) {
+        best = NULL;
+        SVMX__EACH(link, &want->buffer->replicas) {
+            svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+            if (serves(replica, want) && !replica->leases &&
+                (!best || svmx__length(replica->range) > svmx__length(best->range)))
+                best = replica;
+        }
+    }
+    if (best)
+        svmx__replica_stamp(best);
+    return best;
+}
+
+/* Takes in the replicas that a range overlaps while that at most doubles it, so that near ranges settle in
+ * one. */
+static svmx__range widened(const svmx__want *want) {
+    svmx__range range = want->spare_range;
+    SVMX__EACH(link, &want->buffer->replicas) {
+        const svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+        const svmx__range both = {svmx__min(range.begin, replica->range.begin),
+                                  svmx__max(range.end, replica->range.end)};
+        if (replica->place == want->place && svmx__overlap(replica->range, want->range) &&
+            svmx__length(both) / 2 <= svmx__length(want->range))
+            range = both;
+    }
+    return range;
+}
+
+svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__block *block,
+                                svmx__replica **made) {
+    svmx__replica *replica = calloc(1, sizeof *replica);
+    if (!replica) {
+        svmx__block_free(block);
+        return SVMX__NO_MEMORY();
+    }
+    *replica = (svmx__replica){want->buffer, want->device, want->place, want->range, origin, block};
+    svmx__link_append(&want->buffer->replicas, &replica->in_buffer);
+    svmx__link_init(&replica->in_device);
+    svmx__replica_stamp(replica);
+    *made = replica;
+    return SVMX_OK;
+}
+
+svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica **replica) {
+    svmx__device *device = want->device;
+    svmx__want chosen = *want;
+    size_t origin = origin_for(want, want->range.begin);
+    if (!tight && !want->exact) {
+        const svmx__range range = widened(want);
+        const size_t wider_origin = origin_for(want, range.begin);
+        const size_t size = size_for(wider_origin, range.end);
+        /* A block that starts off a word would misalign the elements of other launches. */
+        if (can_bind(want, wider_origin) && (uintptr_t)(want->buffer->home.base + wider_origin) % 8 == 0 &&
+            size <= svmx__largest_block(device, storage_for(want)) && device->held + size <= device->budget) {
+            chosen.range = range;
+            origin = wider_origin;
+        }
+    }
+    svmx__block *block;
+    SVMX__TRY(svmx__block_claim(device, storage_for(want), size_for(origin, chosen.range.end),
+                                tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &block));
+    return svmx__replica_adopt(&chosen, origin, block, replica);
+}
+
+svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {
+    if (replica->cards)
+        return SVMX_OK;
+    svmx__block *cards;
+    SVMX__TRY(svmx__block_claim(replica->device, replica->block->storage,
+                                svmx__cards_size(replica->block->size),
+                                tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &cards));
+    /* If this fails, some cards are set that need not be, which costs only time. */
+    const svmx__command clear = {.verb = SVMX__FILL,
+                                 .lane = &replica->device->lanes[SVMX__COMPUTE],
+                                 .at = {cards},
+                                 .size = cards->size,
+                                 .buffer = replica->buffer,
+                                 .reason = "tracking"};
+    svmx__deps deps = {0};
+    svmx__task *task;
+    const svmx_status status = svmx__command_submit(&clear, &deps, &task);
+    if (status == SVMX_OK)
+        replica->cards = cards;
+    else
+        svmx__block_free(cards);
+    return status;
+}
+
+svmx__tenancy svmx__replica_tenancy(const svmx__replica *replica) {
+    if (replica->leases)
+        return SVMX__STUCK;
+    if (replica->place == SVMX__IMAGE)
+        return replica->stale ? SVMX__EMPTY : SVMX__CLEAN;
+    return svmx__directory_tenancy(&replica->buffer->directory, replica->range,
+                                   (svmx__site){replica->place, svmx__unconst(replica)});
+}
+
+void svmx__replica_supersede(const svmx__replica *replica) {
+    SVMX__EACH(link, &replica->buffer->replicas) {
+        svmx__replica *other = SVMX__OWNER(link, svmx__replica, in_buffer);
+        if (other->place == replica->place && other->stamp != replica->stamp &&
+            svmx__overlap(other->range, replica->range) && svmx__replica_tenancy(other) == SVMX__EMPTY)
+            svmx__replica_drop(other, false);
+    }
+}
+
+void svmx__replica_drop(svmx__replica *replica, bool keep_block) {
+    if (keep_block && replica->place != SVMX__IMAGE)
+        svmx__block_spare(replica->block);
+    else
+        svmx__block_free(replica->block);
+    svmx__block_free(replica->cards);
+    svmx__link_remove(&replica->in_buffer);
+    svmx__link_remove(&replica->in_device);
+    free(replica);
+}

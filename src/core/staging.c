@@ -1,0 +1,110 @@
+#include "core/staging.h"
+
+#include "core/context.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+cl_mem svmx__pin(const svmx__device *device, void *memory, size_t size) {
+    cl_int code;
+    return clCreateBuffer(device->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size, memory, &code);
+}
+
+/* The portable way. On NVIDIA it would also take as much memory on the card. */
+static void map_pinned(svmx__slot *slot) {
+    cl_int code;
+    slot->pin =
+        clCreateBuffer(slot->device->cl, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, slot->size, NULL, &code);
+    if (!slot->pin)
+        return;
+    slot->memory = clEnqueueMapBuffer(slot->device->lanes[SVMX__DOWN].queue, slot->pin, CL_TRUE,
+                                      CL_MAP_READ | CL_MAP_WRITE, 0, slot->size, 0, NULL, NULL, &code);
+    slot->mapped = code == CL_SUCCESS;
+    if (!slot->mapped) {
+        (void)clReleaseMemObject(slot->pin);
+        slot->pin = NULL;
+    }
+}
+
+static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made) {
+    svmx_context *context = device->context;
+    svmx__slot *slot = calloc(1, sizeof *slot);
+    if (!slot)
+        return SVMX__NO_MEMORY();
+    slot->device = device;
+    slot->size = size;
+    const bool may_pin = context->pinned + size <= context->pinned_budget;
+    if (may_pin && !device->hardware.quirks.pins_host_pointer)
+        map_pinned(slot);
+    if (!slot->mapped) {
+        slot->memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (slot->memory == MAP_FAILED) {
+            free(slot);
+            return SVMX__NO_MEMORY();
+        }
+        (void)madvise(slot->memory, size, MADV_HUGEPAGE);
+        svmx__locality_bind_memory(&device->locality, slot->memory, size);
+        if (may_pin && device->hardware.quirks.pins_host_pointer)
+            slot->pin = svmx__pin(device, slot->memory, size);
+    }
+    context->pinned += slot->pin ? size : 0;
+    *made = slot;
+    return SVMX_OK;
+}
+
+static void slot_free(svmx__slot *slot) {
+    if (slot->mapped) {
+        cl_command_queue queue = slot->device->lanes[SVMX__DOWN].queue;
+        (void)clEnqueueUnmapMemObject(queue, slot->pin, slot->memory, 0, NULL, NULL);
+        (void)clFinish(queue);
+    }
+    if (slot->pin) {
+        (void)clReleaseMemObject(slot->pin);
+        slot->device->context->pinned -= slot->size;
+    }
+    if (!slot->mapped)
+        munmap(slot->memory, slot->size);
+    svmx__hazard_clear(&slot->hazard);
+    free(slot);
+}
+
+void svmx__slots_reap(svmx_context *context) {
+    SVMX__EACH(link, &context->old_slots) {
+        svmx__slot *slot = SVMX__OWNER(link, svmx__slot, link);
+        if (!svmx__hazard_pending(&slot->hazard)) {
+            svmx__link_remove(link);
+            slot_free(slot);
+        }
+    }
+}
+
+static void retire(svmx__slot **slot) {
+    if (*slot)
+        svmx__link_append(&(*slot)->device->context->old_slots, &(*slot)->link);
+    *slot = NULL;
+}
+
+svmx_status svmx__ring_take(svmx__ring *ring, unsigned depth, svmx__device *device, size_t size,
+                            svmx__slot **slot) {
+    unsigned index = 0;
+    while (index < depth && ring->slots[index] && svmx__hazard_pending(&ring->slots[index]->hazard))
+        index++;
+    if (index == depth)
+        index = ring->next++ % depth;
+    if (!ring->slots[index] || ring->slots[index]->size < size) {
+        retire(&ring->slots[index]);
+        svmx__slots_reap(device->context);
+        /* Sizes double, so that a slot is outgrown only a few times. */
+        size_t rounded = 4 * SVMX__KIB;
+        while (rounded < size)
+            rounded *= 2;
+        SVMX__TRY(slot_new(device, rounded, &ring->slots[index]));
+    }
+    *slot = ring->slots[index];
+    return SVMX_OK;
+}
+
+void svmx__ring_clear(svmx__ring *ring) {
+    for (size_t i = 0; i < SVMX__RING_SLOTS; i++)
+        retire(&ring->slots[i]);
+}
