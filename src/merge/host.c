@@ -1,0 +1,236 @@
+/* Applies a window's packs to the host's copy, on the workers. */
+#include "core/command.h"
+#include "merge/combine.h"
+#include "merge/job.h"
+
+/* The starting values of a strip stay in the first-level cache while every pack passes over it. */
+enum { STRIP_BYTES = 16384 };
+
+static const size_t bytes_a_worker = 512 * SVMX__KIB;
+
+typedef struct apply_task {
+    svmx__task task;
+    const svmx__merge_plan *plan;
+    svmx__window window;
+    uint32_t begin, end; /* elements of the window */
+    bool looks, conflict;
+    uint32_t conflict_at, conflict_devices[2];
+    unsigned count;
+    svmx__pack packs[];
+} apply_task;
+
+/* A pack, and how far it has been read. */
+typedef struct cursor {
+    const uint32_t *index;
+    const char *values;
+    uint32_t form, slot, count;
+} cursor;
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE uint64_t load(const char *from, size_t i, uint32_t size) {
+    uint64_t bits = 0;
+    memcpy(&bits, from + i * size, size);
+    return bits;
+}
+
+static void note_conflict(apply_task *job, unsigned second, uint32_t i, const char *start) {
+    const size_t size = job->plan->rule.element;
+    for (unsigned p = 0; p < second && job->looks && !job->conflict; p++) {
+        const svmx__pack *pack = &job->packs[p];
+        const char *values =
+            (const char *)pack->on_host + svmx__pack_values(pack->form, pack->count, job->window.elements);
+        uint32_t slot;
+        job->conflict = svmx__pack_find(pack->on_host, job->window.elements, i, &slot) &&
+                        memcmp(values + slot * size, start, size) != 0;
+        job->conflict_at = job->window.first + i;
+        job->conflict_devices[0] = pack->party->device->index;
+        job->conflict_devices[1] = job->packs[second].party->device->index;
+    }
+}
+
+/* `size` is 0 for wide elements, which only store. */
+INLINE void fold(apply_task *job, unsigned p, uint32_t i, char *to, const char *next, const char *start,
+                 uint32_t op, uint32_t type, uint32_t size) {
+    if (size == 0 || op == SVMX_STORE) {
+        const size_t bytes = size ? size : job->plan->rule.element;
+        if (memcmp(next, start, bytes) == 0)
+            return;
+        if (memcmp(to, start, bytes) == 0)
+            memcpy(to, next, bytes);
+        else
+            note_conflict(job, p, i, start);
+        return;
+    }
+    const uint64_t sum = load(to, 0, size);
+    const uint64_t value = load(next, 0, size);
+    const uint64_t first = load(start, 0, size);
+    const uint64_t result = value == first ? sum : svmx__combine(sum, value, first, op, type, size);
+    memcpy(to, &result, size);
+}
+
+INLINE void fold_strip(apply_task *job, unsigned p, cursor *pack, uint32_t begin, uint32_t end,
+                       char *restrict data, const char *restrict starts, uint32_t op, uint32_t type,
+                       uint32_t size) {
+    const size_t bytes = size ? size : job->plan->rule.element;
+    const char *restrict values = pack->values;
+    size_t slot = pack->slot;
+#define FOLD(i, value)                                                                                      \
+    fold(job, p, (uint32_t)(i), data + (i)*bytes, values + (value)*bytes, starts + ((i)-begin) * bytes, op, \
+         type, size)
+    if (pack->form == SVMX__RAW) {
+        for (size_t i = begin; i < end; i++)
+            FOLD(i, i);
+    } else if (pack->form == SVMX__RECORDS) {
+        for (; slot < pack->count && pack->index[slot] < end; slot++)
+            FOLD((size_t)pack->index[slot], slot);
+    } else {
+        for (size_t word = begin / 32; word * 32 < end; word++) {
+            uint32_t mask = pack->index[word];
+            mask &= word == begin / 32 ? ~0U << begin % 32 : ~0U;
+            mask &= word == end / 32 ? (1U << end % 32) - 1 : ~0U;
+            for (; mask; mask &= mask - 1, slot++)
+                FOLD(word * 32 + (size_t)__builtin_ctz(mask), slot);
+        }
+    }
+#undef FOLD
+    pack->slot = (uint32_t)slot;
+}
+
+/* The sums that are commonly dense get loops of their own. */
+static void fold_any(apply_task *job, unsigned p, cursor *pack, uint32_t begin, uint32_t end, char *data,
+                     const char *starts) {
+    const uint32_t op = job->plan->rule.op;
+    const uint32_t type = job->plan->type;
+#define WITH(op, type, size) fold_strip(job, p, pack, begin, end, data, starts, op, type, size)
+    switch (job->plan->rule.type ? job->plan->rule.element : 0) {
+    case 1:
+        WITH(op, type, 1);
+        break;
+    case 2:
+        WITH(op, type, 2);
+        break;
+    case 4:
+        if (op == SVMX_ADD && type == SVMX_F32)
+            WITH(SVMX_ADD, SVMX_F32, 4);
+        else if (op == SVMX_ADD && job->plan->rule.type != SVMX_F32)
+            WITH(SVMX_ADD, SVMX_U32, 4);
+        else
+            WITH(op, type, 4);
+        break;
+    case 8:
+        if (op == SVMX_ADD && type == SVMX_F64)
+            WITH(SVMX_ADD, SVMX_F64, 8);
+        else if (op == SVMX_ADD)
+            WITH(SVMX_ADD, SVMX_U64, 8);
+        else
+            WITH(op, type, 8);
+        break;
+    default:
+        WITH(op, 0, 0);
+    }
+#undef WITH
+}
+
+static svmx_status run(svmx__task *task) {
+    apply_task *job = (apply_task *)task;
+    const svmx__merge_plan *plan = job->plan;
+    const size_t size = plan->rule.element;
+    const uint32_t strip = (uint32_t)(STRIP_BYTES / size);
+    char *data = plan->buffer->home.host + plan->range.begin + job->window.first * size;
+    _Alignas(16) char starts[STRIP_BYTES];
+    cursor cursors[SVMX_MAX_DEVICES];
+    bool sparse = true;
+    for (unsigned p = 0; p < job->count; p++) {
+        const svmx__pack *pack = &job->packs[p];
+        cursors[p] = (cursor){
+            pack->on_host + SVMX__PACK_HEADER,
+            (const char *)pack->on_host + svmx__pack_values(pack->form, pack->count, job->window.elements),
+            pack->form,
+            pack->form == SVMX__RAW ? 0 : svmx__pack_rank(pack->on_host, job->window.elements, job->begin),
+            pack->count};
+        sparse &= pack->form == SVMX__RECORDS;
+    }
+    for (uint32_t begin = job->begin, end; begin < job->end; begin = end) {
+        if (sparse) { /* skip to the next record, and touch no page that has none */
+            begin = job->end;
+            for (const cursor *c = cursors; c < cursors + job->count; c++)
+                begin = c->slot < c->count && c->index[c->slot] < begin ? c->index[c->slot] : begin;
+        }
+        end = (uint32_t)svmx__min((size_t)begin + strip, job->end);
+        if (!sparse)
+            memcpy(starts, data + begin * size, (end - begin) * size);
+        for (const cursor *c = cursors; c < cursors + job->count && sparse; c++)
+            for (uint32_t slot = c->slot; slot < c->count && c->index[slot] < end; slot++)
+                memcpy(starts + (c->index[slot] - begin) * size, data + c->index[slot] * size, size);
+        for (unsigned p = 0; p < job->count; p++)
+            fold_any(job, p, &cursors[p], begin, end, data, starts);
+    }
+    return SVMX_OK;
+}
+
+static void end(svmx__task *task) {
+    const apply_task *job = (apply_task *)task;
+    if (job->conflict)
+        svmx__merge_conflict(job->plan, job->conflict_at, job->conflict_devices[0], job->conflict_devices[1]);
+}
+
+static svmx_status submit(const svmx__task_type *type, const apply_task *shape, const svmx__pack *packs,
+                          svmx__deps *deps, svmx__task *parent, svmx__task **task) {
+    apply_task *job =
+        svmx__task_new(parent->scheduler, type, sizeof *job + shape->count * sizeof *packs, NULL, deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    memcpy(&job->plan, &shape->plan, sizeof *job - offsetof(apply_task, plan));
+    memcpy(job->packs, packs, shape->count * sizeof *packs);
+    job->task.label =
+        (svmx__label){type->run == run ? SVMX__WORK_APPLY : SVMX__WORK_NONE, "apply", shape->plan->buffer};
+    svmx__task_submit(&job->task, parent);
+    *task = &job->task;
+    return SVMX_OK;
+}
+
+/* A record costs a cache miss, which is as much as many bytes that come in order. */
+static size_t effort(const svmx__pack *packs, unsigned count) {
+    size_t bytes = 0;
+    for (unsigned p = 0; p < count; p++)
+        bytes += packs[p].form == SVMX__RECORDS ? packs[p].count * (size_t)256 : packs[p].size;
+    return bytes;
+}
+
+static svmx_status divide(svmx__task *task) {
+    static const svmx__task_type type = {SVMX__ON_WORKER, run, end};
+    const apply_task *whole = (apply_task *)task;
+    const size_t parts = svmx__min(svmx__divide_up(effort(whole->packs, whole->count), bytes_a_worker),
+                                   task->scheduler->worker_limit);
+    const size_t step = svmx__round_up(svmx__divide_up(whole->end, parts), 128);
+    const size_t first = whole->plan->range.begin + whole->window.first * whole->plan->rule.element;
+    if (whole->packs[0].form != SVMX__RECORDS)
+        svmx__home_expect(&whole->plan->buffer->home,
+                          (svmx__range){first, first + whole->end * whole->plan->rule.element});
+    for (size_t begin = 0; begin < whole->end; begin += step) {
+        apply_task part = {.plan = whole->plan,
+                           .window = whole->window,
+                           .begin = (uint32_t)begin,
+                           .end = (uint32_t)svmx__min(begin + step, whole->end),
+                           .looks = whole->looks,
+                           .count = whole->count};
+        svmx__deps none = {0};
+        svmx__task *child;
+        SVMX__TRY(submit(&type, &part, whole->packs, &none, task, &child));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__step_host(svmx__merge_job *job, svmx__window window, const svmx__pack *packs,
+                            unsigned count, svmx__deps *deps, svmx__task **task) {
+    static const svmx__task_type at_once = {SVMX__INLINE, run, end};
+    static const svmx__task_type divided = {SVMX__INLINE, divide, NULL};
+    const apply_task whole = {.plan = &job->plan,
+                              .window = window,
+                              .end = window.elements,
+                              .count = count,
+                              .looks = job->plan.rule.op == SVMX_STORE && !job->checker && !job->plan.repeat};
+    return submit(effort(packs, count) <= bytes_a_worker / 8 ? &at_once : &divided, &whole, packs, deps,
+                  &job->task, task);
+}

@@ -1,0 +1,94 @@
+/*
+ * One merge, as its parts see it.
+ *
+ *   merge.c     plans it, and queues each member's scan right behind that member's kernels
+ *   exchange.c  cuts it into windows once the sizes are known, and moves the packs
+ *   steps.c     launches the three kernels
+ *   host.c      applies packs to the host's copy
+ */
+#ifndef SVMX_MERGE_JOB_H
+#define SVMX_MERGE_JOB_H
+
+#include "core/buffer.h"
+#include "merge/format.h"
+#include "merge/kernels.h"
+
+/* A device that gives changes, gets them, or both. */
+typedef struct svmx__party {
+    svmx__device *device;
+    bool member, receiver;
+    uint32_t how;                       /* where its starting values are, and whether its twin is kept */
+    svmx__address data, twin;           /* at the first element */
+    svmx__block *cards;                 /* if they show all its changes */
+    svmx__scratch scratch;              /* the blocks as they were when the merge was planned */
+    uint32_t *conflict, *counts, *head; /* their mirrors on the host */
+    size_t guess;                       /* the bytes of `head` that came with the scan */
+    svmx__task *scanned;
+    svmx__hazard stages[SVMX__STAGES];
+} svmx__party;
+
+/* What all steps need. It is plain data, so that the scans can be queued before the merge's task exists. */
+typedef struct svmx__merge_plan {
+    svmx__buffer *buffer;
+    svmx__range range;
+    svmx__rule rule;
+    uint32_t type; /* the rule's, and perhaps SVMX__FLUSH */
+    svmx_kernel *kernels[SVMX__MERGE_KERNELS];
+    uint32_t elements, tile_words, tiles;
+    size_t stage_size;
+    uint64_t pattern; /* from the first element on */
+    bool uniform;
+    bool repeat; /* these changes were merged before, to the host alone */
+    svmx__host_part host;
+    const char *reason;
+    unsigned count;
+} svmx__merge_plan;
+
+typedef struct svmx__merge_job {
+    svmx__task task;
+    svmx__merge_plan plan;
+    svmx__party *checker; /* the receiver that looks for conflicts, if any */
+    bool pipelined;       /* there are several windows, so transfers use their own queues */
+    unsigned windows;
+    uint64_t changed;
+    svmx__party parties[];
+} svmx__merge_job;
+
+typedef struct svmx__window {
+    uint32_t first_tile, tiles;
+    uint32_t first, elements;
+} svmx__window;
+
+/* A pack of a window, and where it lies in the stage. */
+typedef struct svmx__pack {
+    svmx__party *party;
+    uint32_t form, count;
+    size_t at, size;
+    const uint32_t *on_host; /* once it has been downloaded */
+} svmx__pack;
+
+static inline svmx__window svmx__window_of(const svmx__merge_plan *plan, uint32_t first_tile,
+                                           uint32_t tiles) {
+    const size_t first = (size_t)first_tile * plan->tile_words * 32;
+    return (svmx__window){first_tile, tiles, (uint32_t)first,
+                          (uint32_t)svmx__min((size_t)tiles * plan->tile_words * 32, plan->elements - first)};
+}
+
+/* Each of these submits a task after `deps`, as a child of `parent` if that is not NULL. */
+svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__party *party, svmx__deps *deps,
+                            svmx__task **task);
+svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__party *party, svmx__window window,
+                            svmx__address to, size_t room, uint32_t how, svmx__deps *deps, svmx__task *parent,
+                            svmx__task **task);
+svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__party *party, svmx__window window,
+                             svmx__block *stage, const svmx__pack *packs, unsigned count, uint32_t how,
+                             svmx__deps *deps, svmx__task **task);
+svmx_status svmx__step_host(svmx__merge_job *job, svmx__window window, const svmx__pack *packs,
+                            unsigned count, svmx__deps *deps, svmx__task **task);
+
+/* Runs when every scan has ended. */
+svmx_status svmx__merge_exchange(svmx__task *task);
+
+void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned first, unsigned second);
+
+#endif

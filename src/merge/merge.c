@@ -1,0 +1,253 @@
+#include "merge/merge.h"
+
+#include "core/command.h"
+#include "core/replica.h"
+#include "merge/combine.h"
+#include "merge/job.h"
+
+/* A pack sums the counts of all tiles in each group, which a CPU does one group at a time. */
+enum { CPU_TILES = 1024, GOOD_TILE_WORDS = 256, HEADER = 4 * SVMX__PACK_HEADER };
+
+/* Indices and the arithmetic on them stay within 32 bits. */
+static const size_t most_elements = (size_t)1 << 31;
+
+static svmx__buffer *buffer_of(svmx__directory *directory) {
+    return SVMX__OWNER(directory, svmx__buffer, directory);
+}
+
+typedef struct limits {
+    size_t stage_size, elements, tiles, tile_words;
+} limits;
+
+/* What the smallest scratch among a merge's devices allows. */
+static limits limits_of(const svmx_context *context, const svmx__merge_order *order) {
+    const svmx__epoch *epoch = &order->state->epoch;
+    limits most = {SIZE_MAX, most_elements, SVMX__MAX_TILES};
+    for (unsigned d = 0; d < context->count; d++) {
+        const svmx__device *device = &context->devices[d];
+        if (!((epoch->members | order->receivers) & SVMX__AT(SVMX__DATA(d))))
+            continue;
+        for (size_t s = 0; s < SVMX__STAGES; s++)
+            most.stage_size = svmx__min(most.stage_size, device->scratch.stages[s]->size);
+        if (epoch->members & SVMX__AT(SVMX__DATA(d))) {
+            most.elements = svmx__min(most.elements, device->scratch.bitmap->size * 8);
+            most.tiles =
+                svmx__min(most.tiles, svmx__min(device->scratch.counts->size / 4,
+                                                svmx__is_cpu(&device->hardware) ? CPU_TILES : SIZE_MAX));
+        }
+    }
+    /* Every member's pack of one tile must fit a stage, even if raw. */
+    const size_t each = most.stage_size / (size_t)__builtin_popcountll(epoch->members) / 16 * 16;
+    most.tile_words = svmx__max((each - HEADER) / (32 * epoch->rule.element), 1);
+    most.elements = svmx__min(most.elements, most.tiles * most.tile_words * 32);
+    return most;
+}
+
+/* A device that only holds the range, and cannot apply packs to it, gets a copy when it asks. */
+static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
+    const svmx__rule *rule = &order->state->epoch.rule;
+    const svmx__address data =
+        svmx__replica_at(order->state->copies[SVMX__DATA(device->index)].store, order->range.begin);
+    return data.offset % svmx__rule_alignment(rule) == 0 &&
+           (rule->type != SVMX_F64 || device->hardware.doubles) &&
+           svmx__scratch_reserve(device, svmx__length(order->range), rule->element, false, false) == SVMX_OK;
+}
+
+void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
+    svmx_context *context = buffer_of(directory)->context;
+    const svmx__epoch *epoch = &order->state->epoch;
+    const size_t element = epoch->rule.element;
+    const bool had_receivers = order->receivers != 0;
+    for (unsigned d = 0; d < context->count; d++) {
+        const svmx__places data = SVMX__AT(SVMX__DATA(d));
+        if ((order->receivers & ~epoch->members & data) && !can_receive(&context->devices[d], order))
+            order->receivers &= ~(data | data << 1);
+    }
+    if (had_receivers && !order->receivers)
+        order->receivers = epoch->members;
+    order->range.end = order->range.begin +
+                       svmx__min(svmx__length(order->range), limits_of(context, order).elements * element);
+}
+
+static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
+    const svmx_context *context = buffer->context;
+    const svmx__segment *state = order->state;
+    const limits most = limits_of(context, order);
+    svmx__merge_plan plan = {
+        .buffer = buffer,
+        .range = order->range,
+        .rule = state->epoch.rule,
+        .type = state->epoch.rule.type,
+        .elements = (uint32_t)(svmx__length(order->range) / state->epoch.rule.element),
+        .stage_size = most.stage_size,
+        .pattern = svmx__pattern_from(state->pattern, order->range.begin),
+        .uniform = state->uniform,
+        .repeat = state->epoch.host_merged,
+        .host = order->host,
+        .reason = order->reason,
+    };
+    const size_t words = svmx__bitmap_words(plan.elements);
+    const size_t good = svmx__min(svmx__round_up(svmx__divide_up(words, most.tiles), GOOD_TILE_WORDS), words);
+    plan.tile_words = (uint32_t)svmx__min(good, most.tile_words);
+    plan.tiles = (uint32_t)svmx__divide_up(words, plan.tile_words);
+    memcpy(plan.kernels, svmx__merge_for(context, &plan.rule)->kernels, sizeof plan.kernels);
+    for (unsigned d = 0; d < context->count; d++)
+        plan.type |= plan.rule.type == SVMX_F32 && !context->devices[d].hardware.denormals ? SVMX__FLUSH : 0;
+    return plan;
+}
+
+static svmx__party party_for(svmx__device *device, const svmx__merge_order *order) {
+    const svmx__segment *state = order->state;
+    const unsigned place = SVMX__DATA(device->index);
+    const svmx__replica *data = state->copies[place].store;
+    svmx__party party = {.device = device,
+                         .member = state->epoch.members & SVMX__AT(place),
+                         .receiver = order->receivers & SVMX__AT(place),
+                         .data = svmx__replica_at(data, order->range.begin),
+                         .scratch = device->scratch};
+    party.how = !party.member ? 0 : state->uniform ? SVMX__FROM_PATTERN : SVMX__FROM_TWIN;
+    party.how |= order->receivers & SVMX__AT(place + 1) ? SVMX__TO_TWIN : 0;
+    if (party.how & (SVMX__FROM_TWIN | SVMX__TO_TWIN))
+        party.twin = svmx__replica_at(state->copies[place + 1].store, order->range.begin);
+    party.cards = party.member && !(state->epoch.untracked & SVMX__AT(place)) ? data->cards : NULL;
+    return party;
+}
+
+/* Orders a task against all that a party touches if `deps` is given, else records it. */
+static void touch(svmx__party *party, bool writes, svmx__deps *deps, svmx__task *task) {
+    svmx__scratch *scratch = &party->scratch;
+    svmx__block *data[] = {party->data.block, party->twin.block, party->cards};
+    svmx__block *own[4 + SVMX__STAGES] = {scratch->bitmap, scratch->counts, scratch->head, scratch->conflict};
+    memcpy(own + 4, scratch->stages, sizeof scratch->stages);
+    for (size_t i = 0; i < SVMX__COUNT(data) + SVMX__COUNT(own) + 1; i++) {
+        const bool is_data = i < SVMX__COUNT(data);
+        svmx__block *block = is_data                                    ? data[i]
+                             : i - SVMX__COUNT(data) < SVMX__COUNT(own) ? own[i - SVMX__COUNT(data)]
+                                                                        : NULL;
+        svmx__hazard *hazard = block ? &block->hazard : is_data ? NULL : &party->device->scratch.turn;
+        if (hazard && deps)
+            svmx__hazard_order(hazard, writes || !is_data, deps);
+        else if (hazard)
+            svmx__hazard_record(hazard, writes || !is_data, task);
+    }
+}
+
+/* The mirror is replaced only when it is outgrown, and lives until the last task in its hazard has ended. */
+static svmx_status take_mirror(svmx__party *party, svmx__slot **mirror) {
+    const svmx__scratch *scratch = &party->scratch;
+    SVMX__TRY(svmx__ring_take(&party->device->scratch.mirror, 1, party->device,
+                              scratch->conflict->size + scratch->counts->size + scratch->head->size, mirror));
+    party->conflict = (uint32_t *)(void *)(*mirror)->memory;
+    party->counts = party->conflict + scratch->conflict->size / 4;
+    party->head = party->counts + scratch->counts->size / 4;
+    return SVMX_OK;
+}
+
+/*
+ * Queues a member's scan, a pack into its head, and a download of as much of that as the last merge suggests.
+ * A sparse merge then has all it needs after one wait for the device.
+ */
+static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__party *party, svmx__slot *mirror) {
+    svmx__deps deps = {0};
+    svmx__task *task;
+    const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
+    const size_t guess = svmx__min(plan->buffer->pack_guess, raw);
+    party->guess = guess <= party->scratch.head->size ? svmx__max(guess, HEADER) : HEADER;
+
+    touch(party, false, &deps, NULL);
+    SVMX__TRY(svmx__step_scan(plan, party, &deps, &task));
+    touch(party, false, NULL, task);
+
+    svmx__deps_need(&deps, task);
+    touch(party, false, &deps, NULL);
+    SVMX__TRY(svmx__step_pack(plan, party, svmx__window_of(plan, 0, plan->tiles),
+                              (svmx__address){party->scratch.head}, party->guess, 0, &deps, NULL, &task));
+    touch(party, false, NULL, task);
+
+    const svmx__command download = {.verb = SVMX__DOWNLOAD,
+                                    .lane = &party->device->lanes[SVMX__COMPUTE],
+                                    .at = {party->scratch.head},
+                                    .host = party->head,
+                                    .size = party->guess,
+                                    .buffer = plan->buffer,
+                                    .reason = "merge"};
+    svmx__deps_need(&deps, task);
+    SVMX__TRY(svmx__command_submit(&download, &deps, &party->scanned));
+    svmx__hazard_record(&party->device->scratch.turn, true, party->scanned);
+    svmx__hazard_record(&mirror->hazard, true, party->scanned);
+    return SVMX_OK;
+}
+
+void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned first, unsigned second) {
+    svmx__say("devices %u and %u both changed the element at offset %zu of %s under SVMX_STORE; the value of "
+              "device %u was kept",
+              first, second, plan->range.begin + element * plan->rule.element,
+              svmx__buffer_name(plan->buffer), first);
+    svmx__notice(plan->buffer->context, SVMX_ERROR_CONFLICT);
+}
+
+static void end(svmx__task *task) {
+    svmx__merge_job *job = (svmx__merge_job *)task;
+    svmx__buffer *buffer = job->plan.buffer;
+    if (!task->failure && job->checker && job->checker->conflict[0])
+        svmx__merge_conflict(&job->plan, job->checker->conflict[1], job->checker->conflict[2],
+                             job->checker->conflict[3]);
+    svmx_counters *counters[] = {&buffer->counters, &buffer->context->counters};
+    for (size_t i = 0; i < SVMX__COUNT(counters) && !task->failure && !job->plan.repeat; i++)
+        counters[i]->changed_elements += job->changed;
+    for (unsigned p = 0; p < job->plan.count; p++) {
+        svmx__task_release(job->parties[p].scanned);
+        for (size_t s = 0; s < SVMX__STAGES; s++)
+            svmx__hazard_clear(&job->parties[p].stages[s]);
+    }
+    for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
+        svmx__kernel_drop(job->plan.kernels[k]);
+}
+
+static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *order, svmx__party *parties,
+                               svmx__slot **mirrors) {
+    svmx_context *context = plan->buffer->context;
+    for (unsigned d = 0; d < context->count; d++) {
+        if (!((order->state->epoch.members | order->receivers) & SVMX__AT(SVMX__DATA(d))))
+            continue;
+        const unsigned p = plan->count++;
+        parties[p] = party_for(&context->devices[d], order);
+        SVMX__TRY(take_mirror(&parties[p], &mirrors[p]));
+        SVMX__TRY(parties[p].member ? queue_scan(plan, &parties[p], mirrors[p]) : SVMX_OK);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
+                               svmx__task **task) {
+    static const svmx__task_type type = {SVMX__INLINE, svmx__merge_exchange, end};
+    svmx__merge_plan plan = plan_for(buffer_of(directory), order);
+    svmx__party parties[SVMX_MAX_DEVICES];
+    svmx__slot *mirrors[SVMX_MAX_DEVICES];
+    const svmx_status status = queue_scans(&plan, order, parties, mirrors);
+    if (status != SVMX_OK) {
+        svmx__deps_clear(deps);
+        return status;
+    }
+    for (unsigned p = 0; p < plan.count; p++) {
+        svmx__deps_need(deps, parties[p].scanned);
+        touch(&parties[p], parties[p].receiver, deps, NULL);
+    }
+    svmx__merge_job *job =
+        svmx__task_new(directory->scheduler, &type, sizeof *job + plan.count * sizeof *parties, NULL, deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    *task = &job->task;
+    job->plan = plan;
+    job->task.label = (svmx__label){SVMX__WORK_MERGE, order->reason, plan.buffer, svmx__length(order->range)};
+    memcpy(job->parties, parties, plan.count * sizeof *parties);
+    for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
+        plan.kernels[k]->references++;
+    svmx__task_submit(*task, NULL);
+    for (unsigned p = 0; p < plan.count; p++) {
+        svmx__task_retain(parties[p].scanned);
+        touch(&parties[p], parties[p].receiver, NULL, *task);
+        svmx__hazard_record(&mirrors[p]->hazard, true, *task);
+    }
+    return SVMX_OK;
+}

@@ -1,0 +1,114 @@
+/* Launches the kernels of merge.cl. */
+#include "core/command.h"
+#include "merge/job.h"
+
+/* On a CPU a group is one item, which takes this many steps of an apply. */
+enum { GROUP = 256, CPU_STEPS = 8192, GPU_STEPS = 4 };
+
+#define BLOCK(which)                              \
+    {                                             \
+        .kind = SVMX__BIND_BLOCK, .at = { which } \
+    }
+#define WORD(number) \
+    { .kind = SVMX__BIND_VALUE, .value = &(uint32_t){(uint32_t)(number)}, .size = 4 }
+#define LONG(number) \
+    { .kind = SVMX__BIND_VALUE, .value = &(uint64_t){number}, .size = 8 }
+
+static size_t group_size(const svmx__merge_plan *plan, const svmx__party *party, unsigned kernel) {
+    const svmx__hardware *hardware = &party->device->hardware;
+    const size_t most = svmx__min(plan->kernels[kernel]->entries[party->device->index].info.max_group_size,
+                                  hardware->max_items[0]);
+    size_t size = svmx__is_cpu(hardware) ? 1 : GROUP;
+    /* A small range does not need a large group. */
+    while (size > most || (size > 32 && size > plan->tile_words))
+        size /= 2;
+    return size;
+}
+
+static svmx_status launch(const svmx__merge_plan *plan, const svmx__party *party, unsigned kernel,
+                          size_t groups, const svmx__binding *bindings, size_t count, svmx__deps *deps,
+                          svmx__task *parent, svmx__task **task) {
+    static const char *const names[] = {"scan", "pack", "apply"};
+    const size_t size = group_size(plan, party, kernel);
+    const svmx_grid grid = {.dims = 1, .global = {groups * size}, .local = {size}};
+    SVMX__TRY(svmx__kernel_task(plan->kernels[kernel], &party->device->lanes[SVMX__COMPUTE], &grid, bindings,
+                                count, deps, task));
+    (*task)->label = (svmx__label){kernel == SVMX__APPLY ? SVMX__WORK_APPLY : SVMX__WORK_DIFF, names[kernel],
+                                   plan->buffer};
+    svmx__task_submit(*task, parent);
+    return SVMX_OK;
+}
+
+svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__party *party, svmx__deps *deps,
+                            svmx__task **task) {
+    const svmx__binding bindings[] = {
+        BLOCK(party->data.block),
+        LONG(party->data.offset),
+        BLOCK(party->how & SVMX__FROM_TWIN ? party->twin.block : NULL),
+        LONG(party->twin.offset),
+        LONG(plan->pattern),
+        BLOCK(party->cards),
+        WORD(plan->elements),
+        WORD(plan->tile_words),
+        BLOCK(party->scratch.bitmap),
+        BLOCK(party->scratch.counts),
+    };
+    return launch(plan, party, SVMX__SCAN, plan->tiles, bindings, SVMX__COUNT(bindings), deps, NULL, task);
+}
+
+svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__party *party, svmx__window window,
+                            svmx__address to, size_t room, uint32_t how, svmx__deps *deps, svmx__task *parent,
+                            svmx__task **task) {
+    const svmx__binding bindings[] = {
+        BLOCK(party->data.block),
+        LONG(party->data.offset),
+        BLOCK(party->cards),
+        WORD(plan->elements),
+        WORD(plan->tile_words),
+        BLOCK(party->scratch.bitmap),
+        BLOCK(party->scratch.counts),
+        WORD(window.first_tile),
+        WORD(window.tiles),
+        BLOCK(to.block),
+        WORD(to.offset),
+        WORD(room),
+        WORD(party->device->index),
+        WORD(how),
+    };
+    const size_t groups = room > 4 * SVMX__PACK_HEADER ? window.tiles : 1;
+    return launch(plan, party, SVMX__PACK, groups, bindings, SVMX__COUNT(bindings), deps, parent, task);
+}
+
+svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__party *party, svmx__window window,
+                             svmx__block *stage, const svmx__pack *packs, unsigned count, uint32_t how,
+                             svmx__deps *deps, svmx__task **task) {
+    const svmx__merge_plan *plan = &job->plan;
+    size_t records = 0;
+    bool all_records = true;
+    for (unsigned p = 0; p < count; p++) {
+        records += packs[p].count;
+        all_records &= packs[p].form == SVMX__RECORDS;
+    }
+    const size_t steps = all_records ? records : window.elements;
+    const size_t each = svmx__is_cpu(&party->device->hardware) ? CPU_STEPS : all_records ? 1 : GPU_STEPS;
+    const size_t skip = window.first * plan->rule.element;
+    const svmx__binding bindings[] = {
+        BLOCK(party->data.block),
+        LONG(party->data.offset + skip),
+        BLOCK(party->twin.block),
+        LONG(party->twin.offset + skip),
+        LONG(plan->pattern),
+        WORD(window.elements),
+        BLOCK(stage),
+        WORD(packs[count - 1].at + packs[count - 1].size),
+        WORD(all_records ? records : 0),
+        WORD(each),
+        WORD(plan->rule.op),
+        WORD(plan->type),
+        WORD(party->how | how),
+        BLOCK(party == job->checker ? party->scratch.conflict : NULL),
+        WORD(window.first),
+    };
+    const size_t groups = svmx__divide_up(steps, each * group_size(plan, party, SVMX__APPLY));
+    return launch(plan, party, SVMX__APPLY, groups, bindings, SVMX__COUNT(bindings), deps, &job->task, task);
+}
