@@ -1,0 +1,22 @@
+/* Checking mode: finds the promises that a user's kernels and host code break. */
+#ifndef SVMX_CHECK_CHECK_H
+#define SVMX_CHECK_CHECK_H
+
+#include "core/launch.h"
+
+/* Stands in for svmx__launch_plain(). */
+svmx_status svmx__launch_checked(const svmx__call *call);
+
+/* For a context that is closing. Called without the lock. */
+void svmx__check_release(svmx_context *context);
+
+/* The rest need the lock. */
+
+/* Gives a fresh anonymous home a second view, `host`, and closes `base` to the user. */
+svmx_status svmx__check_guard(svmx__home *home);
+void svmx__check_unguard(svmx__home *home);
+
+/* Makes the pages of a range of a guarded buffer as open as the maps in its holds now are. */
+svmx_status svmx__check_protect(svmx__buffer *buffer, svmx__range range);
+
+#endif

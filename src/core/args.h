@@ -1,0 +1,48 @@
+/* What an svmx_arg holds. */
+#ifndef SVMX_CORE_ARGS_H
+#define SVMX_CORE_ARGS_H
+
+#include "core/directory.h"
+
+enum svmx__kind {
+    /* These four are ranges, and are equal to their svmx__mode. */
+    SVMX__ARG_READ = SVMX__READ,
+    SVMX__ARG_WRITE = SVMX__WRITE,
+    SVMX__ARG_OVERWRITE = SVMX__OVERWRITE,
+    SVMX__ARG_UPDATE = SVMX__UPDATE, /* `op` and `type`; or `element` and `op`; or the merge in `with` */
+    SVMX__ARG_APPEND,                /* `element` is the record's size, and `with` the count */
+    SVMX__ARG_SHARDED,               /* `op`, `type`; `element` is the updates of a work-item */
+    SVMX__ARG_IMAGE,                 /* see svmx__arg_image_format() */
+    SVMX__ARG_VALUE,
+    SVMX__ARG_LOCAL,
+    SVMX__ARG_NULL,
+    SVMX__ARG_SCRATCH,
+    SVMX__ARG_PER_DEVICE,
+    SVMX__ARG_STRIP_START,
+    SVMX__ARG_MEM,
+    SVMX__ARG_SAMPLER
+};
+
+enum svmx__flag {
+    SVMX__TRACKED = 1,
+    SVMX__WIDE_ELEMENTS = 2,
+    SVMX__OWN_MERGE = 4,
+    SVMX__LARGE = 8,
+    SVMX__SLICED =
+        16,         /* by `stride`, with a halo of `before` and `after`. A launch on one device ignores it */
+    SVMX__PART = 32 /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
+};
+
+static inline bool svmx__arg_is_range(const svmx_arg *arg) {
+    return arg->kind >= SVMX__ARG_READ && arg->kind <= SVMX__ARG_UPDATE;
+}
+
+/* A range of which a launch touches only bytes [begin, end), so that only those travel. */
+svmx_arg svmx__arg_part(svmx_arg range, size_t begin, size_t end);
+
+/* The rule of an update, or why it has none. */
+svmx_status svmx__arg_rule(const svmx_arg *arg, svmx__rule *rule);
+
+svmx_image_format svmx__arg_image_format(const svmx_arg *arg);
+
+#endif

@@ -1,0 +1,98 @@
+/* A context and its logical devices. The scheduler's lock guards all that changes. */
+#ifndef SVMX_CORE_CONTEXT_H
+#define SVMX_CORE_CONTEXT_H
+
+#include "core/lane.h"
+#include "core/staging.h"
+#include "core/storage.h"
+#include "merge/scratch.h"
+#include "platform/locality.h"
+
+/* Not an error: the lock was released on the way, so the call must look at its arguments again. */
+#define SVMX__AGAIN ((svmx_status)15)
+
+enum { SVMX__COMPUTE, SVMX__UP, SVMX__DOWN, SVMX__TIMED, SVMX__LANES };
+
+struct svmx__device {
+    svmx_context *context;
+    unsigned index;
+    svmx__hardware hardware;
+    svmx__locality locality;
+    cl_context cl;
+    svmx__lane lanes[SVMX__LANES];
+    svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
+    size_t budget, held, peak;
+    svmx__link replicas; /* least recently used first */
+    svmx__link spare;    /* blocks that wait to be reused, oldest first */
+    svmx__link dying;    /* blocks that wait for their last task */
+    svmx__ring up, down;
+    svmx__scratch scratch;
+};
+
+struct svmx_context {
+    svmx__scheduler scheduler;
+    size_t references; /* the user's, and one for each program and event, which may outlive the user's */
+    const svmx__storage *storage;
+    const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
+    bool forced, separate, check, stats, located;
+    char reason[768];
+    size_t largest_svm, pinned_budget, pinned, host_memory;
+    struct hwloc_topology *topology;
+    svmx__device *pinner; /* whose driver pins memory that several devices use */
+
+    struct svmx__buffer **buffers; /* by address */
+    size_t buffer_count, buffer_capacity, buffers_made;
+    svmx__link active;   /* buffers used since the last sync */
+    svmx__link pointing; /* those with SVMX_ALLOC_POINTERS */
+    svmx__link freed;    /* buffers that wait for their last task */
+    svmx__link merges;   /* every svmx_merge, svmx's own included */
+    svmx__link old_slots;
+    svmx__ring exchange; /* the host's side of the merges' stages */
+    uint64_t clock;      /* counts accesses; a replica stamped with it is in use by the current one */
+
+    svmx__failure *notice; /* a conflict or overflow, for the next sync or map */
+    svmx_counters counters;
+    struct svmx__trace *trace;
+    struct svmx__stats *statistics;
+    struct svmx__appends *appends;
+    struct svmx__shards *shards;
+    struct svmx__checker *checker;
+
+    unsigned count;
+    svmx__device devices[];
+};
+
+static inline void svmx__enter(svmx_context *context) {
+    svmx__lock(&context->scheduler);
+}
+
+static inline svmx_status svmx__leave(svmx_context *context, svmx_status status) {
+    svmx__unlock(&context->scheduler);
+    return status;
+}
+
+/* The body of a public call: with the lock, runs `attempt` until it stops saying SVMX__AGAIN. */
+#define SVMX__RETURN_LOCKED(context, attempt)           \
+    do {                                                \
+        svmx_status attempted_;                         \
+        svmx__enter(context);                           \
+        while ((attempted_ = (attempt)) == SVMX__AGAIN) \
+            continue;                                   \
+        return svmx__leave(context, attempted_);        \
+    } while (0)
+
+/* Drops a reference and the lock. */
+void svmx__context_leave_and_release(svmx_context *context);
+
+/* Loads the machine's topology, once. That is slow, so it waits until a card or a question needs it. */
+void svmx__context_locate(svmx_context *context);
+
+svmx_status svmx__check_device(const svmx_context *context, unsigned device);
+
+/* Keeps the current message for the next sync or map, unless one is waiting. Needs the lock. */
+void svmx__notice(svmx_context *context, svmx_status status);
+
+/* Counts tasks, and feeds the timeline. */
+extern const svmx__observer svmx__accountant;
+
+#endif

@@ -1,0 +1,90 @@
+/* Programs and kernels, each with a part for every device. */
+#ifndef SVMX_CORE_KERNEL_H
+#define SVMX_CORE_KERNEL_H
+
+#include "core/context.h"
+
+struct svmx_program {
+    svmx_context *context;
+    size_t references;
+    char *source; /* the user's; NULL if it came as binaries or cl_kernels */
+    struct {
+        cl_program program;
+        char *options; /* the user's, or NULL */
+    } parts[];
+};
+
+/* What the compiler tells of a kernel's parameter. */
+typedef struct svmx__parameter {
+    enum {
+        SVMX__IS_UNKNOWN,
+        SVMX__IS_VALUE,
+        SVMX__IS_GLOBAL,
+        SVMX__IS_CONSTANT,
+        SVMX__IS_LOCAL,
+        SVMX__IS_IMAGE,
+        SVMX__IS_SAMPLER
+    } kind;
+    svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
+    char name[48], type[48];
+} svmx__parameter;
+
+/* A kernel on one device. */
+typedef struct svmx__entry {
+    char *name;
+    cl_uint count;
+    svmx__parameter *parameters;
+    svmx_kernel_info info;
+    size_t local[3];
+    struct svmx__variant *variants;
+} svmx__entry;
+
+struct svmx_kernel {
+    svmx_program *program;
+    size_t references;
+    struct svmx__split *split; /* what split launches remember of it */
+    svmx__entry entries[];
+};
+
+/* A kernel argument, ready for OpenCL. */
+typedef struct svmx__binding {
+    enum { SVMX__BIND_VALUE, SVMX__BIND_LOCAL, SVMX__BIND_BLOCK, SVMX__BIND_MEM, SVMX__BIND_SAMPLER } kind;
+    svmx__address at;  /* with no block, a null pointer */
+    size_t size;       /* for a block: 0 if the kernel may have all of it */
+    const void *value; /* the bytes, or the cl_mem or cl_sampler itself */
+} svmx__binding;
+
+/* These three are called without the lock. */
+
+/* Builds the concatenation of `texts`, with no prelude, and with `options` for each device. */
+svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
+                                  const char *const *options, svmx_program **program);
+
+/* svmx_program_build_each(), with `extra` between the prelude and the source. */
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **program);
+
+/* A program with no parts yet. */
+svmx_status svmx__program_new(svmx_context *context, svmx_program **program);
+
+/* The rest need the lock. */
+
+svmx_program *svmx__program_retain(svmx_program *program);
+
+/* These leave at least the caller's reference to the context. */
+void svmx__program_drop(svmx_program *program);
+void svmx__kernel_drop(svmx_kernel *kernel);
+
+/* The cl_kernel that has only ever taken SVM pointers where `bindings` has them. NULL `bindings` is none. */
+svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
+                                 cl_kernel *variant);
+
+/* Makes a task that runs a kernel, for the caller to submit. It copies the values, and keeps the kernel. */
+svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
+                              const svmx__binding *bindings, size_t count, svmx__deps *deps,
+                              svmx__task **task);
+
+/* Lists the SVM that such a task reaches through pointers. It takes over `pointers`. */
+void svmx__kernel_task_reach(svmx__task *task, void **pointers, size_t count);
+
+#endif

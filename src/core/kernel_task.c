@@ -1,0 +1,123 @@
+/* The task that enqueues a kernel. Arguments are set when it starts, under the lock, so threads never race.
+ */
+#include "core/kernel.h"
+
+#include <stdlib.h>
+
+typedef struct bound {
+    svmx__binding binding;
+    cl_mem view;
+} bound;
+
+typedef struct kernel_task {
+    svmx__task task;
+    svmx_kernel *kernel;
+    cl_kernel variant;
+    svmx_grid grid;
+    void **pointers;
+    size_t pointer_count, count;
+    bound args[]; /* and after them, the values' bytes */
+} kernel_task;
+
+static svmx_status bind(kernel_task *job, cl_uint i) {
+    const unsigned device = job->task.lane->device;
+    const svmx__binding *binding = &job->args[i].binding;
+    if (binding->kind == SVMX__BIND_VALUE || binding->kind == SVMX__BIND_LOCAL)
+        return SVMX__CL(device, clSetKernelArg, job->variant, i, binding->size, binding->value);
+    if (!binding->at.block)
+        return SVMX__CL(device, clSetKernelArg, job->variant, i, sizeof(cl_mem), &binding->value);
+    /* Two arguments for the same bytes must be one object. */
+    for (cl_uint earlier = 0; earlier < i; earlier++) {
+        const bound *other = &job->args[earlier];
+        if (other->view && other->binding.at.block == binding->at.block &&
+            other->binding.at.offset == binding->at.offset)
+            return SVMX__CL(device, clSetKernelArg, job->variant, i, sizeof(cl_mem), &other->view);
+    }
+    return binding->at.block->storage->bind(job->variant, i, binding->at, binding->size, &job->args[i].view);
+}
+
+static svmx_status run(svmx__task *task) {
+    kernel_task *job = (kernel_task *)task;
+    const unsigned device = task->lane->device;
+    const svmx_grid *grid = &job->grid;
+    svmx_status status = SVMX_OK;
+    for (cl_uint i = 0; i < job->count && status == SVMX_OK; i++)
+        status = bind(job, i);
+    if (status == SVMX_OK && job->pointers)
+        status = SVMX__CL(device, clSetKernelExecInfo, job->variant, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                          job->pointer_count * sizeof(void *), job->pointers);
+    if (status == SVMX_OK)
+        status =
+            SVMX__CL(device, clEnqueueNDRangeKernel, task->lane->queue, job->variant, grid->dims,
+                     grid->offset, grid->global, grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
+    if (status != SVMX_OK)
+        svmx__say_first("kernel %s: ", job->kernel->entries[device].name);
+    return status;
+}
+
+static void end(svmx__task *task) {
+    kernel_task *job = (kernel_task *)task;
+    for (bound *arg = job->args; arg < job->args + job->count; arg++) {
+        if (arg->view)
+            (void)clReleaseMemObject(arg->view);
+        if (arg->binding.kind == SVMX__BIND_MEM)
+            (void)clReleaseMemObject(svmx__unconst(arg->binding.value));
+        if (arg->binding.kind == SVMX__BIND_SAMPLER)
+            (void)clReleaseSampler(svmx__unconst(arg->binding.value));
+    }
+    free(job->pointers);
+    svmx__kernel_drop(job->kernel);
+}
+
+static svmx_status keep(bound *arg, char **bytes, unsigned device) {
+    svmx__binding *binding = &arg->binding;
+    if (binding->kind == SVMX__BIND_VALUE) {
+        binding->value = memcpy(*bytes, binding->value, binding->size);
+        *bytes += svmx__round_up(binding->size, 8);
+    }
+    if (binding->kind == SVMX__BIND_MEM)
+        return SVMX__CL(device, clRetainMemObject, svmx__unconst(binding->value));
+    if (binding->kind == SVMX__BIND_SAMPLER)
+        return SVMX__CL(device, clRetainSampler, svmx__unconst(binding->value));
+    return SVMX_OK;
+}
+
+svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
+                              const svmx__binding *bindings, size_t count, svmx__deps *deps,
+                              svmx__task **task) {
+    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
+    cl_kernel variant;
+    svmx_status status = svmx__kernel_variant(kernel, lane->device, bindings, &variant);
+    if (status != SVMX_OK) {
+        svmx__deps_clear(deps);
+        return status;
+    }
+    size_t size = sizeof(kernel_task) + count * sizeof(bound);
+    for (size_t i = 0; i < count; i++)
+        size += bindings[i].kind == SVMX__BIND_VALUE ? svmx__round_up(bindings[i].size, 8) : 0;
+    kernel_task *job = svmx__task_new(lane->scheduler, &type, size, lane, deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    job->kernel = kernel;
+    kernel->references++;
+    job->variant = variant;
+    job->grid = *grid;
+    char *bytes = (char *)(job->args + count);
+    while (job->count < count && status == SVMX_OK) {
+        job->args[job->count].binding = bindings[job->count];
+        status = keep(&job->args[job->count], &bytes, lane->device);
+        job->count += status == SVMX_OK;
+    }
+    if (status != SVMX_OK) {
+        end(&job->task);
+        svmx__task_release(&job->task);
+        return status;
+    }
+    *task = &job->task;
+    return SVMX_OK;
+}
+
+void svmx__kernel_task_reach(svmx__task *task, void **pointers, size_t count) {
+    ((kernel_task *)task)->pointers = pointers;
+    ((kernel_task *)task)->pointer_count = count;
+}

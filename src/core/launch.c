@@ -1,0 +1,301 @@
+/* The plain launch: one kernel on one device. */
+#include "core/launch.h"
+
+#include "core/block.h"
+#include "core/event.h"
+#include "core/evict.h"
+
+#include <stdlib.h>
+
+/* What a launch knows of one argument. */
+typedef struct slot {
+    svmx__use use;      /* of a range or an image */
+    svmx__use *placed;  /* in the access, unless the range is empty or a wider use stands for it */
+    svmx__block *block; /* scratch memory, or an image */
+    uint64_t at;        /* a tracked range's offset in its replica */
+} slot;
+
+typedef struct launch {
+    const svmx__call *call;
+    svmx__device *device;
+    svmx_grid grid;
+    svmx__access access;
+    slot *slots;
+    svmx__binding *bindings;
+    size_t pointing; /* buffers that it reaches through pointers */
+    void *heap;
+} launch;
+
+enum { FEW = 12 };
+
+typedef struct room {
+    slot slots[FEW];
+    svmx__use uses[FEW];
+    svmx__binding bindings[3 * FEW];
+} room;
+
+static const char *reason_for(const svmx_arg *arg) {
+    return arg->kind == SVMX__ARG_READ     ? "a launch reads it"
+           : arg->kind == SVMX__ARG_UPDATE ? "a launch updates it"
+                                           : "a launch writes it";
+}
+
+static svmx_status find_ranges(launch *job) {
+    const svmx__call *call = job->call;
+    const char *name = call->kernel->entries[call->device].name;
+    for (size_t i = 0; i < call->count; i++) {
+        const svmx_arg *arg = &call->args[i];
+        const svmx_arg range = arg->kind == SVMX__ARG_IMAGE ? svmx_read(arg->pointer, arg->size) : *arg;
+        svmx__use *use = &job->slots[i].use;
+        job->slots[i] = (slot){0};
+        svmx_status status = svmx__arg_is_range(&range) ? svmx__use_of_arg(job->access.context, call->device,
+                                                                           &range, reason_for(&range), use)
+                                                        : SVMX_OK;
+        if (status != SVMX_OK) {
+            svmx__say_first("kernel %s, argument %zu: ", name, i);
+            return status;
+        }
+        for (size_t other = 0; other < i && use->buffer; other++) {
+            status = svmx__uses_reconcile(&job->slots[other].use, use);
+            if (status != SVMX_OK) {
+                svmx__say_first("kernel %s, arguments %zu and %zu: ", name, other, i);
+                return status;
+            }
+        }
+    }
+    return SVMX_OK;
+}
+
+static bool points(const slot *arg) {
+    return arg->use.buffer && (arg->use.buffer->flags & SVMX_ALLOC_POINTERS);
+}
+
+/* A launch that names a buffer with pointers may reach all such buffers, and the rest of that one. */
+static void add_pointed_at(launch *job, svmx__mode mode) {
+    svmx__access *access = &job->access;
+    SVMX__EACH(link, &access->context->pointing) {
+        svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, pointing);
+        const svmx__range whole = {0, buffer->home.size};
+        svmx__use use = {
+            buffer, {.range = whole, .mode = mode, .reason = "a launch reaches it by pointers"}, whole};
+        for (const slot *arg = job->slots; arg < job->slots + job->call->count; arg++)
+            if (arg->use.buffer == buffer && arg->use.bound && svmx__covers(arg->use.request.range, whole))
+                use = arg->use;
+        access->uses[access->count++] = use;
+        job->pointing++;
+    }
+}
+
+static void collect_uses(launch *job) {
+    svmx__access *access = &job->access;
+    unsigned pointer_modes = 0;
+    access->count = access->extra = job->pointing = 0;
+    for (size_t i = 0; i < job->call->count; i++) {
+        const svmx_arg *arg = &job->call->args[i];
+        slot *here = &job->slots[i];
+        if (arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_SCRATCH) {
+            access->extra += svmx__min(arg->size, SIZE_MAX / 1024);
+            here->use.bound = false;
+        } else if (points(here)) {
+            pointer_modes |= 1U << here->use.request.mode;
+        } else if (svmx__length(here->use.request.range) > 0) {
+            here->placed = &access->uses[access->count++];
+            *here->placed = here->use;
+        }
+    }
+    if (pointer_modes)
+        add_pointed_at(job, pointer_modes == 1U << SVMX__READ ? SVMX__READ : SVMX__WRITE);
+}
+
+static svmx_status claim_extras(launch *job) {
+    for (size_t i = 0; i < job->call->count; i++) {
+        const svmx_arg *arg = &job->call->args[i];
+        const svmx__storage *storage = job->access.context->storage->replicas;
+        svmx__replica *image;
+        if (arg->kind == SVMX__ARG_IMAGE) {
+            SVMX__TRY(svmx__image_prepare(job->device, arg, job->access.tight, &image));
+            job->slots[i].block = image->block;
+        } else if (arg->kind == SVMX__ARG_SCRATCH && arg->size > 0) {
+            if (arg->size > svmx__largest_block(job->device, storage))
+                return SVMX__FAIL(
+                    SVMX_ERROR_DEVICE_MEMORY,
+                    "scratch memory of %zu bytes is above the largest allocation of device %u, %zu bytes",
+                    arg->size, job->device->index, svmx__largest_block(job->device, storage));
+            SVMX__TRY(svmx__block_claim(job->device, storage, svmx__round_up(arg->size, 4),
+                                        job->access.tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_QUEUED,
+                                        &job->slots[i].block));
+        }
+    }
+    return SVMX_OK;
+}
+
+/* A kernel gets the block itself unless that would start elsewhere, or stand beside a sub-buffer of it. */
+static svmx__binding bind_range(const launch *job, const slot *arg) {
+    if (!arg->placed)
+        return (svmx__binding){SVMX__BIND_BLOCK,
+                               points(arg) ? svmx__use_address(&arg->use) : (svmx__address){0}};
+    const svmx__address at = svmx__use_address(arg->placed);
+    size_t size = 0;
+    bool whole = at.offset == 0 && (arg->placed->request.mode != SVMX__READ ||
+                                    at.block->size <= job->device->hardware.constant_memory ||
+                                    svmx__length(arg->use.reach) > job->device->hardware.constant_memory);
+    for (const slot *other = job->slots; other < job->slots + job->call->count; other++) {
+        const svmx__address there = other->placed ? svmx__use_address(other->placed) : (svmx__address){0};
+        if (there.block == at.block && there.offset == at.offset)
+            size = svmx__max(size, other->placed->request.range.end - other->placed->reach.begin);
+        whole &= there.block != at.block || there.offset == 0;
+    }
+    return (svmx__binding){SVMX__BIND_BLOCK, at, whole ? 0 : size};
+}
+
+static size_t bind_all(launch *job) {
+    svmx__binding *binding = job->bindings;
+    for (size_t i = 0; i < job->call->count; i++) {
+        const svmx_arg *arg = &job->call->args[i];
+        slot *here = &job->slots[i];
+        if (svmx__arg_is_range(arg))
+            *binding = bind_range(job, here);
+        else if (arg->kind == SVMX__ARG_VALUE || arg->kind == SVMX__ARG_LOCAL)
+            *binding = (svmx__binding){arg->kind == SVMX__ARG_VALUE ? SVMX__BIND_VALUE : SVMX__BIND_LOCAL,
+                                       .size = arg->size, .value = arg->pointer};
+        else if (arg->kind == SVMX__ARG_MEM || arg->kind == SVMX__ARG_SAMPLER)
+            *binding = (svmx__binding){arg->kind == SVMX__ARG_MEM ? SVMX__BIND_MEM : SVMX__BIND_SAMPLER,
+                                       .value = arg->pointer};
+        else
+            *binding = (svmx__binding){SVMX__BIND_BLOCK, {here->block}};
+        here->at = binding++->at.offset;
+        if (arg->flags & SVMX__TRACKED) {
+            const svmx__replica *replica =
+                here->placed && here->placed->request.tracked ? here->placed->request.store : NULL;
+            *binding++ = (svmx__binding){SVMX__BIND_BLOCK, {replica ? replica->cards : NULL}};
+            *binding++ = (svmx__binding){SVMX__BIND_VALUE, .size = sizeof here->at, .value = &here->at};
+        }
+    }
+    return (size_t)(binding - job->bindings);
+}
+
+/* Orders the kernel on its images and scratch if `deps` is given, else records it. */
+static void touch_extras(const launch *job, svmx__deps *deps, svmx__task *task) {
+    for (size_t i = 0; i < job->call->count; i++) {
+        svmx__block *block = job->slots[i].block;
+        const bool writes = job->call->args[i].kind == SVMX__ARG_SCRATCH;
+        if (block && deps && !writes)
+            svmx__deps_need(deps, block->hazard.writer);
+        if (block && deps)
+            svmx__hazard_order(&block->hazard, writes, deps);
+        else if (block)
+            svmx__hazard_record(&block->hazard, writes, task);
+    }
+}
+
+static svmx_status list_pointers(const launch *job, void ***pointers) {
+    *pointers = job->pointing ? malloc(job->pointing * sizeof(void *)) : NULL;
+    if (job->pointing && !*pointers)
+        return SVMX__NO_MEMORY();
+    for (size_t i = 0; i < job->pointing; i++)
+        (*pointers)[i] = job->access.uses[job->access.count - 1 - i].buffer->home.base;
+    return SVMX_OK;
+}
+
+static svmx_status submit(launch *job, svmx__task **task) {
+    const svmx__call *call = job->call;
+    svmx_context *context = job->access.context;
+    svmx__lane *lane = call->event ? job->device->timed : &job->device->lanes[SVMX__COMPUTE];
+    svmx__deps deps = {0};
+    void **pointers;
+    /* Fills and twins go into the queue first, so that the kernel can follow them at once. */
+    svmx__scheduler_run(&context->scheduler);
+    SVMX__TRY(list_pointers(job, &pointers));
+    svmx__access_gather(&job->access, &deps);
+    touch_extras(job, &deps, NULL);
+    const svmx_status status =
+        svmx__kernel_task(call->kernel, lane, &job->grid, job->bindings, bind_all(job), &deps, task);
+    if (status != SVMX_OK) {
+        free(pointers);
+        return status;
+    }
+    svmx__kernel_task_reach(*task, pointers, job->pointing);
+    (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
+                                   call->kernel->entries[call->device].name};
+    (*task)->timed = call->event != NULL;
+    SVMX__TRY(svmx__task_submit_now(*task));
+    touch_extras(job, NULL, *task);
+    for (const svmx__use *use = job->access.uses;
+         use < job->access.uses + job->access.count && !call->internal; use++) {
+        const svmx__use *first = job->access.uses;
+        while (first->buffer != use->buffer)
+            first++;
+        use->buffer->counters.launches += first == use;
+    }
+    svmx__access_commit(&job->access, *task);
+    return SVMX_OK;
+}
+
+static svmx_status validate(launch *job, room *few) {
+    const svmx__call *call = job->call;
+    job->grid = call->grid;
+    SVMX__TRY(svmx__grid_resolve(call->kernel, call->device, &job->grid));
+    SVMX__TRY(svmx__signature_check(call));
+    size_t uses = call->count;
+    SVMX__EACH(link, &job->access.context->pointing) {
+        uses++;
+    }
+    job->slots = few->slots;
+    job->access.uses = few->uses;
+    job->bindings = few->bindings;
+    if (uses > FEW) {
+        free(job->heap);
+        job->heap = job->slots =
+            malloc(uses * (sizeof(slot) + sizeof(svmx__use) + 3 * sizeof(svmx__binding)));
+        if (!job->heap)
+            return SVMX__NO_MEMORY();
+        job->access.uses = (svmx__use *)(job->slots + uses);
+        job->bindings = (svmx__binding *)(job->access.uses + uses);
+    }
+    return find_ranges(job);
+}
+
+static svmx_status attempt(launch *job, room *few, svmx_event *event) {
+    SVMX__TRY(validate(job, few));
+    if (svmx__grid_is_empty(&job->grid))
+        return SVMX_OK;
+    collect_uses(job);
+    svmx__task *task;
+    svmx__access_begin(job->access.context);
+    svmx_status status = claim_extras(job);
+    status = status == SVMX_OK ? svmx__access_prepare(&job->access) : status;
+    status = status == SVMX_OK ? submit(job, &task) : status;
+    if (status == SVMX_OK && event)
+        svmx__event_add(event, task);
+    for (size_t i = 0; i < job->call->count; i++)
+        if (job->call->args[i].kind == SVMX__ARG_SCRATCH)
+            svmx__block_spare(job->slots[i].block);
+    return svmx__access_retry(&job->access, status);
+}
+
+static svmx_status run(const svmx__call *call, bool for_real, svmx_event *event) {
+    svmx_context *context = call->kernel->program->context;
+    launch job = {call, &context->devices[call->device], .access = {context, call->device}};
+    room few;
+    svmx_status status;
+    svmx__enter(context);
+    while ((status = for_real ? attempt(&job, &few, event) : validate(&job, &few)) == SVMX__AGAIN)
+        continue;
+    free(job.heap);
+    return svmx__leave(context, status);
+}
+
+svmx_status svmx__launch_validate(const svmx__call *call) {
+    return run(call, false, NULL);
+}
+
+svmx_status svmx__launch_plain(const svmx__call *call) {
+    svmx_event *event = NULL;
+    SVMX__TRY(call->event ? svmx__event_new(call->kernel->program->context, 1, &event) : SVMX_OK);
+    const svmx_status status = run(call, true, event);
+    if (status == SVMX_OK && event)
+        *call->event = event;
+    else
+        svmx_event_release(event);
+    return status;
+}

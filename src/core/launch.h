@@ -1,0 +1,55 @@
+/*
+ * A launch passes through layers. Each rewrites the arguments that are its own into simpler ones and routes
+ * the call again, until a plain launch is left. None of this is called with the lock.
+ */
+#ifndef SVMX_CORE_LAUNCH_H
+#define SVMX_CORE_LAUNCH_H
+
+#include "core/access.h"
+#include "core/args.h"
+#include "core/kernel.h"
+
+typedef struct svmx__call {
+    svmx_kernel *kernel;
+    unsigned device; /* one that exists */
+    svmx_grid grid;
+    const svmx_arg *args;
+    size_t count;
+    svmx_event **event; /* or NULL */
+    bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
+} svmx__call;
+
+svmx_status svmx__launch_route(const svmx__call *call);
+
+/* Takes ranges, tracked or in part, images, values, local memory, null, scratch, cl_mems and samplers. */
+svmx_status svmx__launch_plain(const svmx__call *call);
+
+/* Refuses all that svmx__launch_plain() would refuse as bad input, and does nothing else. */
+svmx_status svmx__launch_validate(const svmx__call *call);
+
+/* Checks a grid against a kernel on a device, and gives it the local size that it will run with, if any. */
+svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid);
+
+static inline bool svmx__grid_is_empty(const svmx_grid *grid) {
+    return !grid->global[0] || (grid->dims > 1 && !grid->global[1]) || (grid->dims > 2 && !grid->global[2]);
+}
+
+/* The rest need the lock. */
+
+/* Checks the arguments against the kernel's parameters. */
+svmx_status svmx__signature_check(const svmx__call *call);
+
+/* The use that a range argument makes on a device. Its request's range may be empty. */
+svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_arg *arg, const char *reason,
+                             svmx__use *use);
+
+/* Refuses two uses of one launch that cannot both hold. Two updates from one address become one range. */
+svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b);
+
+/* Checks an image argument. */
+svmx_status svmx__image_check(const svmx__device *device, const svmx_arg *arg);
+
+/* Gives the current image of an argument, stamped. It may say SVMX__AGAIN. */
+svmx_status svmx__image_prepare(svmx__device *device, const svmx_arg *arg, bool tight, svmx__replica **image);
+
+#endif

@@ -1,0 +1,150 @@
+/* The host's turn with a range. */
+#include "check/check.h"
+#include "core/access.h"
+#include "core/command.h"
+
+#include <stdlib.h>
+
+static svmx__command sync_point(const svmx__hold *hold, bool map) {
+    svmx__block *block = hold->buffer->home.block;
+    return (svmx__command){.verb = map ? SVMX__MAP : SVMX__UNMAP,
+                           .lane = &block->device->lanes[SVMX__DOWN],
+                           .at = {block, hold->request.range.begin},
+                           .size = svmx__length(hold->request.range),
+                           .access = (svmx_access)hold->request.mode,
+                           .buffer = hold->buffer,
+                           .reason = map ? "map" : "unmap"};
+}
+
+static bool needs_sync_points(const svmx__hold *hold) {
+    return svmx__home_takes_turns(&hold->buffer->home) && svmx__length(hold->request.range) > 0;
+}
+
+/* `map` is the command that opened it, if that may have failed. */
+static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
+    if (!needs_sync_points(hold))
+        return SVMX_OK;
+    svmx__command command = sync_point(hold, false);
+    svmx__deps deps = {0};
+    svmx__task *task;
+    command.map = map;
+    SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+    if (map || hold->request.mode == SVMX__READ)
+        return SVMX_OK;
+    /* What the host wrote is there only if the unmap succeeds. */
+    SVMX__EACH_SEGMENT(i, &hold->buffer->directory.map, hold->request.range) {
+        svmx__task_assign(&hold->buffer->directory.map.at[i]->host.writer, task);
+    }
+    return SVMX_OK;
+}
+
+static void close_hold(svmx__hold *hold) {
+    svmx__link_remove(&hold->link);
+    if (hold->buffer->home.host != hold->buffer->home.base)
+        (void)svmx__check_protect(hold->buffer, hold->request.range);
+    svmx__file_let_go(&hold->buffer->home, hold->request.range);
+    free(hold);
+}
+
+/* Brings the data and waits for it. An overwrite takes the range first, so that no eviction writes there. */
+static svmx_status arrive(svmx__access *access, svmx__hold *hold) {
+    svmx__scheduler *scheduler = &access->context->scheduler;
+    const svmx__mode mode = hold->request.mode;
+    svmx__deps deps = {0};
+    svmx__task *task = NULL;
+    svmx__access_gather(access, &deps);
+    if (needs_sync_points(hold)) {
+        const svmx__command command = sync_point(hold, true);
+        SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+    } else if (deps.count > 0 || deps.starved) {
+        SVMX__TRY(svmx__task_join(scheduler, &deps, &task));
+    } else {
+        SVMX__TRY(svmx__failure_report(deps.failure));
+    }
+    if (mode == SVMX__OVERWRITE)
+        svmx__access_commit(access, task);
+    svmx__task_retain(task);
+    svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
+    if (status == SVMX_OK && mode != SVMX__OVERWRITE)
+        status = svmx__failure_take(&access->context->notice);
+    /* A write takes the range only now, so that a map that fails loses nothing. */
+    if (status == SVMX_OK && mode == SVMX__WRITE)
+        status = svmx__epoch_cut(&hold->buffer->directory, hold->request.range);
+    if (status == SVMX_OK && mode == SVMX__WRITE)
+        svmx__access_commit(access, NULL);
+    if (status != SVMX_OK)
+        (void)unmap_block(hold, task);
+    svmx__task_release(task);
+    return status;
+}
+
+static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode) {
+    svmx__use use;
+    svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
+    SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
+    SVMX__TRY(svmx__access_open(&access));
+    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__failure_take(&context->notice) : SVMX_OK);
+    svmx__hold *hold = malloc(sizeof *hold);
+    if (!hold)
+        return SVMX__NO_MEMORY();
+    *hold = (svmx__hold){SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__OPENING};
+    svmx__link_append(&use.buffer->holds, &hold->link);
+    svmx__home *home = &use.buffer->home;
+    svmx_status status =
+        home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
+    status = status == SVMX_OK && size > 0 ? arrive(&access, hold) : status;
+    if (status != SVMX_OK) {
+        close_hold(hold);
+        return status;
+    }
+    if (mode == SVMX__OVERWRITE || (mode == SVMX__WRITE && size <= context->host_memory / 16))
+        svmx__home_expect(home, use.request.range);
+    hold->state = SVMX__OPEN;
+    return SVMX_OK;
+}
+
+svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, svmx_access access) {
+    SVMX__NEED(context);
+    if (access != SVMX_READ && access != SVMX_WRITE && access != SVMX_OVERWRITE)
+        return SVMX__INVALID("the access %d is not SVMX_READ, SVMX_WRITE or SVMX_OVERWRITE", (int)access);
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access));
+}
+
+static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, unsigned state) {
+    SVMX__EACH(link, &buffer->holds) {
+        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
+        if (hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state)
+            return hold;
+    }
+    return NULL;
+}
+
+static svmx_status unmap(svmx_context *context, const void *pointer) {
+    svmx__buffer *buffer;
+    svmx__range range;
+    SVMX__TRY(svmx__buffer_find(context, pointer, 0, &buffer, &range));
+    svmx__hold *hold = map_at(buffer, range.begin, SVMX__OPEN);
+    if (!hold)
+        return SVMX__INVALID("there is no open map at offset %zu of %s", range.begin,
+                             svmx__buffer_name(buffer));
+    /* An unmap does not say which of the maps at one pointer it ends, so all last until the last. */
+    hold->state = SVMX__UNMAPPED;
+    if (map_at(buffer, range.begin, SVMX__OPEN))
+        return SVMX_OK;
+    while ((hold = map_at(buffer, range.begin, SVMX__UNMAPPED))) {
+        hold->state = SVMX__OPEN;
+        SVMX__TRY(unmap_block(hold, NULL));
+        close_hold(hold);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx_unmap(svmx_context *context, const void *pointer) {
+    SVMX__NEED(context);
+    SVMX__RETURN_LOCKED(context, unmap(context, pointer));
+}
+
+void svmx__map_abandon(svmx__hold *hold) {
+    (void)unmap_block(hold, NULL);
+    close_hold(hold);
+}

@@ -1,0 +1,202 @@
+/* Builds programs. The compiler runs without the context's lock. */
+#include "core/kernel.h"
+
+#include "embedded.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+svmx_status svmx__program_new(svmx_context *context, svmx_program **made) {
+    svmx_program *program = calloc(1, sizeof *program + context->count * sizeof *program->parts);
+    if (!program)
+        return SVMX__NO_MEMORY();
+    program->context = context;
+    program->references = 1;
+    svmx__enter(context);
+    context->references++;
+    *made = program;
+    return svmx__leave(context, SVMX_OK);
+}
+
+svmx_program *svmx__program_retain(svmx_program *program) {
+    program->references++;
+    return program;
+}
+
+void svmx__program_drop(svmx_program *program) {
+    if (--program->references > 0)
+        return;
+    for (unsigned d = 0; d < program->context->count; d++) {
+        if (program->parts[d].program)
+            (void)clReleaseProgram(program->parts[d].program);
+        free(program->parts[d].options);
+    }
+    program->context->references--;
+    free(program->source);
+    free(program);
+}
+
+void svmx_program_release(svmx_program *program) {
+    if (!program)
+        return;
+    svmx_context *context = program->context;
+    svmx__enter(context);
+    context->references++;
+    svmx__program_drop(program);
+    svmx__context_leave_and_release(context);
+}
+
+static svmx_status report_log(cl_program program, const svmx__device *device) {
+    size_t size = 0;
+    (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    svmx__say("the program does not build for device %u (%s):\n%s", device->index, device->hardware.name,
+              log && *log ? log : "the compiler gave no log");
+    free(log);
+    return SVMX_ERROR_BUILD;
+}
+
+static svmx_status build(cl_program program, const svmx__device *device, const char *options) {
+    const cl_int code = clBuildProgram(program, 1, &device->hardware.id, options, NULL, NULL);
+    if (code == CL_BUILD_PROGRAM_FAILURE)
+        return report_log(program, device);
+    if (code == CL_INVALID_BUILD_OPTIONS)
+        return SVMX__FAIL(SVMX_ERROR_BUILD, "the compiler of device %u refuses the options \"%s\"",
+                          device->index, options);
+    return svmx__opencl_status(code, "clBuildProgram", device->index);
+}
+
+static svmx_status compile_part(svmx_program *program, unsigned d, const char *const *texts, size_t count,
+                                const char *const *options) {
+    const svmx__device *devices = program->context->devices;
+    for (unsigned other = 0; other < d; other++) {
+        if (devices[other].cl == devices[d].cl && devices[other].hardware.id == devices[d].hardware.id &&
+            strcmp(options[other], options[d]) == 0) {
+            SVMX__TRY(SVMX__CL(d, clRetainProgram, program->parts[other].program));
+            program->parts[d].program = program->parts[other].program;
+            return SVMX_OK;
+        }
+    }
+    cl_int code;
+    program->parts[d].program =
+        clCreateProgramWithSource(devices[d].cl, (cl_uint)count, svmx__unconst(texts), NULL, &code);
+    SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
+    return build(program->parts[d].program, &devices[d], options[d]);
+}
+
+static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
+    if (status == SVMX_OK)
+        *made = program;
+    else
+        svmx_program_release(program);
+    return status;
+}
+
+svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
+                                  const char *const *options, svmx_program **made) {
+    svmx_program *program;
+    SVMX__TRY(svmx__program_new(context, &program));
+    svmx_status status = SVMX_OK;
+    svmx__driver_enter(&context->scheduler);
+    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
+        status = compile_part(program, d, texts, count, options);
+    svmx__driver_leave(&context->scheduler);
+    return keep_or_release(program, status, made);
+}
+
+/* The user's options, and after them the two that svmx needs. */
+static svmx_status full_options(const svmx_context *context, const char *given, char **full) {
+    given = given ? given : "";
+    const bool recent =
+        strstr(given, "-cl-std=CL2") || strstr(given, "-cl-std=CL3") || strstr(given, "-cl-std=CLC++");
+    const char *standard = context->standard && !recent ? context->standard : "";
+    const size_t size = strlen(given) + strlen(standard) + 32;
+    *full = malloc(size);
+    if (!*full)
+        return SVMX__NO_MEMORY();
+    (void)snprintf(*full, size, "%s -cl-kernel-arg-info%s%s", given, *standard ? " " : "", standard);
+    return SVMX_OK;
+}
+
+/* A split launch may build it again. */
+static svmx_status remember(svmx_program *program, const char *source, const char *const *options) {
+    bool kept = (program->source = strdup(source)) != NULL;
+    for (unsigned d = 0; d < program->context->count && kept; d++)
+        kept = !options || !options[d] || (program->parts[d].options = strdup(options[d]));
+    return kept ? SVMX_OK : SVMX__NO_MEMORY();
+}
+
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **made) {
+    /* A byte-order mark is legal only at the start of a file, where the prelude now is. */
+    source += strncmp(source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const char *const texts[] = {context->prelude ? context->prelude : "\n",
+                                 svmx__atomics_cl,
+                                 svmx__tracked_cl,
+                                 svmx__large_cl,
+                                 svmx__sharded_cl,
+                                 extra ? extra : "\n",
+                                 "\n#line 1\n",
+                                 source,
+                                 "\n"};
+    char *full[SVMX_MAX_DEVICES] = {0};
+    svmx_program *program = NULL;
+    svmx_status status = SVMX_OK;
+    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
+        status = full_options(context, options ? options[d] : NULL, &full[d]);
+    if (status == SVMX_OK)
+        status =
+            svmx__program_compile(context, texts, SVMX__COUNT(texts), (const char *const *)full, &program);
+    for (unsigned d = 0; d < context->count; d++)
+        free(full[d]);
+    return keep_or_release(program, status == SVMX_OK ? remember(program, source, options) : status, made);
+}
+
+svmx_status svmx_program_build_each(svmx_context *context, const char *source, const char *const *options,
+                                    svmx_program **program) {
+    SVMX__NEED(program);
+    *program = NULL;
+    SVMX__NEED(context);
+    SVMX__NEED(source);
+    return svmx__program_build(context, NULL, source, options, program);
+}
+
+svmx_status svmx_program_build(svmx_context *context, const char *source, const char *options,
+                               svmx_program **program) {
+    const char *each[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
+        each[d] = options;
+    return svmx_program_build_each(context, source, each, program);
+}
+
+static svmx_status load_part(svmx_program *program, unsigned d, const unsigned char *binary, size_t size) {
+    const svmx__device *device = &program->context->devices[d];
+    if (!binary || size == 0)
+        return SVMX__INVALID("the binary for device %u is empty", d);
+    cl_int code;
+    program->parts[d].program =
+        clCreateProgramWithBinary(device->cl, 1, &device->hardware.id, &size, &binary, NULL, &code);
+    if (code == CL_INVALID_BINARY)
+        return SVMX__FAIL(SVMX_ERROR_BUILD, "device %u (%s) refuses its binary", d, device->hardware.name);
+    SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithBinary", d));
+    return build(program->parts[d].program, device, "");
+}
+
+svmx_status svmx_program_load(svmx_context *context, const void *const *binaries, const size_t *sizes,
+                              svmx_program **program) {
+    SVMX__NEED(program);
+    *program = NULL;
+    SVMX__NEED(context);
+    SVMX__NEED(binaries);
+    SVMX__NEED(sizes);
+    svmx_program *loaded;
+    SVMX__TRY(svmx__program_new(context, &loaded));
+    svmx_status status = SVMX_OK;
+    svmx__driver_enter(&context->scheduler);
+    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
+        status = load_part(loaded, d, binaries[d], sizes[d]);
+    svmx__driver_leave(&context->scheduler);
+    return keep_or_release(loaded, status, program);
+}

@@ -1,0 +1,115 @@
+/* Calls that wait, or that move data ahead of need. */
+#include "append/append.h"
+#include "core/access.h"
+#include "core/block.h"
+#include "core/evict.h"
+
+static svmx_status end_epochs(svmx_context *context) {
+    SVMX__EACH(link, &context->active) {
+        SVMX__TRY(svmx__directory_sync(&SVMX__OWNER(link, svmx__buffer, active)->directory, NULL));
+    }
+    return SVMX_OK;
+}
+
+/* A buffer stays active only if another thread has used it since, or a lease holds an epoch open. */
+static void tidy_up(svmx_context *context) {
+    SVMX__EACH(link, &context->active) {
+        svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
+        svmx__segments *map = &buffer->directory.map;
+        svmx__segments_tidy(map, (svmx__range){0, buffer->home.size});
+        bool open = false;
+        for (size_t i = 0; i < map->count; i++) {
+            svmx__hazard_prune(&map->at[i]->host);
+            open |= map->at[i]->epoch.members && !map->at[i]->epoch.closed;
+        }
+        if (!open)
+            svmx__link_remove(link);
+    }
+    for (unsigned d = 0; d < context->count; d++)
+        svmx__blocks_free_spares(&context->devices[d]);
+    svmx__reap(context);
+}
+
+svmx_status svmx_sync(svmx_context *context) {
+    SVMX__NEED(context);
+    SVMX__TRY(svmx__append_settle(context, NULL, 0, true));
+    svmx__enter(context);
+    svmx_status status = end_epochs(context);
+    if (status == SVMX_OK) {
+        svmx__scheduler_drain(&context->scheduler);
+        tidy_up(context);
+        status =
+            svmx__failure_take(context->scheduler.failure ? &context->scheduler.failure : &context->notice);
+    }
+    return svmx__leave(context, status);
+}
+
+static svmx_status wait_for_range(svmx_context *context, const void *pointer, size_t size) {
+    svmx__use use;
+    SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__READ, NULL, &use));
+    if (size == 0)
+        return SVMX_OK;
+    /* This joins an append list. An open map is no reason not to wait. */
+    const svmx_status held = svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true);
+    SVMX__TRY(held == SVMX_ERROR_BUSY ? SVMX_OK : held);
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__directory_pending(&use.buffer->directory, use.reach, &deps);
+    SVMX__EACH(link, &use.buffer->replicas) {
+        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+        if (svmx__overlap(replica->range, use.reach))
+            svmx__hazard_order(&replica->block->hazard, true, &deps);
+    }
+    SVMX__TRY(svmx__task_join(&context->scheduler, &deps, &task));
+    return svmx__scheduler_wait(&context->scheduler, task);
+}
+
+svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
+    SVMX__NEED(context);
+    SVMX__RETURN_LOCKED(context, wait_for_range(context, pointer, size));
+}
+
+static svmx_status prefetch(svmx__access *access, const void *pointer, size_t size) {
+    svmx__use *use = access->uses;
+    SVMX__TRY(svmx__use_init(access->context, pointer, size, SVMX__READ, "prefetch", use));
+    use->bound = true; /* so that a launch on this range finds it */
+    return size > 0 ? svmx__access_open(access) : SVMX_OK;
+}
+
+static svmx_status prefetch_to(svmx_context *context, const void *pointer, size_t size, unsigned device) {
+    svmx__use use;
+    svmx__access access = {context, device, &use, 1};
+    SVMX__RETURN_LOCKED(context, prefetch(&access, pointer, size));
+}
+
+svmx_status svmx_prefetch(svmx_context *context, const void *pointer, size_t size, unsigned device) {
+    SVMX__NEED(context);
+    if (device != SVMX_ALL_DEVICES) {
+        SVMX__TRY(device == SVMX_HOST ? SVMX_OK : svmx__check_device(context, device));
+        return prefetch_to(context, pointer, size, device);
+    }
+    for (unsigned d = 0; d < context->count; d++)
+        SVMX__TRY(prefetch_to(context, pointer, size, d));
+    return SVMX_OK;
+}
+
+static svmx_status evict(svmx_context *context, const void *pointer, size_t size, unsigned device) {
+    svmx__buffer *buffer;
+    svmx__range range;
+    SVMX__TRY(svmx__buffer_find(context, pointer, size, &buffer, &range));
+    SVMX__EACH(link, &buffer->replicas) {
+        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+        const svmx__range part = {svmx__max(range.begin, replica->range.begin),
+                                  svmx__min(range.end, replica->range.end)};
+        if (part.begin < part.end && (device == SVMX_ALL_DEVICES || device == replica->device->index) &&
+            svmx__replica_tenancy(replica) != SVMX__STUCK)
+            SVMX__TRY(svmx__replica_evict(replica, part));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx_evict(svmx_context *context, const void *pointer, size_t size, unsigned device) {
+    SVMX__NEED(context);
+    SVMX__TRY(device == SVMX_ALL_DEVICES ? SVMX_OK : svmx__check_device(context, device));
+    SVMX__RETURN_LOCKED(context, evict(context, pointer, size, device));
+}

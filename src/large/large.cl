@@ -1,0 +1,1 @@
+/* SVMX_LARGE and SVMX_AT. */

@@ -1,0 +1,2 @@
+sources += files('large.c')
+kernels += files('large.cl')

@@ -1,0 +1,2 @@
+sources += files('shard.c')
+kernels += files('sharded.cl')

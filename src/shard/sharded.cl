@@ -1,0 +1,1 @@
+/* SVMX_SHARDED and SVMX_SEND. */

@@ -1,0 +1,21 @@
+/* The timeline and the statistics. All of this needs the lock. */
+#ifndef SVMX_TRACE_TRACE_H
+#define SVMX_TRACE_TRACE_H
+
+#include "core/buffer.h"
+
+/* Called before any task exists, without the lock. */
+svmx_status svmx__trace_open(svmx_context *context, const char *path);
+
+/* A task has ended. Called only if `context->trace` is set. */
+void svmx__trace_task(svmx_context *context, const svmx__task *task);
+
+void svmx__trace_close(svmx_context *context);
+
+/* A buffer is going, and its counters are final. */
+void svmx__stats_keep(const svmx__buffer *buffer);
+
+/* The context is closing, and every buffer has gone. */
+void svmx__stats_print(svmx_context *context);
+
+#endif
