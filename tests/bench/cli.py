@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""svmx-bench's command line and files, and the plot drawn from them. Prints TAP."""
+
+import csv
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+from unittest import SkipTest
+from xml.etree import ElementTree
+
+BENCH, PLOT = (str(Path(name).resolve()) for name in sys.argv[1:3])
+QUICK = ["--size", "4K", "--count", "1", "--updates", "16,2^6,all", "--method", "whole,single", "--repeats", "1"]
+if "SVMX_TEST_DEVICES" in os.environ:
+    QUICK += ["--devices", os.environ["SVMX_TEST_DEVICES"]]
+
+ROUNDS = """suite,method,devices,physical,size,pattern,updates,strategy,contexts,median_ms,hardware,status
+rounds,whole,2,1,1073741824,uniform,1024,,,90,Card,ok
+rounds,whole,2,1,1073741824,every,134217728,,,91,Card,ok
+rounds,scanned,2,1,1073741824,uniform,1024,copy,separate,1,Card,ok
+rounds,tracked,2,1,1073741824,uniform,1024,copy,separate,,Card,failed
+"""
+
+
+def run(*command: str, status: int = 0, text: str = "") -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert done.returncode == status, f"{command} gave {done.returncode}: {done.stderr}"
+    return done
+
+
+def bad_input_is_refused() -> None:
+    for words, *arguments in [
+        ("no suite 'round'", "round"),
+        ("multiple of 4K", "--size", "1M,100"),
+        ("at most 16G", "rounds", "--size", "17G"),
+        ("--updates", "--updates", "0"),
+        ("--updates", "--updates", "2^64"),
+        ("--updates", "--updates", "1,,2"),
+        ("--count", "--count", "32"),
+        ("--pattern", "--pattern", "every"),
+        ("--method", "--method", "magic"),
+        ("--strategy", "--strategy", "copy,magic"),
+        ("--contexts", "--contexts", "magic"),
+        ("--only", "targets", "--only", "magic"),
+        ("--repeats", "--repeats", "0"),
+        ("at most 64", "--work", ",".join(["1"] * 65)),
+        ("--json or --csv", "--json", "--csv"),
+    ]:
+        assert words in run(BENCH, *arguments, status=2).stderr, arguments
+    assert "cannot write" in run(BENCH, "--save", "missing/results", status=1).stderr
+
+
+def a_failed_start_keeps_old_results() -> None:
+    Path("old.csv").write_text("kept")
+    run(BENCH, "--devices", "99.0", "--save", "old", status=1)
+    assert Path("old.csv").read_text() == "kept"
+
+
+def the_manual_has_every_option_and_suite() -> None:
+    manual = (Path(__file__).resolve().parents[2] / "tools/bench/svmx-bench.1").read_text().replace("\\-", "-")
+    names = re.findall(r"^  ([-a-z]+) ", run(BENCH, "--help").stdout, re.MULTILINE)
+    assert "targets" in names and "--save" in names
+    assert not [name for name in names if not re.search(rf"^\.TP\n.* {name}\b", manual, re.MULTILINE)]
+
+
+def the_formats_agree() -> None:
+    done = run(BENCH, "rounds", *QUICK, "--json", "--save", "saved")
+    assert "\r" not in done.stderr
+    document = json.loads(done.stdout)
+    assert document == json.loads(Path("saved.json").read_text())
+    assert document["devices"][0]["name"] == document["rows"][0]["hardware"]
+    lines = list(csv.DictReader(Path("saved.csv").read_text().splitlines()))
+    assert len(lines) == len(document["rows"])
+    assert [line["updates"] for line in lines if line["method"] == "whole"] == ["16", "64", "512"]
+    for line, row in zip(lines, document["rows"]):
+        assert row == {key: type(row[key])(text) for key, text in line.items() if text}
+
+
+def a_terminal_shows_progress() -> None:
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([BENCH, *QUICK], stdout=subprocess.PIPE, stderr=theirs, text=True) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while more := os.read(ours, 4096):
+                shown += more
+        except OSError:  # How Linux says that the other end has closed.
+            pass
+        table = process.communicate()[0]
+    assert process.returncode == 0
+    assert b"run 1/3: rounds whole" in shown
+    assert "vs_whole" in table and "\r" not in table
+
+
+def the_plot_is_drawn() -> None:
+    if not shutil.which("gnuplot"):
+        raise SkipTest("gnuplot is not installed")
+    run(PLOT, "-", "plot.svg", text=ROUNDS)
+    drawn = "".join(ElementTree.parse("plot.svg").getroot().itertext())
+    assert "Card, 1 GiB, 2 logical devices on 1" in drawn
+    assert "svmx, scanned" in drawn and "whole buffer" in drawn and "tracked" not in drawn
+
+    title = "Ann's `echo 1` @card_0"
+    run(PLOT, "-", "it's.svg", "--title", title + "\nexit", text=ROUNDS)
+    assert title + " exit" in "".join(ElementTree.parse("it's.svg").getroot().itertext())
+
+    run(PLOT, "saved.csv", "plot.png")
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    assert "no measured rounds" in run(PLOT, "-", "none.svg", text="a,b\n1,2\n", status=1).stderr
+    assert ".svg or .png" in run(PLOT, "saved.csv", "plot.gif", status=2).stderr
+    assert not Path("none.svg").exists()
+
+
+def main() -> None:
+    tests = [
+        bad_input_is_refused,
+        a_failed_start_keeps_old_results,
+        the_manual_has_every_option_and_suite,
+        the_formats_agree,
+        a_terminal_shows_progress,
+        the_plot_is_drawn,
+    ]
+    print(f"1..{len(tests)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for number, test in enumerate(tests, 1):
+            try:
+                test()
+                print(f"ok {number} - {test.__name__}")
+            except SkipTest as reason:
+                print(f"ok {number} - {test.__name__} # SKIP {reason}")
+            except Exception:
+                traceback.print_exc()
+                print(f"not ok {number} - {test.__name__}")
+
+
+if __name__ == "__main__":
+    main()

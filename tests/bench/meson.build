@@ -1,0 +1,12 @@
+test_sources += files('checks.c', 'figures.c', 'suites.c')
+test_deps += bench_dep
+test_args += ['-DHAVE_STARPU=@0@'.format(starpu_dep.found().to_int()), '-DWORK_DIR="@0@"'.format(meson.current_build_dir())]
+
+test(
+  'bench-cli',
+  find_program('cli.py'),
+  args: [svmx_bench, files('../../scripts/plot-rounds')],
+  protocol: 'tap',
+  suite: 'bench',
+  timeout: 600,
+)

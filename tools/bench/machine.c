@@ -1,0 +1,126 @@
+#include "machine.h"
+
+#include "common/output.h"
+#include "outcome.h"
+#include "util.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct hardware {
+    cl_device_id id;
+    unsigned platform_index, device_index;
+    bool cpu, host_memory;
+    size_t memory, largest_allocation;
+} hardware;
+
+static hardware found[SVMX_MAX_DEVICES];
+static unsigned found_count;
+static char first_name[128];
+static plain_device plain[SVMX_MAX_DEVICES];
+
+static const hardware *behind(unsigned device) {
+    return &found[device % found_count];
+}
+
+json_t *machine_open(const char *devices) {
+    const svmx_options options = {.size = sizeof options, .strategy = SVMX_STRATEGY_COPY, .devices = devices};
+    svmx_context *context;
+    tool_check(svmx_context_create(&options, &context));
+    found_count = svmx_device_count(context);
+    for (unsigned d = 0; d < found_count; d++) {
+        svmx_opencl objects;
+        svmx_device_info info;
+        tool_check(svmx_device_get_opencl(context, d, &objects, sizeof objects));
+        tool_check(svmx_device_get_info(context, d, &info, sizeof info));
+        if (d == 0)
+            snprintf(first_name, sizeof first_name, "%s", info.name);
+        found[d] = (hardware){.id = objects.device,
+                              .platform_index = info.platform_index,
+                              .device_index = info.device_index,
+                              .cpu = strcmp(info.type, "cpu") == 0,
+                              .host_memory = info.host_memory,
+                              .memory = info.memory,
+                              .largest_allocation = info.largest_allocation};
+    }
+    json_t *description = tool_devices_json(context);
+    svmx_context_release(context);
+    return description;
+}
+
+void machine_close(void) {
+    for (size_t d = 0; d < COUNT(plain); d++)
+        plain_close(&plain[d]);
+}
+
+unsigned machine_device_count(void) {
+    return found_count;
+}
+
+const char *machine_name(void) {
+    return first_name;
+}
+
+bool machine_is_cpu(void) {
+    return found[0].cpu;
+}
+
+cl_device_id machine_device_id(unsigned device) {
+    return behind(device)->id;
+}
+
+const char *machine_device_list(unsigned count) {
+    static char list[SVMX_MAX_DEVICES * sizeof ",4294967295.4294967295"];
+    list[0] = '\0';
+    for (unsigned d = 0; d < count; d++) {
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%u.%u", d ? "," : "", behind(d)->platform_index,
+                 behind(d)->device_index);
+    }
+    return list;
+}
+
+static bool same_hardware(unsigned a, unsigned b) {
+    return behind(a)->id == behind(b)->id || (behind(a)->cpu && behind(b)->cpu);
+}
+
+unsigned machine_physical_count(unsigned count) {
+    unsigned distinct = 0;
+    for (unsigned d = 0; d < count; d++) {
+        unsigned first = 0;
+        while (!same_hardware(first, d))
+            first++;
+        distinct += first == d;
+    }
+    return distinct;
+}
+
+plain_device *machine_plain(unsigned count) {
+    for (unsigned d = 0; d < count && going(); d++)
+        if (!plain[d].context)
+            plain_open(&plain[d], behind(d)->id, NULL);
+    return going() ? plain : NULL;
+}
+
+static void require(size_t bytes, size_t limit, const char *what) {
+    if (bytes > limit)
+        skip("needs %s of %s, and %s is the most to ask for", tool_size(bytes).text, what,
+             tool_size(limit).text);
+}
+
+bool machine_fits(footprint need) {
+    size_t host = need.host;
+    for (unsigned d = 0; d < need.devices; d++) {
+        /* A driver may back pinned memory with as much again on the card. */
+        size_t bytes = 0;
+        for (unsigned other = 0; other < SVMX_MAX_DEVICES; other++)
+            if (behind(other)->id == behind(d)->id)
+                bytes += (other < need.devices ? need.each : 0) + plain[other].staging_size;
+        require(need.largest, behind(d)->largest_allocation, "device memory in one allocation");
+        require(bytes, behind(d)->memory / 10 * 9, "device memory");
+        host += behind(d)->host_memory ? need.each : 0;
+    }
+    require(host, (size_t)sysconf(_SC_PHYS_PAGES) / 4 * 3 * (size_t)sysconf(_SC_PAGESIZE), "host memory");
+    return going();
+}

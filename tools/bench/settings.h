@@ -1,0 +1,71 @@
+/* The command line. */
+#ifndef BENCH_SETTINGS_H
+#define BENCH_SETTINGS_H
+
+#include "trial.h"
+
+/* Empty if its option was not given, so that each suite can supply its own default. */
+typedef struct list {
+    size_t count;
+    uint64_t values[64];
+} list;
+
+#define LIST(...) ((list){sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), {__VA_ARGS__}})
+
+/* In the order in which they run, so that each row can be compared with those before it. */
+enum { M_WHOLE, M_PIPELINED, M_SPARSE, M_LOGGED, M_SINGLE, M_STARPU, M_SCANNED, M_TRACKED, METHOD_COUNT };
+extern const method *const round_methods[METHOD_COUNT];
+
+/* The groups of targets. */
+enum {
+    T_EXCHANGE,
+    T_TRACKED,
+    T_SCALING,
+    T_TRANSFER,
+    T_LAUNCH,
+    T_ACCUMULATE,
+    T_LARGE,
+    T_STRATEGIES,
+    T_STREAM,
+    T_DEVICES,
+    T_FINE,
+    T_STARPU,
+    GROUP_COUNT
+};
+extern const char *const group_names[GROUP_COUNT];
+
+typedef struct settings {
+    const char *devices;
+    size_t budget;
+    list strategies, contexts, counts, sizes, updates, patterns, methods, work, live, only;
+    unsigned repeats;
+    bool split, json, csv, verbose;
+    const char *save;
+} settings;
+
+settings settings_parse(int argc, char **argv);
+
+list list_or(list given, list otherwise);
+bool list_has(const list *values, uint64_t value);
+
+/* 1 GiB, or 128 MiB on CPU devices. */
+size_t default_size(void);
+
+/* Every device, and at least two. */
+unsigned default_count(void);
+
+/* The setups that the options name: every combination of device count, contexts and strategy. */
+typedef struct setups {
+    list counts, contexts, strategies;
+    size_t budget, count;
+} setups;
+
+setups setups_of(const settings *given, list contexts, list strategies);
+setup setups_at(const setups *all, size_t index);
+
+/* The workloads that the options name for a device count: every size, pattern and number of updates. The
+ * default updates are those of `updates` that are fewer than the elements. The caller frees the array. */
+workload *workloads_of(const settings *given, size_t size, size_t element, unsigned devices, list updates,
+                       size_t *count);
+
+#endif
