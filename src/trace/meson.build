@@ -1,1 +1,1 @@
-sources += files('trace.c')
+sources += files('sink.c', 'stats.c', 'text.c', 'trace.c')

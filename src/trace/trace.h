@@ -10,6 +10,9 @@ svmx_status svmx__trace_open(svmx_context *context, const char *path);
 /* A task has ended. Called only if `context->trace` is set. */
 void svmx__trace_task(svmx_context *context, const svmx__task *task);
 
+/* A device has given up a replica of `bytes` bytes. Does nothing if there is no timeline. */
+void svmx__trace_eviction(const svmx__buffer *buffer, unsigned device, size_t bytes);
+
 void svmx__trace_close(svmx_context *context);
 
 /* A buffer is going, and its counters are final. */
