@@ -1,2 +1,5 @@
 subdir('common')
+subdir('model')
+subdir('info')
+subdir('check')
 subdir('bench')

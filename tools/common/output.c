@@ -21,15 +21,19 @@ const char *tool_contexts_name(svmx_contexts contexts) {
     return contexts == SVMX_CONTEXTS_SEPARATE ? "separate" : "auto";
 }
 
+const char *tool_svm_name(svmx_svm_level level) {
+    static const char *const names[] = {"none", "coarse", "fine", "fine with atomics"};
+    return names[level];
+}
+
 static json_t *device_json(svmx_context *context, unsigned device) {
-    static const char *const svm_names[] = {"none", "coarse", "fine", "fine with atomics"};
     svmx_device_info info;
     tool_check(svmx_device_get_info(context, device, &info, sizeof info));
     json_t *numa_node = info.numa_node < 0 ? json_null() : json_integer(info.numa_node);
     return json_pack("{s:o, s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:b, s:I, s:I, s:I, s:s?, s:o}", "id",
                      json_sprintf("%u.%u", info.platform_index, info.device_index), "name", info.name, "type",
                      info.type, "platform", info.platform, "version", info.version, "driver", info.driver,
-                     "svm", svm_names[info.svm], "host_memory", info.host_memory, "images", info.images,
+                     "svm", tool_svm_name(info.svm), "host_memory", info.host_memory, "images", info.images,
                      "memory", (json_int_t)info.memory, "largest_allocation",
                      (json_int_t)info.largest_allocation, "budget", (json_int_t)info.budget, "cpus",
                      info.cpus, "numa_node", numa_node);

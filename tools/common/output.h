@@ -15,6 +15,9 @@ tool_text tool_size(uint64_t bytes);
 /* "auto", "shared" or "separate". */
 const char *tool_contexts_name(svmx_contexts contexts);
 
+/* "none", "coarse", "fine" or "fine with atomics". */
+const char *tool_svm_name(svmx_svm_level level);
+
 /* A JSON array that describes each of a context's devices. */
 json_t *tool_devices_json(svmx_context *context);
 

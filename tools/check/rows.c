@@ -1,0 +1,61 @@
+#include "rules.h"
+
+static const check_row rules[] = {
+    {"open", "the context opens, builds kernels and closes", CHECK_OPENING},
+    {"fresh", "each device and the host see the latest data", CHECK_EACH_PAIR, check_fresh},
+    {"merges", "every op and type merges exactly, sparse and dense", CHECK_EACH_PAIR, check_merges},
+    {"conflicts", "stores that clash are reported, or one wins whole", CHECK_EACH_PAIR, check_conflicts},
+    {"maps", "open maps refuse what clashes, and outlive a sync", CHECK_EACH_PAIR, check_maps},
+    {"contention", "no update is lost when devices hit the same elements", CHECK_EACH_PAIR, check_contention},
+    {"epochs", "a kernel reads the epoch's start and its device's changes", CHECK_EACH_PAIR, check_epochs},
+    {"rounding", "floating-point sums are close, and alike on all devices", CHECK_EACH_PAIR, check_rounding},
+    {"order", "a custom merge goes in device order", CHECK_ONCE, check_merge_order},
+    {"lists", "append lists keep every record, and report overflow", CHECK_EACH_PAIR, check_lists},
+    {"failures", "a failed range reports its error until it is overwritten", CHECK_EACH_PAIR, check_failures},
+    {"threads", "several threads use one context", CHECK_ONCE, check_threads},
+    {"grid", "a split kernel sees the whole grid", CHECK_ONCE, check_grid},
+    {"arguments", "constant, local, scratch and per-device arguments; event times", CHECK_ONCE,
+     check_arguments},
+    {"opencl", "your own queues, kernels, buffers and binaries", CHECK_ONCE, check_own_objects},
+    {"atomics", "a driver that claims atomics across devices has them", CHECK_ONCE, check_atomics},
+};
+enum { RULES = sizeof rules / sizeof *rules };
+
+static const char *const feature_summaries[MODEL_FEATURES] = {
+    [MODEL_WITH_BASICS] = "seeded programs of alloc, free, map, launch and sync",
+    [MODEL_WITH_REPLICAS] = "the same, with SVMX_ALLOC_REPLICAS",
+    [MODEL_WITH_REGISTER] = "with registered memory",
+    [MODEL_WITH_FILES] = "with files",
+    [MODEL_WITH_HUGE] = "with buffers and offsets past 4 GiB",
+    [MODEL_WITH_HINTS] = "with prefetch, evict and wait",
+    [MODEL_WITH_FILL] = "with fills",
+    [MODEL_WITH_COPY] = "with copies in one and two dimensions",
+    [MODEL_WITH_TRACKED] = "with tracked updates",
+    [MODEL_WITH_WIDE] = "with wide stores",
+    [MODEL_WITH_CUSTOM] = "with a custom merge",
+    [MODEL_WITH_LEASES] = "with leases",
+    [MODEL_WITH_POINTERS] = "with buffers of pointers",
+    [MODEL_WITH_IMAGES] = "with images",
+    [MODEL_WITH_SPLIT] = "with split launches, slices and halos",
+    [MODEL_WITH_STREAM] = "with streams",
+    [MODEL_WITH_APPEND] = "with append lists",
+    [MODEL_WITH_SHARDED] = "with sharded updates",
+    [MODEL_WITH_LARGE] = "with large arguments",
+};
+
+_Static_assert(RULES + MODEL_FEATURES + 1 <= CHECK_MOST_ROWS, "the desk needs a cell for each row");
+
+unsigned check_row_count(void) {
+    return RULES + MODEL_FEATURES + 1;
+}
+
+check_row check_row_at(unsigned row) {
+    if (row < RULES)
+        return rules[row];
+    model_feature feature = (model_feature)(row - RULES);
+    if (feature < MODEL_FEATURES)
+        return (check_row){model_feature_name(feature), feature_summaries[feature], CHECK_SEEDED, NULL,
+                           MODEL_BIT(feature)};
+    return (check_row){"programs", "seeded programs that mix all of these", CHECK_SEEDED, NULL,
+                       MODEL_ALL_FEATURES};
+}

@@ -1,0 +1,183 @@
+/* What a launch does to each of its ranges. This file is both C and OpenCL C, so the kernels and the host
+ * model pick the same elements and operands; each then applies them in its own way. */
+#ifndef MODEL_EFFECT_H
+#define MODEL_EFFECT_H
+
+#ifdef __OPENCL_VERSION__
+typedef uint model_u32;
+typedef ulong model_u64;
+#else
+#include <stdbool.h>
+#include <stdint.h>
+typedef uint32_t model_u32;
+typedef uint64_t model_u64;
+#endif
+
+/* svmx_op and svmx_type, which kernels cannot include. */
+enum { MODEL_ADD = 1, MODEL_XOR, MODEL_AND, MODEL_OR, MODEL_MIN, MODEL_MAX, MODEL_STORE, MODEL_STORE_ANY };
+enum { MODEL_U8 = 1, MODEL_I8, MODEL_U16, MODEL_I16, MODEL_U32, MODEL_I32, MODEL_U64, MODEL_I64 };
+enum { MODEL_F32 = MODEL_I64 + 1, MODEL_F64 };
+
+/* The kinds of effect. The first three match svmx_access, and the rest are updates. */
+enum { MODEL_UNUSED, MODEL_READ, MODEL_WRITE, MODEL_OVERWRITE, MODEL_ATOMIC, MODEL_WIDE, MODEL_CUSTOM };
+
+enum {
+    MODEL_SCATTER = 1, /* Work-items land anywhere in the range, so they collide. */
+    MODEL_SLICED = 2,  /* Each work-item keeps to its slice, and says so. */
+    MODEL_NATIVE = 4,  /* OpenCL's own atomics, where they exist, in place of the prelude's. */
+    MODEL_ROUNDED = 8  /* Floating-point addends that make sums round. */
+};
+
+enum { MODEL_RANGES = 3, MODEL_GROUP = 16 };
+
+typedef struct model_effect {
+    model_u32 kind, flags, op;
+    model_u32 type;          /* Of an update; or for an overwrite, the floating-point type to write, or 0. */
+    model_u32 size, width;   /* Bytes in the range, and in an element. */
+    model_u32 seed;          /* Picks the elements and operands. */
+    model_u32 gap;           /* One element in `gap` changes. */
+    model_u32 patch;         /* If not 0, most runs of 2^patch elements are left alone. */
+    model_u32 comb, tooth;   /* If `comb` is not 0, only elements at `tooth` modulo `comb` change. */
+    model_u32 before, after; /* The halo of a sliced read. */
+} model_effect;
+
+typedef struct model_plan {
+    model_effect effects[MODEL_RANGES];
+    model_u32 items;
+} model_plan;
+
+/* The element of the custom merge. Its members combine in any order. */
+typedef struct model_triple {
+    model_u32 sum, most, parity;
+} model_triple;
+
+static inline model_u32 model_hash(model_u32 seed, model_u32 index) {
+    model_u32 x = seed + index * 0x9e3779b9U;
+    x = (x ^ x >> 16) * 0x7feb352dU;
+    x = (x ^ x >> 15) * 0x846ca68bU;
+    return x ^ x >> 16;
+}
+
+/* The elements that each work-item walks. */
+static inline model_u32 model_share(const model_effect *effect, model_u32 items) {
+    return (effect->size / effect->width + items - 1) / items;
+}
+
+typedef struct model_walk {
+    model_u32 at, end, element;
+} model_walk;
+
+static inline model_walk model_walk_start(const model_effect *effect, model_u32 items, model_u32 item) {
+    model_u32 share = model_share(effect, items), count = effect->size / effect->width;
+    model_walk walk = {item * share, (item + 1) * share < count ? (item + 1) * share : count, 0};
+    return walk;
+}
+
+/* Moves `walk->element` to the next element that the work-item changes. */
+static inline bool model_walk_next(const model_effect *effect, model_walk *walk) {
+    while (walk->at < walk->end) {
+        model_u32 at = walk->at, element = at;
+        walk->at += effect->gap;
+        if (effect->flags & MODEL_SCATTER) {
+            element = model_hash(effect->seed, at) % (effect->size / effect->width);
+        } else if (effect->gap > 1) {
+            element += model_hash(effect->seed, at) % effect->gap;
+            if (element >= walk->end)
+                continue;
+        }
+        if (effect->patch && model_hash(~effect->seed, element >> effect->patch) % 3)
+            continue;
+        if (effect->comb && element % effect->comb != effect->tooth)
+            continue;
+        walk->element = element;
+        return true;
+    }
+    return false;
+}
+
+/* The first byte of a range that a work-item may touch. */
+static inline model_u32 model_slice_start(const model_effect *effect, model_u32 items, model_u32 item) {
+    if (!(effect->flags & MODEL_SLICED))
+        return 0;
+    model_u32 start = item * (effect->size / items);
+    return start > effect->before ? start - effect->before : 0;
+}
+
+/* The byte of a read range that a work-item mixes into the byte that it writes at `index`. */
+static inline model_u32 model_source(const model_effect *read, model_u32 items, model_u32 item,
+                                     model_u32 index) {
+    model_u32 start = model_slice_start(read, items, item), end = read->size;
+    if (read->flags & MODEL_SLICED && (item + 1) * (end / items) + read->after < end)
+        end = (item + 1) * (end / items) + read->after;
+    return start + (index + read->seed) % (end - start);
+}
+
+/* Mostly small whole numbers, whose sums are exact in any order. `odd` adds NaNs with payloads, both zeros,
+ * infinities and subnormals. */
+static inline model_u64 model_real(model_u32 type, model_u64 noise, bool odd, bool rounded) {
+    model_u32 digits = type == MODEL_F32 ? 23 : 52;
+    model_u64 top = type == MODEL_F32 ? 0xff : 0x7ff;
+    model_u64 sign = (noise & 1) * (top + 1) << digits, fraction = noise >> (64 - digits);
+    model_u32 pick = odd ? (model_u32)(noise >> 1) % 16 : 15;
+    if (pick < 2)
+        return sign | top << digits | fraction | 1;
+    if (pick < 5)
+        return sign;
+    if (pick == 5)
+        return sign | top << digits;
+    if (pick == 6)
+        return sign | fraction;
+    if (!rounded)
+        fraction &= (model_u64)3 << (digits - 2);
+    return sign | (top / 2 + 2 + (noise >> 5 & 3)) << digits | fraction;
+}
+
+static inline model_u64 model_noise(model_u32 seed, model_u32 index) {
+    return (model_u64)model_hash(seed + 1, index) << 32 | model_hash(seed + 2, index);
+}
+
+/* The bits that an atomic applies to an element. They depend on the element alone, so that a store or a
+ * floating-point sum does not depend on the order of work-items. */
+static inline model_u64 model_operand(const model_effect *effect, model_u32 element) {
+    model_u64 noise = model_noise(effect->seed, element), sign = (model_u64)1 << (8 * effect->width - 1);
+    if (effect->type >= MODEL_F32)
+        return model_real(effect->type, noise, effect->op != MODEL_ADD, (effect->flags & MODEL_ROUNDED) != 0);
+    switch (model_hash(effect->seed + 3, element) % 16) {
+    case 0:
+        return 0;
+    case 1:
+        return ~(model_u64)0;
+    case 2:
+        return sign;
+    case 3:
+        return sign - 1;
+    case 4: /* Changes only the top of an element, which a comparison of low halves would miss. */
+        return noise << (4 * effect->width);
+    default:
+        return noise;
+    }
+}
+
+/* The byte at `index` after a write, an overwrite or a wide store, before any input is mixed in. */
+static inline unsigned char model_byte(const model_effect *effect, model_u32 index, unsigned char old) {
+    if (effect->kind == MODEL_OVERWRITE && effect->type) {
+        model_u32 width = effect->type == MODEL_F32 ? 4 : 8;
+        model_u64 bits = model_real(effect->type, model_noise(effect->seed, index / width), true, false);
+        return (unsigned char)(bits >> 8 * (index % width));
+    }
+    model_u32 noise = model_hash(effect->seed + 4, index);
+    if (effect->kind == MODEL_WRITE)
+        return (unsigned char)(old * 5U + noise);
+    /* Zeros leave some fields of a wide element as they were, which a merge by bytes would then mix. */
+    return effect->kind == MODEL_WIDE && noise >> 31 ? 0 : (unsigned char)noise;
+}
+
+static inline model_triple model_bump(const model_effect *effect, model_u32 element, model_triple triple) {
+    model_u32 noise = model_hash(effect->seed + 5, element);
+    triple.sum += noise;
+    triple.most = noise > triple.most ? noise : triple.most;
+    triple.parity ^= noise >> 3;
+    return triple;
+}
+
+#endif

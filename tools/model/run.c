@@ -1,0 +1,212 @@
+/* The loop over a program's steps, and the judging of what svmx returns. */
+#include "runner.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void run_list(runner *run, const char *format, ...) {
+    char *end = run->outcome->listing + run->listed;
+    va_list args;
+    va_start(args, format);
+    if (!*run->outcome->cause)
+        vsnprintf(end, sizeof run->outcome->listing - run->listed, format, args);
+    va_end(args);
+    run->listed += strlen(end);
+}
+
+bool run_fail(runner *run, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    if (!*run->outcome->cause)
+        vsnprintf(run->outcome->cause, sizeof run->outcome->cause, format, args);
+    va_end(args);
+    return false;
+}
+
+bool run_accept(runner *run, svmx_status status, refusals expected) {
+    if (status == SVMX_OK) {
+        if (expected.due)
+            run_fail(run, "the last call succeeded, and should have returned %s",
+                     svmx_status_name((svmx_status)__builtin_ctz(expected.due)));
+        return true;
+    }
+    if (!((expected.due | expected.allowed) & MODEL_BIT(status)))
+        return run_fail(run, "%s: %s", svmx_status_name(status), svmx_error_message());
+    run_list(run, " -> %s", svmx_status_name(status));
+    if (status == SVMX_ERROR_DEVICE_MEMORY)
+        run->outcome->tally.too_large++;
+    else
+        run->outcome->tally.clashes++;
+    return false;
+}
+
+bool run_ok(runner *run, svmx_status status) {
+    return run_accept(run, status, (refusals){0});
+}
+
+static bool take_conflict(runner *run, svmx_status status) {
+    if (status != SVMX_ERROR_CONFLICT || !run->conflicts.possible)
+        return false;
+    run_list(run, " -> SVMX_ERROR_CONFLICT");
+    run->conflict_reported = true;
+    run->outcome->tally.conflicts++;
+    return true;
+}
+
+svmx_status run_map(runner *run, const void *pointer, size_t size, svmx_access access) {
+    svmx_status status = svmx_map(run->context, pointer, size, access);
+    /* Several merges may each have found a conflict. */
+    for (int again = 0; again < MODEL_STEPS && take_conflict(run, status); again++)
+        status = svmx_map(run->context, pointer, size, access);
+    return status;
+}
+
+bool run_compare(runner *run, const model_place *place, const unsigned char *bytes, size_t size) {
+    size_t first = 0, wrong = shadow_compare(run_shadow(run, place), place->offset, bytes, size, &first);
+    run->outcome->tally.bytes_compared += size;
+    if (!wrong)
+        return true;
+    char got[17] = "", wanted[17] = "";
+    const unsigned char *model = shadow_bytes(run_shadow(run, place)) + place->offset;
+    for (size_t i = 0; i < 8 && first + i < size; i++) {
+        snprintf(got + 2 * i, 3, "%02x", bytes[first + i]);
+        snprintf(wanted + 2 * i, 3, "%02x", model[first + i]);
+    }
+    return run_fail(run, "%zu of %zu bytes are wrong; from %c + %zu they are %s, and the model has %s", wrong,
+                    size, 'a' + place->buffer, place->offset + first, got, wanted);
+}
+
+refusals run_clashes(const runner *run, const model_place *place, size_t size, bool writes) {
+    refusals expected = {0};
+    if (place->buffer == MODEL_HOST_MEMORY)
+        return expected;
+    if (writes && run->program->buffers[place->buffer].flags & SVMX_READ_ONLY)
+        *(size ? &expected.due : &expected.allowed) |= MODEL_BIT(SVMX_ERROR_INVALID);
+    for (unsigned m = 0; m < run->map_count; m++) {
+        const model_step *map = run->maps[m].step;
+        if (map->places[0].buffer == place->buffer && (writes || map->plan.effects[0].kind != MODEL_READ) &&
+            model_overlap(map->places[0].offset, run->maps[m].reach, place->offset, size))
+            expected.due |= MODEL_BIT(SVMX_ERROR_BUSY);
+    }
+    return expected;
+}
+
+bool run_may_not_fit(const runner *run, size_t largest, size_t total) {
+    /* Leaves room for alignment, twins and the merge's scratch memory. */
+    return largest > run->rig->least_allocation / 4 * 3 || total > run->rig->least_budget / 4;
+}
+
+unsigned run_device(const runner *run, const model_step *step) {
+    bool hint = step->call == MODEL_PREFETCH || step->call == MODEL_EVICT;
+    if (hint && step->variant % 4 == 0)
+        return SVMX_ALL_DEVICES;
+    if (step->call == MODEL_PREFETCH && step->variant % 4 == 1)
+        return SVMX_HOST;
+    return run->program->devices[step->lane];
+}
+
+static bool run_sync(runner *run) {
+    static const model_effect read = {.kind = MODEL_READ};
+    for (unsigned b = 0; b < MODEL_BUFFERS; b++)
+        if (run->buffers[b].base)
+            shadow_access(run->buffers[b].shadow, 0, run->program->buffers[b].size, &read);
+    svmx_status status = svmx_sync(run->context);
+    bool right = take_conflict(run, status) || run_ok(run, status);
+    if (run->conflicts.certain && !run->conflict_reported)
+        run_fail(run, "two devices changed one element under SVMX_STORE, and no conflict was reported");
+    run->conflicts = (shadow_conflicts){0};
+    run->conflict_reported = false;
+    return right;
+}
+
+static bool run_step(runner *run, const model_step *step) {
+    for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++)
+        if (step->places[r].buffer != MODEL_HOST_MEMORY && !run_make_buffer(run, step->places[r].buffer))
+            return false;
+    if (step->call == MODEL_UNMAP && !run->map_count)
+        return false;
+    run_list_step(run, step);
+    switch (step->call) {
+    case MODEL_APPEND:
+        return run_append(run, step);
+    case MODEL_PEEK:
+        return run_peek(run, step);
+    case MODEL_MAP:
+        return run_open_map(run, step) && (step->hold || run_close_map(run, run->map_count - 1));
+    case MODEL_UNMAP:
+        run_list(run, " of step %td", run->maps[step->variant % run->map_count].step - run->program->steps);
+        return run_close_map(run, step->variant % run->map_count);
+    case MODEL_SYNC:
+        return run_sync(run);
+    case MODEL_FREE:
+        return run_free_buffer(run, step->places[0].buffer);
+    case MODEL_FILL:
+        return run_fill(run, step);
+    case MODEL_COPY:
+        return run_copy(run, step);
+    case MODEL_PREFETCH:
+    case MODEL_EVICT:
+    case MODEL_WAIT:
+        return run_hint(run, step);
+    case MODEL_FLUSH:
+        return run_flush(run, step);
+    case MODEL_LEASE:
+        return run_lease(run, step);
+    default:
+        return run_launch(run, step);
+    }
+}
+
+static void read_whole(runner *run, unsigned buffer) {
+    model_step map = {.call = MODEL_MAP, .places = {{.buffer = buffer}}};
+    map.plan.effects[0] =
+        (model_effect){.kind = MODEL_READ, .size = (model_u32)run->program->buffers[buffer].size};
+    run_list(run, "\n    map all of %c", 'a' + buffer);
+    if (run_open_map(run, &map))
+        run_close_map(run, 0);
+}
+
+static void check_totals(runner *run) {
+    svmx_counters counters;
+    if (run_ok(run, svmx_context_get_counters(run->context, &counters, sizeof counters)) &&
+        counters.directory_entries)
+        run_fail(run, "the directory still has entries after every buffer was freed");
+    for (unsigned device = 0; device < run->rig->shape.devices; device++) {
+        svmx_device_info info;
+        if (run_ok(run, svmx_device_get_info(run->context, device, &info, sizeof info)) &&
+            info.peak > info.budget)
+            run_fail(run, "device %u held %zu bytes, and its budget is %zu", device, info.peak, info.budget);
+    }
+}
+
+/* This runs after a failure too, so that the context can be used again. */
+static void finish(runner *run) {
+    if (run->map_count)
+        run_list(run, "\n    unmap the rest");
+    while (run->map_count)
+        run_close_map(run, 0);
+    for (unsigned b = 0; b < MODEL_BUFFERS; b++) {
+        if (!run->buffers[b].base)
+            continue;
+        /* Freeing the user's memory or file brings the contents back, and a map would hide a fault in that.
+         */
+        if (run->program->buffers[b].origin == MODEL_ALLOCATED)
+            read_whole(run, b);
+        run_list(run, "\n    free %c", 'a' + b);
+        run_free_buffer(run, b);
+    }
+    run_list(run, "\n    sync");
+    run_sync(run);
+    check_totals(run);
+}
+
+bool model_run(model_rig *rig, const model_program *program, uint64_t steps, model_outcome *outcome) {
+    runner run = {.rig = rig, .context = rig->context, .program = program, .outcome = outcome};
+    *outcome->cause = *outcome->listing = '\0';
+    for (unsigned i = 0; i < program->count && !*outcome->cause; i++)
+        if (steps >> i & 1 && run_step(&run, &program->steps[i]))
+            outcome->tally.calls[program->steps[i].call]++;
+    finish(&run);
+    return !*outcome->cause;
+}

@@ -1,0 +1,92 @@
+/* The state of one run, shared by the files that make its calls. */
+#ifndef MODEL_RUNNER_H
+#define MODEL_RUNNER_H
+
+#include "run.h"
+#include "shadow.h"
+
+typedef struct live_buffer {
+    unsigned char *base; /* NULL until a step names it, and after it is freed. */
+    shadow *shadow;
+    void *memory; /* Behind a registered buffer. */
+    int file;     /* Behind a file's buffer. */
+} live_buffer;
+
+typedef struct open_map {
+    const model_step *step; /* The one that opened it. */
+    size_t reach;           /* Read maps at one pointer all stay open until the last unmap. */
+} open_map;
+
+typedef struct runner {
+    model_rig *rig;
+    svmx_context *context;
+    const model_program *program;
+    model_outcome *outcome;
+    size_t listed; /* The length of the listing. */
+    live_buffer buffers[MODEL_BUFFERS];
+    open_map maps[MODEL_STEPS];
+    unsigned map_count;
+    shadow_conflicts conflicts;
+    bool conflict_reported; /* Since the last sync. */
+} runner;
+
+/* The errors that a call must return one of, and those that it may return. Each has a bit for a status. */
+typedef struct refusals {
+    unsigned due, allowed;
+} refusals;
+
+/* run.c */
+
+__attribute__((format(printf, 2, 3))) void run_list(runner *run, const char *format, ...);
+
+/* Records the first failure, and returns false. */
+__attribute__((format(printf, 2, 3))) bool run_fail(runner *run, const char *format, ...);
+
+/* Whether a call took effect. Fails the run if its status was not one to expect. */
+bool run_accept(runner *run, svmx_status status, refusals expected);
+bool run_ok(runner *run, svmx_status status);
+
+/* svmx_map(), made again after a conflict that was to be expected. */
+svmx_status run_map(runner *run, const void *pointer, size_t size, svmx_access access);
+
+/* Compares bytes that came from a place with the model. */
+bool run_compare(runner *run, const model_place *place, const unsigned char *bytes, size_t size);
+
+/* What open maps and read-only buffers make of an access. */
+refusals run_clashes(const runner *run, const model_place *place, size_t size, bool writes);
+
+/* Whether a device may refuse to hold ranges of these sizes. */
+bool run_may_not_fit(const runner *run, size_t largest, size_t total);
+
+/* run_buffers.c */
+
+bool run_make_buffer(runner *run, unsigned buffer);
+bool run_free_buffer(runner *run, unsigned buffer);
+bool run_flush(runner *run, const model_step *step);
+unsigned char *run_pointer(const runner *run, const model_place *place);
+shadow *run_shadow(const runner *run, const model_place *place);
+
+/* run_launches.c and run_host.c. Each returns whether its step took effect. */
+
+bool run_launch(runner *run, const model_step *step);
+bool run_append(runner *run, const model_step *step);
+bool run_peek(runner *run, const model_step *step);
+bool run_open_map(runner *run, const model_step *step);
+bool run_close_map(runner *run, unsigned map);
+bool run_fill(runner *run, const model_step *step);
+bool run_copy(runner *run, const model_step *step);
+bool run_hint(runner *run, const model_step *step);
+bool run_lease(runner *run, const model_step *step);
+
+/* The plain argument for an effect. For a custom merge, the rig must have built it. */
+svmx_arg run_access(const runner *run, const model_place *place, const model_effect *effect);
+
+/* listing.c */
+
+void run_list_buffer(runner *run, unsigned buffer);
+void run_list_step(runner *run, const model_step *step);
+
+/* The device that a step names, which may be SVMX_ALL_DEVICES or SVMX_HOST. */
+unsigned run_device(const runner *run, const model_step *step);
+
+#endif

@@ -1,0 +1,330 @@
+#include "shadow.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KNOWN, UNKNOWN, ONE_OF_THE_STORES };
+
+/* In `lanes`, after the bits of the lanes and of SHADOW_ANY_LANE. */
+enum { LANE_BITS = 0x1f, DISTURBED = 0x20, ROUNDED = 0x40, FORGOTTEN = 0x80 };
+
+/* What is known of a byte. In an epoch, `lanes` is kept in the element's first byte. */
+typedef struct cell {
+    uint8_t state;
+    uint8_t op, type; /* Of its open epoch, or zeros. Wide stores have no type. */
+    uint8_t width, place;
+    uint8_t lanes; /* Those that changed it. */
+} cell;
+
+struct shadow {
+    bool in_place;
+    bool plain; /* Every cell is still zero, so nothing need look at them. */
+    shadow_conflicts *conflicts;
+    unsigned char *bytes; /* In an epoch of stores, these stay as they were at its start. */
+    unsigned char *stored[MODEL_LANES + 1];
+    cell *cells;
+};
+
+shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts) {
+    shadow *self = malloc(sizeof *self);
+    unsigned char *planes = calloc(MODEL_LANES + 2, size);
+    cell *cells = calloc(size + 1, sizeof *cells);
+    if (!self || !planes || !cells) {
+        free(self);
+        free(planes);
+        free(cells);
+        return NULL;
+    }
+    *self = (shadow){in_place, true, conflicts, planes, {0}, cells};
+    for (size_t lane = 0; lane <= MODEL_LANES; lane++)
+        self->stored[lane] = planes + (lane + 1) * size;
+    return self;
+}
+
+void shadow_destroy(shadow *self) {
+    if (!self)
+        return;
+    free(self->bytes);
+    free(self->cells);
+    free(self);
+}
+
+const unsigned char *shadow_bytes(const shadow *self) {
+    return self->bytes;
+}
+
+static bool several(unsigned lanes) {
+    return (lanes & (lanes - 1)) != 0;
+}
+
+static bool known(const shadow *self, size_t at, size_t size) {
+    for (size_t i = 0; !self->plain && i < size; i++)
+        if (self->cells[at + i].state != KNOWN)
+            return false;
+    return true;
+}
+
+static void set_state(shadow *self, size_t at, size_t size, uint8_t state) {
+    self->plain &= state == KNOWN;
+    for (size_t i = 0; !self->plain && i < size; i++)
+        self->cells[at + i].state = state;
+}
+
+/* Whether replicas decide between an element's stores, so that the rules name the winner. */
+static bool decided(const shadow *self, size_t at) {
+    const cell *first = &self->cells[at];
+    return !(self->in_place && first->type) && !(first->lanes & (DISTURBED | MODEL_BIT(SHADOW_ANY_LANE))) &&
+           known(self, at, first->width);
+}
+
+/* Storing the value that was there is no change. */
+static unsigned changers(const shadow *self, size_t at) {
+    unsigned lanes = 0;
+    for (unsigned lane = 0; lane < MODEL_LANES; lane++)
+        if (self->cells[at].lanes & MODEL_BIT(lane) &&
+            memcmp(self->stored[lane] + at, self->bytes + at, self->cells[at].width) != 0)
+            lanes |= MODEL_BIT(lane);
+    return lanes;
+}
+
+static void end_stores(shadow *self, size_t at, bool merged) {
+    cell first = self->cells[at];
+    unsigned lanes = first.lanes & LANE_BITS;
+    if (decided(self, at)) {
+        lanes = changers(self, at);
+        if (first.op == MODEL_STORE_ANY)
+            lanes &= -lanes;
+        else if (several(lanes) && merged)
+            self->conflicts->certain = true;
+    }
+    if (lanes && !several(lanes))
+        memcpy(self->bytes + at, self->stored[__builtin_ctz(lanes)] + at, first.width);
+    for (size_t i = 0; i < first.width; i++) {
+        self->cells[at + i].state = several(lanes) ? ONE_OF_THE_STORES : KNOWN;
+        self->cells[at + i].lanes = (uint8_t)lanes;
+    }
+    /* Two of svmx's choices of device share one plane, so the earlier store is forgotten. */
+    if (first.lanes & FORGOTTEN)
+        set_state(self, at, first.width, UNKNOWN);
+}
+
+static bool joins(const cell *open, const model_effect *access) {
+    return access->kind >= MODEL_ATOMIC && open->op == access->op && open->type == access->type &&
+           open->width == access->width;
+}
+
+void shadow_access(shadow *self, size_t offset, size_t size, const model_effect *access) {
+    for (size_t i = offset; !self->plain && i < offset + size; i++) {
+        cell open = self->cells[i];
+        if (!open.op || joins(&open, access))
+            continue;
+        size_t at = i - open.place;
+        if (open.op >= MODEL_STORE)
+            end_stores(self, at, access->kind != MODEL_OVERWRITE);
+        for (size_t j = 0; j < open.width; j++)
+            self->cells[at + j].op = 0;
+    }
+}
+
+void shadow_disturb(shadow *self, size_t offset, size_t size) {
+    for (size_t i = offset; !self->plain && i < offset + size; i++)
+        if (self->cells[i].op)
+            self->cells[i - self->cells[i].place].lanes |= DISTURBED;
+}
+
+void shadow_set(shadow *self, size_t offset, const unsigned char *bytes, size_t size) {
+    memcpy(self->bytes + offset, bytes, size);
+    set_state(self, offset, size, KNOWN);
+}
+
+void shadow_copy(shadow *to, size_t to_offset, const shadow *from, size_t from_offset, size_t size) {
+    shadow_set(to, to_offset, from->bytes + from_offset, size);
+    for (size_t i = 0; !from->plain && i < size; i++)
+        if (from->cells[from_offset + i].state != KNOWN)
+            set_state(to, to_offset + i, 1, UNKNOWN);
+}
+
+/* Notes a lane's change to an element. Returns whether another device may have changed it in this epoch. */
+static bool enter_epoch(shadow *self, size_t at, const model_effect *effect, unsigned lane) {
+    cell *cells = self->cells + at;
+    self->plain = false;
+    if (!cells->op) {
+        for (model_u32 i = 0; i < effect->width; i++)
+            cells[i] = (cell){cells[i].state == KNOWN ? KNOWN : UNKNOWN,
+                              (uint8_t)effect->op,
+                              (uint8_t)effect->type,
+                              (uint8_t)effect->width,
+                              (uint8_t)i,
+                              0};
+        /* What is left of an earlier element no longer goes with the byte before it. */
+        if (!cells[effect->width].op)
+            cells[effect->width].place = 0;
+    }
+    bool again = lane == SHADOW_ANY_LANE && cells->lanes & MODEL_BIT(lane);
+    cells->lanes |= (uint8_t)(MODEL_BIT(lane) | (again && model_stores(effect) ? FORGOTTEN : 0));
+    return again || several(cells->lanes & LANE_BITS);
+}
+
+static model_u64 load(const unsigned char *bytes, size_t width) {
+    model_u64 bits = 0;
+    for (size_t i = 0; i < width; i++)
+        bits |= (model_u64)bytes[i] << 8 * i;
+    return bits;
+}
+
+static void save(unsigned char *bytes, size_t width, model_u64 bits) {
+    for (size_t i = 0; i < width; i++)
+        bytes[i] = (unsigned char)(bits >> 8 * i);
+}
+
+static void store(shadow *self, size_t at, const model_effect *effect, model_u32 element, unsigned lane) {
+    bool contested = enter_epoch(self, at, effect, lane);
+    unsigned char *stored = self->stored[lane] + at;
+    if (effect->kind == MODEL_WIDE)
+        for (model_u32 i = 0; i < effect->width; i++)
+            stored[i] = model_byte(effect, element * effect->width + i, 0);
+    else
+        save(stored, effect->width, model_operand(effect, element));
+    if (contested && effect->op == MODEL_STORE && (!decided(self, at) || several(changers(self, at))))
+        self->conflicts->possible = true;
+}
+
+static double real_value(model_u64 bits, size_t width) {
+    uint32_t low = (uint32_t)bits;
+    float single;
+    double value;
+    memcpy(&single, &low, sizeof single);
+    memcpy(&value, &bits, sizeof value);
+    return width == sizeof single ? (double)single : value;
+}
+
+static bool sums_exactly(double value) {
+    return isinf(value) || (fabs(value) < 0x1p20 && fpclassify(fmod(value, 1)) == FP_ZERO);
+}
+
+static void add_real(shadow *self, size_t at, const model_effect *effect, model_u64 operand, unsigned lane) {
+    bool contested = enter_epoch(self, at, effect, lane);
+    double old = real_value(load(self->bytes + at, effect->width), effect->width);
+    double addend = real_value(operand, effect->width), sum = old + addend;
+    float single = (float)sum;
+    memcpy(self->bytes + at, effect->width == sizeof single ? (void *)&single : (void *)&sum, effect->width);
+    if (!sums_exactly(old) || !sums_exactly(addend))
+        self->cells[at].lanes |= ROUNDED;
+    /* Devices differ in which NaN a sum gives. */
+    bool rounded = (self->cells[at].lanes & ROUNDED) != 0;
+    if (isnan(old) || !known(self, at, effect->width) || (rounded && (contested || lane == SHADOW_ANY_LANE)))
+        set_state(self, at, effect->width, UNKNOWN);
+}
+
+static bool less(model_u64 a, model_u64 b, const model_effect *effect) {
+    if (effect->type >= MODEL_F32) {
+        double x = real_value(a, effect->width), y = real_value(b, effect->width);
+        return x < y || (x <= y && signbit(x) && !signbit(y));
+    }
+    bool is_signed = (effect->type - MODEL_U8) % 2;
+    model_u64 sign = is_signed ? (model_u64)1 << (8 * effect->width - 1) : 0;
+    return (a ^ sign) < (b ^ sign);
+}
+
+static model_u64 combine(model_u64 old, model_u64 operand, const model_effect *effect) {
+    if (effect->type >= MODEL_F32 && isnan(real_value(operand, effect->width)))
+        return old;
+    if (effect->type >= MODEL_F32 && isnan(real_value(old, effect->width)))
+        return operand;
+    switch (effect->op) {
+    case MODEL_ADD:
+        return old + operand;
+    case MODEL_XOR:
+        return old ^ operand;
+    case MODEL_AND:
+        return old & operand;
+    case MODEL_OR:
+        return old | operand;
+    case MODEL_MIN:
+        return less(operand, old, effect) ? operand : old;
+    default:
+        return less(old, operand, effect) ? operand : old;
+    }
+}
+
+static void update(shadow *self, size_t at, const model_effect *effect, model_u32 element, unsigned lane) {
+    unsigned char *bytes = self->bytes + at;
+    if (model_stores(effect)) {
+        store(self, at, effect, element, lane);
+    } else if (model_order_matters(effect)) {
+        add_real(self, at, effect, model_operand(effect, element), lane);
+    } else if (!known(self, at, effect->width)) {
+        set_state(self, at, effect->width, UNKNOWN);
+    } else if (effect->kind == MODEL_CUSTOM) {
+        model_triple triple;
+        memcpy(&triple, bytes, sizeof triple);
+        triple = model_bump(effect, element, triple);
+        memcpy(bytes, &triple, sizeof triple);
+    } else {
+        model_u64 operand = model_operand(effect, element) & ~(model_u64)0 >> (64 - 8 * effect->width);
+        save(bytes, effect->width, combine(load(bytes, effect->width), operand, effect));
+    }
+}
+
+static void write_byte(shadow *const shadows[], const model_step *step, unsigned r, model_u32 item,
+                       model_u32 index) {
+    const model_effect *effect = &step->plan.effects[r];
+    size_t at = step->places[r].offset + index;
+    unsigned char byte = model_byte(effect, index, shadows[r]->bytes[at]);
+    bool sure = effect->kind == MODEL_OVERWRITE || known(shadows[r], at, 1);
+    for (unsigned s = 0; s < MODEL_RANGES; s++) {
+        const model_effect *read = &step->plan.effects[s];
+        if (read->kind != MODEL_READ || !read->size)
+            continue;
+        size_t source = step->places[s].offset + model_source(read, step->plan.items, item, index);
+        byte ^= shadows[s]->bytes[source];
+        sure &= known(shadows[s], source, 1);
+    }
+    shadows[r]->bytes[at] = byte;
+    set_state(shadows[r], at, 1, sure ? KNOWN : UNKNOWN);
+}
+
+void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane) {
+    for (unsigned r = 0; r < MODEL_RANGES; r++) {
+        const model_effect *effect = &step->plan.effects[r];
+        for (model_u32 item = 0; effect->kind > MODEL_READ && item < step->plan.items; item++) {
+            model_walk walk = model_walk_start(effect, step->plan.items, item);
+            while (model_walk_next(effect, &walk)) {
+                size_t at = step->places[r].offset + (size_t)walk.element * effect->width;
+                if (effect->kind >= MODEL_ATOMIC)
+                    update(shadows[r], at, effect, walk.element, lane);
+                else
+                    write_byte(shadows, step, r, item, walk.element);
+            }
+        }
+    }
+}
+
+size_t shadow_compare(shadow *self, size_t offset, const unsigned char *bytes, size_t size, size_t *first) {
+    if (self->plain && memcmp(self->bytes + offset, bytes, size) == 0)
+        return 0;
+    size_t wrong = 0;
+    unsigned candidates = 0; /* The lanes whose store matches the element so far. */
+    bool within = false;
+    for (size_t i = 0, at = offset; i < size; i++, at++) {
+        cell *here = &self->cells[at];
+        bool right = here->state == UNKNOWN || bytes[i] == self->bytes[at];
+        if (here->state == ONE_OF_THE_STORES) {
+            if (!within || here->place == 0)
+                candidates = here->lanes;
+            for (unsigned lane = 0; lane <= MODEL_LANES; lane++)
+                if (self->stored[lane][at] != bytes[i])
+                    candidates &= ~MODEL_BIT(lane);
+            right = candidates != 0;
+        }
+        within = here->state == ONE_OF_THE_STORES;
+        if (!right && wrong++ == 0)
+            *first = i;
+        if (right && here->state != KNOWN) {
+            self->bytes[at] = bytes[i];
+            here->state = KNOWN;
+        }
+    }
+    return wrong;
+}

@@ -1,0 +1,42 @@
+/* The host model of one buffer: the bytes that the consistency rules promise.
+ *
+ * Most updates give one result in any order, and are applied at once. Stores and floating-point sums do not,
+ * so the shadow remembers which devices changed each element in its epoch. Where the rules allow several
+ * results, it accepts any of them, and from then on expects the one that it saw. */
+#ifndef MODEL_SHADOW_H
+#define MODEL_SHADOW_H
+
+#include "program.h"
+
+/* In place of a lane, when svmx chooses the device. */
+enum { SHADOW_ANY_LANE = MODEL_LANES };
+
+typedef struct shadow shadow;
+
+/* What the shadows of a context know about SVMX_ERROR_CONFLICT. */
+typedef struct shadow_conflicts {
+    bool possible, certain;
+} shadow_conflicts;
+
+/* Starts as zeros. `in_place` says that devices update one copy. Returns NULL if out of memory. */
+shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts);
+void shadow_destroy(shadow *self);
+
+/* Ends the epochs that an access ends. It comes before each of the calls below. */
+void shadow_access(shadow *self, size_t offset, size_t size, const model_effect *access);
+
+/* Says that svmx may have merged the open epochs of a range early. */
+void shadow_disturb(shadow *self, size_t offset, size_t size);
+
+void shadow_set(shadow *self, size_t offset, const unsigned char *bytes, size_t size);
+void shadow_copy(shadow *to, size_t to_offset, const shadow *from, size_t from_offset, size_t size);
+
+/* Applies a launch. `shadows` is NULL for each unused range. */
+void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane);
+
+/* Returns how many of `bytes` are wrong, and the index of the first. */
+size_t shadow_compare(shadow *self, size_t offset, const unsigned char *bytes, size_t size, size_t *first);
+
+const unsigned char *shadow_bytes(const shadow *self);
+
+#endif
