@@ -13,7 +13,7 @@ static svmx_status check_request(size_t size, unsigned flags, unsigned allowed, 
     if (flags & ~allowed)
         return SVMX__INVALID("%s does not take the flags 0x%x", call, flags & ~allowed);
     if (size > absurd)
-        return SVMX__INVALID("the size %zu overflows the address space", size);
+        return SVMX__INVALID("a size of %zu bytes overflows the address space", size);
     return size == 0 ? SVMX__INVALID("a buffer cannot have a size of zero") : SVMX_OK;
 }
 

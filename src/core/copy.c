@@ -89,9 +89,7 @@ static bool rows_overlap(const region *job) {
 static svmx_status check(region *job) {
     SVMX__TRY(check_side(job, &job->to));
     SVMX__TRY(check_side(job, &job->from));
-    if (!job->to.in_buffer && !job->from.in_buffer)
-        return SVMX__INVALID("neither %p nor %p is in a buffer of this context",
-                             (const void *)job->to.pointer, (const void *)job->from.pointer);
+
     return rows_overlap(job) ? SVMX__INVALID("the two ranges of a copy overlap") : SVMX_OK;
 }
 
@@ -199,7 +197,7 @@ static svmx_status queue_rows(const region *job) {
     return status == SVMX_OK && !job->to.in_buffer ? svmx__failure_take(&job->context->notice) : status;
 }
 
-/* For memory that the host reaches only between sync points. */
+/* For memory that the host reaches only between sync points, and for a copy that involves no buffer. */
 static svmx_status copy_by_maps(const region *job) {
     for (size_t row = 0; row < job->count; row++) {
         const char *to = job->to.pointer + row * job->to.pitch;
@@ -248,7 +246,9 @@ svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const
     svmx__enter(context);
     while ((status = check(&job)) == SVMX__AGAIN)
         continue;
-    if (status != SVMX_OK || !(takes_turns(&job, &job.to) || takes_turns(&job, &job.from)))
+    const bool queued = status == SVMX_OK && (job.to.in_buffer || job.from.in_buffer) &&
+                        !takes_turns(&job, &job.to) && !takes_turns(&job, &job.from);
+    if (status != SVMX_OK || queued)
         return svmx__leave(context, status == SVMX_OK ? queue_rows(&job) : status);
     svmx__unlock(&context->scheduler);
     return copy_by_maps(&job);

@@ -128,7 +128,9 @@ bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__re
         return false;
     SVMX__EACH_SEGMENT(i, &directory->map, request->range) {
         const svmx__segment *segment = directory->map.at[i];
-        if (!segment->uniform || (segment->epoch.members && !svmx__epoch_admits(segment, request)))
+        const bool torn = segment->range.end < request->range.end &&
+                          (segment->range.end - request->range.begin) % request->rule.element != 0;
+        if (!segment->uniform || torn || (segment->epoch.members && !svmx__epoch_admits(segment, request)))
             return true;
     }
     return false;
@@ -153,6 +155,8 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
     SVMX__TRY(svmx__epoch_end(directory, request));
     SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place, request->store}, false,
                         request->reason));
+    if (request->twin)
+        SVMX__TRY(svmx__epoch_mend(directory, request));
     if (request->twin)
         SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place + 1, request->twin}, true,
                             "twin"));

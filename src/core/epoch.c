@@ -24,7 +24,7 @@ bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *reque
     return request->mode == SVMX__UPDATE && !segment->epoch.closed &&
            svmx__rule_equal(&segment->epoch.rule, &request->rule) &&
            in_place(segment) == (request->place == SVMX__HOST) &&
-           segment->range.begin % element == request->range.begin % element;
+           (in_place(segment) || segment->range.begin % element == request->range.begin % element);
 }
 
 /* Whether a request finds the epoch's result where it looks, with no merge. */
@@ -197,8 +197,9 @@ static svmx_status cut(svmx__directory *directory, size_t offset) {
     if (index == map->count)
         return SVMX_OK;
     const svmx__segment *segment = map->at[index];
-    const size_t inside =
-        segment->epoch.members ? (offset - segment->range.begin) % segment->epoch.rule.element : 0;
+    const size_t inside = segment->epoch.members & SVMX__ALL_DATA
+                              ? (offset - segment->range.begin) % segment->epoch.rule.element
+                              : 0;
     if (inside > 0) {
         const size_t end = offset - inside + segment->epoch.rule.element;
         SVMX__TRY(svmx__segments_split(map, offset - inside));
@@ -215,6 +216,40 @@ svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range) {
     }
     SVMX__TRY(cut(directory, range.begin));
     return cut(directory, range.end);
+}
+
+/* The element's parts differ in who holds them, so the updater becomes the only holder of them all. */
+static svmx_status mend(svmx__directory *directory, svmx__range element, unsigned place) {
+    svmx__segments *map = &directory->map;
+    svmx__deps deps = {0};
+    svmx__task *task;
+    SVMX__TRY(svmx__segments_split(map, element.begin));
+    SVMX__TRY(svmx__segments_split(map, element.end));
+    SVMX__EACH_SEGMENT(i, map, element) {
+        svmx__deps_need(&deps, map->at[i]->copies[place].writer);
+        svmx__hazard_order(&map->at[i]->host, true, &deps);
+    }
+    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+    SVMX__EACH_SEGMENT(i, map, element) {
+        svmx__segment_own(map, map->at[i], place);
+        svmx__task_assign(&map->at[i]->copies[place].writer, task);
+        svmx__hazard_record(&map->at[i]->host, true, task);
+    }
+    svmx__segments_tidy(map, element);
+    return SVMX_OK;
+}
+
+svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *request) {
+    const size_t size = request->rule.element;
+    for (size_t at = request->range.begin; at < request->range.end;) {
+        at = directory->map.at[svmx__segments_find(&directory->map, at)]->range.end;
+        const size_t inside = (at - request->range.begin) % size;
+        if (inside > 0) {
+            at += size - inside;
+            SVMX__TRY(mend(directory, (svmx__range){at - size, at}, request->place));
+        }
+    }
+    return SVMX_OK;
 }
 
 svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom) {

@@ -23,6 +23,11 @@ void svmx__event_add(svmx_event *event, svmx__task *task) {
     event->tasks[event->count++] = svmx__task_retain(task);
 }
 
+void svmx__event_needed(const svmx_event *event, svmx__deps *deps) {
+    for (size_t i = 0; i < event->count; i++)
+        svmx__deps_need(deps, event->tasks[i]);
+}
+
 svmx_status svmx__event_join(svmx_context *context, svmx_event *const *events, size_t count,
                              svmx_event **event) {
     size_t tasks = 0;

@@ -51,7 +51,7 @@ static svmx_status build_built_in(svmx_context *context, svmx_program **program)
 static svmx_status build_wide(svmx_context *context, size_t element, const char *source,
                               svmx_program **program) {
     if (element == 0 || element > largest_element)
-        return SVMX__INVALID("an element has 1 to %zu bytes, not %zu", largest_element, element);
+        return SVMX__INVALID("the size of an element is 1 to %zu bytes, not %zu", largest_element, element);
     char instance[160];
     (void)snprintf(instance, sizeof instance,
                    "\n#define SVMX__SIZE %zu\n#define SVMX__NAME(name) svmx__##name##_%zu\n%s", element,

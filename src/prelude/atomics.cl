@@ -149,3 +149,27 @@ SVMX__STORE(f64, double)
 SVMX__FLOATING(f64, double, ulong, long, atom_cmpxchg, 0x7ff0000000000000ul)
 #endif
 #endif
+
+/* PoCL defines min and max as macros, which expand if a kernel passes the op through a macro of its own. */
+#ifdef min
+#define svmx_atomic__cl_min_u8 svmx_atomic_min_u8
+#define svmx_atomic__cl_min_i8 svmx_atomic_min_i8
+#define svmx_atomic__cl_min_u16 svmx_atomic_min_u16
+#define svmx_atomic__cl_min_i16 svmx_atomic_min_i16
+#define svmx_atomic__cl_min_u32 svmx_atomic_min_u32
+#define svmx_atomic__cl_min_i32 svmx_atomic_min_i32
+#define svmx_atomic__cl_min_u64 svmx_atomic_min_u64
+#define svmx_atomic__cl_min_i64 svmx_atomic_min_i64
+#define svmx_atomic__cl_min_f32 svmx_atomic_min_f32
+#define svmx_atomic__cl_min_f64 svmx_atomic_min_f64
+#define svmx_atomic__cl_max_u8 svmx_atomic_max_u8
+#define svmx_atomic__cl_max_i8 svmx_atomic_max_i8
+#define svmx_atomic__cl_max_u16 svmx_atomic_max_u16
+#define svmx_atomic__cl_max_i16 svmx_atomic_max_i16
+#define svmx_atomic__cl_max_u32 svmx_atomic_max_u32
+#define svmx_atomic__cl_max_i32 svmx_atomic_max_i32
+#define svmx_atomic__cl_max_u64 svmx_atomic_max_u64
+#define svmx_atomic__cl_max_i64 svmx_atomic_max_i64
+#define svmx_atomic__cl_max_f32 svmx_atomic_max_f32
+#define svmx_atomic__cl_max_f64 svmx_atomic_max_f64
+#endif
