@@ -69,22 +69,15 @@ build_tools = features['tools'].allowed() and jansson_dep.found()
 build_examples = features['examples'].allowed()
 build_tests = criterion_dep.found() and jansson_dep.found()
 
-if fs.is_file('src/meson.build')
-  subdir('src')
-
-  install_headers('include/svmx.h')
-  meson.override_dependency('svmx', svmx_dep)
-  import('pkgconfig').generate(
-    svmx_lib,
-    name: 'svmx',
-    description: 'One buffer that every OpenCL device can read and write at once',
-  )
-  subdir('cmake')
-else
-  svmx_lib = disabler()
-  svmx_dep = disabler()
-  svmx_internal_dep = disabler()
-endif
+subdir('src')
+install_headers('include/svmx.h')
+meson.override_dependency('svmx', svmx_dep)
+import('pkgconfig').generate(
+  svmx_lib,
+  name: 'svmx',
+  description: 'One buffer that every OpenCL device can read and write at once',
+)
+subdir('cmake')
 
 if build_tools
   subdir('tools')

@@ -41,13 +41,16 @@ foreach area : [
   endif
 endforeach
 
-# A set-up is a driver; see docs/testing.md. The suites that take long run only when --suite names them.
+# A set-up is a driver; see docs/testing.md. Suites that a set-up leaves out run when --suite names them.
+long_suites = ['install', 'soak']
+# These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
+layer_suites = ['layer', 'drivers', 'faults']
 foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']
   add_test_setup(
     driver.underscorify(),
     exe_wrapper: [find_program('support/with-driver'), driver],
-    env: {'SVMX_TEST_LAYER': is_variable('strict_layer') ? strict_layer.full_path() : ''},
-    exclude_suites: ['install', 'soak'],
+    env: {'SVMX_TEST_LAYER': strict_layer.full_path()},
+    exclude_suites: long_suites + (driver == 'pocl' ? [] : layer_suites),
     is_default: driver == 'pocl',
   )
 endforeach

@@ -1,6 +1,8 @@
 /* Bad sizes, pointers and ranges are refused by name, and change no data. */
 #include "common.h"
 
+#include <stdio.h>
+
 static svmx_status try_alloc(svmx_context *ctx, size_t size, unsigned flags) {
     svmx_status status = SVMX_OK;
     cr_assert_null(svmx_alloc(ctx, size, flags, &status));
@@ -15,7 +17,9 @@ static void bad_sizes(svmx_context *ctx) {
     const size_t huge[] = {SIZE_MAX, SIZE_MAX - 100, SIZE_MAX / 2 + 1};
     for (size_t i = 0; i < LENGTH(huge); i++) {
         cr_assert_neq(try_alloc(ctx, huge[i], 0), SVMX_OK);
-        cr_assert(strstr(svmx_error_message(), "bytes"), "%s", svmx_error_message());
+        char size[32];
+        snprintf(size, sizeof size, "%zu", huge[i]);
+        cr_assert(strstr(svmx_error_message(), size), "%s", svmx_error_message());
     }
 }
 

@@ -84,7 +84,7 @@ TEST_SETUPS(leases, keep_the_order) {
     const words w = words_alloc(r, 200);
     svmx_lease *lease;
     assert_fails(svmx_acquire(r.ctx, 2, svmx_read(w.shared, 4), &lease), SVMX_ERROR_INVALID, "device");
-    assert_fails(svmx_acquire(r.ctx, 0, svmx_local(4), &lease), SVMX_ERROR_INVALID, "range");
+    assert_fails(svmx_acquire(r.ctx, 0, svmx_local(4), &lease), SVMX_ERROR_INVALID, "read, write");
     a_lease_holds_current_data(r, w);
     what_is_written_reaches_everyone(r, w);
     another_queue_follows_the_events(r, w);

@@ -50,7 +50,7 @@ TEST_STRATEGIES(merges, combine_in_device_order) {
 Test(merges, refuse_bad_input) {
     const rig r = rig_open(TEST_COPY, 2);
     svmx_merge *merge;
-    assert_fails(svmx_merge_create(r.ctx, source, 0, &merge), SVMX_ERROR_INVALID, "size");
+    assert_fails(svmx_merge_create(r.ctx, source, 0, &merge), SVMX_ERROR_INVALID, "not 0");
     assert_fails(svmx_merge_create(r.ctx, NULL, 12, &merge), SVMX_ERROR_INVALID, "source");
     assert_fails(svmx_merge_create(r.ctx, "typedef no_such_type element;", 4, &merge), SVMX_ERROR_BUILD,
                  "no_such_type");

@@ -1,17 +1,16 @@
 /* For each type, a kernel that makes a list of updates, and one that tracks them. `op` is an svmx_op. */
 
-#define PLAIN(op, T) svmx_atomic_##op##_##T(&table[index[i]], value[i])
-#define TRACKED(op, T) SVMX_UPDATE(op, T, table, index[i], value[i])
+#define PLAIN(op, T, table, index, value) svmx_atomic_##op##_##T(&table[index], value)
 
 /* clang-format off */
 #define ARITHMETIC(DO, T) \
-    if (op == 1) DO(add, T); \
-    if (op == 5) DO(min, T); \
-    if (op == 6) DO(max, T);
+    if (op == 1) DO(add, T, table, index[i], value[i]); \
+    if (op == 5) DO(min, T, table, index[i], value[i]); \
+    if (op == 6) DO(max, T, table, index[i], value[i]);
 #define BITWISE(DO, T) \
-    if (op == 2) DO(xor, T); \
-    if (op == 3) DO(and, T); \
-    if (op == 4) DO(or, T);
+    if (op == 2) DO(xor, T, table, index[i], value[i]); \
+    if (op == 3) DO(and, T, table, index[i], value[i]); \
+    if (op == 4) DO(or, T, table, index[i], value[i]);
 #define INTEGER(DO, T) ARITHMETIC(DO, T) BITWISE(DO, T)
 #define NOTHING(DO, T)
 
@@ -20,14 +19,14 @@
                           uint n, uint op) { \
         for (EACH(i, n)) { \
             OPS(PLAIN, T) \
-            if (op >= 7) PLAIN(store, T); \
+            if (op >= 7) PLAIN(store, T, table, index[i], value[i]); \
         } \
     } \
     kernel void tracked_##T(SVMX_TRACKED(T, table), global const uint *index, global const TYPE *value, \
                             uint n, uint op) { \
         for (EACH(i, n)) { \
-            OPS(TRACKED, T) \
-            if (op >= 7) TRACKED(store, T); \
+            OPS(SVMX_UPDATE, T) \
+            if (op >= 7) SVMX_UPDATE(store, T, table, index[i], value[i]); \
         } \
     }
 
