@@ -30,7 +30,7 @@ static void bad_frees(svmx_context *ctx, char *bytes) {
     assert_fails(svmx_free(ctx, freed), SVMX_ERROR_INVALID, "buffer");
     assert_fails(svmx_map(ctx, freed, 64, SVMX_READ), SVMX_ERROR_INVALID, "buffer");
     assert_fails(svmx_free(ctx, &foreign), SVMX_ERROR_INVALID, "buffer");
-    assert_fails(svmx_free(ctx, bytes + 1), SVMX_ERROR_INVALID, "first byte");
+    assert_fails(svmx_free(ctx, bytes + 1), SVMX_ERROR_INVALID, "interior");
     assert_ok(svmx_free(ctx, NULL));
 
     svmx_context *other = test_open(TEST_COPY, 1);

@@ -59,8 +59,8 @@ TEST_STRATEGIES(flat, over_many_rounds) {
 
         const svmx_counters now = test_counters(ctx);
         const size_t heap = heap_in_use();
-        cr_assert_leq(now.live_events, 16, "after %zu rounds", round);
-        cr_assert_leq(now.directory_entries, 4, "after %zu rounds", round);
+        cr_assert_leq(now.live_events, 16, "%zu after %zu rounds", (size_t)now.live_events, round);
+        cr_assert_leq(now.directory_entries, 4, "%zu after %zu rounds", (size_t)now.directory_entries, round);
         /* By the third sample, pools have filled and the driver has compiled all it will. */
         if (sample <= 3) {
             early = now;
