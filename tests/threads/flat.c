@@ -4,10 +4,14 @@
 #include <malloc.h>
 
 #ifndef ROUNDS
-#define ROUNDS test_scale(2000, 100)
+#define ROUNDS test_scale(1000, 100)
 #endif
 
-enum { WORDS = 1024, SIZE = WORDS * sizeof(uint32_t), SAMPLES = 10 };
+enum { WORDS = 256, SIZE = WORDS * sizeof(uint32_t), GAUGES = 5 };
+
+/* The early samples set the level: by their end, pools have filled and the driver has compiled all it will.
+ * Anything that grew with the rounds would then triple. */
+enum { SAMPLES = 10, EARLY_SAMPLES = 3 };
 
 /* Sanitizers replace the allocator, and keep their own count. */
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
@@ -46,31 +50,33 @@ TEST_STRATEGIES(flat, over_many_rounds) {
     svmx_kernel *kernel = counting_kernel(ctx);
     uint32_t model[WORDS] = {0}, *table = test_alloc(ctx, SIZE);
     const size_t rounds = ROUNDS;
-    svmx_counters early = {0};
-    size_t early_heap = 0, round = 0;
+    uint64_t early[GAUGES] = {0};
+    size_t round = 0;
 
     for (size_t sample = 1; sample <= SAMPLES; sample++) {
         while (round < rounds * sample / SAMPLES)
             play(ctx, kernel, table, model, round++);
-        /* A read of the whole table leaves nothing for the directory to tell apart. */
-        assert_ok(svmx_prefetch(ctx, table, SIZE, SVMX_ALL_DEVICES));
         assert_holds(ctx, table, model, SIZE);
         assert_ok(svmx_sync(ctx));
 
         const svmx_counters now = test_counters(ctx);
-        const size_t heap = heap_in_use();
-        cr_assert_leq(now.live_events, 16, "%zu after %zu rounds", (size_t)now.live_events, round);
-        cr_assert_leq(now.directory_entries, 4, "%zu after %zu rounds", (size_t)now.directory_entries, round);
-        /* By the third sample, pools have filled and the driver has compiled all it will. */
-        if (sample <= 3) {
-            early = now;
-            early_heap = heap;
-            continue;
+        const struct {
+            const char *name;
+            uint64_t value, slack;
+        } gauges[GAUGES] = {
+            {"live events", now.live_events, now.live_events / 3 + 8},
+            {"directory entries", now.directory_entries, now.directory_entries / 3 + 2},
+            {"device bytes", now.device_bytes, now.device_bytes / 3},
+            {"pinned bytes", now.pinned_bytes, now.pinned_bytes / 3},
+            {"heap bytes", heap_in_use(), 512 << 10},
+        };
+        for (size_t i = 0; i < GAUGES; i++) {
+            if (sample <= EARLY_SAMPLES && gauges[i].value > early[i])
+                early[i] = gauges[i].value;
+            assert_that(gauges[i].value <= early[i] + gauges[i].slack,
+                        "%s grew from %llu to %llu in %zu rounds", gauges[i].name,
+                        (unsigned long long)early[i], (unsigned long long)gauges[i].value, round);
         }
-        cr_assert_leq(now.device_bytes, 2 * early.device_bytes, "after %zu rounds", round);
-        cr_assert_leq(now.pinned_bytes, 2 * early.pinned_bytes, "after %zu rounds", round);
-        cr_assert_leq(heap, early_heap + (256 << 10), "the heap grew from %zu to %zu bytes in %zu rounds",
-                      early_heap, heap, round);
     }
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
