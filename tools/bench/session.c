@@ -135,17 +135,29 @@ static svmx_device_info describe(session *self, unsigned device) {
 
 memory_watch session_watch_memory(session *self) {
     memory_watch watch = {{0}};
-    for (unsigned d = 0; going() && d < self->asked.devices; d++)
-        watch.peak[d] = describe(self, d).peak;
+    for (unsigned d = 0; going() && d < self->asked.devices; d++) {
+        svmx_device_info info = describe(self, d);
+        watch.held[d] = info.held;
+        watch.peak[d] = info.peak;
+    }
     return watch;
 }
 
-size_t session_most_held(session *self, const memory_watch *since) {
+static size_t most_held(session *self, const memory_watch *since, bool added) {
     size_t most = 0;
     for (unsigned d = 0; going() && d < self->asked.devices; d++) {
         /* A peak that an earlier point set says nothing about this one. */
         svmx_device_info info = describe(self, d);
-        most = larger(most, info.peak > since->peak[d] ? info.peak : info.held);
+        size_t held = info.peak > since->peak[d] ? info.peak : info.held;
+        most = larger(most, added ? held - smaller(held, since->held[d]) : held);
     }
     return most;
+}
+
+size_t session_most_held(session *self, const memory_watch *since) {
+    return most_held(self, since, false);
+}
+
+size_t session_most_added(session *self, const memory_watch *since) {
+    return most_held(self, since, true);
 }

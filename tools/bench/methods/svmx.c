@@ -14,13 +14,24 @@ static uint64_t *table_of(const trial *self) {
 }
 
 static void open_table(trial *self) {
+    session *svmx = self->session;
     size_t size = self->load.size;
-    size_t budget = self->session->asked.budget;
-    size_t each = size / 10 * 21;
-    bool sharded = self->method == &method_sharded;
-    if (machine_fits(
-            (footprint){self->load.devices, budget ? smaller(budget, each) : each, sharded ? 0 : size, size}))
-        ((state *)self->state)->table = session_alloc(self->session, size);
+    footprint need = {self->load.devices, size / 10 * 21, self->method == &method_sharded ? 0 : size, size};
+    if (svmx->asked.budget)
+        need.each = smaller(need.each, svmx->asked.budget);
+    /* A GPU's driver may back coarse SVM with as much host memory. */
+    if (svmx->chosen.strategy == SVMX_STRATEGY_COARSE && !machine_is_cpu())
+        need.host += need.devices * need.each;
+    if (!machine_fits(need))
+        return;
+    uint64_t *table = ((state *)self->state)->table = session_alloc(svmx, size);
+
+    /* Under fine nothing else touches all the pages, so sparse rounds would be timing page faults. */
+    if (svmx->chosen.strategy == SVMX_STRATEGY_FINE &&
+        SVMX(svmx_map(svmx->context, table, size, SVMX_OVERWRITE))) {
+        host_stamp(table, size / 8, 0);
+        check_svmx(svmx_unmap(svmx->context, table));
+    }
 }
 
 static void close_table(trial *self) {

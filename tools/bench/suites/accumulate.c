@@ -99,7 +99,7 @@ double accumulate_point(workload load, setup asked, unsigned repeats) {
     contender both[] = {{.timed = with_svmx, .user = &c}, {.timed = by_hand, .after = verify, .user = &c}};
     measure_all(both, COUNT(both), WARMUPS, repeats);
     svmx_counters after = session_counters(c.svmx);
-    double held = (double)session_most_held(c.svmx, &watch);
+    double held = (double)session_most_added(c.svmx, &watch);
     session_free(c.svmx, c.bins);
     for (unsigned d = 0; d < load.devices; d++)
         plain_free(c.accumulators[d]);

@@ -138,6 +138,8 @@ static void tracked(survey *s) {
 }
 
 static void scaling(survey *s) {
+    /* Scratch memory left by a larger table would flatter the ratio. */
+    session_close_all();
     round_result on_small = one_round(s, M_SCANNED, 0.25, densities[1]);
     round_result on_large = one_round(s, M_SCANNED, 2.5, densities[1]);
     judge(s, on_large.seconds / on_small.seconds, AT_MOST, 10, "time at ten times the table");

@@ -107,7 +107,7 @@ transfer_result transfer_point(unsigned kind, size_t size, setup asked, unsigned
     t.data = session_alloc(t.svmx, size);
     contender only = {produce, move, verify, &t};
     measure_all(&only, 1, WARMUPS, repeats);
-    double held = (double)session_most_held(t.svmx, &watch);
+    double held = (double)session_most_added(t.svmx, &watch);
     unmap(&t);
     session_free(t.svmx, t.data);
 
