@@ -13,3 +13,8 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
 void svmx__append_release(svmx_context *context) {
     (void)context;
 }
+
+bool svmx__append_is_joining(const svmx__hold *hold) {
+    (void)hold;
+    return false;
+}

@@ -1,4 +1,4 @@
-/* Lists that all devices append to at once. None of this is called with the lock. */
+/* Lists that all devices append to at once. Called without the lock, unless a call says otherwise. */
 #ifndef SVMX_APPEND_APPEND_H
 #define SVMX_APPEND_APPEND_H
 
@@ -11,6 +11,9 @@ svmx_status svmx__launch_append(const svmx__call *call);
  * `waits` tells whether the caller is about to wait for the devices and report a notice.
  */
 svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size_t size, bool waits);
+
+/* Whether the calling thread is joining the list that has this hold, and so may pass it. Needs the lock. */
+bool svmx__append_is_joining(const svmx__hold *hold);
 
 /* For a context that is closing. It leaves no hold. */
 void svmx__append_release(svmx_context *context);

@@ -1,0 +1,177 @@
+/* What each share of a split launch gets of the arguments. */
+#include "split/plan.h"
+#include "split/spoil.h"
+
+#include <stdlib.h>
+
+static svmx_arg arg_on(const svmx_arg *arg, unsigned device) {
+    const svmx_arg *each = arg->pointer;
+    return arg->kind == SVMX__ARG_PER_DEVICE && each && !arg->flags ? each[device] : *arg;
+}
+
+static bool writes_alone(const svmx_arg *arg) {
+    return arg->kind == SVMX__ARG_WRITE || arg->kind == SVMX__ARG_OVERWRITE;
+}
+
+static svmx_status check_slices(const svmx_arg *arg) {
+    if (!svmx__arg_is_range(arg))
+        return SVMX__INVALID("only a read, write, overwrite or update can be sliced");
+    if (arg->stride == 0)
+        return SVMX__INVALID("a slice's stride is 0");
+    if (arg->kind != SVMX__ARG_READ && (arg->before || arg->after))
+        return SVMX__INVALID("only a read can have a halo");
+    svmx__rule rule = {.element = 1};
+    SVMX__TRY(arg->kind == SVMX__ARG_UPDATE ? svmx__arg_rule(arg, &rule) : SVMX_OK);
+    return arg->stride % rule.element == 0
+               ? SVMX_OK
+               : SVMX__INVALID("an update's slices are whole elements of %zu bytes, but the stride is %zu",
+                               rule.element, arg->stride);
+}
+
+/* Whether another device is given some of a range that `device` writes. */
+static bool is_shared(const svmx__plan *plan, size_t index, unsigned device) {
+    const svmx_arg mine = arg_on(&plan->args[index], device);
+    const svmx__range written = {(uintptr_t)mine.pointer, (uintptr_t)mine.pointer + mine.size};
+    for (unsigned d = 0; d < plan->context->count; d++) {
+        const svmx_arg other = arg_on(&plan->args[index], d);
+        if (d != device && svmx__split_uses(plan, d) && svmx__arg_is_range(&other) &&
+            svmx__overlap(written,
+                          (svmx__range){(uintptr_t)other.pointer, (uintptr_t)other.pointer + other.size}))
+            return true;
+    }
+    return false;
+}
+
+static svmx_status check_arg(const svmx__plan *plan, size_t index, unsigned device, bool *sliced) {
+    const svmx_arg arg = arg_on(&plan->args[index], device);
+    *sliced |= (arg.flags & SVMX__SLICED) != 0;
+    if (arg.flags & SVMX__SLICED)
+        return check_slices(&arg);
+    if (arg.kind == SVMX__ARG_PER_DEVICE)
+        return SVMX__INVALID("svmx_per_device() takes an array of other arguments, and is not itself large");
+    if (writes_alone(&arg) && arg.size > 0 &&
+        (plan->args[index].kind != SVMX__ARG_PER_DEVICE || is_shared(plan, index, device)))
+        return SVMX__INVALID("a split launch cannot give one range to every device to write. Declare each "
+                             "index's slice with svmx_sliced(), or scattered writes with svmx_update() and "
+                             "SVMX_STORE");
+    return SVMX_OK;
+}
+
+svmx_status svmx__split_check_args(const svmx__plan *plan, bool *sliced) {
+    *sliced = false;
+    for (size_t i = 0; i < plan->count; i++) {
+        for (unsigned d = 0; d < plan->context->count; d++) {
+            const svmx_status status = svmx__split_uses(plan, d) ? check_arg(plan, i, d, sliced) : SVMX_OK;
+            if (status != SVMX_OK) {
+                svmx__say_first("kernel %s, argument %zu: ", plan->kernel->entries[d].name, i);
+                return status;
+            }
+        }
+    }
+    return SVMX_OK;
+}
+
+static size_t border(size_t index, size_t stride) {
+    size_t offset;
+    return __builtin_mul_overflow(index, stride, &offset) ? SIZE_MAX : offset;
+}
+
+static svmx_arg slice(svmx_arg arg, svmx__share share) {
+    const size_t first = border(share.begin, arg.stride);
+    const size_t begin = svmx__min(first - svmx__min(first, arg.before), arg.size);
+    const size_t last = svmx__min(border(share.end, arg.stride), arg.size);
+    const size_t end = last + svmx__min(arg.after, arg.size - last);
+    /* A range with nothing for this share must not seem to overlap its neighbours. */
+    return begin < end ? svmx__arg_part(arg, begin, end) : svmx__arg_part(arg, 0, 0);
+}
+
+svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share share, bool again) {
+    for (size_t i = 0; i < plan->count; i++) {
+        svmx_arg arg = arg_on(&plan->args[i], device);
+        if (arg.flags & SVMX__SLICED)
+            arg = slice(arg, share);
+        else if (arg.kind == SVMX__ARG_OVERWRITE && again)
+            arg.kind = SVMX__ARG_WRITE; /* to keep what the device's earlier chunks wrote */
+        plan->room[i] = arg;
+    }
+    svmx__call call = {plan->kernel, device, plan->shape.grid, plan->room, plan->count};
+    memcpy(call.grid.local, plan->shape.locals[device], sizeof call.grid.local);
+    call.grid.offset[plan->shape.dim] += share.begin;
+    call.grid.global[plan->shape.dim] = svmx__length(share);
+    return call;
+}
+
+/* The bytes that an argument touches, as a plain range; or an empty read. */
+static svmx_arg touched(const svmx_arg *arg) {
+    svmx_arg range = *arg;
+    if (arg->kind == SVMX__ARG_SHARDED || arg->kind == SVMX__ARG_APPEND)
+        return svmx_write(svmx__unconst(arg->pointer), arg->size);
+    if (!svmx__arg_is_range(arg))
+        return svmx_read(arg->pointer, arg->kind == SVMX__ARG_IMAGE ? arg->size : 0);
+    if ((arg->flags & SVMX__PART) && arg->size > 0) {
+        range.pointer = (const char *)arg->pointer + arg->before;
+        range.size = arg->after - arg->before;
+        range.flags &= ~SVMX__PART;
+    }
+    return range;
+}
+
+static svmx_status admit(svmx_context *context, const svmx__call *call) {
+    for (size_t i = 0; i < call->count; i++) {
+        /* A list's ranges are the same for all shares, so the first one is refused before anything runs. */
+        if (call->args[i].kind == SVMX__ARG_APPEND || call->args[i].kind == SVMX__ARG_SHARDED)
+            continue;
+        const svmx_arg range = touched(&call->args[i]);
+        svmx__use use;
+        SVMX__TRY(svmx__use_of_arg(context, call->device, &range, NULL, &use));
+        SVMX__TRY(use.buffer ? svmx__holds_check(use.buffer, &use.request, call->device, false) : SVMX_OK);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__split_admit(const svmx__call *call) {
+    svmx_context *context = call->kernel->program->context;
+    SVMX__RETURN_LOCKED(context, admit(context, call));
+}
+
+static svmx_status stage(const svmx__call *call, svmx__access *access) {
+    access->count = access->extra = 0;
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        svmx__use *use = &access->uses[access->count];
+        if (arg->kind == SVMX__ARG_SCRATCH || arg->kind == SVMX__ARG_IMAGE)
+            access->extra += svmx__min(arg->size, SIZE_MAX / 1024);
+        if (!svmx__arg_is_range(arg) || (arg->flags & SVMX__LARGE))
+            continue;
+        SVMX__TRY(svmx__use_of_arg(access->context, call->device, arg, "a split launch needs it", use));
+        if (svmx__length(use->request.range) == 0 || (use->buffer->flags & SVMX_ALLOC_POINTERS))
+            continue;
+        for (svmx__use *other = access->uses; other < use; other++)
+            SVMX__TRY(svmx__uses_reconcile(other, use));
+        access->count++;
+    }
+    return svmx__access_open(access);
+}
+
+svmx_status svmx__split_stage(const svmx__call *call) {
+    svmx_context *context = call->kernel->program->context;
+    svmx__access access = {context, call->device, malloc((call->count + 1) * sizeof(svmx__use))};
+    if (!access.uses)
+        return SVMX__NO_MEMORY();
+    svmx_status status;
+    svmx__enter(context);
+    while ((status = stage(call, &access)) == SVMX__AGAIN)
+        continue;
+    free(access.uses);
+    return svmx__leave(context, status);
+}
+
+void svmx__split_spoil(const svmx__call *call, svmx_status status) {
+    svmx_context *context = call->kernel->program->context;
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        const svmx_arg range = touched(arg);
+        if (range.kind != SVMX__ARG_READ)
+            svmx__spoil(context, range.pointer, range.size, status);
+        if (arg->kind == SVMX__ARG_APPEND)
+            svmx__spoil(context, arg->with, sizeof(uint32_t), status);
+    }
+}

@@ -1,0 +1,90 @@
+/* Only slices and halos travel. */
+#include "common.h"
+
+static const char stencil_source[] =
+    "kernel void advance(global const uint *in, global uint *out, uint width, uint height) {\n"
+    "    size_t x = get_global_id(0), y = get_global_id(1), at = y * width + x;\n"
+    "    out[at] = 3 * in[at] + (y > 0 ? in[at - width] : 1) + (y + 1 < height ? 5 * in[at + width] : 2);\n"
+    "}\n";
+
+TEST_SETUPS(slices, a_stencil_moves_only_its_halos) {
+    enum { WIDTH = 32, HEIGHT = 47, N = WIDTH * HEIGHT, ROW = 4 * WIDTH, STEPS = 8, SETTLED = 2 };
+    static uint32_t host[2][N];
+    svmx_context *ctx = test_open(setup, 3);
+    svmx_kernel *kernel = test_kernel(ctx, stencil_source, "advance");
+    uint32_t *grids[] = {test_alloc(ctx, sizeof *host), test_alloc(ctx, sizeof *host)};
+    uint64_t seed = 2;
+    for (size_t i = 0; i < N; i++)
+        host[0][i] = (uint32_t)test_random(&seed);
+    test_put(ctx, grids[0], host[0], sizeof *host);
+    uint64_t moved = 0;
+    for (size_t s = 0; s < STEPS; s++) {
+        const uint32_t *in = host[s % 2];
+        for (size_t i = 0; i < N; i++)
+            host[1 - s % 2][i] =
+                3 * in[i] + (i >= WIDTH ? in[i - WIDTH] : 1) + (i + WIDTH < N ? 5 * in[i + WIDTH] : 2);
+        if (s == SETTLED) {
+            assert_ok(svmx_sync(ctx));
+            moved = test_bytes_moved(ctx);
+        }
+        assert_ok(
+            svmx_launch_split(kernel, &(svmx_grid){2, {WIDTH, HEIGHT}},
+                              ARGS(svmx_halo(svmx_read(grids[s % 2], sizeof *host), ROW, ROW, ROW),
+                                   svmx_sliced(svmx_overwrite(grids[1 - s % 2], sizeof *host), ROW),
+                                   svmx_value(&(uint32_t){WIDTH}, 4), svmx_value(&(uint32_t){HEIGHT}, 4)),
+                              &(svmx_schedule){.weights = (double[]){1, 2, 1}}, NULL));
+    }
+    assert_ok(svmx_sync(ctx));
+    /* Two borders, each crossed both ways. */
+    const uint64_t halos = setup.strategy == SVMX_STRATEGY_FINE ? 0 : (STEPS - SETTLED) * 4 * ROW;
+    cr_assert_eq(test_bytes_moved(ctx) - moved, setup.contexts == SVMX_CONTEXTS_SEPARATE ? 2 * halos : halos);
+    assert_holds(ctx, grids[STEPS % 2], host[STEPS % 2], sizeof *host);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
+TEST_STRATEGIES(slices, are_clipped_and_cover_nothing_else) {
+    static const char source[] = "kernel void k(global uint *out, uint first, uint n) {\n"
+                                 "    size_t i = get_global_id(0) - first;\n"
+                                 "    if (i < n) out[i] = i + 1;\n"
+                                 "}\n";
+    enum { N = 64, FIRST = 500 };
+    /* The range is longer than the grid; then shorter, with nothing for the last device. */
+    static const uint32_t cases[][2] = {{24, N - 2}, {48, 13}};
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *kernel = test_kernel(ctx, source, "k");
+    uint32_t *out = test_alloc(ctx, 4 * N);
+    for (size_t c = 0; c < 3 * COUNT(cases); c++) {
+        const uint32_t items = cases[c / 3][0];
+        const uint32_t n = cases[c / 3][1];
+        uint32_t expected[N];
+        memset(expected, 0x5a, sizeof expected);
+        test_put(ctx, out, expected, sizeof expected);
+        for (uint32_t i = 0; i < items && i < n; i++)
+            expected[1 + i] = i + 1;
+        const svmx_arg ranges[] = {svmx_overwrite(out + 1, 4 * n), svmx_write(out + 1, 4 * n),
+                                   svmx_update(out + 1, 4 * n, SVMX_STORE, SVMX_U32)};
+        assert_ok(svmx_launch(
+            kernel, SVMX_ALL_DEVICES, &(svmx_grid){1, {items}, {4}, {FIRST}},
+            ARGS(svmx_sliced(ranges[c % 3], 4), svmx_value(&(uint32_t){FIRST}, 4), svmx_value(&n, 4)), NULL));
+        assert_holds(ctx, out, expected, sizeof expected);
+    }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
+Test(slices, a_range_for_each_device_needs_none) {
+    enum { N = 32 };
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_kernel *kernel = test_kernel(ctx, MARK_SOURCE, "mark");
+    uint32_t *marks[] = {test_alloc(ctx, 4 * N), test_alloc(ctx, 4 * N)};
+    const svmx_arg each[] = {svmx_write(marks[0], 4 * N), svmx_write(marks[1], 4 * N)};
+    assert_ok(test_launch(kernel, SVMX_ALL_DEVICES, N, svmx_per_device(each), device_tag()));
+    for (size_t d = 0; d < 2; d++) {
+        size_t counts[3];
+        count_marks(ctx, marks[d], N, counts);
+        cr_assert(counts[d] == N / 2 && counts[1 - d] == 0);
+    }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
