@@ -1,1 +1,1 @@
-sources += files('stream.c')
+sources += files('plan.c', 'stream.c')

@@ -1,7 +1,170 @@
-#include "core/launch.h"
+/*
+ * A stream is ordinary launches, a few in flight on each device. Evicting a strip's slices as soon as it is
+ * queued starts their write-back, and leaves their blocks for a later strip. Strips start in order, so those
+ * that ran before a cancel or a failure are the first indices of the grid.
+ */
+#include "core/event.h"
+#include "core/options.h"
+#include "stream/plan.h"
+
+#include <stdlib.h>
+
+typedef struct strip {
+    svmx__task *end; /* of its kernel and its write-back; NULL if this place is free */
+    size_t indices;
+} strip;
+
+typedef struct pipeline {
+    svmx__stream stream;
+    svmx_context *context;
+    strip strips[SVMX_MAX_DEVICES][SVMX__STREAM_DEPTH];
+    size_t given[SVMX_MAX_DEVICES]; /* indices, so far */
+    unsigned busy[SVMX_MAX_DEVICES];
+    size_t started, done;
+} pipeline;
+
+static const unsigned nobody = SVMX_ALL_DEVICES;
+
+/* The device that is furthest behind its weight, or else the least busy; if it has room for a strip. */
+static unsigned next_device(const pipeline *line) {
+    const double *weights = line->stream.schedule.weights;
+    unsigned best = nobody;
+    double best_load = 0;
+    for (unsigned d = 0; d < line->context->count; d++) {
+        const size_t chunk = line->stream.chunks[d];
+        if (chunk == 0)
+            continue;
+        const double load =
+            weights ? ((double)line->given[d] + (double)chunk / 2) / weights[d] : line->busy[d];
+        if (best == nobody || load < best_load || (load == best_load && line->given[d] < line->given[best])) {
+            best = d;
+            best_load = load;
+        }
+    }
+    return best != nobody && line->busy[best] < SVMX__STREAM_DEPTH ? best : nobody;
+}
+
+static bool is_slice(const pipeline *line, const svmx__call *call, size_t index) {
+    return (svmx__stream_arg(&line->stream, index, call->device)->flags & SVMX__SLICED) &&
+           call->args[index].size > 0;
+}
+
+static svmx_status evict_slices(const pipeline *line, const svmx__call *call) {
+    for (size_t i = 0; i < call->count; i++)
+        if (is_slice(line, call, i))
+            SVMX__TRY(svmx_evict(line->context, call->args[i].pointer, call->args[i].size, call->device));
+    return SVMX_OK;
+}
+
+static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__task **end) {
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__event_needed(*call->event, &deps);
+    for (size_t i = 0; i < call->count; i++) {
+        const svmx_arg *arg = &call->args[i];
+        svmx__buffer *buffer;
+        svmx__range range;
+        if (is_slice(line, call, i) && arg->kind != SVMX__ARG_READ &&
+            svmx__buffer_find(line->context, arg->pointer, arg->size, &buffer, &range) == SVMX_OK)
+            svmx__directory_pending(&buffer->directory, range, &deps);
+    }
+    SVMX__TRY(svmx__task_join(&line->context->scheduler, &deps, &task));
+    task->awaited = true;
+    svmx__task_want(task);
+    *end = svmx__task_retain(task);
+    return SVMX_OK;
+}
+
+static svmx_status start_strip(pipeline *line, unsigned device) {
+    const size_t left = svmx__stream_length(&line->stream) - line->started;
+    const size_t indices = svmx__min(line->stream.chunks[device], left);
+    svmx__call call =
+        svmx__stream_strip(&line->stream, device, (svmx__range){line->started, line->started + indices});
+    svmx_event *event = NULL;
+    call.event = &event;
+    SVMX__TRY(svmx__launch_route(&call));
+    strip *place = line->strips[device];
+    while (place->end)
+        place++;
+    svmx_status status = evict_slices(line, &call);
+    if (status == SVMX_OK) {
+        svmx__enter(line->context);
+        status = svmx__leave(line->context, mark_end(line, &call, &place->end));
+    }
+    if (status == SVMX_OK) {
+        place->indices = indices;
+        line->started += indices;
+        line->given[device] += indices;
+        line->busy[device]++;
+    } else {
+        (void)svmx_event_wait(event);
+    }
+    svmx_event_release(event);
+    return status;
+}
+
+/* Waits for whichever strip ends first. It leaves the message alone unless it is to `report`. */
+static svmx_status finish_strip(pipeline *line, bool report) {
+    svmx__scheduler *scheduler = &line->context->scheduler;
+    svmx__enter(line->context);
+    for (;; pthread_cond_wait(&scheduler->progress, scheduler->lock)) {
+        for (unsigned d = 0; d < line->context->count; d++) {
+            for (strip *place = line->strips[d]; place < line->strips[d] + SVMX__STREAM_DEPTH; place++) {
+                if (!place->end || !svmx__task_done(place->end))
+                    continue;
+                const svmx_status status = report ? svmx__failure_report(place->end->failure) : SVMX_OK;
+                svmx__task_assign(&place->end, NULL);
+                line->done += place->indices;
+                line->busy[d]--;
+                return svmx__leave(line->context, status);
+            }
+        }
+    }
+}
+
+/* Returns at the end, at a cancel, or at the first failure. */
+static svmx_status pump(pipeline *line) {
+    const svmx_schedule *schedule = &line->stream.schedule;
+    const size_t length = svmx__stream_length(&line->stream);
+    while (line->done < length) {
+        for (unsigned d; line->started < length && (d = next_device(line)) != nobody;)
+            SVMX__TRY(start_strip(line, d));
+        SVMX__TRY(finish_strip(line, true));
+        if (schedule->progress && schedule->progress(schedule->user, line->done, length) &&
+            line->done < length)
+            return SVMX__FAIL(SVMX_ERROR_CANCELLED,
+                              "the stream was cancelled after the first %zu of %zu indices", line->started,
+                              length);
+    }
+    return SVMX_OK;
+}
+
+static svmx_status run(pipeline *line) {
+    SVMX__TRY(svmx__stream_plan(&line->stream));
+    if (svmx__grid_is_empty(&line->stream.grid))
+        return SVMX_OK;
+    svmx_status status = pump(line);
+    /* A cancel must not hide the failure of a strip that was under way. */
+    while (line->done < line->started) {
+        const svmx_status late = finish_strip(line, status == SVMX_ERROR_CANCELLED);
+        status = late == SVMX_OK ? status : late;
+    }
+    return status;
+}
 
 svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                         const svmx_schedule *schedule) {
-    (void)kernel, (void)grid, (void)args, (void)count, (void)schedule;
-    return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s is not implemented yet", __func__);
+    SVMX__NEED(kernel);
+    SVMX__NEED(grid);
+    if (count > 0)
+        SVMX__NEED(args);
+    pipeline line = {{kernel, *grid, args, count}, kernel->program->context};
+    SVMX__TRY(svmx__struct_take(&line.stream.schedule, sizeof *schedule, schedule,
+                                offsetof(svmx_schedule, user) + sizeof(void *), "svmx_schedule"));
+    line.stream.strip_args = calloc(svmx__max(count, 1), sizeof *args);
+    if (!line.stream.strip_args)
+        return SVMX__NO_MEMORY();
+    const svmx_status status = run(&line);
+    free(line.stream.strip_args);
+    return status;
 }
