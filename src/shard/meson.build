@@ -1,2 +1,2 @@
-sources += files('shard.c')
-kernels += files('sharded.cl')
+sources += files('delivery.c', 'layout.c', 'mailbox.c', 'shard.c')
+kernels += files('bins.cl', 'sharded.cl', 'tally.h')

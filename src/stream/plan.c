@@ -1,6 +1,7 @@
 #include "stream/plan.h"
 
 #include "core/evict.h"
+#include "shard/shard.h"
 
 #include <math.h>
 
@@ -109,6 +110,17 @@ static void add_range(footprint *total, const svmx__device *device, const svmx_a
         total->longest = svmx__min(total->longest, (largest - svmx__min(largest, halo + SLACK)) / stride);
 }
 
+/* Every strip reuses one outbox, so counting it for each strip leaves the shard most of the budget. */
+static void add_outbox(footprint *total, const svmx__device *device, const svmx_grid *grid,
+                       const svmx_arg *table) {
+    size_t items = 1; /* for each index */
+    for (unsigned i = 0; i + 1 < grid->dims; i++)
+        items = multiply_capped(items, svmx__max(grid->global[i], 1));
+    total->per_index = add_capped(total->per_index, multiply_capped(items, svmx__shard_item_size(table)));
+    total->longest = svmx__min(total->longest, svmx__shard_most_items(device, table) / items);
+    total->overhead = device->budget;
+}
+
 static svmx_status survey_arg(const svmx__stream *stream, unsigned d, size_t index, footprint *total) {
     svmx_context *context = stream->kernel->program->context;
     const svmx_arg *arg = svmx__stream_arg(stream, index, d);
@@ -117,7 +129,7 @@ static svmx_status survey_arg(const svmx__stream *stream, unsigned d, size_t ind
     if (arg->kind == SVMX__ARG_SCRATCH || arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_APPEND)
         total->resident = add_capped(total->resident, arg->size);
     if (arg->kind == SVMX__ARG_SHARDED)
-        total->overhead = context->devices[d].budget;
+        add_outbox(total, &context->devices[d], &stream->grid, arg);
     SVMX__TRY(svmx__arg_is_range(arg) ? svmx__use_of_arg(context, d, arg, NULL, &use) : SVMX_OK);
     if (!use.buffer)
         return SVMX_OK;

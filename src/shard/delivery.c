@@ -1,0 +1,103 @@
+#include "shard/delivery.h"
+
+#include "shard/tally.h"
+
+static svmx_status launch(const svmx__delivery *delivery, unsigned which, unsigned device, size_t work,
+                          bool tiled, const svmx_arg *args, size_t count) {
+    svmx_kernel *kernel = delivery->mailbox->kernels[which];
+    const size_t local = svmx__min(svmx__min(kernel->entries[device].info.max_group_size, 256),
+                                   delivery->context->devices[device].hardware.max_items[0]);
+    const svmx_grid grid = {1, {svmx__divide_up(work, tiled ? SVMX__TILE : local) * local}, {local}};
+    return svmx__launch_route(&(svmx__call){kernel, device, grid, args, count, NULL, true});
+}
+
+static svmx_status sort_pass(const svmx__delivery *delivery, unsigned which) {
+    void *const *parts = delivery->mailbox->parts;
+    const size_t *sizes = delivery->sizes;
+    const uint32_t words = SVMX__RECORD_WORDS(delivery->element);
+    const svmx_arg args[] = {svmx_read(parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX]),
+                             svmx_read(parts[SVMX__SENT], sizes[SVMX__SENT]),
+                             svmx_value(&delivery->shape, sizeof delivery->shape),
+                             svmx_read(parts[SVMX__BORDERS], sizes[SVMX__BORDERS]),
+                             svmx_value(&delivery->layout.pieces, sizeof delivery->layout.pieces),
+                             svmx_write(parts[SVMX__TALLY], sizes[SVMX__TALLY]),
+                             svmx_overwrite(parts[SVMX__RECORDS], sizes[SVMX__RECORDS]),
+                             svmx_value(&words, sizeof words)};
+    return launch(delivery, which, delivery->device, (size_t)delivery->shape.items * delivery->shape.per_item,
+                  true, args, SVMX__COUNT(args) - (which == SVMX__COUNT_SENDS ? 2 : 0));
+}
+
+svmx_status svmx__delivery_count(svmx__delivery *delivery) {
+    SVMX__TRY(sort_pass(delivery, SVMX__COUNT_SENDS));
+    return svmx_copy(delivery->context, delivery->tally, delivery->mailbox->parts[SVMX__TALLY],
+                     delivery->sizes[SVMX__TALLY]);
+}
+
+/*
+ * Bins vary in length, and a replica for each would be a new allocation each time. So an owner takes its bins
+ * through fixed windows of the records, of which only the bin's part travels. This is a window's records.
+ */
+static size_t window_for(const svmx__device *device, size_t record) {
+    const size_t most =
+        svmx__min(svmx__min(svmx__shard_largest(device), device->budget / 32), 32 * SVMX__MIB);
+    size_t window = 1;
+    while (2 * window * record <= most)
+        window *= 2;
+    return window;
+}
+
+static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, size_t piece, svmx__range bin) {
+    const uint32_t words = SVMX__RECORD_WORDS(delivery->element);
+    const uint32_t op = delivery->table->op;
+    const size_t record = words * sizeof(uint32_t);
+    const size_t all = delivery->sizes[SVMX__RECORDS] / record;
+    const size_t window =
+        owner == delivery->device ? all : window_for(&delivery->context->devices[owner], record);
+    const uint64_t *borders = &delivery->layout.borders[piece];
+    char *table = svmx__unconst(delivery->table->pointer);
+    const char *records = delivery->mailbox->parts[SVMX__RECORDS];
+    for (uint32_t count; bin.begin < bin.end; bin.begin += count) {
+        const uint32_t first = (uint32_t)(bin.begin % window);
+        const size_t start = bin.begin - first;
+        count = (uint32_t)svmx__min(svmx__length(bin), window - first);
+        const svmx_arg args[] = {
+            svmx_write(table + borders[0] * delivery->element, (borders[1] - borders[0]) * delivery->element),
+            svmx__arg_part(svmx_read(records + start * record, svmx__min(window, all - start) * record),
+                           first * record, (first + count) * record),
+            svmx_value(&first, sizeof first),
+            svmx_value(&count, sizeof count),
+            svmx_value(&words, sizeof words),
+            svmx_value(&op, sizeof op),
+            svmx_value(&delivery->shape.type, sizeof delivery->shape.type)};
+        SVMX__TRY(launch(delivery, SVMX__APPLY_SENDS, owner, count, false, args, SVMX__COUNT(args)));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__delivery_send(svmx__delivery *delivery) {
+    svmx_context *context = delivery->context;
+    const svmx__layout *layout = &delivery->layout;
+    uint32_t *starts = delivery->tally + SVMX__TALLY_BINS;
+    uint32_t total = 0;
+    for (size_t piece = 0; piece < layout->pieces; piece++) {
+        total += starts[piece];
+        starts[piece] = total - starts[piece];
+    }
+    if (total == 0)
+        return SVMX_OK;
+    SVMX__TRY(svmx_copy(context, delivery->mailbox->parts[SVMX__TALLY], delivery->tally,
+                        delivery->sizes[SVMX__TALLY]));
+    SVMX__TRY(sort_pass(delivery, SVMX__BIN_SENDS));
+    /* The pieces may need this room, and nothing here is worth saving. */
+    SVMX__TRY(svmx__mailbox_clear(context, delivery->mailbox, SVMX__OUTBOX));
+    SVMX__TRY(svmx__mailbox_clear(context, delivery->mailbox, SVMX__SENT));
+    /* The sender's own bins come last, so that the others start to travel first. */
+    for (unsigned turn = 1; turn <= context->count; turn++) {
+        const unsigned owner = (delivery->device + turn) % context->count;
+        for (size_t piece = owner ? layout->ends[owner - 1] : 0; piece < layout->ends[owner]; piece++)
+            SVMX__TRY(apply_bin(
+                delivery, owner, piece,
+                (svmx__range){starts[piece], piece + 1 < layout->pieces ? starts[piece + 1] : total}));
+    }
+    return SVMX_OK;
+}

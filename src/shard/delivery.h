@@ -1,0 +1,29 @@
+/* Takes the updates that a kernel has sent to their owners. None of this is called with the lock. */
+#ifndef SVMX_SHARD_DELIVERY_H
+#define SVMX_SHARD_DELIVERY_H
+
+#include "core/launch.h"
+#include "shard/layout.h"
+#include "shard/mailbox.h"
+
+typedef struct svmx__delivery {
+    svmx_context *context;
+    unsigned device; /* that sends */
+    const svmx_arg *table;
+    size_t element;
+    struct {
+        uint32_t items, per_item, type, unused;
+    } shape; /* as SVMX_SHARDED takes it */
+    svmx__layout layout;
+    size_t sizes[SVMX__MAILBOX_PARTS]; /* that this launch uses */
+    svmx__mailbox *mailbox;
+    uint32_t *tally; /* the host's copy */
+} svmx__delivery;
+
+/* Counts the updates for each piece into `tally`, and waits. */
+svmx_status svmx__delivery_count(svmx__delivery *delivery);
+
+/* Queues the rest: the binning, the bins' transfers and the updates. */
+svmx_status svmx__delivery_send(svmx__delivery *delivery);
+
+#endif
