@@ -130,8 +130,10 @@ static svmx_status place(svmx__access *access) {
         for (svmx__use *use = access->uses; use < access->uses + access->count; use++) {
             if (!merges(use))
                 continue;
-            SVMX__TRY(use->request.tracked ? svmx__replica_add_cards(use->request.store, access->tight)
-                                           : SVMX_OK);
+            svmx__replica *replica = use->request.store;
+            device->updated += !replica->updated;
+            replica->updated = true;
+            SVMX__TRY(use->request.tracked ? svmx__replica_add_cards(replica, access->tight) : SVMX_OK);
             SVMX__TRY(svmx__scratch_reserve(device, svmx__length(use->request.range),
                                             use->request.rule.element, true, access->tight));
         }
@@ -146,6 +148,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     SVMX__TRY(svmx__holds_check(use->buffer, request, access->device, access->waits));
     SVMX__TRY(svmx__file_admit(&use->buffer->home, request->range, request->mode != SVMX__READ));
     request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
+    request->device = access->device;
     request->store = request->twin = NULL;
     /* With one device, a twin pays only if it can save the host a download. */
     if (merges(use) && context->count == 1 && needs_twin(use) &&

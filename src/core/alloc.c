@@ -20,8 +20,10 @@ static svmx_status check_request(size_t size, unsigned flags, unsigned allowed, 
 /* Where a buffer's replicas live if it has no block of its own. */
 static const svmx__storage *storage_for(const svmx_context *context, size_t size) {
     const svmx__storage *storage = context->storage;
-    return !context->forced && storage->oversize && size > context->largest_svm ? storage->oversize
-                                                                                : storage->replicas;
+    const size_t pinned = context->promised + size * context->svm_pins;
+    const bool fits = size <= context->largest_svm && pinned <= context->pinned_budget / 2 &&
+                      (!context->svm_pins || context->pinned + pinned <= context->pinned_budget);
+    return context->forced || !storage->oversize || fits ? storage->replicas : storage->oversize;
 }
 
 static svmx_status check_pointers(const svmx_context *context, unsigned flags) {
@@ -179,7 +181,7 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
     else
         svmx__buffer_remove(buffer);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
-        if (svmx__link_alone(&device->replicas))
+        if (device->updated == 0)
             svmx__scratch_clear(device);
     svmx__reap(context);
     return status;

@@ -58,6 +58,7 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
 
 static void destroy(svmx__buffer *buffer) {
     svmx__stats_keep(buffer);
+    buffer->context->promised -= buffer->promised;
     svmx__segments_clear(&buffer->directory.map);
     svmx__home_close(buffer->context, &buffer->home);
     free(buffer->name);
@@ -100,6 +101,8 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned f
         return SVMX_ERROR_HOST_MEMORY;
     }
     buffer->flags = flags;
+    buffer->promised = storage->oversize && !context->forced ? home->size * context->svm_pins : 0;
+    context->promised += buffer->promised;
     if (flags & SVMX__ALLOC_HIDDEN)
         (void)snprintf(buffer->number, sizeof buffer->number, "svmx's own buffer");
     else

@@ -19,6 +19,7 @@ typedef struct svmx__buffer {
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */
+    size_t promised;                    /* its part of the context's */
     bool has_images;
     svmx_counters counters;
     char *name; /* the user's, or NULL */
@@ -51,6 +52,11 @@ void svmx__buffers_free_all(svmx_context *context);
 
 /* Releases the buffers and blocks that were freed and are idle. Only the user's threads pay for that. */
 void svmx__reap(svmx_context *context);
+
+/* Reports a conflict or overflow that is waiting, unless the buffer is svmx's own and no user would hear. */
+static inline svmx_status svmx__buffer_notice(svmx__buffer *buffer) {
+    return buffer->flags & SVMX__ALLOC_HIDDEN ? SVMX_OK : svmx__failure_take(&buffer->context->notice);
+}
 
 /* Tells the next sync to look at a buffer. */
 static inline void svmx__buffer_touch(svmx__buffer *buffer) {

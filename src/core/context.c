@@ -76,9 +76,10 @@ static void set_budgets(svmx_context *context, const svmx_options *options) {
         /* clSVMAlloc is bound by the limit of every device in its cl_context. */
         context->largest_svm =
             svmx__min(context->largest_svm, svmx__min(hardware->largest_allocation, device->budget));
-        if (hardware->quirks.svm_pins_host) /* a replica and a twin on each device, in half the budget */
+        context->svm_pins += hardware->quirks.svm_pins_host ? 2 : 0; /* a replica and a twin */
+        if (context->svm_pins)
             context->largest_svm =
-                svmx__min(context->largest_svm, context->pinned_budget / 4 / context->count);
+                svmx__min(context->largest_svm, context->pinned_budget / 2 / context->svm_pins);
         if (context->pinner->hardware.host_memory && !hardware->host_memory)
             context->pinner = device;
     }

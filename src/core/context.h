@@ -27,6 +27,7 @@ struct svmx__device {
     svmx__link dying;    /* blocks that wait for their last task */
     svmx__ring up, down;
     svmx__scratch scratch;
+    size_t updated; /* replicas that need it */
 };
 
 struct svmx_context {
@@ -37,6 +38,8 @@ struct svmx_context {
     bool forced, separate, check, stats, located;
     char reason[768];
     size_t largest_svm, pinned_budget, pinned, host_memory;
+    size_t svm_pins; /* bytes that a driver may pin for each byte of an SVM buffer */
+    size_t promised; /* the part of the pinned budget that is set aside for that */
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
 

@@ -194,7 +194,8 @@ static svmx_status queue_rows(const region *job) {
         }
     }
     /* Reading into ordinary memory is a map in all but name. */
-    return status == SVMX_OK && !job->to.in_buffer ? svmx__failure_take(&job->context->notice) : status;
+    svmx__buffer *source = job->to.in_buffer ? NULL : svmx__buffer_at(job->context, job->from.pointer);
+    return status == SVMX_OK && source ? svmx__buffer_notice(source) : status;
 }
 
 /* For memory that the host reaches only between sync points, and for a copy that involves no buffer. */

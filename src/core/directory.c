@@ -8,12 +8,18 @@
  */
 #include "core/directory.h"
 
+#include "core/lane.h"
+
 #include <assert.h>
+
+/* A host that has read a range is likely to read it again soon. One that has only written it, less so. */
+enum { FOLLOWS_AFTER_READ = 3 };
 
 svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool zero,
                                  bool on_host) {
     SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
     directory->map.at[0]->uniform = zero;
+    directory->map.at[0]->follows = 1;
     directory->map.at[0]->holders = on_host ? SVMX__AT(SVMX__HOST) : 0;
     return SVMX_OK;
 }
@@ -164,7 +170,7 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
         return SVMX_OK;
     SVMX__EACH_SEGMENT(i, map, request->range) {
         svmx__segment *segment = map->at[i];
-        segment->unread = 0;
+        segment->follows = request->mode == SVMX__READ ? FOLLOWS_AFTER_READ : 1;
         if (request->mode == SVMX__UPDATE && !svmx__epoch_admits(segment, request) && segment->host.count > 0)
             SVMX__TRY(seal_readers(directory, segment));
     }
@@ -173,6 +179,14 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
 
 static bool exclusive(svmx__mode mode) {
     return mode == SVMX__WRITE || mode == SVMX__OVERWRITE;
+}
+
+/* Devices are unordered in an epoch, but each one's own updates keep their order. */
+static svmx__task *last_update_by(const svmx__segment *segment, unsigned device) {
+    for (size_t i = segment->host.count; i-- > 0;)
+        if (segment->host.users[i]->lane && segment->host.users[i]->lane->device == device)
+            return segment->host.users[i];
+    return NULL;
 }
 
 void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps) {
@@ -184,6 +198,8 @@ void svmx__directory_gather(svmx__directory *directory, const svmx__request *req
             svmx__deps_need(deps, segment->copies[request->place + 1].writer);
         if (request->place == SVMX__HOST)
             svmx__hazard_order(&segment->host, exclusive(request->mode), deps);
+        if (request->place == SVMX__HOST && request->mode == SVMX__UPDATE)
+            svmx__deps_after(deps, last_update_by(segment, request->device));
     }
 }
 
@@ -218,6 +234,7 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
         assert(request->mode == SVMX__READ || svmx__covers(request->range, segment->range));
         if (exclusive(request->mode)) {
             svmx__segment_own(map, segment, request->place);
+            segment->follows |= request->place == SVMX__HOST;
             record_write(segment, (svmx__site){request->place, request->store}, task);
         } else if (request->mode == SVMX__UPDATE) {
             join_epoch(map, segment, request, task);
@@ -241,6 +258,21 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
     }
     svmx__segments_tidy(map, range);
     return SVMX_OK;
+}
+
+void svmx__directory_compact(svmx__directory *directory) {
+    enum { MANY = 16, SMALL = 65536 };
+    svmx__segments *map = &directory->map;
+    for (size_t i = 0; i < map->count && map->count > MANY; i++) {
+        svmx__segment *segment = map->at[i];
+        svmx__segment_settle(map, segment);
+        const svmx__places twins = (segment->holders & SVMX__ALL_DATA) << 1;
+        if (!segment->epoch.members && svmx__length(segment->range) < SMALL) {
+            segment->holders &= ~twins;
+            svmx__segment_forget(map, segment, ~twins);
+        }
+    }
+    svmx__segments_tidy(map, (svmx__range){0, map->at[map->count - 1]->range.end});
 }
 
 static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {

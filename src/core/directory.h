@@ -21,6 +21,7 @@ typedef struct svmx__request {
     svmx__range range;
     svmx__mode mode;
     unsigned place;  /* the host, or a device's data */
+    unsigned device; /* that makes the access, or SVMX_HOST */
     void *store;     /* where on that device */
     void *twin;      /* likewise, if svmx__directory_needs_twin() */
     svmx__rule rule; /* of an update */
@@ -89,6 +90,9 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
 
 /* Ends the open epochs that are not on loan; or, given a merge of the user's, every epoch that uses it. */
 svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *merge);
+
+/* Tidies all of the map. If it is in many pieces, small twins go, since each is quick to make again. */
+void svmx__directory_compact(svmx__directory *directory);
 
 /* Takes a range out of a store, saving whatever only it holds. */
 svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site);

@@ -10,9 +10,6 @@
  */
 #include "core/directory.h"
 
-/* The merges that the host follows after it last asked for the data. */
-enum { HOST_PATIENCE = 3 };
-
 static const svmx__places host = SVMX__AT(SVMX__HOST);
 
 static bool in_place(const svmx__segment *segment) {
@@ -83,7 +80,7 @@ static void record_merge(const svmx__segments *map, svmx__segment *segment, cons
         order->receivers | (order->host == SVMX__HOST_TOO || segment->epoch.host_merged ? host : 0);
     segment->epoch = (svmx__epoch){0};
     segment->uniform = false;
-    segment->unread += segment->unread < HOST_PATIENCE;
+    segment->follows -= segment->follows > 0;
     svmx__segment_forget(map, segment, order->receivers);
     for (unsigned place = 1; place < map->places; place++)
         if (order->receivers & SVMX__AT(place))
@@ -134,7 +131,7 @@ svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t
         return end_in_place(directory, segment);
 
     const bool host_follows = host_can_merge(directory, segment) && (segment->holders & host) &&
-                              !segment->host.writer && segment->unread < HOST_PATIENCE;
+                              !segment->host.writer && segment->follows > 0;
     const svmx__places receivers = all_receivers(segment);
     const svmx__places data = receivers & SVMX__ALL_DATA;
     /* Alone with the range, a device only needs a new twin, and copying one is as quick as a scan. */

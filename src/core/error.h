@@ -2,6 +2,7 @@
 #ifndef SVMX_CORE_ERROR_H
 #define SVMX_CORE_ERROR_H
 
+#include <stdbool.h>
 #include <svmx.h>
 
 __attribute__((format(printf, 1, 2))) void svmx__say(const char *format, ...);
@@ -33,6 +34,7 @@ typedef struct svmx__failure {
     size_t references;
     svmx_status status;
     const char *message;
+    bool told; /* a sync has reported it, or will */
 } svmx__failure;
 
 /* Keeps the current message. Never NULL. */

@@ -100,7 +100,7 @@ svmx_status svmx__device_clear(svmx__device *device) {
     for (svmx__replica *replica; (replica = victim(device));)
         SVMX__TRY(svmx__replica_evict(replica, replica->range));
     /* What remains is on loan, and may be in an epoch that will need the scratch. */
-    if (svmx__link_alone(&device->replicas))
+    if (device->updated == 0)
         svmx__scratch_clear(device);
     svmx__blocks_free_spares(device);
     for (svmx__task *pending; (pending = svmx__blocks_reap(device));)

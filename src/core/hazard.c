@@ -18,6 +18,12 @@ void svmx__hazard_prune(svmx__hazard *hazard) {
     hazard->count = kept;
 }
 
+void svmx__hazard_settle(svmx__hazard *hazard) {
+    svmx__hazard_prune(hazard);
+    if (svmx__task_done(hazard->writer) && !svmx__task_failed(hazard->writer))
+        svmx__task_assign(&hazard->writer, NULL);
+}
+
 static bool make_room(svmx__hazard *hazard) {
     if (hazard->count < hazard->capacity)
         return true;

@@ -18,6 +18,9 @@ void svmx__hazard_record(svmx__hazard *hazard, bool writes, svmx__task *task);
 /* Forgets the users that have ended. One that failed is kept, for users that update. */
 void svmx__hazard_prune(svmx__hazard *hazard);
 
+/* Also forgets a writer that has ended well. */
+void svmx__hazard_settle(svmx__hazard *hazard);
+
 /* A task that has not ended, or NULL. All of them are wanted from here on. */
 svmx__task *svmx__hazard_pending(svmx__hazard *hazard);
 

@@ -3,7 +3,7 @@
 #include "platform/opencl.h"
 
 /* Every so many commands are wanted, so that ended ones do not pile up while nobody waits. */
-enum { SWEEP_EVERY = 128 };
+enum { SWEEP_EVERY = 512, BATCH = 64 };
 
 void svmx__lane_watch(svmx__lane *lane) {
     if (lane->wanted++ == 0) {
@@ -40,43 +40,70 @@ static void read_times(svmx__task *task) {
     }
 }
 
-static svmx_status wait_for_command(svmx__task *task, bool flushed) {
-    svmx__lane *lane = task->lane;
-    /* Whatever fails, the command must be over before its memory is reused. */
-    if (!flushed || clWaitForEvents(1, &task->event) != CL_SUCCESS)
-        (void)clFinish(lane->queue);
-    cl_int state = CL_COMPLETE;
-    const cl_int code =
-        clGetEventInfo(task->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    if (task->timed)
-        read_times(task);
-    (void)clReleaseEvent(task->event);
-    SVMX__TRY(svmx__opencl_status(code, "clGetEventInfo", lane->device));
+static cl_int state_of(const svmx__task *task, cl_int *state) {
+    *state = CL_COMPLETE;
+    return task->event
+               ? clGetEventInfo(task->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof *state, state, NULL)
+               : CL_SUCCESS;
+}
+
+/* Whatever fails, the command must be over before its memory is reused. */
+static void wait_for(svmx__task *task, bool flushed) {
+    if (task->event && (!flushed || clWaitForEvents(1, &task->event) != CL_SUCCESS))
+        (void)clFinish(task->lane->queue);
+}
+
+static svmx_status outcome_of(const svmx__task *task) {
+    cl_int state;
+    SVMX__TRY(svmx__opencl_status(state_of(task, &state), "clGetEventInfo", task->lane->device));
     if (state == CL_COMPLETE)
         return SVMX_OK;
     const svmx_status status =
-        svmx__opencl_status(state < 0 ? state : CL_INVALID_EVENT, "a command", lane->device);
+        svmx__opencl_status(state < 0 ? state : CL_INVALID_EVENT, "a command", task->lane->device);
     if (task->label.reason)
-        svmx__say_first("%s: ", task->label.reason);
+        svmx__say_first(task->label.work == SVMX__WORK_KERNEL ? "kernel %s: " : "%s: ", task->label.reason);
     return status;
 }
 
-static void retire_first(svmx__lane *lane) {
-    svmx__scheduler *scheduler = lane->scheduler;
-    svmx__task *task = SVMX__OWNER(lane->tasks.next, svmx__task, queue);
-    svmx_status status = SVMX_OK;
-    if (task->event) {
-        const bool flushed = !lane->flush_failed;
-        if (!scheduler->serial)
-            svmx__unlock(scheduler);
-        status = wait_for_command(task, flushed);
-        if (!scheduler->serial)
-            svmx__lock(scheduler);
-        task->event = NULL;
+/* Waits for the first of `tasks`, and takes along those after it that have succeeded. Returns how many. */
+static size_t wait_for_some(svmx__task **tasks, size_t count, bool flushed, svmx_status *first) {
+    wait_for(tasks[0], flushed);
+    *first = outcome_of(tasks[0]);
+    size_t ended = 1;
+    for (cl_int state; ended < count && tasks[ended]->event && state_of(tasks[ended], &state) == CL_SUCCESS &&
+                       state == CL_COMPLETE;)
+        ended++;
+    if (ended > 1) /* a query is no synchronisation point */
+        wait_for(tasks[ended - 1], flushed);
+    for (size_t i = 0; i < ended; i++) {
+        if (tasks[i]->event && tasks[i]->timed)
+            read_times(tasks[i]);
+        if (tasks[i]->event)
+            (void)clReleaseEvent(tasks[i]->event);
     }
-    svmx__link_remove(&task->queue);
-    lane->wanted -= task->wanted;
-    svmx__task_finish(task, status);
+    return ended;
+}
+
+static void retire_some(svmx__lane *lane) {
+    svmx__scheduler *scheduler = lane->scheduler;
+    svmx__task *tasks[BATCH];
+    size_t count = 0;
+    for (svmx__link *link = lane->tasks.next; count < BATCH && (count == 0 || !tasks[count - 1]->wanted);
+         link = link->next)
+        tasks[count++] = SVMX__OWNER(link, svmx__task, queue);
+    const bool flushed = !lane->flush_failed;
+    svmx_status status;
+    if (!scheduler->serial)
+        svmx__unlock(scheduler);
+    count = wait_for_some(tasks, count, flushed, &status);
+    if (!scheduler->serial)
+        svmx__lock(scheduler);
+    for (size_t i = 0; i < count; i++) {
+        tasks[i]->event = NULL;
+        svmx__link_remove(&tasks[i]->queue);
+        lane->wanted -= tasks[i]->wanted;
+        svmx__task_finish(tasks[i], i == 0 ? status : SVMX_OK);
+    }
     svmx__scheduler_run(scheduler);
 }
 
@@ -88,7 +115,7 @@ static void *watch(void *argument) {
             pthread_cond_wait(&lane->wake, lane->scheduler->lock);
             continue;
         }
-        retire_first(lane);
+        retire_some(lane);
         if (lane->wanted == 0 && !lane->stopping) {
             atomic_store(&lane->awake, false);
             svmx__scheduler_spin(lane->scheduler, &lane->awake);

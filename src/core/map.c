@@ -66,7 +66,7 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold) {
     svmx__task_retain(task);
     svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
     if (status == SVMX_OK && mode != SVMX__OVERWRITE)
-        status = svmx__failure_take(&access->context->notice);
+        status = svmx__buffer_notice(hold->buffer);
     /* A write takes the range only now, so that a map that fails loses nothing. */
     if (status == SVMX_OK && mode == SVMX__WRITE)
         status = svmx__epoch_cut(&hold->buffer->directory, hold->request.range);
@@ -83,7 +83,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
     SVMX__TRY(svmx__access_open(&access));
-    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__failure_take(&context->notice) : SVMX_OK);
+    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__buffer_notice(use.buffer) : SVMX_OK);
     svmx__hold *hold = malloc(sizeof *hold);
     if (!hold)
         return SVMX__NO_MEMORY();

@@ -25,7 +25,8 @@ svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t fi
         return SVMX__INVALID("%s.size is %zu; set it to sizeof(%s)", name, given, name);
     for (size_t i = size; i < given; i++)
         if (((const char *)from)[i])
-            return SVMX__INVALID("%s sets a member that svmx %s does not have", name, svmx_version());
+            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s sets a member that svmx %s does not have", name,
+                              svmx_version());
     memcpy(to, from, svmx__min(given, size));
     return SVMX_OK;
 }

@@ -46,22 +46,38 @@ void svmx_program_release(svmx_program *program) {
     svmx__context_leave_and_release(context);
 }
 
-static svmx_status report_log(cl_program program, const svmx__device *device) {
+static const char line_one[] = "\n#line 1\n";
+
+static size_t lines_before_user(const char *const *texts, size_t count) {
+    size_t lines = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = texts[i]; (at = strchr(at, '\n')); at++)
+            lines++;
+        if (texts[i] == line_one)
+            return lines;
+    }
+    return 0;
+}
+
+static svmx_status report_log(cl_program program, const svmx__device *device, size_t lines_before) {
     size_t size = 0;
     (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
         (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    if (log)
+        svmx__log_renumber(log, lines_before);
     svmx__say("the program does not build for device %u (%s):\n%s", device->index, device->hardware.name,
               log && *log ? log : "the compiler gave no log");
     free(log);
     return SVMX_ERROR_BUILD;
 }
 
-static svmx_status build(cl_program program, const svmx__device *device, const char *options) {
+static svmx_status build(cl_program program, const svmx__device *device, const char *options,
+                         size_t lines_before) {
     const cl_int code = clBuildProgram(program, 1, &device->hardware.id, options, NULL, NULL);
     if (code == CL_BUILD_PROGRAM_FAILURE)
-        return report_log(program, device);
+        return report_log(program, device, lines_before);
     if (code == CL_INVALID_BUILD_OPTIONS)
         return SVMX__FAIL(SVMX_ERROR_BUILD, "the compiler of device %u refuses the options \"%s\"",
                           device->index, options);
@@ -83,7 +99,7 @@ static svmx_status compile_part(svmx_program *program, unsigned d, const char *c
     program->parts[d].program =
         clCreateProgramWithSource(devices[d].cl, (cl_uint)count, svmx__unconst(texts), NULL, &code);
     SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
-    return build(program->parts[d].program, &devices[d], options[d]);
+    return build(program->parts[d].program, &devices[d], options[d], lines_before_user(texts, count));
 }
 
 static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
@@ -138,7 +154,7 @@ svmx_status svmx__program_build(svmx_context *context, const char *extra, const 
                                  svmx__large_cl,
                                  svmx__sharded_cl,
                                  extra ? extra : "\n",
-                                 "\n#line 1\n",
+                                 line_one,
                                  source,
                                  "\n"};
     char *full[SVMX_MAX_DEVICES] = {0};
@@ -181,7 +197,7 @@ static svmx_status load_part(svmx_program *program, unsigned d, const unsigned c
     if (code == CL_INVALID_BINARY)
         return SVMX__FAIL(SVMX_ERROR_BUILD, "device %u (%s) refuses its binary", d, device->hardware.name);
     SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithBinary", d));
-    return build(program->parts[d].program, device, "");
+    return build(program->parts[d].program, device, "", 0);
 }
 
 svmx_status svmx_program_load(svmx_context *context, const void *const *binaries, const size_t *sizes,

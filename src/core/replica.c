@@ -97,7 +97,29 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
     return SVMX_OK;
 }
 
+/*
+ * Launches on tiny ranges at ever new offsets would leave a replica and directory entries each, far below
+ * any budget. So a buffer keeps only its newest few of those at a place.
+ */
+static svmx_status limit_crumbs(const svmx__want *want) {
+    enum { CRUMB = 16384, MOST_CRUMBS = 128 };
+    svmx__replica *oldest = NULL;
+    size_t count = 0;
+    SVMX__EACH(link, &want->buffer->replicas) {
+        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+        if (replica->place != want->place || svmx__length(replica->range) >= CRUMB || replica->leases)
+            continue;
+        count++;
+        oldest = oldest && oldest->stamp <= replica->stamp ? oldest : replica;
+    }
+    if (count < MOST_CRUMBS || oldest->stamp == want->buffer->context->clock ||
+        svmx__replica_tenancy(oldest) == SVMX__STUCK)
+        return SVMX_OK;
+    return svmx__replica_evict(oldest, oldest->range);
+}
+
 svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica **replica) {
+    SVMX__TRY(limit_crumbs(want));
     svmx__device *device = want->device;
     svmx__want chosen = *want;
     size_t origin = origin_for(want, want->range.begin);
@@ -166,6 +188,7 @@ void svmx__replica_drop(svmx__replica *replica, bool keep_block) {
     else
         svmx__block_free(replica->block);
     svmx__block_free(replica->cards);
+    replica->device->updated -= replica->updated;
     svmx__link_remove(&replica->in_buffer);
     svmx__link_remove(&replica->in_device);
     free(replica);

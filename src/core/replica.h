@@ -22,7 +22,8 @@ typedef struct svmx__replica {
     svmx__block
         *cards; /* for tracked updates: a byte for each SVMX__CARD bytes of the block, set if changed */
     svmx_image_format format;
-    bool stale; /* an image whose range has changed */
+    bool stale;   /* an image whose range has changed */
+    bool updated; /* so its device needs merge scratch */
     unsigned leases;
     uint64_t stamp;
     svmx__link in_buffer, in_device;

@@ -134,7 +134,7 @@ void svmx__segments_tidy(svmx__segments *map, svmx__range range) {
         svmx__segment_settle(map, right);
         if (same_state(map, left, right)) {
             left->range.end = right->range.end;
-            left->unread = left->unread < right->unread ? left->unread : right->unread;
+            left->follows = (unsigned)svmx__max(left->follows, right->follows);
             destroy(map, right);
         } else {
             map->at[++kept] = right;

@@ -31,8 +31,8 @@ typedef struct svmx__segment {
     svmx__epoch epoch;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
     bool uniform;
-    bool hopeful;    /* the host is a holder if its writer, a merge, ends with `outcome` set */
-    unsigned unread; /* merges since the host last wanted the data */
+    bool hopeful;     /* the host is a holder if its writer, a merge, ends with `outcome` set */
+    unsigned follows; /* how many more merges the host follows, if they are cheap */
     svmx__hazard host;
     /* For each place but the host. Device memory is ordered by whole objects, so no users are kept. */
     struct svmx__copy {

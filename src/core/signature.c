@@ -171,12 +171,14 @@ svmx_status svmx__signature_check(const svmx__call *call) {
     for (size_t i = 0; i < call->count; i++)
         filled += parameters_of(&call->args[i]);
     if (filled != entry->count) {
-        bool tracked = filled != call->count;
+        bool expands = filled != call->count;
         for (cl_uint i = 0; i < entry->count; i++)
-            tracked |= strncmp(entry->parameters[i].name, "svmx__tracked_", 14) == 0;
-        return SVMX__INVALID(
-            "kernel %s takes %u arguments, but %zu were given%s", entry->name, entry->count, filled,
-            tracked ? " (SVMX_TRACKED and svmx_tracked() go together, and count as three)" : "");
+            expands |= strncmp(entry->parameters[i].name, "svmx__", 6) == 0;
+        return SVMX__INVALID("kernel %s takes %u arguments, but %zu were given%s", entry->name, entry->count,
+                             filled,
+                             expands ? " (SVMX_TRACKED, SVMX_LARGE and SVMX_SHARDED each count as several, "
+                                       "and need svmx_tracked(), svmx_large() or svmx_sharded())"
+                                     : "");
     }
     size_t local_memory = entry->info.local_memory;
     cl_uint index = 0;

@@ -33,7 +33,7 @@ static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made
         return SVMX__NO_MEMORY();
     slot->device = device;
     slot->size = size;
-    const bool may_pin = context->pinned + size <= context->pinned_budget;
+    const bool may_pin = context->pinned + context->promised + size <= context->pinned_budget;
     if (may_pin && !device->hardware.quirks.pins_host_pointer)
         map_pinned(slot);
     if (!slot->mapped) {

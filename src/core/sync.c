@@ -16,11 +16,14 @@ static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
         svmx__segments *map = &buffer->directory.map;
-        svmx__segments_tidy(map, (svmx__range){0, buffer->home.size});
+        svmx__directory_compact(&buffer->directory);
         bool open = false;
         for (size_t i = 0; i < map->count; i++) {
             svmx__hazard_prune(&map->at[i]->host);
             open |= map->at[i]->epoch.members && !map->at[i]->epoch.closed;
+        }
+        SVMX__EACH(each, &buffer->replicas) {
+            svmx__hazard_settle(&SVMX__OWNER(each, svmx__replica, in_buffer)->block->hazard);
         }
         if (!open)
             svmx__link_remove(link);

@@ -205,6 +205,15 @@ void svmx__task_start(svmx__task *task) {
     }
 }
 
+/* A sync hears of a failure once, and again only if it has cost the user another launch. */
+static void tell_sync(svmx__task *task) {
+    svmx__failure *failure = task->failure;
+    if (!task->scheduler->failure && (!failure->told || task->label.work == SVMX__WORK_KERNEL))
+        task->scheduler->failure = svmx__failure_retain(failure);
+    if (failure->references > 0) /* not the one that stands for any failure that could not be kept */
+        failure->told = true;
+}
+
 void svmx__task_finish(svmx__task *task, svmx_status status) {
     fail(task, status);
     while (task) {
@@ -224,8 +233,8 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         }
         if (parent)
             spoil(parent, task->failure);
-        else if (!scheduler->failure)
-            scheduler->failure = svmx__failure_retain(task->failure);
+        else if (task->failure)
+            tell_sync(task);
         svmx__link_remove(&task->live);
         atomic_store_explicit(&task->done, true, memory_order_release);
         if (task->awaited)

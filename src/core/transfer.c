@@ -32,7 +32,7 @@ static svmx__address address_of(svmx__site site, size_t offset) {
 bool svmx__transfer_is_direct(const svmx__block *from, const svmx__device *to, size_t size) {
     const svmx__hardware *a = &from->device->hardware;
     const svmx__hardware *b = &to->hardware;
-    if (from->device->cl != to->cl)
+    if (from->device->cl != to->cl || from->size > b->largest_allocation)
         return false;
     return a->id == b->id || (a->host_memory && b->host_memory) ||
            (size >= from->size / 2 && !from->storage->spills(a));

@@ -79,6 +79,8 @@ static svmx_status query_features(svmx__hardware *hardware) {
     SVMX__TRY(get_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
     hardware->doubles = strstr(extensions, "cl_khr_fp64");
     hardware->atomics64 = strstr(extensions, "cl_khr_int64_base_atomics");
+    hardware->tells_slot =
+        strstr(extensions, "_device_attribute_query") || strstr(extensions, "cl_khr_pci_bus_info");
     free(extensions);
     hardware->host_memory = unified;
     hardware->images = images;

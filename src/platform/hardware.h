@@ -25,6 +25,7 @@ typedef struct svmx__hardware {
     size_t memory, largest_allocation, local_memory, constant_memory;
     size_t alignment; /* of a sub-buffer's origin, in bytes */
     size_t max_group, max_items[3];
+    bool tells_slot; /* it has a query for its PCI address */
     bool host_memory, images, doubles, atomics64, denormals;
     svmx__quirks quirks;
 } svmx__hardware;
@@ -36,6 +37,9 @@ static inline bool svmx__is_cpu(const svmx__hardware *hardware) {
 svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware);
 
 svmx__quirks svmx__quirks_of(const svmx__hardware *hardware);
+
+/* Makes a build log count lines from the user's first, for a compiler that ignores #line. */
+void svmx__log_renumber(char *log, size_t lines_before);
 
 /* Finds the devices that SVMX_DEVICES names, or the default ones for NULL. Room for SVMX_MAX_DEVICES. */
 svmx_status svmx__discover(const char *selection, cl_device_id *ids, unsigned *count);

@@ -44,7 +44,7 @@ svmx__locality svmx__locality_of_device(struct hwloc_topology *topology, const s
     unsigned slot[4];
     if (topology && svmx__is_cpu(hardware) && hardware->host_memory)
         return near(topology, hwloc_get_root_obj(topology));
-    if (topology &&
+    if (topology && hardware->tells_slot &&
         hwloc_opencl_get_device_pci_busid(hardware->id, &slot[0], &slot[1], &slot[2], &slot[3]) == 0)
         return svmx__locality_of_slot(topology, slot[0], slot[1], slot[2], slot[3]);
     return near(topology, NULL);

@@ -1,6 +1,9 @@
 /* What drivers do that no query tells. */
 #include "platform/hardware.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
 
 svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
@@ -16,4 +19,20 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = strstr(hardware->platform_name, "Oclgrind") != NULL,
     };
+}
+
+/* NVIDIA's compiler, whose messages start with "<kernel>:LINE:", is the one that does. */
+void svmx__log_renumber(char *log, size_t lines_before) {
+    static const char mark[] = "<kernel>:";
+    for (char *at = log; (at = strstr(at, mark));) {
+        char *end;
+        char digits[24];
+        at += strlen(mark);
+        const unsigned long line = strtoul(at, &end, 10);
+        if (line <= lines_before)
+            continue;
+        const size_t length = (size_t)snprintf(digits, sizeof digits, "%zu", line - lines_before);
+        memmove(at + length, end, strlen(end) + 1);
+        memcpy(at, digits, length);
+    }
 }
