@@ -12,6 +12,15 @@ void svmx__check_release(svmx_context *context);
 
 /* The rest need the lock. */
 
+/*
+ * A checked launch is many steps, which other threads must see as one. If another thread is in one, this
+ * waits for a while and says SVMX__AGAIN.
+ */
+svmx_status svmx__check_wait(svmx_context *context);
+
+/* Makes a notice of a stray access by the host, if there has been one. */
+void svmx__check_collect(svmx_context *context);
+
 /* Gives a fresh anonymous home a second view, `host`, and closes `base` to the user. */
 svmx_status svmx__check_guard(svmx__home *home);
 void svmx__check_unguard(svmx__home *home);

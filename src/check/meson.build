@@ -1,1 +1,1 @@
-sources += files('check.c')
+sources += files('fault.c', 'ferry.c', 'findings.c', 'guard.c', 'shadow.c', 'trial.c', 'turn.c')

@@ -1,0 +1,119 @@
+#include "check/shadow.h"
+
+#include "core/evict.h"
+
+#include <stdlib.h>
+
+/* A replica in SVM keeps an address's alignment up to this, so a shadow does too. */
+enum { ALIGNMENT = 128 };
+
+static svmx_arg slice_for(const svmx__shadow *shadow, enum svmx__kind kind) {
+    const svmx_arg plain = {.kind = (uint8_t)kind, .pointer = shadow->arg.pointer, .size = shadow->arg.size};
+    return svmx__arg_part(kind == SVMX__ARG_UPDATE ? shadow->arg : plain, shadow->slice.begin,
+                          shadow->slice.end);
+}
+
+static bool starts_undefined(const svmx__shadow *shadow) {
+    return shadow->arg.kind == SVMX__ARG_OVERWRITE || shadow->arg.kind == SVMX__ARG_SCRATCH;
+}
+
+/* Guards shrink to keep the shadow within one allocation. */
+static void lay_out(svmx__shadow *shadow, const svmx__device *device, const svmx__rigour *rigour) {
+    const svmx_context *context = device->context;
+    const size_t largest = svmx__largest_block(device, context->storage->replicas);
+    const size_t unit = svmx__max(device->hardware.alignment, ALIGNMENT);
+    const size_t body = rigour->whole && shadow->arg.size <= largest ? shadow->arg.size : shadow->slice.end;
+    const size_t room = largest - svmx__min(largest, body + ALIGNMENT);
+    const size_t guard = svmx__min(svmx__round_up(rigour->guard, unit), room / 2 / unit * unit);
+    const bool in_svm = body + 2 * guard + ALIGNMENT <= context->largest_svm;
+    shadow->lead = guard + (in_svm ? (uintptr_t)shadow->arg.pointer % ALIGNMENT : 0);
+    shadow->size = shadow->lead + body + guard;
+}
+
+svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__ferry *ferry, const svmx__rigour *rigour) {
+    const bool shadowed = shadow->role == SVMX__SHADOWED;
+    if (!shadowed && shadow->role != SVMX__IN_PLACE)
+        return SVMX_OK;
+    shadow->size = shadow->slice.end;
+    if (shadowed) {
+        void *buffer;
+        lay_out(shadow, &ferry->context->devices[ferry->device], rigour);
+        SVMX__TRY(svmx__alloc(ferry->context, shadow->size, SVMX__ALLOC_HIDDEN, &buffer));
+        shadow->buffer = buffer;
+    }
+    /* svmx's own layers overwrite lists that they may not fill. */
+    const bool counts = shadow->arg.kind == SVMX__ARG_OVERWRITE && !shadow->hidden;
+    shadow->before = malloc(shadow->size);
+    shadow->after = malloc(shadow->size);
+    shadow->written = counts ? calloc(svmx__length(shadow->slice), sizeof(bool)) : NULL;
+    if (!shadow->before || !shadow->after || (counts && !shadow->written))
+        return SVMX__NO_MEMORY();
+    if (starts_undefined(shadow))
+        return SVMX_OK;
+    /*
+     * The result is stored whole, so no merge may reach the device's view before then. Either the epoch is
+     * held open, or a read ends it now, as an eviction might.
+     */
+    shadow->holds_epoch =
+        shadowed && shadow->arg.kind == SVMX__ARG_UPDATE && rigour->epochs && ferry->context->count > 1;
+    const svmx_arg range = slice_for(shadow, shadow->holds_epoch ? SVMX__ARG_UPDATE : SVMX__ARG_READ);
+    return svmx__ferry_fetch(ferry, &range, shadow->before + shadow->lead + shadow->slice.begin);
+}
+
+/* It varies from byte to byte, so that no constant hides in it, and is never 0 or 0xff. */
+static void poison(unsigned char *bytes, svmx__range range, size_t index, unsigned run) {
+    const uint64_t ones = 0x0101010101010101U;
+    for (size_t at = range.begin; at < range.end; at += 8) {
+        uint64_t word =
+            (at + ((uint64_t)index << 48) + ((uint64_t)(run / 2 + 1) << 44)) * 0x9e3779b97f4a7c15U;
+        word = (word ^ word >> 32) * 0xd6e8feb86659fd93U;
+        word = ((word ^ word >> 32) | ones << 4) & ~(ones << 5);
+        word = run % 2 ? ~word : word;
+        memcpy(bytes + at, &word, svmx__min(8, range.end - at));
+    }
+}
+
+svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t index, unsigned run) {
+    if (shadow->role != SVMX__SHADOWED)
+        return SVMX_OK;
+    const size_t begin = shadow->lead + shadow->slice.begin;
+    const size_t end = starts_undefined(shadow) ? begin : shadow->lead + shadow->slice.end;
+    poison(shadow->before, (svmx__range){0, begin}, index, run);
+    poison(shadow->before, (svmx__range){end, shadow->size}, index, run);
+    const svmx_arg all = svmx_overwrite(shadow->buffer, shadow->size);
+    return svmx__ferry_store(ferry, &all, shadow->before);
+}
+
+svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry) {
+    if (shadow->role == SVMX__IN_PLACE) {
+        const svmx_arg range = slice_for(shadow, SVMX__ARG_READ);
+        return svmx__ferry_fetch(ferry, &range, shadow->after + shadow->slice.begin);
+    }
+    const svmx_arg all = svmx_read(shadow->buffer, shadow->size);
+    return shadow->role == SVMX__SHADOWED ? svmx__ferry_fetch(ferry, &all, shadow->after) : SVMX_OK;
+}
+
+void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry) {
+    (void)svmx_free(ferry->context, shadow->buffer);
+    shadow->buffer = NULL;
+}
+
+svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry) {
+    const unsigned kind = shadow->arg.kind;
+    if (shadow->role != SVMX__SHADOWED || kind == SVMX__ARG_READ || kind == SVMX__ARG_SCRATCH)
+        return SVMX_OK;
+    const svmx_arg range =
+        slice_for(shadow, kind == SVMX__ARG_UPDATE ? SVMX__ARG_UPDATE : SVMX__ARG_OVERWRITE);
+    return svmx__ferry_store(ferry, &range, shadow->after + shadow->lead + shadow->slice.begin);
+}
+
+void svmx__shadow_close(svmx__shadow *shadow, const svmx__ferry *ferry) {
+    svmx__shadow_vacate(shadow, ferry);
+    if (shadow->holds_epoch)
+        svmx__ferry_let_go(ferry, &shadow->arg);
+    free(shadow->before);
+    free(shadow->after);
+    free(shadow->written);
+    *shadow = (svmx__shadow){shadow->role,  shadow->with,   shadow->arg,
+                             shadow->slice, shadow->hidden, shadow->shared};
+}

@@ -1,0 +1,58 @@
+/*
+ * A shadow stands in for one argument while its kernel is on trial. It holds the device's view of the bytes
+ * that the kernel may touch, and poison in all others:
+ *
+ *     | guard | before the slice | slice | after the slice | guard |
+ *             ^ the kernel's pointer
+ */
+#ifndef SVMX_CHECK_SHADOW_H
+#define SVMX_CHECK_SHADOW_H
+
+#include "check/ferry.h"
+
+/* How much of the device's memory a trial may take. */
+typedef struct svmx__rigour {
+    size_t guard; /* bytes on each side */
+    bool whole;   /* watch all of a range, however short its slice */
+    bool epochs;  /* keep the epochs of updates open, and so their replicas on the device */
+} svmx__rigour;
+
+typedef struct svmx__shadow {
+    enum {
+        SVMX__UNWATCHED,
+        SVMX__SHADOWED,
+        SVMX__IN_PLACE, /* it holds pointers, so the kernel must have the real thing */
+        SVMX__SHARED    /* it updates the bytes of the argument `with`, and uses that one's shadow */
+    } role;
+    size_t with;
+    svmx_arg arg;
+    svmx__range slice; /* from the kernel's pointer */
+    bool hidden;       /* the buffer is svmx's own */
+    bool shared;
+
+    bool holds_epoch;
+    char *buffer;      /* a hidden one */
+    size_t size, lead; /* all its bytes, and those before the kernel's pointer */
+    unsigned char *before, *after;
+    bool *written; /* for each byte of an overwrite's slice: whether any run has changed it */
+} svmx__shadow;
+
+/* Lays a shadow out, and fetches the device's view into it. */
+svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__ferry *ferry, const svmx__rigour *rigour);
+
+/* Makes it ready for a run. Runs 0 and 1 have opposite poison, as do 2 and 3, and so on. */
+svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t index, unsigned run);
+
+/* Fills in `after`. */
+svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry);
+
+/* Frees the hidden buffer alone. */
+void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry);
+
+/* Makes the kernel's changes real. */
+svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry);
+
+/* Undoes svmx__shadow_open(), even one that failed. */
+void svmx__shadow_close(svmx__shadow *shadow, const svmx__ferry *ferry);
+
+#endif

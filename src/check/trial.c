@@ -1,0 +1,261 @@
+/*
+ * A checked launch is a trial: the kernel runs on shadows of its ranges, the host compares them before and
+ * after, and only a kernel that kept its promises has its changes stored, as that device's.
+ */
+#include "check/check.h"
+#include "check/findings.h"
+#include "check/turn.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A written byte equals its poison once in 256 times, so it takes this many bytes or runs to be sure. */
+enum { PROOF = 8 };
+
+/* A trial that does not fit the device tries the next. The last needs no more than the plain launch. */
+static const svmx__rigour rigours[] = {
+    {64 * SVMX__KIB, true, true}, {128, false, true}, {128, false, false}, {0, false, false}};
+
+typedef struct trial {
+    const svmx__call *call;
+    svmx__ferry ferry;
+    svmx__shadow *shadows; /* for each argument */
+    svmx_arg *args;        /* what the kernel gets */
+    svmx_event *event;
+    bool repeatable; /* nobody could tell if the kernel ran again */
+    bool ran;
+} trial;
+
+static const svmx__parameter *parameter_of(const svmx__call *call, size_t index) {
+    const svmx__parameter *parameter = call->kernel->entries[call->device].parameters;
+    for (size_t i = 0; i < index; i++)
+        parameter += call->args[i].flags & SVMX__TRACKED ? 3 : 1;
+    return parameter;
+}
+
+/* Whether its code might print, or keep state in variables of the program. Needs the lock. */
+static bool has_effects(const svmx_program *program, const svmx__device *device) {
+    const char *options = program->parts[device->index].options;
+    const char *const texts[] = {program->source, options ? options : ""};
+    size_t variables = 0;
+    for (size_t i = 0; i < SVMX__COUNT(texts); i++)
+        if (!texts[i] || strstr(texts[i], "printf") || strstr(texts[i], "include"))
+            return true;
+    if (device->hardware.major >= 2 && (device->context->standard || strstr(texts[1], "-cl-std")))
+        (void)clGetProgramBuildInfo(program->parts[device->index].program, device->hardware.id,
+                                    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof variables, &variables,
+                                    NULL);
+    return variables > 0;
+}
+
+/* Overlapping updates from one address must see each other. */
+static void share(trial *job, size_t index) {
+    svmx__shadow *shadow = &job->shadows[index];
+    for (size_t i = 0; i < index && shadow->role == SVMX__SHADOWED; i++) {
+        svmx__shadow *first = &job->shadows[i];
+        if (first->role != SVMX__SHADOWED || first->arg.kind != SVMX__ARG_UPDATE ||
+            first->arg.pointer != shadow->arg.pointer || !svmx__overlap(first->slice, shadow->slice))
+            continue;
+        first->arg.size = svmx__max(first->arg.size, shadow->arg.size);
+        first->slice = (svmx__range){svmx__min(first->slice.begin, shadow->slice.begin),
+                                     svmx__max(first->slice.end, shadow->slice.end)};
+        first->shared = true;
+        shadow->role = SVMX__SHARED;
+        shadow->with = i;
+    }
+}
+
+/* Gives each argument its role. Needs the lock. */
+static void cast(trial *job) {
+    const svmx__call *call = job->call;
+    svmx_context *context = job->ferry.context;
+    bool writes_pointers = false;
+    job->repeatable = !has_effects(call->kernel->program, &context->devices[call->device]);
+    for (size_t i = 0; i < call->count; i++) {
+        const svmx_arg *arg = &call->args[i];
+        svmx__shadow *shadow = &job->shadows[i];
+        svmx__buffer *buffer =
+            svmx__arg_is_range(arg) && arg->size > 0 ? svmx__buffer_at(context, arg->pointer) : NULL;
+        const bool pointers = buffer && (buffer->flags & SVMX_ALLOC_POINTERS);
+        shadow->arg = *arg;
+        shadow->slice =
+            arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
+        shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
+        writes_pointers |= pointers && arg->kind != SVMX__ARG_READ;
+        job->repeatable &= arg->kind != SVMX__ARG_MEM && !writes_pointers;
+        if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
+            parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
+            continue;
+        if (!pointers)
+            shadow->role = SVMX__SHADOWED;
+        else if (arg->kind == SVMX__ARG_READ || arg->kind == SVMX__ARG_UPDATE)
+            shadow->role = SVMX__IN_PLACE;
+        if (arg->kind == SVMX__ARG_UPDATE)
+            share(job, i);
+    }
+    /* Such a launch may write to every buffer with pointers. */
+    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + call->count; shadow++)
+        if (writes_pointers && shadow->role == SVMX__IN_PLACE && shadow->arg.kind == SVMX__ARG_READ)
+            shadow->role = SVMX__UNWATCHED;
+}
+
+static svmx_arg stand_in(const trial *job, size_t index) {
+    const svmx_arg *arg = &job->call->args[index];
+    const svmx__shadow *own = &job->shadows[index];
+    const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
+    if (shadow->role != SVMX__SHADOWED)
+        return *arg;
+    size_t size = shadow->size - shadow->lead;
+    /* The parameter may be a constant one, which has a limit. */
+    if (arg->kind == SVMX__ARG_READ && parameter_of(job->call, index)->kind == SVMX__IS_UNKNOWN)
+        size = svmx__min(size, arg->size);
+    svmx_arg made = svmx_write(shadow->buffer + shadow->lead, size);
+    made.flags = arg->flags & SVMX__TRACKED;
+    /* Only updates may overlap, so those that share a shadow stay updates. */
+    svmx__rule rule;
+    if (shadow->shared && svmx__arg_rule(arg, &rule) == SVMX_OK) {
+        made = *arg;
+        made.pointer = shadow->buffer + shadow->lead;
+        made.size = size - size % rule.element;
+        made.flags &= ~SVMX__PART;
+    }
+    return made;
+}
+
+static svmx_status accuse(const trial *job, size_t index, ptrdiff_t offset) {
+    const svmx__call *call = job->call;
+    const svmx_arg *arg = &call->args[index];
+    const char *name = parameter_of(call, index)->name;
+    char place[192] = "";
+    svmx__enter(job->ferry.context);
+    const svmx__buffer *buffer = svmx__buffer_at(job->ferry.context, arg->pointer);
+    if (buffer && !job->shadows[index].hidden)
+        (void)snprintf(place, sizeof place, " (byte %td of %.128s)",
+                       (const char *)arg->pointer - buffer->home.base + offset, svmx__buffer_name(buffer));
+    svmx__unlock(&job->ferry.context->scheduler);
+    const char tracked[] = "svmx__tracked_";
+    name += strncmp(name, tracked, sizeof tracked - 1) == 0 ? sizeof tracked - 1 : 0;
+    svmx__say_first("kernel %.200s, argument %zu%s%s%s, on device %u, at offset %td%s: ",
+                    call->kernel->entries[call->device].name, index, *name ? " `" : "", name,
+                    *name ? "`" : "", call->device, offset, place);
+    return SVMX_ERROR_CHECK;
+}
+
+static svmx_status run_once(trial *job, unsigned run) {
+    svmx__call call = *job->call;
+    for (size_t i = 0; i < call.count; i++) {
+        SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->ferry, i, run));
+        job->args[i] = stand_in(job, i);
+    }
+    call.args = job->args;
+    call.internal = job->ran;
+    call.event = call.event && !job->ran ? &job->event : NULL;
+    SVMX__TRY(svmx__launch_plain(&call));
+    job->ran = true;
+    for (size_t i = 0; i < call.count; i++)
+        SVMX__TRY(svmx__shadow_read(&job->shadows[i], &job->ferry));
+    return SVMX_OK;
+}
+
+/* Runs the kernel until it is clear that it wrote every byte of its overwrites, or that it did not. */
+static svmx_status hear(trial *job) {
+    bool doubt = true;
+    for (unsigned run = 0; doubt; run++) {
+        SVMX__TRY(run_once(job, run));
+        doubt = false;
+        for (size_t i = 0; i < job->call->count && !job->ferry.failure; i++) {
+            ptrdiff_t offset;
+            if (svmx__find_changes(&job->shadows[i], &offset) != SVMX_OK)
+                return accuse(job, i, offset);
+            if (svmx__find_unwritten(&job->shadows[i], job->repeatable ? 1 : PROOF, &offset) == SVMX_OK)
+                continue;
+            if (!job->repeatable || run + 1 == PROOF)
+                return accuse(job, i, offset);
+            doubt = true;
+        }
+    }
+    return SVMX_OK;
+}
+
+/* Updates go first: they take the most memory, and may be holding some. */
+static svmx_status commit(trial *job) {
+    svmx__shadow *end = job->shadows + job->call->count;
+    for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+        svmx__shadow_vacate(shadow, &job->ferry);
+    for (int updates = 1; updates >= 0; updates--) {
+        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+            if ((shadow->arg.kind == SVMX__ARG_UPDATE) == updates)
+                SVMX__TRY(svmx__shadow_commit(shadow, &job->ferry));
+        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+            if (shadow->arg.kind == SVMX__ARG_UPDATE)
+                svmx__shadow_close(shadow, &job->ferry);
+    }
+    return SVMX_OK;
+}
+
+/* The plain launch has counted for the buffers that it was given. */
+static void count_launch(const trial *job) {
+    svmx_context *context = job->ferry.context;
+    svmx__enter(context);
+    for (size_t i = 0; i < job->call->count; i++) {
+        svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].arg.pointer);
+        bool first = buffer && job->shadows[i].role == SVMX__SHADOWED;
+        for (const svmx__shadow *other = job->shadows; other < job->shadows + job->call->count && first;
+             other++)
+            first = svmx__buffer_at(context, other->arg.pointer) != buffer || other->role == SVMX__SHARED ||
+                    (other->role == SVMX__SHADOWED && other >= &job->shadows[i]);
+        if (first)
+            buffer->counters.launches++;
+    }
+    svmx__unlock(&context->scheduler);
+}
+
+static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
+    for (size_t i = 0; i < job->call->count; i++)
+        SVMX__TRY(svmx__shadow_open(&job->shadows[i], &job->ferry, rigour));
+    if (job->ferry.failure)
+        return SVMX_OK;
+    SVMX__TRY(hear(job));
+    count_launch(job);
+    return commit(job);
+}
+
+static svmx_status launch(trial *job) {
+    svmx_status status = SVMX_ERROR_DEVICE_MEMORY;
+    svmx__enter(job->ferry.context);
+    cast(job);
+    svmx__unlock(&job->ferry.context->scheduler);
+    for (size_t i = 0; i < SVMX__COUNT(rigours) && status == SVMX_ERROR_DEVICE_MEMORY && !job->ran; i++) {
+        status = hold_trial(job, &rigours[i]);
+        for (size_t arg = 0; arg < job->call->count; arg++)
+            svmx__shadow_close(&job->shadows[arg], &job->ferry);
+        svmx__ferry_clear(&job->ferry);
+    }
+    /* The plain launch knows what to do with a failed input, and what to say of one that does not fit. */
+    if (!job->ran && (status == SVMX_OK || status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_BUSY))
+        return svmx__launch_plain(job->call);
+    if (status == SVMX_OK && job->event)
+        *job->call->event = job->event;
+    else
+        svmx_event_release(job->event);
+    return status;
+}
+
+svmx_status svmx__launch_checked(const svmx__call *call) {
+    SVMX__TRY(svmx__launch_validate(call));
+    if (svmx__grid_is_empty(&call->grid) || call->count == 0)
+        return svmx__launch_plain(call);
+    trial job = {call,
+                 {call->kernel->program->context, call->device},
+                 calloc(call->count, sizeof(svmx__shadow)),
+                 calloc(call->count, sizeof(svmx_arg))};
+    svmx__turn turn;
+    svmx_status status = job.shadows && job.args ? svmx__turn_take(&turn, call) : SVMX__NO_MEMORY();
+    if (status == SVMX_OK) {
+        status = launch(&job);
+        svmx__turn_end(job.ferry.context);
+    }
+    free(job.shadows);
+    free(job.args);
+    return status;
+}
