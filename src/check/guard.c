@@ -1,6 +1,7 @@
 /* Keeps the user's view of a buffer closed, except for the pages that open maps touch. */
 #include "check/check.h"
 #include "check/fault.h"
+#include "trace/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -116,9 +117,11 @@ void svmx__check_unguard(svmx__home *home) {
 void svmx__check_release(svmx_context *context) {
     if (!context->check)
         return;
+    char text[1024];
     svmx__enter(context);
     for (svmx__check_collect(context); context->notice; svmx__check_collect(context))
         if (svmx__failure_take(&context->notice) != SVMX_ERROR_FILE)
-            fprintf(stderr, "svmx: %s\n", svmx_error_message());
+            fprintf(stderr, "svmx: %s\n",
+                    svmx__escape(text, sizeof text, svmx_error_message(), SVMX__FOR_TERMINAL));
     svmx__unlock(&context->scheduler);
 }

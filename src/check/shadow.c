@@ -87,6 +87,8 @@ svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t i
 svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry) {
     if (shadow->role == SVMX__IN_PLACE) {
         const svmx_arg range = slice_for(shadow, SVMX__ARG_READ);
+        /* One read does not follow another. If the range has failed, the fetch says so. */
+        (void)svmx_wait(ferry->context, range.pointer, range.size);
         return svmx__ferry_fetch(ferry, &range, shadow->after + shadow->slice.begin);
     }
     const svmx_arg all = svmx_read(shadow->buffer, shadow->size);

@@ -39,7 +39,7 @@ static bool has_effects(const svmx_program *program, const svmx__device *device)
     const char *const texts[] = {program->source, options ? options : ""};
     size_t variables = 0;
     for (size_t i = 0; i < SVMX__COUNT(texts); i++)
-        if (!texts[i] || strstr(texts[i], "printf") || strstr(texts[i], "include"))
+        if (!texts[i] || strstr(texts[i], "printf") || strstr(texts[i], "#include"))
             return true;
     if (device->hardware.major >= 2 && (device->context->standard || strstr(texts[1], "-cl-std")))
         (void)clGetProgramBuildInfo(program->parts[device->index].program, device->hardware.id,

@@ -1,0 +1,51 @@
+kernel void add(global uint *table, uint amount) {
+    atomic_add(table + get_global_id(0), amount);
+}
+
+kernel void increment(global uint *to, global const uint *from) {
+    to[get_global_id(0)] = from[get_global_id(0)] + 1;
+}
+
+/* Stores to one word, wherever that is. */
+kernel void poke(global uint *words, int index, uint value) {
+    words[index] = value;
+}
+
+/* Stores `size` bytes, as if they were an element of any type. */
+kernel void poke_bytes(global void *table, int offset, ulong value, int size) {
+    for (int i = 0; i < size; i++)
+        ((global uchar *)table)[offset + i] = value >> 8 * i;
+}
+
+kernel void poke_tracked(SVMX_TRACKED(u32, table), int index, uint value) {
+    SVMX_UPDATE(xor, u32, table, index, value);
+}
+
+/* Writes bytes that look random, except for `count` from `gap`. */
+kernel void scramble(global uchar *to, uint gap, uint count) {
+    const uint i = get_global_id(0);
+    if (i - gap >= count)
+        to[i] = i * i * 2654435761u >> 24;
+}
+
+/* Likewise, and counts its runs. */
+kernel void scramble_and_count(global uchar *to, global uint *runs, uint gap, uint count) {
+    const uint i = get_global_id(0);
+    if (i == 0)
+        ++*runs;
+    if (i - gap >= count)
+        to[i] = i * i * 2654435761u >> 24;
+}
+
+kernel void add_twice(global uint *one, global uint *other) {
+    atomic_add(one + get_global_id(0), 1u);
+    atomic_add(other + get_global_id(0), 2u);
+}
+
+/* One item also writes the word `reach` further on. */
+kernel void spill(global uint *to, uint item, uint reach) {
+    const uint i = get_global_id(0);
+    to[i] = 1;
+    if (i == item)
+        to[i + reach] = 2;
+}
