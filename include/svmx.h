@@ -201,7 +201,7 @@ svmx_status svmx_set_name(svmx_context *context, const void *pointer, const char
  */
 svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, svmx_access access);
 
-/** Closes a map, given the pointer that opened it. */
+/** Closes a map, given the pointer that opened it. If the host is out of memory, the map stays open. */
 svmx_status svmx_unmap(svmx_context *context, const void *pointer);
 
 /** Waits for the work queued so far on a range, and reports its failure. Moves no data. */
@@ -573,7 +573,7 @@ svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range,
 
 /**
  * Ends a lease, without waiting. Later accesses follow all that is now in the device's queue, and `events`.
- * If one of those events fails, so does the range.
+ * If one of those events fails, so does the range. If this call fails, the lease stays open.
  */
 svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_event *const *events,
                          size_t count);

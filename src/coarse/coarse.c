@@ -23,6 +23,11 @@ static svmx_status allocate(svmx__block *block) {
     return svmx__svm_allocate(block, 0);
 }
 
+/* A driver may find a device full only when a command first uses the allocation there. */
+static svmx_status commit(svmx__task *task, svmx__block *block) {
+    return ENQUEUE(clEnqueueSVMMemFill, block->svm, "", 1, 1);
+}
+
 static svmx_status upload(svmx__task *task, svmx__address to, const void *from, size_t size) {
     return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), from, size);
 }
@@ -59,6 +64,7 @@ const svmx__storage svmx__coarse = {
     .spills = spills,
     .allocate = allocate,
     .release = svmx__svm_release,
+    .commit = commit,
     .can_bind = svmx__svm_can_bind,
     .bind = svmx__svm_bind,
     .expose = svmx__svm_expose,

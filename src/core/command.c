@@ -35,7 +35,8 @@ static svmx_status run(svmx__task *task) {
         return status;
     }
     case SVMX__UNMAP:
-        if (command->map && (!command->map->outcome || command->map->failure))
+        /* A map that was enqueued may be open even if it is reported as failed. */
+        if (command->map && !command->map->outcome)
             return SVMX_OK;
         /* A block that stays mapped is of no use to any later kernel, so this is worth a second try. */
         return storage->unmap(task, command->at) == SVMX_OK ? SVMX_OK : storage->unmap(task, command->at);

@@ -1,6 +1,7 @@
 #include "core/evict.h"
 
 #include "core/block.h"
+#include "trace/trace.h"
 
 size_t svmx__largest_block(const svmx__device *device, const svmx__storage *storage) {
     size_t largest = device->hardware.largest_allocation;
@@ -21,6 +22,7 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
         if (svmx__replica_tenancy(replica) != SVMX__EMPTY)
             return SVMX_OK;
     }
+    svmx__trace_eviction(buffer, replica->device->index, replica->block->size);
     buffer->counters.evictions++;
     buffer->context->counters.evictions++;
     svmx__replica_drop(replica, true);

@@ -1,10 +1,13 @@
 #include "core/hold.h"
 
 #include "append/append.h"
+#include "check/check.h"
 
 static bool compatible(const svmx__hold *hold, const svmx__request *request, unsigned device) {
     const svmx__request *held = &hold->request;
-    if (hold->kind == SVMX__HOLD_APPEND || held->mode != request->mode)
+    if (hold->kind == SVMX__HOLD_APPEND)
+        return svmx__append_is_joining(hold);
+    if (held->mode != request->mode)
         return false;
     if (request->mode == SVMX__UPDATE)
         return device != hold->device && svmx__rule_equal(&held->rule, &request->rule) &&
@@ -19,6 +22,7 @@ svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request
                                         [SVMX__OVERWRITE] = "overwrite",
                                         [SVMX__UPDATE] = "update"};
     svmx_context *context = buffer->context;
+    SVMX__TRY(context->checker ? svmx__check_wait(context) : SVMX_OK);
     /* While any part of such memory is mapped to be written, no device may use it. */
     const bool whole = svmx__home_takes_turns(&buffer->home) && device != SVMX_HOST;
     SVMX__EACH(link, &buffer->holds) {

@@ -122,17 +122,20 @@ svmx_status svmx__program_compile(svmx_context *context, const char *const *text
     return keep_or_release(program, status, made);
 }
 
-/* The user's options, and after them the two that svmx needs. */
-static svmx_status full_options(const svmx_context *context, const char *given, char **full) {
+/* The user's options, and after them those that svmx needs. */
+static svmx_status full_options(const svmx__device *device, const char *given, char **full) {
+    const svmx_context *context = device->context;
     given = given ? given : "";
     const bool recent =
         strstr(given, "-cl-std=CL2") || strstr(given, "-cl-std=CL3") || strstr(given, "-cl-std=CLC++");
     const char *standard = context->standard && !recent ? context->standard : "";
-    const size_t size = strlen(given) + strlen(standard) + 32;
+    const size_t size = strlen(given) + strlen(standard) + 64;
     *full = malloc(size);
     if (!*full)
         return SVMX__NO_MEMORY();
-    (void)snprintf(*full, size, "%s -cl-kernel-arg-info%s%s", given, *standard ? " " : "", standard);
+    (void)snprintf(*full, size, "%s -cl-kernel-arg-info%s%s%s", given,
+                   device->hardware.quirks.reports_races ? " -DSVMX__NO_PLAIN_GUESS" : "",
+                   *standard ? " " : "", standard);
     return SVMX_OK;
 }
 
@@ -161,7 +164,7 @@ svmx_status svmx__program_build(svmx_context *context, const char *extra, const 
     svmx_program *program = NULL;
     svmx_status status = SVMX_OK;
     for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
-        status = full_options(context, options ? options[d] : NULL, &full[d]);
+        status = full_options(&context->devices[d], options ? options[d] : NULL, &full[d]);
     if (status == SVMX_OK)
         status =
             svmx__program_compile(context, texts, SVMX__COUNT(texts), (const char *const *)full, &program);

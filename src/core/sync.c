@@ -1,5 +1,6 @@
 /* Calls that wait, or that move data ahead of need. */
 #include "append/append.h"
+#include "check/check.h"
 #include "core/access.h"
 #include "core/block.h"
 #include "core/evict.h"
@@ -41,6 +42,7 @@ svmx_status svmx_sync(svmx_context *context) {
     if (status == SVMX_OK) {
         svmx__scheduler_drain(&context->scheduler);
         tidy_up(context);
+        svmx__check_collect(context);
         status =
             svmx__failure_take(context->scheduler.failure ? &context->scheduler.failure : &context->notice);
     }

@@ -11,13 +11,15 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
     const bool rocm = card && hardware->vendor == VENDOR_AMD;
     const bool neo = card && hardware->vendor == VENDOR_INTEL;
     const bool nvidia = card && hardware->vendor == VENDOR_NVIDIA;
+    const bool oclgrind = strstr(hardware->platform_name, "Oclgrind") != NULL;
     return (svmx__quirks){
         .shared_svm_on_host = rocm || neo,
         .shared_mem_on_host = neo,
         .svm_pins_host = nvidia,
         .pins_host_pointer = nvidia,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
-        .one_call_at_a_time = strstr(hardware->platform_name, "Oclgrind") != NULL,
+        .one_call_at_a_time = oclgrind,
+        .reports_races = oclgrind,
     };
 }
 

@@ -42,11 +42,17 @@ typedef double svmx_f64;
         *svmx_p = svmx_v;                \
     }
 
+#ifdef SVMX__NO_PLAIN_GUESS
+#define SVMX__GUESS(pointer, word, swap) swap(pointer, (word)0, (word)0)
+#else
+#define SVMX__GUESS(pointer, word, swap) *(pointer)
+#endif
+
 /* `next` is an expression of the old value, `svmx_x`. */
 #define SVMX__BY_SWAP(name, type, word, swap, next)                                                    \
     SVMX__ATOMIC(name, type) {                                                                         \
         volatile global word *svmx_word = (volatile global word *)svmx_p;                              \
-        for (word svmx_old = *svmx_word, svmx_seen;; svmx_old = svmx_seen) {                           \
+        for (word svmx_old = SVMX__GUESS(svmx_word, word, swap), svmx_seen;; svmx_old = svmx_seen) {   \
             const type svmx_x = as_##type(svmx_old);                                                   \
             const word svmx_new = as_##word((type)(next));                                             \
             if (svmx_new == svmx_old || (svmx_seen = swap(svmx_word, svmx_old, svmx_new)) == svmx_old) \
