@@ -137,11 +137,14 @@ void enqueue_needs_svm(enqueue *self) {
         self->status = CL_INVALID_OPERATION;
 }
 
+/* A transfer reads its source on the device that holds it. All else must be on the queue's device. */
 static cl_int find_room(const enqueue *e) {
     cl_int status = CL_SUCCESS;
-    for (size_t i = 0; i < e->command->use_count && status == CL_SUCCESS; i++)
-        if (e->command->uses[i].memory)
-            status = capacity_charge(e->command->uses[i].memory->root, e->queue->device);
+    for (size_t i = 0; i < e->command->use_count && status == CL_SUCCESS; i++) {
+        const use *range = &e->command->uses[i];
+        if (range->memory && (e->kernel || range->mode != USE_READ || !range->memory->root->charged))
+            status = capacity_charge(range->memory->root, e->queue->device);
+    }
     return status;
 }
 

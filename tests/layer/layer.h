@@ -171,7 +171,7 @@ typedef struct memory {
 /* New memory up to this size starts as junk, since no driver promises zeros. */
 enum { JUNK_LIMIT = 4 << 20, JUNK = 0xa5 };
 
-void memory_destroy(object *self);
+void memory_destroy(object *base);
 cl_int capacity_admit(const context *owner, size_t size, bool svm);
 cl_int capacity_charge_new(memory *root);
 cl_int capacity_charge(memory *root, cl_device_id device);
@@ -257,7 +257,7 @@ void command_seen_later(unsigned slot, uint64_t id);
 void commands_catch_up(void);
 /* Waits with the lock let go. Returns the driver's status, or that of a simulated failure. */
 cl_int command_wait(command *self);
-void command_destroy(object *self);
+void command_destroy(object *base);
 
 void hazards_check(command *self);
 void hazards_check_finished(const command *self);

@@ -34,6 +34,7 @@ static inline const layer_control *layer_load(const char *settings) {
         setenv(name, word + strcspn(word, "=") + 1, 1);
     }
     setenv("OPENCL_LAYERS", LAYER_PATH, 1);
+    setenv("POCL_DEVICES", "pthread pthread", 0);
 
     const layer_control *layer = layer_find();
     cl_platform_id platform = NULL;

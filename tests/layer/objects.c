@@ -149,17 +149,27 @@ cl_int object_release(object_kind kind, void *handle, const char *call) {
     return status;
 }
 
-static void report_leak(const void *node, VISIT visit, int depth) {
+static size_t leaked;
+static const object *oldest_leak;
+
+static void note_leak(const void *node, VISIT visit, int depth) {
     (void)depth;
     const object *self = *(object *const *)node;
-    if ((visit == postorder || visit == leaf) && self->refs > 0)
-        violation(LAYER_LEAK, "%p, from %s, has %u references left", self->handle, self->maker, self->refs);
+    if ((visit == postorder || visit == leaf) && self->refs > 0) {
+        if (leaked++ == 0 || self->serial < oldest_leak->serial)
+            oldest_leak = self;
+    }
 }
 
 void objects_check_leaks(void) {
     layer_lock();
-    for (size_t kind = 0; kind <= KIND_EVENT; kind++)
-        twalk(trees[kind], report_leak);
+    for (size_t kind = 0; kind <= KIND_EVENT; kind++) {
+        leaked = 0;
+        twalk(trees[kind], note_leak);
+        if (leaked > 0)
+            violation(LAYER_LEAK, "%p, from %s, and %zu more of its kind were not released",
+                      oldest_leak->handle, oldest_leak->maker, leaked - 1);
+    }
     if (counts.live_objects > 0 && !settings.keep_going)
         abort();
     layer_unlock();

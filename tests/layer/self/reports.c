@@ -240,7 +240,7 @@ Test(reports, leaks) {
     cl_event event = NULL;
     ok(rig_fill(0, rig.buffer, 1, NULL, &event));
     rig.layer->check_leaks();
-    cr_assert_eq(rig.layer->counts().violations, 5, "a context, two queues, a buffer and an event");
+    cr_assert_eq(rig.layer->counts().violations, 4, "contexts, queues, buffers and events");
     rig_expect(LAYER_LEAK);
     ok(clReleaseEvent(event));
     rig_close();
