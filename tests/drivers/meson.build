@@ -1,0 +1,13 @@
+test_sources += files(
+  '../api/common.c',
+  'auto.c',
+  'cases.c',
+  'counters.c',
+  'features.c',
+  'khronos.c',
+  'memory.c',
+  'propagation.c',
+  'waiting.c',
+)
+test_args += [layer_args, '-DKERNEL_DIR="@0@"'.format(meson.current_source_dir() / '..' / 'api')]
+test_depends += strict_layer
