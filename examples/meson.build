@@ -1,2 +1,28 @@
 first_program = executable('first_program', 'first_program.c', dependencies: svmx_dep)
 random_update = executable('random_update', 'random_update.c', dependencies: svmx_dep)
+
+# Each example, by name, for tests/examples.
+examples = {}
+foreach name : ['heat', 'histogram', 'linked_list', 'out_of_core', 'photons', 'reduction', 'sharded_update']
+  examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, m_dep])}
+endforeach
+examples += {
+  'shortest_paths': executable('shortest_paths', 'shortest_paths.c', 'edge_list.c', dependencies: svmx_dep),
+  'mandelbrot': executable('mandelbrot', 'porting/mandelbrot.c', dependencies: opencl_dep),
+}
+
+if clblast_dep.found()
+  examples += {
+    'matmul': executable('matmul', 'matmul.c', dependencies: [svmx_dep, clblast_dep, opencl_dep, m_dep]),
+  }
+endif
+
+patch = find_program('patch', required: get_option('examples'))
+if patch.found()
+  ported = custom_target(
+    input: ['porting/mandelbrot.c', 'porting/to-svmx.diff'],
+    output: 'mandelbrot_svmx.c',
+    command: [patch, '--quiet', '--fuzz=0', '--output', '@OUTPUT@', '@INPUT@'],
+  )
+  examples += {'mandelbrot_svmx': executable('mandelbrot_svmx', ported, dependencies: svmx_dep)}
+endif
