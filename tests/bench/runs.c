@@ -1,7 +1,8 @@
 /* Every suite runs to the end at a small size, and passes its own checks. Times are not judged. */
-#include "suites.h"
+#include "layer/load.h"
 #include "machine.h"
 #include "report.h"
+#include "suites.h"
 #include "support/fixture.h"
 #include "util.h"
 
@@ -137,5 +138,31 @@ Test(suites, starpu) {
         cr_skip_test("StarPU needs two distinct devices");
     given.methods = LIST(M_STARPU);
     json_decref(run(suite_rounds, &given, "rounds", 2, "median_ms"));
+    stop();
+}
+
+Test(suites, past_the_budget) {
+    settings given = start(2, test_scale(16 * MIB, 256 * KIB));
+    given.budget = given.sizes.values[0] / 4;
+    json_t *rows = run(suite_stream, &given, "stream", 1, "over_slowest");
+    cr_assert(number(json_array_get(rows, 0), "bytes") >= 2 * (double)given.sizes.values[0]);
+    cr_assert(number(json_array_get(rows, 0), "held_bytes") <= (double)given.budget);
+    json_decref(rows);
+
+    given.budget = 0;
+    given.updates = LIST(1000);
+    rows = run(suite_sharded, &given, "sharded", 2, "m_updates_s");
+    cr_assert(number(json_array_get(rows, 1), "held_over_size") < 1);
+    json_decref(rows);
+    stop();
+}
+
+Test(suites, past_the_allocation_limit) {
+    layer_load("PROFILE=1.2 MEMORY=64M MAX_ALLOC=8M");
+    settings given = start(2, 4 * KIB);
+    given.only = LIST(T_LARGE);
+    json_t *rows = run(suite_targets, &given, "targets", 1, "measured");
+    cr_assert(is(json_array_get(rows, 0), "verdict", "met"));
+    json_decref(rows);
     stop();
 }
