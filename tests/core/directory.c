@@ -1,0 +1,206 @@
+/* The directory alone, over a mover that writes down what it is asked for. */
+#include "core/directory.h"
+#include "core/scheduler.h"
+
+#include <criterion/criterion.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { SIZE = 1000, DEVICES = 3, HOST = -1 };
+
+static svmx__scheduler scheduler;
+static svmx__directory directory;
+static char moves[512];
+static char stores[1 + 2 * DEVICES];
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(moves + strlen(moves), sizeof moves - strlen(moves), format, values);
+    va_end(values);
+}
+
+static const char *name(unsigned place) {
+    static const char *const names[] = {"host", "d0", "t0", "d1", "t1", "d2", "t2"};
+    return names[place];
+}
+
+static svmx_status copy(svmx__directory *self, svmx__range range, svmx__site from, svmx__site to,
+                        const char *reason, svmx__deps *deps, svmx__task **task) {
+    (void)reason;
+    note("%s>%s %zu-%zu; ", name(from.place), name(to.place), range.begin, range.end);
+    return svmx__task_join(self->scheduler, deps, task);
+}
+
+static svmx_status fill(svmx__directory *self, svmx__range range, svmx__site to, uint64_t pattern,
+                        svmx__deps *deps, svmx__task **task) {
+    note("%x>%s %zu-%zu; ", (unsigned)pattern, name(to.place), range.begin, range.end);
+    return svmx__task_join(self->scheduler, deps, task);
+}
+
+static void note_places(svmx__places places) {
+    for (unsigned place = 0; place < sizeof stores; place++)
+        if (places & SVMX__AT(place))
+            note("%s", name(place));
+}
+
+static svmx_status merge(svmx__directory *self, const svmx__merge_order *order, svmx__deps *deps,
+                         svmx__task **task) {
+    note("merge ");
+    note_places(order->state->epoch.members);
+    note(">");
+    note_places(order->receivers | (order->host == SVMX__HOST_TOO));
+    note(" %zu-%zu; ", order->range.begin, order->range.end);
+    return svmx__task_join(self->scheduler, deps, task);
+}
+
+static void trim(svmx__directory *self, svmx__merge_order *order) {
+    (void)self;
+    (void)order;
+}
+
+static unsigned cost(svmx__directory *self, unsigned from, unsigned to) {
+    (void)self;
+    return from == SVMX__HOST ? 1 : to != SVMX__HOST && SVMX__DEVICE_OF(from) == SVMX__DEVICE_OF(to) ? 0 : 2;
+}
+
+static void ignore(svmx__task *task) {
+    (void)task;
+}
+
+static void set_up(void) {
+    static const svmx__observer observer = {ignore, ignore};
+    static const svmx__mover mover = {copy, fill, merge, trim, cost};
+    svmx__scheduler_init(&scheduler, &observer);
+    directory = (svmx__directory){.mover = &mover, .scheduler = &scheduler, .host_merges = true};
+    cr_assert_eq(svmx__directory_init(&directory, SIZE, DEVICES, false, true), SVMX_OK);
+}
+
+static void tear_down(void) {
+    svmx__scheduler_run(&scheduler);
+    svmx__segments_clear(&directory.map);
+    cr_assert_eq(scheduler.tasks, 0);
+    svmx__scheduler_destroy(&scheduler);
+}
+
+TestSuite(directory, .init = set_up, .fini = tear_down);
+
+static svmx_status fail_now(svmx__task *task) {
+    (void)task;
+    return SVMX__FAIL(SVMX_ERROR_DEVICE, "it broke");
+}
+
+static const svmx__task_type works = {SVMX__INLINE, NULL, NULL};
+static const svmx__task_type breaks = {SVMX__INLINE, fail_now, NULL};
+
+/* Makes an access, lets all tasks run, and returns its own task's status. */
+static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, svmx_op op,
+                       const svmx__task_type *type) {
+    const unsigned place = device == HOST ? SVMX__HOST : SVMX__DATA((unsigned)device);
+    svmx__request request = {
+        .range = {begin, end}, .mode = mode, .place = place, .store = place ? &stores[place] : NULL};
+    svmx__deps deps = {0};
+    if (op)
+        request.rule = (svmx__rule){op, SVMX_U32, 4};
+    request.twin = svmx__directory_needs_twin(&directory, &request) ? &stores[place + 1] : NULL;
+    cr_assert_eq(svmx__directory_prepare(&directory, &request), SVMX_OK);
+    svmx__directory_gather(&directory, &request, &deps);
+    svmx__task *task = svmx__task_new(&scheduler, type, sizeof *task, NULL, &deps);
+    svmx__task_submit(svmx__task_retain(task), NULL);
+    svmx__directory_commit(&directory, &request, task);
+    svmx__scheduler_run(&scheduler);
+    svmx__segments_tidy(&directory.map, (svmx__range){0, SIZE});
+    const svmx_status status = svmx__failure_report(task->failure);
+    svmx__task_release(task);
+    return status;
+}
+
+#define READ(device, begin, end) act(device, SVMX__READ, begin, end, 0, &works)
+#define WRITE(device, begin, end) act(device, SVMX__WRITE, begin, end, 0, &works)
+#define OVERWRITE(device, begin, end) act(device, SVMX__OVERWRITE, begin, end, 0, &works)
+#define UPDATE(device, begin, end, op) act(device, SVMX__UPDATE, begin, end, op, &works)
+
+#define MOVES(step, expected)                                              \
+    do {                                                                   \
+        moves[0] = '\0';                                                   \
+        cr_assert_eq(step, SVMX_OK);                                       \
+        cr_assert_str_eq(moves, expected, "%s gave \"%s\"", #step, moves); \
+    } while (0)
+
+Test(directory, never_sends_a_current_copy_again) {
+    MOVES(READ(0, 100, 200), "host>d0 100-200; ");
+    MOVES(READ(0, 0, 300), "host>d0 0-100; host>d0 200-300; ");
+    MOVES(READ(0, 50, 250), "");
+    MOVES(READ(HOST, 0, SIZE), "");
+    cr_assert_eq(directory.map.count, 2);
+}
+
+Test(directory, a_write_takes_only_its_bytes_from_others) {
+    MOVES(READ(0, 0, SIZE), "host>d0 0-1000; ");
+    MOVES(WRITE(1, 7, 10), "host>d1 7-10; ");
+    MOVES(OVERWRITE(2, 500, 501), "");
+    MOVES(READ(0, 0, SIZE), "d1>d0 7-10; d2>d0 500-501; ");
+}
+
+Test(directory, a_late_member_gets_the_starting_values) {
+    MOVES(OVERWRITE(0, 0, 400), "");
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "d0>t0 0-400; ");
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "");
+    MOVES(UPDATE(1, 200, 400, SVMX_ADD), "t0>d1 200-400; d1>t1 200-400; ");
+    MOVES(svmx__directory_sync(&directory, NULL), "merge d0d1>d0t0d1t1 200-400; ");
+    MOVES(UPDATE(1, 200, 400, SVMX_XOR), "");
+}
+
+Test(directory, another_op_ends_only_the_part_that_it_overlaps) {
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
+    MOVES(UPDATE(1, 0, 400, SVMX_ADD), "host>d1 0-400; d1>t1 0-400; ");
+    MOVES(UPDATE(0, 100, 200, SVMX_MAX), "merge d0d1>d0t0d1t1 100-200; ");
+    MOVES(UPDATE(1, 200, 400, SVMX_ADD), "");
+}
+
+Test(directory, a_sole_member_merges_only_when_another_asks) {
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
+    MOVES(svmx__directory_sync(&directory, NULL), "");
+    MOVES(READ(0, 0, 400), "");
+    MOVES(READ(HOST, 0, 400), "merge d0>hostd0t0 0-400; ");
+}
+
+Test(directory, a_filled_range_has_no_twin_and_merges_to_the_host_alone) {
+    MOVES(svmx__directory_fill(&directory, (svmx__range){0, 400}, 0x77), "");
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "77>d0 0-400; ");
+    MOVES(UPDATE(1, 0, 400, SVMX_ADD), "77>d1 0-400; ");
+    MOVES(READ(HOST, 0, 400), "77>host 0-400; merge d0d1>host 0-400; ");
+    MOVES(svmx__directory_sync(&directory, NULL), "");
+    MOVES(READ(1, 0, 400), "merge d0d1>d0d1 0-400; ");
+}
+
+Test(directory, a_border_inside_an_element_merges_that_element_first) {
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
+    MOVES(UPDATE(1, 0, 400, SVMX_ADD), "host>d1 0-400; d1>t1 0-400; ");
+    MOVES(OVERWRITE(2, 10, 400), "merge d0d1>d0t0d1t1 8-12; ");
+    MOVES(UPDATE(2, 8, 16, SVMX_OR), "d0>d2 8-10; d2>t2 8-16; ");
+    SVMX__EACH_SEGMENT(i, &directory.map, ((svmx__range){8, 16})) {
+        cr_assert_eq(directory.map.at[i]->range.begin % 4, 0);
+    }
+}
+
+Test(directory, eviction_saves_only_what_nobody_else_has) {
+    const svmx__site site = {SVMX__DATA(0U), &stores[SVMX__DATA(0U)]};
+    const svmx__range all = {0, SIZE};
+    MOVES(READ(0, 0, SIZE), "host>d0 0-1000; ");
+    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__CLEAN);
+    MOVES(WRITE(0, 10, 20), "");
+    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__DIRTY);
+    MOVES(svmx__directory_evict(&directory, all, site), "d0>host 10-20; ");
+    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__EMPTY);
+}
+
+Test(directory, a_failure_follows_the_data_until_it_is_overwritten) {
+    cr_assert_eq(act(0, SVMX__WRITE, 100, 200, 0, &breaks), SVMX_ERROR_DEVICE);
+    cr_assert_eq(READ(HOST, 0, 100), SVMX_OK);
+    cr_assert_eq(READ(HOST, 150, 250), SVMX_ERROR_DEVICE);
+    cr_assert_eq(WRITE(1, 100, 200), SVMX_ERROR_DEVICE);
+    cr_assert_eq(OVERWRITE(2, 100, 150), SVMX_OK);
+    cr_assert_eq(READ(HOST, 0, 150), SVMX_OK);
+    cr_assert_eq(READ(HOST, 150, 151), SVMX_ERROR_DEVICE);
+}
