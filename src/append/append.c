@@ -1,20 +1,175 @@
+/* Launches that append, and the accesses that make their lists join. */
 #include "append/append.h"
 
-svmx_status svmx__launch_append(const svmx__call *call) {
-    (void)call;
-    return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s is not implemented yet", __func__);
+#include "append/list.h"
+
+#include <stdlib.h>
+
+static svmx__appends *make_appends(void) {
+    svmx__appends *appends = calloc(1, sizeof *appends);
+    if (!appends)
+        return NULL;
+    *appends = (svmx__appends){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    svmx__link_init(&appends->open);
+    svmx__link_init(&appends->spare);
+    return appends;
 }
 
-svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size_t size, bool waits) {
-    (void)context, (void)pointer, (void)size, (void)waits;
+/* Takes the appends' lock, unless there are none. */
+static svmx__appends *enter(svmx_context *context, bool make) {
+    svmx__enter(context);
+    if (!context->appends && make)
+        context->appends = make_appends();
+    svmx__appends *appends = context->appends;
+    (void)svmx__leave(context, SVMX_OK);
+    if (appends)
+        pthread_mutex_lock(&appends->lock);
+    return appends;
+}
+
+static svmx_status check_arg(svmx_context *context, const svmx_arg *arg) {
+    if (arg->flags)
+        return SVMX__INVALID("an append list cannot be sliced or large");
+    if (arg->element == 0)
+        return SVMX__INVALID("the record size of an append list is 0");
+    if (!arg->with || (uintptr_t)arg->with % sizeof(uint32_t) != 0)
+        return SVMX__INVALID("the count of an append list is NULL, or is not aligned to 4 bytes");
+    svmx__enter(context);
+    const svmx__buffer *records = arg->size ? svmx__buffer_at(context, arg->pointer) : NULL;
+    const svmx__buffer *count = svmx__buffer_at(context, arg->with);
+    const unsigned flags = (records ? records->flags : 0) | (count ? count->flags : 0);
+    (void)svmx__leave(context, SVMX_OK);
+    if (!count)
+        return SVMX__INVALID("the count of an append list, at %p, is in no buffer of this context",
+                             arg->with);
+    if (flags & SVMX_ALLOC_POINTERS)
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
+                          "records move when an append list is joined, so neither they nor "
+                          "their count can be in a buffer with SVMX_ALLOC_POINTERS");
     return SVMX_OK;
 }
 
-void svmx__append_release(svmx_context *context) {
-    (void)context;
+/* An empty launch that writes the lists and counts themselves is refused for all that this one must be. */
+static svmx_status validate(const svmx__call *call, svmx_arg *args, size_t count) {
+    svmx_context *context = call->kernel->program->context;
+    svmx__call empty = {call->kernel, call->device, call->grid, args, count, .internal = true};
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        *args++ = *arg;
+        if (arg->kind != SVMX__ARG_APPEND)
+            continue;
+        const svmx_status status = check_arg(context, arg);
+        if (status != SVMX_OK) {
+            svmx__say_first("kernel %s, argument %td: ", call->kernel->entries[call->device].name,
+                            arg - call->args);
+            return status;
+        }
+        args[-1] = svmx_write(svmx__unconst(arg->pointer), arg->size);
+        *args++ = svmx_write(svmx__unconst(arg->with), sizeof(uint32_t));
+    }
+    svmx__enter(context);
+    SVMX__TRY(svmx__leave(context, svmx__grid_resolve(call->kernel, call->device, &empty.grid)));
+    empty.grid.global[0] = 0;
+    empty.event = svmx__grid_is_empty(&call->grid) ? call->event : NULL;
+    return svmx__launch_route(&empty);
 }
 
-bool svmx__append_is_joining(const svmx__hold *hold) {
-    (void)hold;
-    return false;
+static svmx_status lend_and_launch(const svmx__call *call, svmx_arg *args, size_t count) {
+    svmx_context *context = call->kernel->program->context;
+    svmx__call lent = *call;
+    lent.args = args;
+    lent.count = count;
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++, args++) {
+        svmx__list *list;
+        if (arg->kind == SVMX__ARG_APPEND) {
+            SVMX__TRY(svmx__list_open(context, arg, &list));
+            SVMX__TRY(svmx__list_lend(context, list, call->device, args++));
+        }
+    }
+    return svmx__launch_route(&lent);
+}
+
+svmx_status svmx__launch_append(const svmx__call *call) {
+    size_t count = call->count;
+    for (size_t i = 0; i < call->count; i++)
+        count += call->args[i].kind == SVMX__ARG_APPEND;
+    svmx_arg *args = calloc(count + 1, sizeof *args);
+    svmx_status status = args ? validate(call, args, count) : SVMX__NO_MEMORY();
+    if (status == SVMX_OK && !svmx__grid_is_empty(&call->grid)) {
+        svmx__appends *appends = enter(call->kernel->program->context, true);
+        status = appends ? lend_and_launch(call, args, count) : SVMX__NO_MEMORY();
+        if (appends)
+            pthread_mutex_unlock(&appends->lock);
+    }
+    free(args);
+    return status;
+}
+
+static svmx__range addresses(const void *pointer, size_t size) {
+    return (svmx__range){(uintptr_t)pointer, (uintptr_t)pointer + size};
+}
+
+static bool concerns(const svmx__list *list, const void *pointer, size_t size) {
+    const svmx__range range = addresses(pointer, size);
+    return !pointer || (list->size > 0 && svmx__overlap(range, addresses(list->records, list->size))) ||
+           svmx__overlap(range, addresses(list->count, sizeof *list->count));
+}
+
+/* Waits for the lists' kernels, and meanwhile lets other threads' launches have the appends' lock. */
+static svmx_status await_kernels(svmx_context *context, const void *pointer, size_t size) {
+    svmx__appends *appends = context->appends;
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__enter(context);
+    SVMX__EACH(link, &appends->open) {
+        const svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        for (unsigned d = 0; d < context->count && concerns(list, pointer, size); d++) {
+            svmx__buffer *ledger =
+                list->parts[d].used ? svmx__buffer_at(context, list->parts[d].ledger) : NULL;
+            if (ledger)
+                svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->home.size}, &deps);
+        }
+    }
+    const svmx_status status = svmx__task_join(&context->scheduler, &deps, &task);
+    pthread_mutex_unlock(&appends->lock);
+    if (status == SVMX_OK) /* a kernel's failure is for the join to pass on */
+        (void)svmx__scheduler_wait(&context->scheduler, task);
+    (void)svmx__leave(context, SVMX_OK);
+    pthread_mutex_lock(&appends->lock);
+    return status;
+}
+
+svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size_t size, bool waits) {
+    svmx__appends *appends = enter(context, false);
+    if (!appends)
+        return SVMX_OK;
+    svmx_status status =
+        waits && !svmx__link_alone(&appends->open) ? await_kernels(context, pointer, size) : SVMX_OK;
+    SVMX__EACH(link, &appends->open) {
+        svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        if (status == SVMX_OK && concerns(list, pointer, size))
+            status = svmx__list_join(context, list, waits);
+    }
+    if (!pointer && status == SVMX_OK)
+        svmx__lists_trim(context, SVMX__SPARE_LISTS);
+    pthread_mutex_unlock(&appends->lock);
+    return status;
+}
+
+void svmx__append_release(svmx_context *context) {
+    svmx__appends *appends = context->appends;
+    if (!appends)
+        return;
+    /* A list in a file, or in the user's own memory, outlives the context. */
+    SVMX__EACH(link, &appends->open) {
+        (void)svmx__list_join(context, SVMX__OWNER(link, svmx__list, link), true);
+    }
+    SVMX__EACH(link, &appends->open) {
+        svmx__list_close(context, SVMX__OWNER(link, svmx__list, link));
+    }
+    svmx__lists_trim(context, 0);
+    svmx_kernel_release(appends->place[0]);
+    svmx_kernel_release(appends->place[1]);
+    pthread_mutex_destroy(&appends->lock);
+    free(appends);
+    context->appends = NULL;
 }

@@ -1,1 +1,2 @@
-sources += files('append.c')
+sources += files('append.c', 'join.c', 'list.c')
+kernels += files('place.cl')

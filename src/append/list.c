@@ -1,0 +1,128 @@
+/* Opens and closes lists, and keeps their hidden buffers for the next time. */
+#include "append/list.h"
+
+#include <stdlib.h>
+
+static void destroy(svmx_context *context, svmx__list *list) {
+    svmx__link_remove(&list->link);
+    for (unsigned d = 0; d < context->count; d++) {
+        (void)svmx_free(context, list->parts[d].records);
+        (void)svmx_free(context, list->parts[d].ledger);
+    }
+    free(list);
+}
+
+void svmx__lists_trim(svmx_context *context, size_t most) {
+    size_t left = 0;
+    SVMX__EACH(link, &context->appends->spare) {
+        left++;
+    }
+    SVMX__EACH(link, &context->appends->spare) {
+        svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        svmx__enter(context);
+        const bool orphan = !svmx__buffer_at(context, list->size ? (void *)list->records : list->count);
+        (void)svmx__leave(context, SVMX_OK);
+        if (left-- > most || orphan)
+            destroy(context, list);
+    }
+}
+
+static svmx__list *take_spare(svmx_context *context, size_t size) {
+    SVMX__EACH(link, &context->appends->spare) {
+        svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        if (list->size == size) {
+            svmx__link_remove(link);
+            return list;
+        }
+    }
+    svmx__lists_trim(context, SVMX__SPARE_LISTS - 1);
+    svmx__list *list = calloc(1, sizeof *list + context->count * sizeof *list->parts);
+    if (list)
+        list->size = size;
+    return list;
+}
+
+static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__use uses[2]) {
+    SVMX__TRY(svmx__use_init(context, arg->with, sizeof(uint32_t), SVMX__WRITE, NULL, &uses[0]));
+    SVMX__TRY(arg->size ? svmx__use_init(context, arg->pointer, arg->size, SVMX__WRITE, NULL, &uses[1])
+                        : SVMX_OK);
+    for (size_t i = 0; i < 1U + (arg->size > 0); i++)
+        SVMX__TRY(svmx__holds_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
+    return SVMX_OK;
+}
+
+static svmx_status take_hold(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
+    svmx__use uses[2] = {0};
+    SVMX__TRY(clear_way(context, arg, uses));
+    for (size_t i = 0; i < 2; i++) {
+        list->holds[i] =
+            (svmx__hold){SVMX__HOLD_APPEND, uses[i].buffer, uses[i].request, SVMX_HOST, SVMX__OPEN};
+        svmx__link_init(&list->holds[i].link);
+        if (uses[i].buffer)
+            svmx__link_append(&uses[i].buffer->holds, &list->holds[i].link);
+    }
+    return SVMX_OK;
+}
+
+static svmx_status hold(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
+    SVMX__RETURN_LOCKED(context, take_hold(context, arg, list));
+}
+
+/* A lazy fill moves nothing, clears a failure, and leaves an eviction nothing to save. */
+static svmx_status wipe(svmx_context *context, const svmx__list *list, const struct svmx__part *part) {
+    SVMX__TRY(part->records ? svmx_fill(context, part->records, list->size, "", 1) : SVMX_OK);
+    return svmx_fill(context, part->ledger, sizeof(svmx__ledger), "", 1);
+}
+
+svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__list **found) {
+    SVMX__EACH(link, &context->appends->open) {
+        svmx__list *list = *found = SVMX__OWNER(link, svmx__list, link);
+        if (list->records == arg->pointer && list->size == arg->size && list->record_size == arg->element &&
+            list->count == arg->with)
+            return SVMX_OK;
+    }
+    svmx__list *list = *found = take_spare(context, arg->size);
+    if (!list)
+        return SVMX__NO_MEMORY();
+    list->records = svmx__unconst(arg->pointer);
+    list->record_size = arg->element;
+    list->count = svmx__unconst(arg->with);
+    const svmx_status status = hold(context, arg, list);
+    svmx__link_append(status == SVMX_OK ? &context->appends->open : &context->appends->spare, &list->link);
+    return status;
+}
+
+static svmx_status hide(svmx_context *context, size_t size, const char *name, void **pointer) {
+    void *made;
+    SVMX__TRY(svmx__alloc(context, size, SVMX__ALLOC_HIDDEN, &made));
+    *pointer = made;
+    return svmx_set_name(context, made, name);
+}
+
+svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned device, svmx_arg args[2]) {
+    struct svmx__part *part = &list->parts[device];
+    if (!part->records && list->size > 0)
+        SVMX__TRY(hide(context, list->size, "a device's append list", &part->records));
+    if (!part->ledger)
+        SVMX__TRY(hide(context, sizeof(svmx__ledger), "a device's append counter", &part->ledger));
+    args[0] = (part->used ? svmx_write : svmx_overwrite)(part->records, list->size);
+    args[1] = svmx_write(part->ledger, sizeof(svmx__ledger));
+    part->used = true;
+    return SVMX_OK;
+}
+
+void svmx__list_close(svmx_context *context, svmx__list *list) {
+    svmx__enter(context);
+    svmx__link_remove(&list->holds[0].link);
+    svmx__link_remove(&list->holds[1].link);
+    (void)svmx__leave(context, SVMX_OK);
+    svmx__link_remove(&list->link);
+    svmx__link_append(&context->appends->spare, &list->link);
+    bool clean = true;
+    for (struct svmx__part *part = list->parts; part < list->parts + context->count; part++) {
+        clean = clean && (!part->used || wipe(context, list, part) == SVMX_OK);
+        part->used = false;
+    }
+    if (!clean)
+        destroy(context, list);
+}
