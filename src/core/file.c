@@ -9,6 +9,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,14 @@ static svmx_status failed(const char *action, const char *path, int error) {
 static svmx_status too_short(const char *path, size_t has, size_t needs) {
     return SVMX__FAIL(SVMX_ERROR_FILE, "the file \"%s\" is too short: it has %zu bytes, and %zu are needed",
                       path, has, needs);
+}
+
+/* Writing past the process's limit on file size raises a signal. */
+static svmx_status check_limit(const svmx__home *home, size_t end) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur
+               ? failed("write to", home->path, EFBIG)
+               : SVMX_OK;
 }
 
 /* The file's length changes last, when nothing else can fail. */
@@ -36,6 +45,7 @@ static svmx_status map_file(svmx__home *home, unsigned flags) {
         return SVMX__FAIL(SVMX_ERROR_FILE, "the file \"%s\" is empty, and no size was given", home->path);
     if (home->size > length && !(flags & (SVMX_CREATE | SVMX_TRUNCATE)))
         return too_short(home->path, length, home->size);
+    SVMX__TRY(home->size > length || (flags & SVMX_TRUNCATE) ? check_limit(home, home->size) : SVMX_OK);
     const int protection = flags & SVMX_READ_ONLY ? PROT_READ : PROT_READ | PROT_WRITE;
     home->base = home->host = mmap(NULL, home->size, protection, MAP_SHARED | MAP_NORESERVE, home->file, 0);
     if (home->base == MAP_FAILED)
@@ -76,6 +86,7 @@ svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool wri
         return too_short(home->path, (size_t)status.st_size, range.end);
     if (!writes)
         return SVMX_OK;
+    SVMX__TRY(check_limit(home, range.end));
     /* A store dirties a whole page. */
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t begin = range.begin / page * page;

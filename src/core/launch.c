@@ -110,7 +110,8 @@ static void collect_uses(launch *job) {
 static svmx_status claim_extras(launch *job) {
     for (size_t i = 0; i < job->call->count; i++) {
         const svmx_arg *arg = &job->call->args[i];
-        const svmx__storage *storage = job->access.context->storage->replicas;
+        /* Scratch never travels, and a cl_mem is the cheapest to make. */
+        const svmx__storage *storage = &svmx__fallback_copy;
         svmx__replica *image;
         if (arg->kind == SVMX__ARG_IMAGE) {
             SVMX__TRY(svmx__image_prepare(job->device, arg, job->access.tight, &image));
