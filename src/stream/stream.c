@@ -11,7 +11,7 @@
 
 typedef struct strip {
     svmx__task *end; /* of its kernel and its write-back; NULL if this place is free */
-    size_t indices;
+    svmx__range indices;
 } strip;
 
 typedef struct pipeline {
@@ -56,16 +56,27 @@ static svmx_status evict_slices(const pipeline *line, const svmx__call *call) {
     return SVMX_OK;
 }
 
+/* Needs the lock. NULL if the argument is no slice. */
+static svmx__buffer *find_slice(const pipeline *line, const svmx__call *call, size_t index,
+                                svmx__range *range) {
+    const svmx_arg *arg = &call->args[index];
+    svmx__buffer *buffer = is_slice(line, call, index) ? svmx__buffer_at(line->context, arg->pointer) : NULL;
+    if (buffer) {
+        range->begin = (size_t)((const char *)arg->pointer - buffer->home.base);
+        range->end = svmx__min(range->begin + arg->size, buffer->home.size);
+    }
+    return buffer;
+}
+
+/* Needs the lock. */
 static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__task **end) {
     svmx__deps deps = {0};
     svmx__task *task;
     svmx__event_needed(*call->event, &deps);
     for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *arg = &call->args[i];
-        svmx__buffer *buffer;
         svmx__range range;
-        if (is_slice(line, call, i) && arg->kind != SVMX__ARG_READ &&
-            svmx__buffer_find(line->context, arg->pointer, arg->size, &buffer, &range) == SVMX_OK)
+        svmx__buffer *buffer = find_slice(line, call, i, &range);
+        if (buffer && call->args[i].kind != SVMX__ARG_READ)
             svmx__directory_pending(&buffer->directory, range, &deps);
     }
     SVMX__TRY(svmx__task_join(&line->context->scheduler, &deps, &task));
@@ -77,9 +88,8 @@ static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__
 
 static svmx_status start_strip(pipeline *line, unsigned device) {
     const size_t left = svmx__stream_length(&line->stream) - line->started;
-    const size_t indices = svmx__min(line->stream.chunks[device], left);
-    svmx__call call =
-        svmx__stream_strip(&line->stream, device, (svmx__range){line->started, line->started + indices});
+    const svmx__range indices = {line->started, line->started + svmx__min(line->stream.chunks[device], left)};
+    svmx__call call = svmx__stream_strip(&line->stream, device, indices);
     svmx_event *event = NULL;
     call.event = &event;
     SVMX__TRY(svmx__launch_route(&call));
@@ -93,14 +103,25 @@ static svmx_status start_strip(pipeline *line, unsigned device) {
     }
     if (status == SVMX_OK) {
         place->indices = indices;
-        line->started += indices;
-        line->given[device] += indices;
+        line->started = indices.end;
+        line->given[device] += svmx__length(indices);
         line->busy[device]++;
     } else {
         (void)svmx_event_wait(event);
     }
     svmx_event_release(event);
     return status;
+}
+
+/* Needs the lock. The directory would otherwise keep an entry for every strip until the next sync. */
+static void tidy_slices(pipeline *line, unsigned device, svmx__range indices) {
+    const svmx__call call = svmx__stream_strip(&line->stream, device, indices);
+    for (size_t i = 0; i < call.count; i++) {
+        svmx__range range;
+        svmx__buffer *buffer = find_slice(line, &call, i, &range);
+        if (buffer)
+            svmx__segments_tidy(&buffer->directory.map, range);
+    }
 }
 
 /* Waits for whichever strip ends first. It leaves the message alone unless it is to `report`. */
@@ -114,7 +135,8 @@ static svmx_status finish_strip(pipeline *line, bool report) {
                     continue;
                 const svmx_status status = report ? svmx__failure_report(place->end->failure) : SVMX_OK;
                 svmx__task_assign(&place->end, NULL);
-                line->done += place->indices;
+                tidy_slices(line, d, place->indices);
+                line->done += svmx__length(place->indices);
                 line->busy[d]--;
                 return svmx__leave(line->context, status);
             }
