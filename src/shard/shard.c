@@ -83,15 +83,23 @@ size_t svmx__shard_most_items(const svmx__device *device, const svmx_arg *table)
     return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / svmx__max(table->element, 1);
 }
 
-static svmx_status size_mailbox(sharded *job) {
+/* Sorting needs the whole mailbox at once, and applying needs a quarter of the budget for a piece. */
+static size_t outbox_room(const svmx__delivery *delivery) {
+    const svmx__device *device = &delivery->context->devices[delivery->device];
+    const size_t lists = delivery->sizes[SVMX__TALLY] + delivery->sizes[SVMX__BORDERS];
+    if (lists > svmx__min(device->budget, svmx__shard_largest(device)))
+        return 0;
+    return device->budget - svmx__max(device->budget / 4, lists);
+}
+
+static svmx_status size_outbox(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     const svmx__device *device = &delivery->context->devices[delivery->device];
     const svmx_grid *grid = &job->call->grid;
     const size_t per_item = delivery->table->element;
     const size_t item_size = svmx__shard_item_size(delivery->table);
-    /* The rest of the budget is for a piece of the table, which the bins are applied to. */
     const size_t most =
-        svmx__min(svmx__shard_most_items(device, delivery->table), device->budget / 4 * 3 / item_size);
+        svmx__min(svmx__shard_most_items(device, delivery->table), outbox_room(delivery) / item_size);
     size_t items = !svmx__grid_is_empty(grid);
     for (unsigned i = 0; i < grid->dims; i++)
         items = __builtin_mul_overflow(items, grid->global[i], &items) ? SIZE_MAX : items;
@@ -111,8 +119,6 @@ static svmx_status size_mailbox(sharded *job) {
     delivery->sizes[SVMX__SENT] = items * sizeof(uint32_t);
     delivery->sizes[SVMX__RECORDS] =
         items * per_item * SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
-    delivery->sizes[SVMX__TALLY] = (SVMX__TALLY_BINS + delivery->layout.pieces) * sizeof(uint32_t);
-    delivery->sizes[SVMX__BORDERS] = (delivery->layout.pieces + 1) * sizeof(uint64_t);
     return SVMX_OK;
 }
 
@@ -126,7 +132,9 @@ static svmx_status plan(sharded *job) {
     delivery->element = svmx__type_size(delivery->table->type);
     SVMX__TRY(
         svmx__layout_make(delivery->context, delivery->table->size, delivery->element, &delivery->layout));
-    return size_mailbox(job);
+    delivery->sizes[SVMX__TALLY] = (SVMX__TALLY_BINS + delivery->layout.pieces) * sizeof(uint32_t);
+    delivery->sizes[SVMX__BORDERS] = (delivery->layout.pieces + 1) * sizeof(uint64_t);
+    return size_outbox(job);
 }
 
 static svmx_status prepare(sharded *job) {
@@ -210,8 +218,7 @@ static svmx_status conclude(const sharded *job, svmx__failure *lost) {
     svmx__directory *directory = use.buffer ? &use.buffer->directory : NULL;
     const svmx__request spoil = {use.reach, SVMX__OVERWRITE, SVMX__HOST};
     SVMX__TRY(directory && lost ? svmx__directory_prepare(directory, &spoil) : SVMX_OK);
-    if (lost)
-        deps.failure = svmx__failure_retain(lost);
+    deps.failure = lost;
     if (directory)
         svmx__directory_pending(directory, use.reach, &deps);
     SVMX__TRY(svmx__task_join(&job->delivery.context->scheduler, &deps, &task));
