@@ -51,11 +51,11 @@ typedef struct table_rig {
 
 static table_rig rig_up(svmx_context *ctx, size_t size) {
     table_rig made = {ctx,
-                test_kernel(ctx, source, "scatter"),
-                (uint64_t *)alloc_samples(ctx, size),
-                malloc(size),
-                size,
-                size / 8};
+                      test_kernel(ctx, source, "scatter"),
+                      (uint64_t *)alloc_samples(ctx, size),
+                      malloc(size),
+                      size,
+                      size / 8};
     assert_ok(svmx_copy(ctx, made.expected, made.table, size));
     return made;
 }
