@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # What the scripts share. Source it from the top of the source tree.
 
-# What the library and the tools need, with PoCL as the default driver.
+# What the library, the tools and the examples need, with PoCL as the default driver.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 base_packages=(gcc libc6-dev meson ninja-build pkg-config ocl-icd-opencl-dev libhwloc-dev libjansson-dev
-    pocl-opencl-icd)
+    patch pocl-opencl-icd)
 
 build_dir=${SVMX_BUILD_DIR:-build}
 

@@ -12,6 +12,7 @@ static struct {
     unsigned count;
     unsigned platform[MOST], device[MOST];
     cl_device_svm_capabilities svm; /* What all of them have. */
+    bool oclgrind;
 } found;
 
 static cl_uint list_devices(cl_platform_id platform, cl_device_id devices[MOST]) {
@@ -30,6 +31,7 @@ static void add(const cl_platform_id *platforms, unsigned platform, unsigned dev
     clGetDeviceInfo(devices[device], CL_DEVICE_VERSION, sizeof version, version, NULL);
     if (strncmp(version, "OpenCL 1.", strlen("OpenCL 1.")) != 0)
         clGetDeviceInfo(devices[device], CL_DEVICE_SVM_CAPABILITIES, sizeof svm, &svm, NULL);
+    found.oclgrind |= strstr(version, "Oclgrind") != NULL;
     found.svm = found.count ? found.svm & svm : svm;
     found.platform[found.count] = platform;
     found.device[found.count++] = device;
@@ -95,4 +97,10 @@ bool test_driver_has(svmx_strategy strategy) {
     else if (strategy == SVMX_STRATEGY_COARSE)
         needs = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
     return (found.svm & needs) == needs;
+}
+
+void test_skip_on_oclgrind(const char *reason) {
+    find();
+    if (found.oclgrind)
+        cr_skip_test("%s", reason);
 }

@@ -67,6 +67,9 @@ const char *test_devices(unsigned count);
 /* Whether the driver itself, asked without svmx, says that the tests' devices have what a strategy needs. */
 bool test_driver_has(svmx_strategy strategy);
 
+/* Skips the test if it would run on Oclgrind. Call it before opening a context. */
+void test_skip_on_oclgrind(const char *reason);
+
 /* `full`, or `small` where the driver is a simulator (SVMX_TEST_SMALL=1). */
 size_t test_scale(size_t full, size_t small);
 

@@ -5,7 +5,6 @@
 #include <CL/cl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { SIZE = COUNTED * sizeof(uint32_t), PATIENCE_SECONDS = 300 };
@@ -64,13 +63,8 @@ static void launch_beside_a_waiter(svmx_context *ctx, svmx_kernel *kernel, bool 
 }
 
 TEST_STRATEGIES(blocking, a_waiting_thread_holds_up_no_launch) {
+    test_skip_on_oclgrind("Oclgrind takes calls from one thread at a time");
     svmx_context *ctx = test_open(setup, 2);
-    svmx_device_info info;
-    assert_ok(svmx_device_get_info(ctx, 0, &info, sizeof info));
-    if (strstr(info.platform, "Oclgrind")) {
-        svmx_context_release(ctx);
-        cr_skip_test("Oclgrind takes calls from one thread at a time");
-    }
     svmx_kernel *kernel = counting_kernel(ctx);
     alarm(PATIENCE_SECONDS);
     launch_beside_a_waiter(ctx, kernel, true);

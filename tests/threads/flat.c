@@ -4,7 +4,7 @@
 #include <malloc.h>
 
 #ifndef ROUNDS
-#define ROUNDS test_scale(1000, 100)
+#define ROUNDS 1000
 #endif
 
 enum { WORDS = 256, SIZE = WORDS * sizeof(uint32_t), GAUGES = 5 };
@@ -46,6 +46,7 @@ static void play(svmx_context *ctx, svmx_kernel *kernel, uint32_t *table, uint32
 }
 
 TEST_STRATEGIES(flat, over_many_rounds) {
+    test_skip_on_oclgrind("the heap would measure the simulator's own records");
     svmx_context *ctx = test_open(setup, 2);
     svmx_kernel *kernel = counting_kernel(ctx);
     uint32_t model[WORDS] = {0}, *table = test_alloc(ctx, SIZE);
