@@ -16,7 +16,7 @@ static const char source[] = "kernel void update(SVMX_SHARDED(table), ulong mask
 int main(int argc, char **argv) {
     if (argc > 2)
         usage(help);
-    const size_t words = (size_t)1 << (argc > 1 ? number(argv[1], 16, 40, help) : 24);
+    const size_t words = (size_t)1 << (argc > 1 ? number(argv[1], 12, 40, help) : 24);
     const size_t size = words * sizeof(uint64_t);
 
     /* Unless the user has set a budget, take one that is too small for the table on any machine. */

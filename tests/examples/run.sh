@@ -76,7 +76,7 @@ reduction)
     run "$(size 10007 131)"
     expect_moved 'sent 1.00 times'
     ;;
-sharded_update) run "$(size 20 16)" ;;
+sharded_update) run "$(size 20 13)" ;;
 shortest_paths) run "$(size 5003 53)" ;;
 *)
     echo "no test for $program"
