@@ -86,7 +86,7 @@ int main(int argc, char **argv) {
     if (argc > 2)
         usage(help);
     const uint32_t photons = argc > 1 ? number(argv[1], 1, 1u << 31, help) : 1000000;
-    const uint32_t capacity = photons / 16 + 64; /* About one in fifty gets through. */
+    const uint32_t capacity = photons / 16 + 64; /* About one in thirty gets through. */
     svmx_context *ctx = open_devices();
     svmx_kernel *walk = build(ctx, source, "walk");
 
