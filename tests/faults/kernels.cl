@@ -10,6 +10,12 @@ kernel void ramp(global uint *to, uint n, uint base) {
         to[i] = base + i;
 }
 
+kernel void ramp_thirds(global void *to, uint n, uint device) {
+    for (EACH(i, n))
+        if (i / 3 % 2 == device)
+            ((global uint *)to)[i] = i + 1;
+}
+
 kernel void bump(global uint *words, uint n, uint by) {
     for (EACH(i, n))
         if (i % 2 == 0)
@@ -31,7 +37,6 @@ kernel void hit_tracked(SVMX_TRACKED(u32, bins), uint n, uint hits, uint seed) {
         SVMX_UPDATE(add, u32, bins, place(seed, i, n), 1);
 }
 
-#ifdef SVMX_SEND
 kernel void hit_sharded(SVMX_SHARDED(bins), uint n, uint hits, uint seed) {
     for (EACH(i, hits))
         SVMX_SEND(u32, bins, place(seed, i, n), 1);
@@ -42,11 +47,13 @@ kernel void hit_large(SVMX_LARGE(bins), uint n, uint hits, uint seed) {
         atomic_add(&SVMX_AT(uint, bins, place(seed, i, n)), 1);
 }
 
-#endif
 /* Every record is the same, so their order does not matter. */
-kernel void append(global uint *list, global uint *count, uint records, uint value) {
-    for (EACH(i, records))
-        list[atomic_inc(count)] = value;
+kernel void append(global uint *list, global uint *count, uint capacity, uint records, uint value) {
+    for (EACH(i, records)) {
+        const uint slot = atomic_inc(count);
+        if (slot < capacity)
+            list[slot] = value;
+    }
 }
 
 /* One work-item for each word, as slices need. */

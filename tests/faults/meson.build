@@ -25,6 +25,7 @@ test_faults = executable(
   '../support/fixture.c',
   'builds.c',
   'heap.c',
+  'own_opencl.c',
   'scenarios.c',
   'steps.c',
   'sweep.c',

@@ -3,6 +3,7 @@
 
 #include <CL/cl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -64,21 +65,64 @@ TEST_SETUPS(sweep, epochs) {
     sweep(setup, (scenario){"", 0, epochs, .long_sweep = true});
 }
 
+/* A discrete card's data goes through pinned staging, where a CPU's is mapped. */
+Test(sweep, chain_nvidia) {
+    sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_AUTO}, (scenario){"VENDOR=nvidia", 0, chain});
+}
+
+Test(sweep, epochs_amd) {
+    sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_AUTO},
+          (scenario){"VENDOR=amd", 0, epochs, .long_sweep = true});
+}
+
+/* Checking mode's signal handler keeps a record for each buffer that has been alive at once. */
+static void checked_chain(void) {
+    static bool first = true;
+    void *spares[4 * MOST_BUFFERS] = {0};
+    for (size_t i = 0; first && i < LENGTH(spares); i++)
+        spares[i] = test_alloc(run.ctx, 1);
+    for (size_t i = 0; first && i < LENGTH(spares); i++)
+        assert_ok(svmx_free(run.ctx, spares[i]));
+    first = false;
+    chain();
+}
+
+Test(sweep, chain_checked_and_traced) {
+    setenv("SVMX_CHECK", "1", 1);
+    setenv("SVMX_TRACE", "/dev/null", 1);
+    sweep(TEST_COPY, (scenario){"", 0, checked_chain, .long_sweep = true, .with_opening = true});
+}
+
 static void tracked_and_appended(void) {
     const words bins = allocate(COUNT, 0), list = allocate(COUNT, 0), count = allocate(1, 0);
     for (unsigned device = 0; device < 2; device++)
         hit("hit_tracked", device, svmx_tracked(bins.shared, bins.size, SVMX_ADD, SVMX_U32), bins, 20,
             device);
     for (unsigned device = 0; device < 2; device++)
-        if (succeeded(
-                launch("append", device,
-                       ARGS(svmx_append(list.shared, list.size, BYTES(1), count.shared), U32(30), U32(7)))))
+        if (succeeded(launch("append", device,
+                             ARGS(svmx_append(list.shared, list.size, BYTES(1), count.shared), U32(COUNT),
+                                  U32(30), U32(7)))))
             for (int i = 0; i < 30; i++)
                 list.model[count.model[0]++] = 7;
 }
 
 TEST_STRATEGIES(sweep, tracked_and_appended) {
     sweep(setup, (scenario){"", 0, tracked_and_appended, .long_sweep = true});
+}
+
+/* The devices take alternate elements of three words. */
+static void wide_stores(void) {
+    const words w = allocate(3 * 512, 0);
+    for (unsigned device = 0; device < 2; device++)
+        if (succeeded(launch(
+                "ramp_thirds", device,
+                ARGS(svmx_update_wide(w.shared, w.size, SVMX_STORE, BYTES(3)), U32(w.count), U32(device)))))
+            for (size_t i = 0; i < w.count; i++)
+                w.model[i] = i / 3 % 2 == device ? (uint32_t)i + 1 : w.model[i];
+}
+
+Test(sweep, wide_stores) {
+    sweep(TEST_COPY, (scenario){"", 0, wide_stores, .long_sweep = true});
 }
 
 static void own_merge(void) {

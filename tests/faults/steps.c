@@ -26,6 +26,7 @@ void must(svmx_status status) {
 }
 
 void piecemeal_begin(void) {
+    run.partly_done = true;
     for (const words *w = run.buffers; w < run.buffers + run.buffer_count; w++)
         memcpy(earlier + (w->model - models), w->model, w->size);
 }
