@@ -175,7 +175,6 @@ kernel void chase(global void *link, global void *b, model_plan plan) {
         WALK(walk, first, item) write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
 }
 
-#ifdef SVMX_LARGE
 kernel void large(SVMX_LARGE(a), global void *b, model_plan plan) {
     PAIR_LOCALS;
     if (first->kind == MODEL_READ) {
@@ -193,7 +192,6 @@ kernel void large(SVMX_LARGE(a), global void *b, model_plan plan) {
         }
     }
 }
-#endif
 
 #ifdef __IMAGE_SUPPORT__
 constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
@@ -224,7 +222,6 @@ TRACKER(u8, uchar, ARITHMETIC(SVMX_UPDATE, u8))
 TRACKER(i32, int, ARITHMETIC(SVMX_UPDATE, i32))
 TRACKER(u64, ulong, ARITHMETIC_64(SVMX_UPDATE, u64))
 
-#ifdef SVMX_SHARDED
 kernel void sharded(SVMX_SHARDED(table), model_plan plan) {
     const model_effect *effect = &plan.effects[0];
     WALK(walk, effect, (uint)get_global_id(0)) {
@@ -237,7 +234,6 @@ kernel void sharded(SVMX_SHARDED(table), model_plan plan) {
             SVMX_SEND(u64, table, walk.element, bits);
     }
 }
-#endif
 
 /* The first `records` work-items each append the words `first`, `first + 1` and so on, plus `step` for each
  * work-item before them. */

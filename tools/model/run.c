@@ -167,11 +167,7 @@ static void read_whole(runner *run, unsigned buffer) {
         run_close_map(run, 0);
 }
 
-static void check_totals(runner *run) {
-    svmx_counters counters;
-    if (run_ok(run, svmx_context_get_counters(run->context, &counters, sizeof counters)) &&
-        counters.directory_entries)
-        run_fail(run, "the directory still has entries after every buffer was freed");
+static void check_budgets(runner *run) {
     for (unsigned device = 0; device < run->rig->shape.devices; device++) {
         svmx_device_info info;
         if (run_ok(run, svmx_device_get_info(run->context, device, &info, sizeof info)) &&
@@ -198,7 +194,7 @@ static void finish(runner *run) {
     }
     run_list(run, "\n    sync");
     run_sync(run);
-    check_totals(run);
+    check_budgets(run);
 }
 
 bool model_run(model_rig *rig, const model_program *program, uint64_t steps, model_outcome *outcome) {

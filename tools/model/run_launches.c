@@ -45,19 +45,27 @@ static size_t chunk_of(const model_step *step) {
     return step->variant % 3 * (size_t)MODEL_GROUP;
 }
 
+static size_t sends_per_item(const model_step *step) {
+    const model_effect *table = &step->plan.effects[0];
+    return (model_share(table, step->plan.items) + table->gap - 1) / table->gap;
+}
+
 /* A launch that names a buffer of pointers reaches all of them, and its devices may take turns. */
 static void reach_pointers(runner *run, const model_step *step, refusals *expected, size_t *total) {
-    bool names = false, writes = false;
+    unsigned named = 0;
+    bool writes = false;
     for (unsigned r = 0; r < MODEL_RANGES; r++)
         if (step->plan.effects[r].size && holds_pointers(run, step->places[r].buffer)) {
-            names = true;
+            named |= MODEL_BIT(step->places[r].buffer);
             writes |= step->plan.effects[r].kind != MODEL_READ;
         }
-    for (unsigned b = 0; names && b < MODEL_BUFFERS; b++) {
+    for (unsigned b = 0; named && b < MODEL_BUFFERS; b++) {
         if (!run->buffers[b].base || !holds_pointers(run, b))
             continue;
         size_t size = run->program->buffers[b].size;
-        expected->due |= run_clashes(run, &(model_place){.buffer = b}, size, writes).due;
+        /* The rules leave open whether it reaches the rest of a buffer that it names. */
+        *(named & MODEL_BIT(b) ? &expected->allowed : &expected->due) |=
+            run_clashes(run, &(model_place){.buffer = b}, size, writes).due;
         shadow_disturb(run->buffers[b].shadow, 0, size);
         *total += size;
     }
@@ -85,8 +93,7 @@ static refusals launch_refusals(runner *run, const model_step *step) {
     reach_pointers(run, step, &expected, &total);
     /* Each update that is sent takes a record in a bin. */
     if (step->call == MODEL_SHARDED) {
-        const model_effect *table = &step->plan.effects[0];
-        largest = 16 * (size_t)(table->size / table->width / table->gap + step->plan.items);
+        largest = 16 * sends_per_item(step) * step->plan.items;
         total += 2 * largest;
     }
     if (run_may_not_fit(run, largest, total))
@@ -181,7 +188,7 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
         return launch_on_device(run, step, kernel, args, 2);
     case MODEL_SHARDED:
         args[0] = svmx_sharded(pointer, first->size, (svmx_op)first->op, (svmx_type)first->type,
-                               (model_share(first, step->plan.items) + first->gap - 1) / first->gap);
+                               sends_per_item(step));
         args[1] = plan;
         return launch_on_device(run, step, kernel, args, 2);
     case MODEL_LARGE:

@@ -16,7 +16,9 @@ static uint64_t lowest(uint64_t steps, int count) {
 void model_shrink(model_rig *rig, const model_program *program, uint64_t *steps, model_outcome *outcome) {
     *steps &= lowest(MODEL_ALL_STEPS, (int)program->count);
     model_outcome *trial = calloc(1, sizeof *trial);
-    for (int length = __builtin_popcountll(*steps); trial && length > 0;) {
+    /* If the failure outlasts its program, every trial would seem to repeat it. */
+    bool usable = trial && model_run(rig, program, 0, trial);
+    for (int length = __builtin_popcountll(*steps); usable && length > 0;) {
         uint64_t before = *steps;
         for (uint64_t untried = *steps; untried;) {
             uint64_t cut = lowest(untried, length);
