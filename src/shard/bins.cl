@@ -99,12 +99,15 @@ kernel void bin_sends(SVMX_SHARDED(t), global const ulong *borders, uint bins, g
     STORES(type, suffix, (svmx##suffix)bits) \
     BITWISE(type, suffix, (svmx##suffix)bits) ARITHMETIC(type, suffix, (svmx##suffix)bits)
 
-kernel void apply_sends(global void *piece, global const uint *records, uint first, uint count, uint words,
-                        uint op, uint type) {
+kernel void apply_sends(global void *piece, uint length, global const uint *records, uint first, uint count,
+                        uint words, uint op, uint type) {
     if (get_global_id(0) >= count)
         return;
     global const uint *record = records + (first + get_global_id(0)) * words;
     const uint index = record[0];
+    /* If the sort has failed, this may already be in the queue behind it, and finds junk. */
+    if (index >= length)
+        return;
     const ulong bits = upsample(words > 2 ? record[2] : 0u, record[1]);
     // clang-format off
     switch (op * 16 + type) {

@@ -54,6 +54,7 @@ static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, siz
     const size_t window =
         owner == delivery->device ? all : window_for(&delivery->context->devices[owner], record);
     const uint64_t *borders = &delivery->layout.borders[piece];
+    const uint32_t length = (uint32_t)(borders[1] - borders[0]);
     char *table = svmx__unconst(delivery->table->pointer);
     const char *records = delivery->mailbox->parts[SVMX__RECORDS];
     for (uint32_t count; bin.begin < bin.end; bin.begin += count) {
@@ -61,7 +62,8 @@ static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, siz
         const size_t start = bin.begin - first;
         count = (uint32_t)svmx__min(svmx__length(bin), window - first);
         const svmx_arg args[] = {
-            svmx_write(table + borders[0] * delivery->element, (borders[1] - borders[0]) * delivery->element),
+            svmx_write(table + borders[0] * delivery->element, length * delivery->element),
+            svmx_value(&length, sizeof length),
             svmx__arg_part(svmx_read(records + start * record, svmx__min(window, all - start) * record),
                            first * record, (first + count) * record),
             svmx_value(&first, sizeof first),
