@@ -72,6 +72,8 @@ struct svmx__directory {
     const svmx__mover *mover;
     svmx__scheduler *scheduler;
     bool host_merges; /* the host can apply packs to its copy */
+    bool dense; /* the last merge had so many changes that a card applies and sends them faster than the host
+                   could */
 };
 
 /* Set the other members first. The buffer starts as zeros, on the host, or both. */

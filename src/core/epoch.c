@@ -5,6 +5,7 @@
  *   - A write needs the result at its own place alone.
  *   - The host reads a fresh or filled range with a merge to itself alone, since a fill usually comes next.
  *     The epoch stays on the devices, closed, in case one of them asks.
+ *     Where the host cannot merge, or would be slow, one member does it and the host downloads the result.
  *   - Otherwise every device that holds the range gets the result. So does the host, while it keeps reading
  *     and the changes are few.
  */
@@ -120,7 +121,7 @@ static svmx__places all_receivers(const svmx__segment *segment) {
 }
 
 static bool host_can_merge(const svmx__directory *directory, const svmx__segment *segment) {
-    return directory->host_merges && !segment->epoch.rule.custom;
+    return directory->host_merges && !directory->dense && !segment->epoch.rule.custom;
 }
 
 svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t end, const char *reason) {
@@ -150,7 +151,12 @@ static svmx_status advance(svmx__directory *directory, size_t index, const svmx_
     svmx__segment *segment = map->at[index];
     const svmx__places self = SVMX__AT(request->place);
     const bool to_host = request->place == SVMX__HOST;
-    const bool has_start = (segment->holders | segment->epoch.members) & self;
+    const svmx__places members = segment->epoch.members;
+    const bool has_start = (segment->holders | members) & self;
+    const bool for_host_alone = to_host && (segment->uniform || request->mode != SVMX__READ);
+    if (for_host_alone && !host_can_merge(directory, segment) && (members & (members - 1)))
+        return merge(directory, (svmx__merge_order){run_from(map, index, request->range.end), segment,
+                                                    members & -members, SVMX__HOST_NOT, request->reason});
     if (in_place(segment) || (to_host && !host_can_merge(directory, segment)) ||
         (!has_start && !segment->uniform))
         return svmx__epoch_resolve(directory, index, request->range.end, request->reason);
@@ -160,8 +166,7 @@ static svmx_status advance(svmx__directory *directory, size_t index, const svmx_
         return svmx__directory_bring(directory, &index, run.end, (svmx__site){request->place, request->store},
                                      request->reason);
     if (to_host) {
-        const bool alone = segment->uniform || request->mode != SVMX__READ;
-        return merge(directory, (svmx__merge_order){run, segment, alone ? 0 : all_receivers(segment),
+        return merge(directory, (svmx__merge_order){run, segment, for_host_alone ? 0 : all_receivers(segment),
                                                     SVMX__HOST_TOO, request->reason});
     }
     if (request->mode == SVMX__WRITE)

@@ -60,20 +60,30 @@ svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svm
     return add_variant(entry, *found, bindings);
 }
 
-static void read_text(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, char *text, size_t size) {
+/* Information may be missing or too long. A driver that ran out of memory is another matter. */
+static svmx_status unless_missing(cl_int code) {
+    const bool starved = code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES;
+    return starved ? svmx__opencl_status(code, "clGetKernelArgInfo", SVMX_HOST) : SVMX_OK;
+}
+
+static svmx_status read_text(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, char *text,
+                             size_t size) {
     char whole[512];
-    if (clGetKernelArgInfo(kernel, index, name, sizeof whole, whole, NULL) == CL_SUCCESS)
+    const cl_int code = clGetKernelArgInfo(kernel, index, name, sizeof whole, whole, NULL);
+    if (code == CL_SUCCESS)
         (void)snprintf(text, size, "%.*s", (int)size - 1, whole);
+    return unless_missing(code);
 }
 
 /* A binary, or a kernel of the user's, may have none of this. Its arguments are then taken on trust. */
-static void read_parameter(cl_kernel kernel, cl_uint index, svmx__parameter *parameter) {
+static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__parameter *parameter) {
     cl_kernel_arg_address_qualifier space;
-    if (clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL) !=
-        CL_SUCCESS)
-        return;
-    read_text(kernel, index, CL_KERNEL_ARG_NAME, parameter->name, sizeof parameter->name);
-    read_text(kernel, index, CL_KERNEL_ARG_TYPE_NAME, parameter->type, sizeof parameter->type);
+    const cl_int code =
+        clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+    if (code != CL_SUCCESS)
+        return unless_missing(code);
+    SVMX__TRY(read_text(kernel, index, CL_KERNEL_ARG_NAME, parameter->name, sizeof parameter->name));
+    SVMX__TRY(read_text(kernel, index, CL_KERNEL_ARG_TYPE_NAME, parameter->type, sizeof parameter->type));
     char scalar[sizeof parameter->type];
     const size_t length = strcspn(parameter->type, "*");
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, parameter->type);
@@ -89,6 +99,7 @@ static void read_parameter(cl_kernel kernel, cl_uint index, svmx__parameter *par
         parameter->kind = SVMX__IS_CONSTANT;
     else
         parameter->kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? SVMX__IS_LOCAL : SVMX__IS_VALUE;
+    return SVMX_OK;
 }
 
 static svmx_status read_limits(cl_kernel kernel, const svmx__device *device, svmx_kernel_info *info) {
@@ -120,7 +131,7 @@ static svmx_status open_entry(svmx_kernel *kernel, unsigned d, const char *name)
     if (!entry->parameters)
         return SVMX__NO_MEMORY();
     for (cl_uint i = 0; i < entry->count; i++)
-        read_parameter(first, i, &entry->parameters[i]);
+        SVMX__TRY(read_parameter(first, i, &entry->parameters[i]));
     return read_limits(first, &kernel->program->context->devices[d], &entry->info);
 }
 

@@ -107,6 +107,9 @@ static void retire_some(svmx__lane *lane) {
     svmx__scheduler_run(scheduler);
 }
 
+/* In a merge, the next command to watch comes soon. */
+enum { LINGER_NS = 400000 };
+
 static void *watch(void *argument) {
     svmx__lane *lane = argument;
     svmx__lock(lane->scheduler);
@@ -118,7 +121,7 @@ static void *watch(void *argument) {
         retire_some(lane);
         if (lane->wanted == 0 && !lane->stopping) {
             atomic_store(&lane->awake, false);
-            svmx__scheduler_spin(lane->scheduler, &lane->awake);
+            svmx__scheduler_spin(lane->scheduler, &lane->awake, LINGER_NS);
         }
     }
     svmx__unlock(lane->scheduler);

@@ -14,6 +14,8 @@ struct svmx__lane {
     svmx__link tasks;     /* in the queue's order */
     svmx__link unflushed; /* in the scheduler's list */
     size_t pushed, wanted;
+    /* The watcher polls this, so it keeps away from what each launch writes. */
+    char gap[64];
     atomic_bool awake;
     pthread_cond_t wake;
     pthread_t watcher;

@@ -25,11 +25,19 @@ svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *a
                  : SVMX_OK;
 }
 
+/* Leaves the core to its other hardware thread for a moment. */
+static void relax(void) {
+#ifdef __x86_64__
+    for (int i = 0; i < 8; i++)
+        __builtin_ia32_pause();
+#endif
+}
+
 void svmx__lock(svmx__scheduler *scheduler) {
     if (scheduler->spin) {
         if (pthread_mutex_trylock(scheduler->lock) == 0)
             return;
-        for (const uint64_t until = svmx__now() + LOCK_SPIN_NS; svmx__now() < until;)
+        for (const uint64_t until = svmx__now() + LOCK_SPIN_NS; svmx__now() < until; relax())
             if (pthread_mutex_trylock(scheduler->lock) == 0)
                 return;
     }
@@ -62,19 +70,19 @@ void svmx__driver_leave(svmx__scheduler *scheduler) {
         pthread_mutex_unlock(scheduler->lock);
 }
 
-void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag) {
+void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag, uint64_t nanoseconds) {
     if (!scheduler->spin || atomic_load(flag))
         return;
     svmx__unlock(scheduler);
-    for (const uint64_t until = svmx__now() + SPIN_NS; !atomic_load(flag) && svmx__now() < until;)
-        continue;
+    for (const uint64_t until = svmx__now() + nanoseconds; !atomic_load(flag) && svmx__now() < until;)
+        relax();
     svmx__lock(scheduler);
 }
 
 static void await(svmx__scheduler *scheduler, svmx__task *task) {
     svmx__task_want(task);
     svmx__scheduler_run(scheduler);
-    svmx__scheduler_spin(scheduler, &task->done);
+    svmx__scheduler_spin(scheduler, &task->done, SPIN_NS);
     task->awaited = true;
     while (!svmx__task_done(task))
         pthread_cond_wait(&scheduler->progress, scheduler->lock);

@@ -52,8 +52,8 @@ svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task);
 /* Likewise, for all tasks submitted so far. */
 void svmx__scheduler_drain(svmx__scheduler *scheduler);
 
-/* With `spin`, polls without the lock for a moment or until `flag` is set. */
-void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag);
+/* With `spin`, polls without the lock for that long, or until `flag` is set. */
+void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag, uint64_t nanoseconds);
 
 void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task);
 

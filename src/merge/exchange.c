@@ -406,6 +406,8 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         from_heads &= load.packs[p].size <= load.packs[p].party->guess;
     }
     plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
+    plan->buffer->directory.dense = !job->parties[0].device->hardware.host_memory &&
+                                    load.size > pipeline_above && load.size > svmx__length(plan->range) / 8;
     /* The task's outcome is whether the host takes part. */
     const size_t cheap = svmx__max(svmx__length(plan->range) / 64, 4 * SVMX__KIB);
     task->outcome = plan->host == SVMX__HOST_TOO || (plan->host == SVMX__HOST_IF_CHEAP && load.size <= cheap);
