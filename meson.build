@@ -72,8 +72,17 @@ build_tests = criterion_dep.found() and jansson_dep.found()
 subdir('src')
 install_headers('include/svmx.h')
 meson.override_dependency('svmx', svmx_dep)
+
+# The ICD loader and hwloc load plug-ins, so they stay shared in a static link. As Requires.private they would
+# bring in hwloc's own static dependencies, such as libudev, whose development files are seldom installed.
+private_libraries = []
+foreach name, dep : {'OpenCL': opencl_dep, 'hwloc': hwloc_dep}
+  folder = dep.get_variable(pkgconfig: 'libdir', default_value: '')
+  private_libraries += (folder == '' ? [] : ['-L' + folder]) + ['-l' + name]
+endforeach
 import('pkgconfig').generate(
-  svmx_lib,
+  libraries: ['-L${libdir}', '-lsvmx'],
+  libraries_private: [private_libraries, '-pthread'],
   name: 'svmx',
   description: 'One buffer that every OpenCL device can read and write at once',
 )

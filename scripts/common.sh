@@ -79,6 +79,17 @@ configure() {
     log=$(meson setup "${again[@]}" "$dir" "$@" 2>&1) || die "meson setup failed:"$'\n'"$log"
 }
 
+# run_tests DIR DRIVER ARGUMENT...: runs tests that are built, and counts them.
+run_tests() {
+    # Meson's names for set-ups hold neither dashes nor dots.
+    local dir=$1 setup=${2//[-.]/_} status=0
+    local log=$dir/meson-logs/testlog-$setup.json
+    rm -f "$log"
+    meson test -C "$dir" --no-rebuild --setup "$setup" "${@:3}" || status=$?
+    [[ ! -f $log ]] || scripts/count-tests "$log" || status=1
+    return "$status"
+}
+
 # usage SCRIPT: prints the comment at the head of a script, and exits.
 usage() {
     sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$1"

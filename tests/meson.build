@@ -25,7 +25,7 @@ foreach area : [
   test_deps = [test_support_dep]
   test_args = []
   test_depends = []
-  if fs.is_file(area / 'meson.build') and (build_tools or area not in ['tools', 'bench'])
+  if build_tools or area not in ['tools', 'bench']
     subdir(area)
   endif
   if test_sources.length() > 0
@@ -42,7 +42,7 @@ foreach area : [
 endforeach
 
 # A set-up is a driver; see docs/testing.md. Suites that a set-up leaves out run when --suite names them.
-long_suites = ['install', 'soak']
+named_suites = ['install', 'races', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
 foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']
@@ -50,7 +50,7 @@ foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']
     driver.underscorify(),
     exe_wrapper: [find_program('support/with-driver'), driver],
     env: {'SVMX_TEST_LAYER': strict_layer.full_path()},
-    exclude_suites: long_suites + (driver == 'pocl' ? [] : layer_suites),
+    exclude_suites: named_suites + (driver == 'pocl' ? [] : layer_suites),
     is_default: driver == 'pocl',
   )
 endforeach

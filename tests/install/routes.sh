@@ -64,7 +64,6 @@ pkg_config_shared() {
     LD_LIBRARY_PATH=$prefix/lib runs 2 ./shared
 }
 
-# The ICD loader and hwloc load plug-ins, so they stay shared.
 pkg_config_static() {
     export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
     # shellcheck disable=SC2046

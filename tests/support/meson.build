@@ -1,7 +1,8 @@
+support_sources = files('devices.c', 'fixture.c')
 support_deps = [svmx_dep, criterion_dep, opencl_dep, threads_dep, m_dep]
 
 test_support_dep = declare_dependency(
-  link_with: static_library('support', 'devices.c', 'fixture.c', dependencies: support_deps),
+  link_with: static_library('support', support_sources, dependencies: support_deps),
   include_directories: include_directories('..'),
   dependencies: support_deps,
 )

@@ -43,17 +43,17 @@ static void launch_beside_a_waiter(svmx_context *ctx, svmx_kernel *kernel, bool 
 
     waiter w = {.ctx = ctx, .range = in_map ? held : NULL};
     pthread_t thread;
-    cr_assert_eq(pthread_create(&thread, NULL, wait_for_the_range, &w), 0);
+    assert_that(pthread_create(&thread, NULL, wait_for_the_range, &w) == 0, "cannot start a thread");
     usleep(100000); /* Lets the waiter get into its call. The test holds either way. */
     assert_ok(count(kernel, 1, svmx_write(other, SIZE), NULL));
     assert_holds(ctx, other, ones, SIZE);
     int done = 1;
     assert_ok(svmx_event_query(behind, &done));
-    cr_assert(!done && !w.returned, "the range was not held back");
+    assert_that(!done && !w.returned, "the range was not held back");
 
     clSetUserEventStatus(gate, CL_COMPLETE);
     pthread_join(thread, NULL);
-    cr_assert_eq(w.status, SVMX_OK);
+    assert_that(w.status == SVMX_OK, "the waiter got %s", svmx_status_name(w.status));
     assert_holds(ctx, held, ones, SIZE);
     if (in_map)
         assert_ok(svmx_unmap(ctx, held));

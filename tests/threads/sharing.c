@@ -75,12 +75,13 @@ TEST_SETUPS(sharing, loses_nothing) {
     worker workers[THREADS];
     for (unsigned i = 0; i < THREADS; i++) {
         workers[i] = (worker){.ctx = ctx, .kernel = kernel, .table = table, .index = i, .rounds = rounds};
-        cr_assert_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+        assert_that(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0,
+                    "cannot start a thread");
     }
     for (unsigned i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
     for (unsigned i = 0; i < THREADS; i++)
-        cr_assert(!*workers[i].failure, "thread %u: %s", i, workers[i].failure);
+        assert_that(!*workers[i].failure, "thread %u: %s", i, workers[i].failure);
 
     for (size_t i = 0; i < COUNTED * (THREADS + 1); i++)
         expected[i] = i < COUNTED ? THREADS * rounds : 2 * rounds;
