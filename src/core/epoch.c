@@ -139,6 +139,7 @@ svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t
     if ((data & (data - 1)) == 0 && !host_follows && !epoch->host_merged &&
         (epoch->untracked || segment->uniform)) {
         svmx__segment_own(map, segment, (unsigned)__builtin_ctzll(data));
+        directory->dense = false; /* nobody looked, so it may no longer be true */
         return SVMX_OK;
     }
     return merge(directory, (svmx__merge_order){run_from(map, index, end), segment, receivers,
