@@ -172,7 +172,7 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
             "the pointer %p is interior: it is %zu bytes inside %s, and svmx_free takes a buffer's start",
             pointer, request.range.begin, svmx__buffer_name(buffer));
     request.range.end = buffer->home.size;
-    SVMX__TRY(svmx__holds_check(buffer, &request, SVMX_HOST, false));
+    SVMX__TRY(svmx__holds_check(buffer, &request, SVMX_HOST, belongs_to_user(buffer)));
     if (!svmx__link_alone(&buffer->holds))
         return SVMX__FAIL(SVMX_ERROR_BUSY, "%s has an open map of no bytes", svmx__buffer_name(buffer));
     svmx_status status = SVMX_OK;

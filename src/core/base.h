@@ -73,9 +73,11 @@ static inline void svmx__link_remove(svmx__link *link) {
 }
 
 /* Visits each link. The body may remove the one that it is given. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares */
 #define SVMX__EACH(link, head)                                                       \
     for (svmx__link *link = (head)->next, *link##_next = link->next; link != (head); \
          link = link##_next, link##_next = link->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t svmx__now(void) {
     struct timespec now;

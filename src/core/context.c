@@ -80,6 +80,7 @@ static void set_budgets(svmx_context *context, const svmx_options *options) {
         if (context->svm_pins)
             context->largest_svm =
                 svmx__min(context->largest_svm, context->pinned_budget / 2 / context->svm_pins);
+        context->workspace = context->svm_pins ? &svmx__fallback_copy : context->storage->replicas;
         if (context->pinner->hardware.host_memory && !hardware->host_memory)
             context->pinner = device;
     }
@@ -120,6 +121,8 @@ static svmx_status open_lane(svmx__device *device, unsigned which, cl_command_qu
     lane->scheduler = &device->context->scheduler;
     lane->name = names[which];
     lane->device = device->index;
+    /* The user may make other queues wait for commands in their own. */
+    lane->batches = !given && !svmx__is_cpu(&device->hardware) && !lane->scheduler->serial;
     svmx__driver_enter(lane->scheduler);
     if (given) {
         code = clRetainCommandQueue(given);

@@ -34,6 +34,7 @@ struct svmx_context {
     svmx__scheduler scheduler;
     size_t references; /* the user's, and one for each program and event, which may outlive the user's */
     const svmx__storage *storage;
+    const svmx__storage *workspace; /* for the merges' scratch */
     const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
     bool forced, separate, check, stats, located;
     char reason[768];

@@ -62,13 +62,17 @@ static svmx_status use_of_row(const region *job, const side *of, size_t row, svm
     return SVMX_OK;
 }
 
+/* Ordinary memory is the caller's again on return. */
+static bool waits(const region *job) {
+    return !job->to.in_buffer || !job->from.in_buffer;
+}
+
 /* Refuses the whole copy before any row of it is made. */
 static svmx_status check_side(region *job, side *of) {
-    of->in_buffer = svmx__buffers_overlap(job->context, of->pointer, of->span);
     for (size_t row = 0; row < job->count && of->in_buffer; row++) {
         svmx__use use;
         SVMX__TRY(use_of_row(job, of, row, &use));
-        SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, false));
+        SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, waits(job)));
     }
     return SVMX_OK;
 }
@@ -87,6 +91,8 @@ static bool rows_overlap(const region *job) {
 }
 
 static svmx_status check(region *job) {
+    job->to.in_buffer = svmx__buffers_overlap(job->context, job->to.pointer, job->to.span);
+    job->from.in_buffer = svmx__buffers_overlap(job->context, job->from.pointer, job->from.span);
     SVMX__TRY(check_side(job, &job->to));
     SVMX__TRY(check_side(job, &job->from));
 
@@ -156,7 +162,7 @@ static svmx_status queue_row(const region *job, size_t row, bool *on_host, svmx_
             ordinary = sides[i]->pointer + row * sides[i]->pitch;
     }
     access.device = ordinary || *on_host ? SVMX_HOST : copier(&uses[0], &uses[1]);
-    access.waits = ordinary != NULL;
+    access.waits = waits(job);
     svmx__access_begin(job->context);
     const svmx_status status = svmx__access_prepare(&access);
     if (status == SVMX_ERROR_DEVICE_MEMORY && access.device != SVMX_HOST) {
@@ -170,11 +176,10 @@ static svmx_status queue_row(const region *job, size_t row, bool *on_host, svmx_
     return SVMX_OK;
 }
 
-/* Ordinary memory is the caller's again on return, so every row that touches it is waited for, come what may.
- */
+/* Every row that touches ordinary memory is waited for, come what may. */
 static svmx_status queue_rows(const region *job) {
     enum { BATCH = 256 };
-    const bool waits = !job->to.in_buffer || !job->from.in_buffer;
+
     svmx_status status = SVMX_OK;
     bool on_host = false;
     for (size_t row = 0; row < job->count && status == SVMX_OK;) {
@@ -183,7 +188,7 @@ static svmx_status queue_rows(const region *job) {
         while (row < job->count && count < BATCH && status == SVMX_OK) {
             while ((status = queue_row(job, row, &on_host, &tasks[count])) == SVMX__AGAIN)
                 continue;
-            if (status == SVMX_OK && waits)
+            if (status == SVMX_OK && waits(job))
                 svmx__task_retain(tasks[count++]);
             row++;
         }

@@ -5,25 +5,57 @@
 /* Every so many commands are wanted, so that ended ones do not pile up while nobody waits. */
 enum { SWEEP_EVERY = 512, BATCH = 64 };
 
+/* Launches this soon after a flush wait for the next. */
+enum { FLUSH_NS = 100000 };
+
+static void mark_unflushed(svmx__lane *lane) {
+    if (svmx__link_alone(&lane->unflushed))
+        svmx__link_append(&lane->scheduler->unflushed, &lane->unflushed);
+}
+
+static void wake(svmx__lane *lane) {
+    atomic_store(&lane->awake, true);
+    pthread_cond_signal(&lane->wake);
+}
+
 void svmx__lane_watch(svmx__lane *lane) {
-    if (lane->wanted++ == 0) {
-        atomic_store(&lane->awake, true);
-        pthread_cond_signal(&lane->wake);
-    }
+    if (lane->owes_flush)
+        mark_unflushed(lane);
+    if (lane->wanted++ == 0)
+        wake(lane);
 }
 
 void svmx__lane_push(svmx__lane *lane, svmx__task *task) {
     svmx__link_append(&lane->tasks, &task->queue);
-    if (svmx__link_alone(&lane->unflushed))
-        svmx__link_append(&lane->scheduler->unflushed, &lane->unflushed);
+    mark_unflushed(lane);
+    lane->urgent |= task->label.work != SVMX__WORK_KERNEL;
     task->wanted |= ++lane->pushed % SWEEP_EVERY == 0;
     if (task->wanted)
         svmx__lane_watch(lane);
 }
 
 void svmx__lane_flush(svmx__lane *lane) {
+    const uint64_t now = lane->batches ? svmx__now() : 0;
     svmx__link_remove(&lane->unflushed);
+    if (lane->batches && !lane->urgent && lane->wanted == 0 && now - lane->flushed_at < FLUSH_NS) {
+        if (!lane->owes_flush)
+            wake(lane);
+        lane->owes_flush = true;
+        return;
+    }
+    lane->urgent = lane->owes_flush = false;
+    lane->flushed_at = now;
     lane->flush_failed = clFlush(lane->queue) != CL_SUCCESS;
+}
+
+/* The watcher makes the flush that a burst ended without. */
+static void flush_when_due(svmx__lane *lane) {
+    const uint64_t due = lane->flushed_at + 2 * FLUSH_NS;
+    const struct timespec until = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
+    if (svmx__now() >= due)
+        svmx__lane_flush(lane);
+    else
+        (void)pthread_cond_timedwait(&lane->wake, lane->scheduler->lock, &until);
 }
 
 /* A device's clock is its own, so its times are taken from the moment of the enqueue. */
@@ -115,11 +147,14 @@ static void *watch(void *argument) {
     svmx__lock(lane->scheduler);
     while (!lane->stopping) {
         if (lane->wanted == 0) {
-            pthread_cond_wait(&lane->wake, lane->scheduler->lock);
+            if (lane->owes_flush)
+                flush_when_due(lane);
+            else
+                pthread_cond_wait(&lane->wake, lane->scheduler->lock);
             continue;
         }
         retire_some(lane);
-        if (lane->wanted == 0 && !lane->stopping) {
+        if (lane->wanted == 0 && !lane->stopping && !lane->owes_flush) {
             atomic_store(&lane->awake, false);
             svmx__scheduler_spin(lane->scheduler, &lane->awake, LINGER_NS);
         }
@@ -139,7 +174,11 @@ static void release(svmx__lane *lane) {
 svmx_status svmx__lane_start(svmx__lane *lane) {
     svmx__link_init(&lane->tasks);
     svmx__link_init(&lane->unflushed);
-    pthread_cond_init(&lane->wake, NULL);
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&lane->wake, &clock);
+    pthread_condattr_destroy(&clock);
     const svmx_status status = svmx__thread_start(&lane->watcher, watch, lane);
     if (status != SVMX_OK)
         release(lane);
@@ -151,8 +190,7 @@ void svmx__lane_stop(svmx__lane *lane) {
         return;
     svmx__lock(lane->scheduler);
     lane->stopping = true;
-    atomic_store(&lane->awake, true);
-    pthread_cond_signal(&lane->wake);
+    wake(lane);
     svmx__unlock(lane->scheduler);
     pthread_join(lane->watcher, NULL);
     release(lane);

@@ -10,7 +10,9 @@ struct svmx__lane {
     const char *name;
     unsigned device;
     bool profiled;
-    bool flush_failed;
+    bool batches; /* a burst of launches shares a flush, which on a GPU costs half as much as an enqueue */
+    bool urgent, owes_flush, flush_failed;
+    uint64_t flushed_at;
     svmx__link tasks;     /* in the queue's order */
     svmx__link unflushed; /* in the scheduler's list */
     size_t pushed, wanted;
@@ -22,7 +24,7 @@ struct svmx__lane {
     bool stopping;
 };
 
-/* Set the members up to `profiled` first. The lane owns the queue from here on, even if this fails. */
+/* Set the members up to `batches` first. The lane owns the queue from here on, even if this fails. */
 svmx_status svmx__lane_start(svmx__lane *lane);
 
 /* The lane is empty, and the lock is not held. A lane that never started is ignored. */

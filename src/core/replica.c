@@ -144,7 +144,7 @@ svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {
     if (replica->cards)
         return SVMX_OK;
     svmx__block *cards;
-    SVMX__TRY(svmx__block_claim(replica->device, replica->block->storage,
+    SVMX__TRY(svmx__block_claim(replica->device, replica->device->context->workspace,
                                 svmx__cards_size(replica->block->size),
                                 tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &cards));
     /* If this fails, some cards are set that need not be, which costs only time. */

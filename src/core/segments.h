@@ -73,8 +73,10 @@ static inline svmx__task *svmx__segment_writer(const svmx__segment *segment, uns
 }
 
 /* Visits the segments that overlap a range. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares */
 #define SVMX__EACH_SEGMENT(i, map, over)                    \
     for (size_t i = svmx__segments_find(map, (over).begin); \
          i < (map)->count && (map)->at[i]->range.begin < (over).end; i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

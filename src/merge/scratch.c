@@ -28,7 +28,7 @@ static size_t good_size(const svmx__device *device, size_t size, size_t element,
         [CONFLICT] = 16,
     };
     const size_t limit = svmx__min(device->budget / (index == BITMAP || index >= STAGE ? 64 : 256),
-                                   svmx__largest_block(device, device->context->storage->replicas));
+                                   svmx__largest_block(device, device->context->workspace));
     return svmx__min(svmx__round_up(index < STAGE ? sizes[index] : stage, 16), limit / 16 * 16);
 }
 
@@ -41,7 +41,7 @@ size_t svmx__scratch_least(const svmx__device *device, size_t element) {
 
 svmx_status svmx__scratch_reserve(svmx__device *device, size_t size, size_t element, bool may_evict,
                                   bool tight) {
-    const svmx__storage *storage = device->context->storage->replicas;
+    const svmx__storage *storage = device->context->workspace;
     for (size_t i = 0; i < PARTS; i++) {
         svmx__block **block = part(&device->scratch, i);
         const size_t has = *block ? (*block)->size : 0;

@@ -72,14 +72,15 @@ static svmx_status add_list(const platforms *all, const char *selection, cl_devi
             break;
         if (p >= all->count)
             return SVMX__FAIL(SVMX_ERROR_NO_DEVICE,
-                              "SVMX_DEVICES names device %lu.%lu, but there are only %u platforms", p, d,
+                              "SVMX_DEVICES names device %lu.%lu, but the number of platforms is %u", p, d,
                               all->count);
         devices list;
         SVMX__TRY(list_devices(all->ids[p], CL_DEVICE_TYPE_ALL, &list));
         if (d >= list.count)
-            return SVMX__FAIL(SVMX_ERROR_NO_DEVICE,
-                              "SVMX_DEVICES names device %lu.%lu, but that platform has only %u devices", p,
-                              d, list.count);
+            return SVMX__FAIL(
+                SVMX_ERROR_NO_DEVICE,
+                "SVMX_DEVICES names device %lu.%lu, but that platform's number of devices is %u", p, d,
+                list.count);
         SVMX__TRY(add(list.ids[d], ids, count));
         if (*text == '\0')
             return SVMX_OK;
