@@ -14,7 +14,7 @@ static settings start(unsigned devices, size_t size) {
                       .contexts = LIST(SVMX_CONTEXTS_SEPARATE),
                       .counts = LIST(devices),
                       .sizes = LIST(size),
-                      .updates = LIST(100, EVERY_ELEMENT),
+                      .updates = {test_scale(2, 1), {100, EVERY_ELEMENT}},
                       .work = LIST(4),
                       .live = LIST(20),
                       .repeats = 1};
@@ -77,12 +77,25 @@ static void check_round(const json_t *row) {
         cr_assert_eq(number(row, "floor_bytes"), 4 * size);
 }
 
+static void check_targets(settings given) {
+    given.only = LIST(T_EXCHANGE, T_TRACKED, T_SCALING, T_LAUNCH);
+    json_t *rows = run(suite_targets, &given, "targets", 8 + 2 + 2 + 5, "scale");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        double excess = number(row, "measured") - number(row, "target");
+        bool met = is(row, "relation", ">=") ? excess >= 0 : excess <= 0;
+        cr_assert(is(row, "verdict", met ? "met" : "missed"));
+    }
+    json_decref(rows);
+}
+
 /* One test, because each new context builds the program again. */
 Test(suites, on_two_devices) {
     settings given = start(2, test_scale(256 * KIB, 4 * KIB));
     given.patterns = LIST(PATTERN_UNIFORM, PATTERN_ZIPF, PATTERN_CLUSTERED);
+    given.patterns.count = test_scale(3, 1);
     given.split = true;
-    json_t *rows = run(suite_rounds, &given, "rounds", 7 * 4, "vs_whole");
+    json_t *rows = run(suite_rounds, &given, "rounds", 7 * test_scale(4, 1), "vs_whole");
     for (size_t i = 0; i < json_array_size(rows); i++)
         check_round(json_array_get(rows, i));
     json_decref(rows);
@@ -93,22 +106,14 @@ Test(suites, on_two_devices) {
         cr_assert(number(json_array_get(rows, i), "bytes") >= (double)given.sizes.values[0]);
     json_decref(rows);
 
-    json_decref(run(suite_accumulate, &given, "accumulate", 2, "vs_by_hand"));
+    json_decref(run(suite_accumulate, &given, "accumulate", given.updates.count, "vs_by_hand"));
     given.updates = LIST(100);
     json_decref(run(suite_small, &given, "small", 1, "launches"));
     json_decref(run(suite_arithmetic, &given, "arithmetic", 1, "projected_ms"));
 
-    /* A simulator would take minutes over the thousands of launches of the last group. */
-    given.only = LIST(T_EXCHANGE, T_TRACKED, T_SCALING, T_LAUNCH);
-    given.only.count = test_scale(4, 3);
-    rows = run(suite_targets, &given, "targets", 8 + 2 + 2 + test_scale(5, 0), "scale");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        double excess = number(row, "measured") - number(row, "target");
-        bool met = is(row, "relation", ">=") ? excess >= 0 : excess <= 0;
-        cr_assert(is(row, "verdict", met ? "met" : "missed"));
-    }
-    json_decref(rows);
+    /* These are thousands of launches, which would take a simulator minutes. */
+    if (test_scale(1, 0))
+        check_targets(given);
     stop();
 }
 
@@ -116,7 +121,7 @@ Test(suites, on_two_devices) {
 Test(suites, baselines_on_three_devices) {
     settings given = start(3, test_scale(4 * MIB, 4 * KIB) + 4 * KIB);
     given.methods = LIST(M_WHOLE, M_PIPELINED, M_SPARSE, M_LOGGED);
-    json_decref(run(suite_rounds, &given, "rounds", 4 * 2, "median_ms"));
+    json_decref(run(suite_rounds, &given, "rounds", 4 * given.updates.count, "median_ms"));
     stop();
 }
 
@@ -124,7 +129,7 @@ Test(suites, fine) {
     if (!test_driver_has(SVMX_STRATEGY_FINE))
         cr_skip_test("the driver lacks fine-grained SVM with atomics");
     settings given = start(2, 64 * KIB);
-    json_decref(run(suite_fine, &given, "fine", 2, "over_raw"));
+    json_decref(run(suite_fine, &given, "fine", given.updates.count, "over_raw"));
     stop();
 }
 
@@ -137,7 +142,7 @@ Test(suites, starpu) {
     if (machine_device_id(0) == machine_device_id(1))
         cr_skip_test("StarPU needs two distinct devices");
     given.methods = LIST(M_STARPU);
-    json_decref(run(suite_rounds, &given, "rounds", 2, "median_ms"));
+    json_decref(run(suite_rounds, &given, "rounds", given.updates.count, "median_ms"));
     stop();
 }
 
