@@ -43,7 +43,7 @@ bench_dep = declare_dependency(
     'suites/targets.c',
     'suites/transfer.c',
     # The baselines' host loops must be vectorised to be fair.
-    c_args: cc.get_supported_arguments('-ftree-vectorize', '-fvect-cost-model=dynamic'),
+    c_args: '-O3',
     dependencies: bench_deps,
   ),
   include_directories: include_directories('.'),

@@ -34,7 +34,8 @@ static inline ulong update_index(bench_job job, ulong i) {
     }
     if (job.pattern == PATTERN_CLUSTERED)
         return mul_hi(scramble(~(number / 256)), job.slots - 255) + number % 256;
-    return i < job.slots ? i : i % job.slots;
+    ulong place = job.start + i;
+    return place < job.slots ? place : place % job.slots;
 }
 
 /* Never zero, so that every update changes its word. */

@@ -22,6 +22,7 @@ typedef uint32_t word32;
 /* Updates number `first` to `first + count` of an endless sequence, into a table of `slots` elements. */
 typedef struct bench_job {
     word64 first, count, slots;
+    word64 start; /* The element that PATTERN_EVERY begins with. */
     word32 pattern;
     word32 work; /* Steps of arithmetic before each update. */
 } bench_job;

@@ -55,9 +55,19 @@ static void round_tracked(trial *self, unsigned round) {
                svmx_tracked(table_of(self), self->load.size, SVMX_XOR, SVMX_U64));
 }
 
+/* In batches whose bins fit beside the shard. */
 static void round_sharded(trial *self, unsigned round) {
-    round_with(self, round, K_SCATTER_SHARDED,
-               svmx_sharded(table_of(self), self->load.size, SVMX_XOR, SVMX_U64, 1));
+    const svmx_arg table = svmx_sharded(table_of(self), self->load.size, SVMX_XOR, SVMX_U64, 1);
+    const uint64_t batch = whole_groups(self->session->asked.budget / 256 + 1);
+    for (uint64_t done = 0; done < self->load.updates; done += batch)
+        for (unsigned d = 0; d < self->load.devices; d++) {
+            bench_job job = workload_job(&self->load, round, d);
+            job.first += done;
+            job.start = done;
+            job.count = smaller(batch, job.count - done);
+            session_launch(self->session, K_SCATTER_SHARDED, d, job.count, SVMX_ARGS(table, VALUE(job)));
+        }
+    session_sync(self->session);
 }
 
 static svmx_counters table_counters(trial *self) {
