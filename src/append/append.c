@@ -169,6 +169,7 @@ void svmx__append_release(svmx_context *context) {
     svmx__lists_trim(context, 0);
     svmx_kernel_release(appends->place[0]);
     svmx_kernel_release(appends->place[1]);
+    svmx_program_release(appends->program);
     pthread_mutex_destroy(&appends->lock);
     free(appends);
     context->appends = NULL;

@@ -95,21 +95,18 @@ static svmx_status copy_records(svmx_context *context, const svmx__list *list, t
 }
 
 static svmx_status find_kernel(svmx_context *context, bool words, svmx_kernel **kernel) {
-    svmx_kernel **kept = context->appends->place;
-    svmx_status status = SVMX_OK;
-    if (!kept[words]) {
-        const char *options[SVMX_MAX_DEVICES];
-        for (unsigned d = 0; d < context->count; d++)
-            options[d] = "-cl-kernel-arg-info";
-        svmx_program *built = NULL;
-        if (!kept[!words])
-            SVMX__TRY(svmx__program_compile(context, (const char *[]){svmx__place_cl}, 1, options, &built));
-        status = svmx_kernel_create(built ? built : kept[!words]->program,
-                                    words ? "svmx_place_uint" : "svmx_place_uchar", &kept[words]);
-        svmx_program_release(built);
-    }
-    *kernel = kept[words];
-    return status;
+    svmx__appends *appends = context->appends;
+    const char *options[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < context->count; d++)
+        options[d] = "-cl-kernel-arg-info";
+    if (!appends->program)
+        SVMX__TRY(
+            svmx__program_compile(context, (const char *[]){svmx__place_cl}, 1, options, &appends->program));
+    if (!appends->place[words])
+        SVMX__TRY(svmx_kernel_create(appends->program, words ? "svmx_place_uint" : "svmx_place_uchar",
+                                     &appends->place[words]));
+    *kernel = appends->place[words];
+    return SVMX_OK;
 }
 
 static svmx_status place_records(svmx_context *context, const svmx__list *list) {

@@ -36,14 +36,15 @@ typedef struct svmx__appends {
      */
     pthread_mutex_t lock;
     svmx__link open;
-    svmx__link spare;      /* joined lists that keep their hidden buffers, oldest first */
+    svmx__link spare; /* joined lists that keep their hidden buffers, oldest first */
+    svmx_program *program;
     svmx_kernel *place[2]; /* for bytes and for words */
 } svmx__appends;
 
 /* All of these need the appends' lock, and are called without the context's. */
 
 /* The open list of an argument. Opening one joins those in its way. */
-svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__list **list);
+svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__list **found);
 
 /* Gives a device its hidden buffers, and the two arguments that stand for the list there. */
 svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned device, svmx_arg args[2]);

@@ -123,6 +123,46 @@ Test(grids, finds_uses_that_the_source_hides) {
     svmx_context_release(ctx);
 }
 
+Test(grids, the_linear_id_counts_through_the_whole) {
+    static const char source[] =
+        "kernel void k(global uint *out) {\n"
+        "    out[(get_global_id(1) - 5) * 4 + get_global_id(0) - 3] = get_global_linear_id();\n"
+        "}\n";
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_program *program;
+    svmx_kernel *kernel;
+    if (svmx_program_build(ctx, source, "-cl-std=CL2.0", &program) != SVMX_OK) {
+        svmx_context_release(ctx);
+        cr_skip_test("needs OpenCL C 2.0");
+    }
+    assert_ok(svmx_kernel_create(program, "k", &kernel));
+    uint32_t expected[24];
+    for (uint32_t i = 0; i < COUNT(expected); i++)
+        expected[i] = i;
+    uint32_t *out = test_alloc(ctx, sizeof expected);
+    assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){2, {4, 6}, {2, 1}, {3, 5}},
+                          ARGS(svmx_sliced(svmx_overwrite(out, sizeof expected), 16)), NULL));
+    assert_holds(ctx, out, expected, sizeof expected);
+    svmx_kernel_release(kernel);
+    svmx_program_release(program);
+    svmx_context_release(ctx);
+}
+
+/* More offsets than a kernel keeps builds for, with launches still in flight, and then the first again. */
+Test(grids, old_builds_make_way) {
+    enum { SHAPES = 17 };
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_kernel *kernel =
+        test_kernel(ctx, "kernel void k(global uint *p) { atomic_add(p, get_global_offset(0)); }", "k");
+    uint32_t *sum = test_alloc(ctx, 4);
+    for (size_t i = 0; i <= SHAPES; i++)
+        assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){1, {2}, {1}, {1 + i % SHAPES}},
+                              ARGS(svmx_update(sum, 4, SVMX_ADD, SVMX_U32)), NULL));
+    assert_holds(ctx, sum, &(uint32_t){SHAPES * (SHAPES + 1) + 2}, 4);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
 TEST_STRATEGIES(grids, a_reduction_by_groups_is_exact) {
     static const char source[] = "kernel void sum(global const uint *in, uint n, global uint *sums, global "
                                  "uint *total, local uint *room) {\n"

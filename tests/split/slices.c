@@ -88,3 +88,37 @@ Test(slices, a_range_for_each_device_needs_none) {
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
+
+TEST_STRATEGIES(slices, compound_arguments_pass_through) {
+    static const char source[] =
+        "kernel void k(SVMX_LARGE(out), SVMX_TRACKED(u32, groups), SVMX_SHARDED(table), global uint *list,\n"
+        "              global uint *count) {\n"
+        "    const uint i = get_global_id(0);\n"
+        "    SVMX_AT(uint, out, i) = get_global_size(0) - i;\n"
+        "    SVMX_UPDATE(add, u32, groups, get_group_id(0), 1);\n"
+        "    SVMX_SEND(u32, table, i % 4, i);\n"
+        "    if (i % 16 == 15) list[atomic_inc(count)] = i;\n"
+        "}\n";
+    enum { N = 32 };
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *kernel = test_kernel(ctx, source, "k");
+    uint32_t expected[N];
+    for (uint32_t i = 0; i < N; i++)
+        expected[i] = N - i;
+    uint32_t *out = test_alloc(ctx, sizeof expected);
+    uint32_t *groups = test_alloc(ctx, 16);
+    uint32_t *table = test_alloc(ctx, 16);
+    uint32_t *list = test_alloc(ctx, 12);
+    assert_ok(
+        svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){1, {N}, {8}},
+                    ARGS(svmx_sliced(svmx_large(svmx_overwrite(out, sizeof expected)), 4),
+                         svmx_tracked(groups, 16, SVMX_ADD, SVMX_U32),
+                         svmx_sharded(table, 16, SVMX_ADD, SVMX_U32, 1), svmx_append(list, 8, 4, list + 2)),
+                    NULL));
+    assert_holds(ctx, out, expected, sizeof expected);
+    assert_holds(ctx, groups, ((uint32_t[]){8, 8, 8, 8}), 16);
+    assert_holds(ctx, table, ((uint32_t[]){112, 120, 128, 136}), 16);
+    assert_holds(ctx, list, ((uint32_t[]){15, 31, 2}), 12);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
