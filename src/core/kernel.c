@@ -9,11 +9,13 @@
 
 /*
  * On NVIDIA, an argument that has held an SVM pointer makes every launch fail once it is given a cl_mem. So
- * each mix of the two has its own cl_kernel.
+ * each mix of the two has its own cl_kernel. So has a launch that lists the SVM that it reaches: the list
+ * stays with the cl_kernel, and NVIDIA crashes on a later launch if one of its allocations has been freed.
  */
 typedef struct svmx__variant {
     struct svmx__variant *next;
     cl_kernel kernel;
+    bool reaches;
     bool svm[];
 } variant;
 
@@ -31,7 +33,8 @@ static svmx_status create(const svmx_kernel *kernel, unsigned device, cl_kernel 
     return svmx__opencl_status(code, "clCreateKernel", device);
 }
 
-static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx__binding *bindings) {
+static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx__binding *bindings,
+                               bool reaches) {
     variant *made = malloc(sizeof *made + entry->count * sizeof(bool));
     if (!made) {
         (void)clReleaseKernel(kernel);
@@ -39,6 +42,7 @@ static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx_
     }
     made->next = entry->variants;
     made->kernel = kernel;
+    made->reaches = reaches;
     for (size_t i = 0; i < entry->count; i++)
         made->svm[i] = is_svm(bindings, i);
     entry->variants = made;
@@ -46,18 +50,18 @@ static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx_
 }
 
 svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
-                                 cl_kernel *found) {
+                                 bool reaches, cl_kernel *found) {
     svmx__entry *entry = &kernel->entries[device];
     for (const variant *each = entry->variants; each; each = each->next) {
         size_t i = 0;
         while (i < entry->count && each->svm[i] == is_svm(bindings, i))
             i++;
         *found = each->kernel;
-        if (i == entry->count)
+        if (i == entry->count && each->reaches == reaches)
             return SVMX_OK;
     }
     SVMX__TRY(create(kernel, device, found));
-    return add_variant(entry, *found, bindings);
+    return add_variant(entry, *found, bindings, reaches);
 }
 
 /* Information may be missing or too long. A driver that ran out of memory is another matter. */
@@ -125,7 +129,7 @@ static svmx_status open_entry(svmx_kernel *kernel, unsigned d, const char *name)
     SVMX__TRY(create(kernel, d, &first));
     const svmx_status counted =
         SVMX__CL(d, clGetKernelInfo, first, CL_KERNEL_NUM_ARGS, sizeof entry->count, &entry->count, NULL);
-    SVMX__TRY(add_variant(entry, first, NULL));
+    SVMX__TRY(add_variant(entry, first, NULL, false));
     SVMX__TRY(counted);
     entry->parameters = calloc(entry->count + 1, sizeof *entry->parameters);
     if (!entry->parameters)

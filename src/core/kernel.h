@@ -75,16 +75,22 @@ svmx_program *svmx__program_retain(svmx_program *program);
 void svmx__program_drop(svmx_program *program);
 void svmx__kernel_drop(svmx_kernel *kernel);
 
-/* The cl_kernel that has only ever taken SVM pointers where `bindings` has them. NULL `bindings` is none. */
+/*
+ * The cl_kernel that has only ever taken SVM pointers where `bindings` has them (NULL is nowhere), and a list
+ * of SVM that it reaches only if it `reaches`.
+ */
 svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
-                                 cl_kernel *variant);
+                                 bool reaches, cl_kernel *variant);
 
-/* Makes a task that runs a kernel, for the caller to submit. It copies the values, and keeps the kernel. */
+/* The SVM allocations that a kernel may reach through pointers in its arguments. */
+typedef struct svmx__reach {
+    void **pointers;
+    size_t count;
+} svmx__reach;
+
+/* Makes a task that runs a kernel, for the caller to submit. It copies the values and `reach`. */
 svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
-                              const svmx__binding *bindings, size_t count, svmx__deps *deps,
-                              svmx__task **task);
-
-/* Lists the SVM that such a task reaches through pointers. It takes over `pointers`. */
-void svmx__kernel_task_reach(svmx__task *task, void **pointers, size_t count);
+                              const svmx__binding *bindings, size_t count, svmx__reach reach,
+                              svmx__deps *deps, svmx__task **task);
 
 #endif

@@ -2,8 +2,6 @@
  */
 #include "core/kernel.h"
 
-#include <stdlib.h>
-
 typedef struct bound {
     svmx__binding binding;
     cl_mem view;
@@ -14,9 +12,9 @@ typedef struct kernel_task {
     svmx_kernel *kernel;
     cl_kernel variant;
     svmx_grid grid;
-    void **pointers;
-    size_t pointer_count, count;
-    bound args[]; /* and after them, the values' bytes */
+    svmx__reach reach;
+    size_t count;
+    bound args[]; /* and after them, the pointers of `reach` and the values' bytes */
 } kernel_task;
 
 static svmx_status bind(kernel_task *job, cl_uint i) {
@@ -36,6 +34,15 @@ static svmx_status bind(kernel_task *job, cl_uint i) {
     return binding->at.block->storage->bind(job->variant, i, binding->at, binding->size, &job->args[i].view);
 }
 
+static svmx_status list_reach(const kernel_task *job) {
+    const svmx__device *device = &job->kernel->program->context->devices[job->task.lane->device];
+    const cl_int code = clSetKernelExecInfo(job->variant, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                            job->reach.count * sizeof(void *), job->reach.pointers);
+    if (code == CL_INVALID_KERNEL && device->hardware.quirks.refuses_exec_info)
+        return SVMX_OK;
+    return svmx__opencl_status(code, "clSetKernelExecInfo", device->index);
+}
+
 static svmx_status run(svmx__task *task) {
     kernel_task *job = (kernel_task *)task;
     const unsigned device = task->lane->device;
@@ -43,9 +50,8 @@ static svmx_status run(svmx__task *task) {
     svmx_status status = SVMX_OK;
     for (cl_uint i = 0; i < job->count && status == SVMX_OK; i++)
         status = bind(job, i);
-    if (status == SVMX_OK && job->pointers)
-        status = SVMX__CL(device, clSetKernelExecInfo, job->variant, CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                          job->pointer_count * sizeof(void *), job->pointers);
+    if (status == SVMX_OK && job->reach.count > 0)
+        status = list_reach(job);
     if (status == SVMX_OK)
         status =
             SVMX__CL(device, clEnqueueNDRangeKernel, task->lane->queue, job->variant, grid->dims,
@@ -65,7 +71,6 @@ static void end(svmx__task *task) {
         if (arg->binding.kind == SVMX__BIND_SAMPLER)
             (void)clReleaseSampler(svmx__unconst(arg->binding.value));
     }
-    free(job->pointers);
     svmx__kernel_drop(job->kernel);
 }
 
@@ -83,16 +88,16 @@ static svmx_status keep(bound *arg, char **bytes, unsigned device) {
 }
 
 svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
-                              const svmx__binding *bindings, size_t count, svmx__deps *deps,
-                              svmx__task **task) {
+                              const svmx__binding *bindings, size_t count, svmx__reach reach,
+                              svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type type = {SVMX__ON_LANE, run, end};
     cl_kernel variant;
-    svmx_status status = svmx__kernel_variant(kernel, lane->device, bindings, &variant);
+    svmx_status status = svmx__kernel_variant(kernel, lane->device, bindings, reach.count > 0, &variant);
     if (status != SVMX_OK) {
         svmx__deps_clear(deps);
         return status;
     }
-    size_t size = sizeof(kernel_task) + count * sizeof(bound);
+    size_t size = sizeof(kernel_task) + count * sizeof(bound) + reach.count * sizeof(void *);
     for (size_t i = 0; i < count; i++)
         size += bindings[i].kind == SVMX__BIND_VALUE ? svmx__round_up(bindings[i].size, 8) : 0;
     kernel_task *job = svmx__task_new(lane->scheduler, &type, size, lane, deps);
@@ -102,7 +107,10 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_
     kernel->references++;
     job->variant = variant;
     job->grid = *grid;
-    char *bytes = (char *)(job->args + count);
+    job->reach = (svmx__reach){(void **)(job->args + count), reach.count};
+    for (size_t i = 0; i < reach.count; i++)
+        job->reach.pointers[i] = reach.pointers[i];
+    char *bytes = (char *)(job->reach.pointers + reach.count);
     while (job->count < count && status == SVMX_OK) {
         job->args[job->count].binding = bindings[job->count];
         status = keep(&job->args[job->count], &bytes, lane->device);
@@ -115,9 +123,4 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_
     }
     *task = &job->task;
     return SVMX_OK;
-}
-
-void svmx__kernel_task_reach(svmx__task *task, void **pointers, size_t count) {
-    ((kernel_task *)task)->pointers = pointers;
-    ((kernel_task *)task)->pointer_count = count;
 }

@@ -22,7 +22,7 @@ typedef struct launch {
     svmx__access access;
     slot *slots;
     svmx__binding *bindings;
-    size_t pointing; /* buffers that it reaches through pointers */
+    svmx__reach reach;
     void *heap;
 } launch;
 
@@ -32,6 +32,7 @@ typedef struct room {
     slot slots[FEW];
     svmx__use uses[FEW];
     svmx__binding bindings[3 * FEW];
+    void *pointers[FEW];
 } room;
 
 static const char *reason_for(const svmx_arg *arg) {
@@ -82,14 +83,14 @@ static void add_pointed_at(launch *job, svmx__mode mode) {
             if (arg->use.buffer == buffer && arg->use.bound && svmx__covers(arg->use.request.range, whole))
                 use = arg->use;
         access->uses[access->count++] = use;
-        job->pointing++;
+        job->reach.pointers[job->reach.count++] = buffer->home.base;
     }
 }
 
 static void collect_uses(launch *job) {
     svmx__access *access = &job->access;
     unsigned pointer_modes = 0;
-    access->count = access->extra = job->pointing = 0;
+    access->count = access->extra = job->reach.count = 0;
     for (size_t i = 0; i < job->call->count; i++) {
         const svmx_arg *arg = &job->call->args[i];
         slot *here = &job->slots[i];
@@ -189,33 +190,18 @@ static void touch_extras(const launch *job, svmx__deps *deps, svmx__task *task) 
     }
 }
 
-static svmx_status list_pointers(const launch *job, void ***pointers) {
-    *pointers = job->pointing ? malloc(job->pointing * sizeof(void *)) : NULL;
-    if (job->pointing && !*pointers)
-        return SVMX__NO_MEMORY();
-    for (size_t i = 0; i < job->pointing; i++)
-        (*pointers)[i] = job->access.uses[job->access.count - 1 - i].buffer->home.base;
-    return SVMX_OK;
-}
-
 static svmx_status submit(launch *job, svmx__task **task) {
     const svmx__call *call = job->call;
     svmx_context *context = job->access.context;
     svmx__lane *lane = call->event ? job->device->timed : &job->device->lanes[SVMX__COMPUTE];
     svmx__deps deps = {0};
-    void **pointers;
     /* Fills and twins go into the queue first, so that the kernel can follow them at once. */
     svmx__scheduler_run(&context->scheduler);
-    SVMX__TRY(list_pointers(job, &pointers));
+
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
-    const svmx_status status =
-        svmx__kernel_task(call->kernel, lane, &job->grid, job->bindings, bind_all(job), &deps, task);
-    if (status != SVMX_OK) {
-        free(pointers);
-        return status;
-    }
-    svmx__kernel_task_reach(*task, pointers, job->pointing);
+    SVMX__TRY(svmx__kernel_task(call->kernel, lane, &job->grid, job->bindings, bind_all(job), job->reach,
+                                &deps, task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
                                    call->kernel->entries[call->device].name};
     (*task)->timed = call->event != NULL;
@@ -244,14 +230,15 @@ static svmx_status validate(launch *job, room *few) {
     job->slots = few->slots;
     job->access.uses = few->uses;
     job->bindings = few->bindings;
+    job->reach.pointers = few->pointers;
     if (uses > FEW) {
         free(job->heap);
-        job->heap = job->slots =
-            malloc(uses * (sizeof(slot) + sizeof(svmx__use) + 3 * sizeof(svmx__binding)));
+        job->heap = job->slots = malloc(uses * (sizeof(room) / FEW));
         if (!job->heap)
             return SVMX__NO_MEMORY();
         job->access.uses = (svmx__use *)(job->slots + uses);
         job->bindings = (svmx__binding *)(job->access.uses + uses);
+        job->reach.pointers = (void **)(job->bindings + 3 * uses);
     }
     return find_ranges(job);
 }

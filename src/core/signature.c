@@ -90,7 +90,7 @@ static svmx_status check_value(const svmx__call *call, cl_uint index, const svmx
     bool fits = arg->size == svmx__type_size(parameter->scalar);
     if (!parameter->scalar) { /* only the driver knows its size */
         cl_kernel kernel;
-        SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, &kernel));
+        SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, false, &kernel));
         const cl_int code = clSetKernelArg(kernel, index, arg->size, arg->pointer);
         fits = code != CL_INVALID_ARG_SIZE;
         SVMX__TRY(fits ? svmx__opencl_status(code, "clSetKernelArg", call->device) : SVMX_OK);

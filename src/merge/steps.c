@@ -32,7 +32,7 @@ static svmx_status launch(const svmx__merge_plan *plan, const svmx__party *party
     const size_t size = group_size(plan, party, kernel);
     const svmx_grid grid = {.dims = 1, .global = {groups * size}, .local = {size}};
     SVMX__TRY(svmx__kernel_task(plan->kernels[kernel], &party->device->lanes[SVMX__COMPUTE], &grid, bindings,
-                                count, deps, task));
+                                count, (svmx__reach){0}, deps, task));
     (*task)->label = (svmx__label){kernel == SVMX__APPLY ? SVMX__WORK_APPLY : SVMX__WORK_DIFF, names[kernel],
                                    plan->buffer};
     svmx__task_submit(*task, parent);

@@ -10,6 +10,7 @@ typedef struct svmx__quirks {
     bool shared_mem_on_host; /* in such a context, a cl_mem moves whole through the host */
     bool svm_pins_host;      /* every SVM allocation pins as much host memory */
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
+    bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
     bool one_call_at_a_time; /* in the whole process */
 } svmx__quirks;

@@ -20,6 +20,9 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,
+        /* PoCL 5 takes it only for a program that is built for the first device of its context. */
+        .refuses_exec_info =
+            svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language"),
     };
 }
 
