@@ -24,7 +24,7 @@ typedef struct svmx__mailbox {
 
 /* Lends a mailbox whose parts have at least these sizes. */
 svmx_status svmx__mailbox_take(svmx_context *context, unsigned device, const size_t *sizes,
-                               svmx__mailbox **mailbox);
+                               svmx__mailbox **taken);
 
 /* Work on it may be in flight. NULL is ignored. */
 void svmx__mailbox_return(svmx_context *context, svmx__mailbox *mailbox);

@@ -186,7 +186,8 @@ static size_t even_out(size_t most, size_t length, size_t unit) {
     for (unsigned i = 0; i < 10 && unit <= most / 16; i++)
         unit *= 2;
     most = svmx__max(most / unit, 1) * unit;
-    return svmx__round_up(svmx__divide_up(length, svmx__divide_up(length, most)), unit);
+    const size_t strips = svmx__max(svmx__divide_up(length, most), 1);
+    return svmx__round_up(svmx__divide_up(length, strips), unit);
 }
 
 static size_t choose_chunk(const svmx__device *device, const footprint *needs, size_t share) {
