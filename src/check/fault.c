@@ -2,38 +2,37 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* The handler takes no lock, so regions are reused and never freed. */
 typedef struct region {
-    struct region *next;
-    _Atomic(char *) base; /* NULL if it is free */
-    atomic_size_t size;
+    _Atomic(struct region *) next;
+    char *base;
+    size_t size;
     _Atomic(char *) fault;
 } region;
 
+/* The handler takes no lock. It counts itself in `handlers`, and no region is freed under it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(region *) regions;
-static atomic_long pending;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for taking a region, and for `installed` */
+static atomic_long handlers, pending;
 static bool installed;
 static struct sigaction earlier;
 
 static bool forgive(char *address) {
-    for (region *at = regions; at; at = at->next) {
-        char *base = at->base;
-        const size_t size = at->size;
-        if (!base || (uintptr_t)address - (uintptr_t)base >= size || base != at->base)
-            continue;
-        if (mprotect(base, size, PROT_READ | PROT_WRITE) != 0)
-            return false;
-        char *none = NULL;
+    handlers++;
+    region *at = regions;
+    while (at && (uintptr_t)address - (uintptr_t)at->base >= at->size)
+        at = at->next;
+    const bool opened = at && mprotect(at->base, at->size, PROT_READ | PROT_WRITE) == 0;
+    char *none = NULL;
+    if (opened)
         pending += atomic_compare_exchange_strong(&at->fault, &none, address);
-        return true;
-    }
-    return false;
+    handlers--;
+    return opened;
 }
 
 static void handle(int number, siginfo_t *info, void *state) {
@@ -62,11 +61,12 @@ __attribute__((destructor)) static void uninstall(void) {
         (void)sigaction(SIGSEGV, &earlier, NULL);
 }
 
-static region *region_at(const void *base) {
-    region *at = regions;
-    while (at && at->base != base)
-        at = at->next;
-    return at;
+/* The link that points at a region. Needs the lock. */
+static _Atomic(region *) *link_to(const void *base) {
+    _Atomic(region *) *link = &regions;
+    for (region *at = *link; at->base != base; at = *link)
+        link = &at->next;
+    return link;
 }
 
 static svmx_status watch(void *base, size_t size) {
@@ -74,16 +74,13 @@ static svmx_status watch(void *base, size_t size) {
     if (!installed && sigaction(SIGSEGV, &action, &earlier) != 0)
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "checking mode cannot handle SIGSEGV: %s", strerror(errno));
     installed = true;
-    region *at = region_at(NULL);
-    if (!at) {
-        at = calloc(1, sizeof *at);
-        if (!at)
-            return SVMX__NO_MEMORY();
-        at->next = regions;
-        regions = at;
-    }
-    at->size = size;
-    at->base = base;
+    region *made = calloc(1, sizeof *made);
+    if (!made)
+        return SVMX__NO_MEMORY();
+    made->base = base;
+    made->size = size;
+    made->next = regions;
+    regions = made;
     return SVMX_OK;
 }
 
@@ -95,9 +92,15 @@ svmx_status svmx__faults_watch(void *base, size_t size) {
 }
 
 void svmx__faults_unwatch(const void *base) {
-    size_t offset;
-    (void)svmx__fault_take(base, &offset);
-    region_at(base)->base = NULL;
+    pthread_mutex_lock(&lock);
+    _Atomic(region *) *link = link_to(base);
+    region *gone = *link;
+    *link = gone->next;
+    pthread_mutex_unlock(&lock);
+    while (handlers > 0)
+        sched_yield();
+    pending -= gone->fault != NULL;
+    free(gone);
 }
 
 bool svmx__faults_pending(void) {
@@ -105,7 +108,10 @@ bool svmx__faults_pending(void) {
 }
 
 bool svmx__fault_take(const void *base, size_t *offset) {
-    const char *address = atomic_exchange(&region_at(base)->fault, NULL);
+    pthread_mutex_lock(&lock);
+    region *at = *link_to(base);
+    pthread_mutex_unlock(&lock);
+    const char *address = atomic_exchange(&at->fault, NULL);
     if (!address)
         return false;
     pending--;

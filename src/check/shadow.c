@@ -102,8 +102,6 @@ void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry) {
 
 svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry) {
     const unsigned kind = shadow->arg.kind;
-    if (shadow->role != SVMX__SHADOWED || kind == SVMX__ARG_READ || kind == SVMX__ARG_SCRATCH)
-        return SVMX_OK;
     const svmx_arg range =
         slice_for(shadow, kind == SVMX__ARG_UPDATE ? SVMX__ARG_UPDATE : SVMX__ARG_OVERWRITE);
     return svmx__ferry_store(ferry, &range, shadow->after + shadow->lead + shadow->slice.begin);

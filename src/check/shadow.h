@@ -49,7 +49,7 @@ svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry);
 /* Frees the hidden buffer alone. */
 void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry);
 
-/* Makes the kernel's changes real. */
+/* Makes the kernel's changes to a shadowed write, overwrite or update real. */
 svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry);
 
 /* Undoes svmx__shadow_open(), even one that failed. */

@@ -5,6 +5,7 @@
 #include "check/check.h"
 #include "check/findings.h"
 #include "check/turn.h"
+#include "split/spoil.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,8 @@ typedef struct trial {
     svmx_arg *args;        /* what the kernel gets */
     svmx_event *event;
     bool repeatable; /* nobody could tell if the kernel ran again */
-    bool ran;
+    bool in_place;   /* it writes buffers with pointers */
+    bool ran, stored;
 } trial;
 
 static const svmx__parameter *parameter_of(const svmx__call *call, size_t index) {
@@ -69,7 +71,6 @@ static void share(trial *job, size_t index) {
 static void cast(trial *job) {
     const svmx__call *call = job->call;
     svmx_context *context = job->ferry.context;
-    bool writes_pointers = false;
     job->repeatable = !has_effects(call->kernel->program, &context->devices[call->device]);
     for (size_t i = 0; i < call->count; i++) {
         const svmx_arg *arg = &call->args[i];
@@ -81,8 +82,8 @@ static void cast(trial *job) {
         shadow->slice =
             arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
         shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
-        writes_pointers |= pointers && arg->kind != SVMX__ARG_READ;
-        job->repeatable &= arg->kind != SVMX__ARG_MEM && !writes_pointers;
+        job->in_place |= pointers && arg->kind != SVMX__ARG_READ;
+        job->repeatable &= arg->kind != SVMX__ARG_MEM && !job->in_place;
         if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
             parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
             continue;
@@ -95,7 +96,7 @@ static void cast(trial *job) {
     }
     /* Such a launch may write to every buffer with pointers. */
     for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + call->count; shadow++)
-        if (writes_pointers && shadow->role == SVMX__IN_PLACE && shadow->arg.kind == SVMX__ARG_READ)
+        if (job->in_place && shadow->role == SVMX__IN_PLACE && shadow->arg.kind == SVMX__ARG_READ)
             shadow->role = SVMX__UNWATCHED;
 }
 
@@ -177,15 +178,23 @@ static svmx_status hear(trial *job) {
     return SVMX_OK;
 }
 
+static bool is_output(const svmx__shadow *shadow) {
+    return svmx__arg_is_range(&shadow->arg) && shadow->arg.kind != SVMX__ARG_READ;
+}
+
 /* Updates go first: they take the most memory, and may be holding some. */
 static svmx_status commit(trial *job) {
     svmx__shadow *end = job->shadows + job->call->count;
     for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
         svmx__shadow_vacate(shadow, &job->ferry);
     for (int updates = 1; updates >= 0; updates--) {
-        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
-            if ((shadow->arg.kind == SVMX__ARG_UPDATE) == updates)
-                SVMX__TRY(svmx__shadow_commit(shadow, &job->ferry));
+        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++) {
+            if (shadow->role != SVMX__SHADOWED || !is_output(shadow) ||
+                (shadow->arg.kind == SVMX__ARG_UPDATE) != updates)
+                continue;
+            SVMX__TRY(svmx__shadow_commit(shadow, &job->ferry));
+            job->stored = true;
+        }
         for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
             if (shadow->arg.kind == SVMX__ARG_UPDATE)
                 svmx__shadow_close(shadow, &job->ferry);
@@ -220,6 +229,14 @@ static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
     return commit(job);
 }
 
+/* A launch that stops with only some of its changes made has failed, as a command may. */
+static void spoil_outputs(const trial *job, svmx_status status) {
+    for (const svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++)
+        if (is_output(shadow) && svmx__length(shadow->slice) > 0)
+            svmx__spoil(job->ferry.context, (const char *)shadow->arg.pointer + shadow->slice.begin,
+                        svmx__length(shadow->slice), status);
+}
+
 static svmx_status launch(trial *job) {
     svmx_status status = SVMX_ERROR_DEVICE_MEMORY;
     svmx__enter(job->ferry.context);
@@ -234,6 +251,8 @@ static svmx_status launch(trial *job) {
     /* The plain launch knows what to do with a failed input, and what to say of one that does not fit. */
     if (!job->ran && (status == SVMX_OK || status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_BUSY))
         return svmx__launch_plain(job->call);
+    if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
+        spoil_outputs(job, status);
     if (status == SVMX_OK && job->event)
         *job->call->event = job->event;
     else
