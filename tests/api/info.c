@@ -91,7 +91,7 @@ Test(info, structs_may_be_older_or_newer) {
     } options = {{.strategy = SVMX_STRATEGY_COPY, .devices = test_devices(1)}, 1};
     svmx_context *ctx;
     options.known.size = sizeof options;
-    assert_fails(svmx_context_create(&options.known, &ctx), SVMX_ERROR_INVALID, "member");
+    assert_fails(svmx_context_create(&options.known, &ctx), SVMX_ERROR_UNSUPPORTED, "member");
     options.later = 0;
     assert_ok(svmx_context_create(&options.known, &ctx));
     svmx_context_release(ctx);
