@@ -4,12 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* PoCL keeps a buffer for as long as it is mapped, which a leak checker would hold against the test. */
+static void close_forgotten(const memory *self, const mapping *map) {
+    cl_command_queue closer =
+        driver->clCreateCommandQueue(self->context->base.handle, self->context->devices[0], 0, NULL);
+    driver->clEnqueueUnmapMemObject(closer, self->base.handle, (void *)map->pointer, 0, NULL, NULL);
+    driver->clFinish(closer);
+    driver->clReleaseCommandQueue(closer);
+}
+
 void memory_destroy(object *base) {
     memory *self = (memory *)base;
     capacity_refund(self);
     while (self->maps) {
         mapping *map = self->maps;
         self->maps = map->next;
+        if (base->kind == KIND_MEMORY)
+            close_forgotten(self, map);
         free(map);
     }
 }
