@@ -11,6 +11,14 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Only the old lookup, with no platform, reaches the loader's own extensions. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static inline int loader_is_ocl_icd(void) {
+    return clGetExtensionFunctionAddress("clGetICDLoaderInfoOCLICD") != NULL;
+}
+#pragma GCC diagnostic pop
+
 /* Call it before any OpenCL call. `settings` is a list such as "PROFILE=coarse MEMORY=1M,4M", which replaces
  * the set-up's. Skips the test unless the driver is PoCL with two devices, which every disguise can start
  * from. */
@@ -38,13 +46,16 @@ static inline const layer_control *layer_load(const char *settings) {
 
     const layer_control *layer = layer_find();
     cl_platform_id platform = NULL;
-    cl_uint devices = 0;
+    cl_uint platforms = 0, devices = 0;
     char suffix[32] = "";
-    clGetPlatformIDs(1, &platform, NULL);
+    clGetPlatformIDs(1, &platform, &platforms);
     clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &devices);
-    if (strcmp(suffix, "POCL") != 0 || devices < 2)
-        cr_skip_test("needs PoCL with two devices");
+    if (platforms != 1 || strcmp(suffix, "POCL") != 0 || devices < 2)
+        cr_skip_test("needs PoCL alone, with two devices");
+    /* CUDA's loader ignores layers. With ocl-icd, a missing layer is a fault. */
+    if (!layer && !loader_is_ocl_icd())
+        cr_skip_test("this ICD loader does not load layers");
     cr_assert_not_null(layer, "the ICD loader did not load " LAYER_PATH);
     layer->reset();
     return layer;
