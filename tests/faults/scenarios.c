@@ -176,9 +176,9 @@ TEST_STRATEGIES(sweep, copies) {
 enum { TINY_BUDGET = 192 << 10, TINY_PART = 8192 };
 static const char tiny_cards[] = "MEMORY=192K,1M MAX_ALLOC=64K,128K";
 
-/* The buffer is larger than either card's largest allocation, and an epoch is open when room runs out. */
-static void eviction(void) {
-    const words big = allocate(MOST_WORDS, 0), bins = part(big, 0, TINY_PART);
+/* An epoch is open when room runs out. */
+static void evict_from(words big) {
+    const words bins = part(big, 0, TINY_PART);
     ramp(1, bins, 1);
     add(0, bins, 50, 1);
     add(1, bins, 50, 2);
@@ -189,14 +189,27 @@ static void eviction(void) {
     assert_that(run.may_fail || test_counters(run.ctx).evictions > before, "nothing was evicted");
 }
 
+static void eviction(void) {
+    evict_from(allocate(MOST_WORDS, 0));
+}
+
+/* The epoch lies across the offset of 4 GiB, in a buffer far larger than either card. */
+static void far_eviction(void) {
+    const size_t start = ((size_t)4 << 30) - BYTES(TINY_PART / 2);
+    svmx_status status = SVMX_OK;
+    char *base = svmx_alloc(run.ctx, start + BYTES(MOST_WORDS), 0, &status);
+    must(status);
+    evict_from(adopt(base + start, MOST_WORDS));
+}
+
 Test(sweep, eviction_shared) {
     sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_SHARED},
-          (scenario){tiny_cards, TINY_BUDGET, eviction, .long_sweep = true});
+          (scenario){tiny_cards, TINY_BUDGET, far_eviction, .long_sweep = true});
 }
 
 Test(sweep, eviction_separate) {
     sweep((test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE},
-          (scenario){tiny_cards, TINY_BUDGET, eviction, .long_sweep = true});
+          (scenario){tiny_cards, TINY_BUDGET, far_eviction, .long_sweep = true});
 }
 
 Test(sweep, eviction_coarse) {

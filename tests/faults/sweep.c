@@ -71,8 +71,11 @@ static void drop_buffers(void) {
     svmx_merge_release(run.merge);
     run.event = NULL;
     run.merge = NULL;
-    while (run.buffer_count > 0)
-        succeeded(svmx_free(run.ctx, run.buffers[--run.buffer_count].shared));
+    while (run.buffer_count > 0) {
+        svmx_buffer_info info;
+        assert_ok(svmx_buffer_get_info(run.ctx, run.buffers[--run.buffer_count].shared, &info, sizeof info));
+        succeeded(svmx_free(run.ctx, info.base));
+    }
 }
 
 static void recover(scenario plan) {
