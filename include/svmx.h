@@ -116,8 +116,10 @@ typedef struct svmx_options {
     size_t device_memory;
     /** `SVMX_PINNED_MEMORY`: the most host memory that svmx pins. Default: a quarter of RAM. */
     size_t pinned_memory;
-    const char *trace;  /**< `SVMX_TRACE`: a file for a timeline, in Chrome's trace format. */
-    svmx_switch check;  /**< `SVMX_CHECK`: find kernels and host code that break their promises. Slow. */
+    const char *trace; /**< `SVMX_TRACE`: a file for a timeline, in Chrome's trace format. */
+    /** `SVMX_CHECK`: find kernels and host code that break their promises. Slow. A finding that no call is
+     * left to return is printed when the context is released. */
+    svmx_switch check;
     svmx_switch stats;  /**< `SVMX_STATS`: print each buffer's traffic to stderr at release. */
     svmx_switch timing; /**< `SVMX_TIMING`: fill in the `_ns` members of ::svmx_counters. */
     int reserved;       /**< Zero. */

@@ -190,16 +190,9 @@ static void touch_blocks(const svmx__access *access, const svmx__use *use, svmx_
                          svmx__task *task) {
     const svmx__replica *replica = use->request.store;
     const bool shared = !replica && access->device != SVMX_HOST && svmx__home_takes_turns(&use->buffer->home);
-    svmx__block *blocks[] = {replica  ? replica->block
-                             : shared ? use->buffer->home.block
-                                      : NULL,
-                             replica && use->request.tracked ? replica->cards : NULL};
-    for (size_t i = 0; i < SVMX__COUNT(blocks); i++) {
-        if (blocks[i] && deps)
-            svmx__hazard_order(&blocks[i]->hazard, use->request.mode != SVMX__READ, deps);
-        else if (blocks[i])
-            svmx__hazard_record(&blocks[i]->hazard, use->request.mode != SVMX__READ, task);
-    }
+    const bool writes = use->request.mode != SVMX__READ;
+    svmx__block_touch(replica ? replica->block : shared ? use->buffer->home.block : NULL, writes, deps, task);
+    svmx__block_touch(replica && use->request.tracked ? replica->cards : NULL, writes, deps, task);
 }
 
 void svmx__access_gather(svmx__access *access, svmx__deps *deps) {

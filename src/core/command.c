@@ -89,12 +89,10 @@ svmx_status svmx__command_child(const svmx__command *command, svmx__deps *deps, 
 svmx_status svmx__command_submit(const svmx__command *command, svmx__deps *deps, svmx__task **task) {
     const bool writes = command->verb != SVMX__DOWNLOAD;
     svmx__hazard_order(&command->at.block->hazard, writes, deps);
-    if (command->from.block)
-        svmx__hazard_order(&command->from.block->hazard, false, deps);
+    svmx__block_touch(command->from.block, false, deps, NULL);
     SVMX__TRY(svmx__command_child(command, deps, NULL, task));
     svmx__hazard_record(&command->at.block->hazard, writes, *task);
-    if (command->from.block)
-        svmx__hazard_record(&command->from.block->hazard, false, *task);
+    svmx__block_touch(command->from.block, false, NULL, *task);
     return SVMX_OK;
 }
 

@@ -15,6 +15,14 @@ void svmx__hazard_order(svmx__hazard *hazard, bool writes, svmx__deps *deps);
 
 void svmx__hazard_record(svmx__hazard *hazard, bool writes, svmx__task *task);
 
+/* The first of those two if `deps` is given, else the second, so that one walk over memory serves both. */
+static inline void svmx__hazard_touch(svmx__hazard *hazard, bool writes, svmx__deps *deps, svmx__task *task) {
+    if (deps)
+        svmx__hazard_order(hazard, writes, deps);
+    else
+        svmx__hazard_record(hazard, writes, task);
+}
+
 /* Forgets the users that have ended. One that failed is kept, for users that update. */
 void svmx__hazard_prune(svmx__hazard *hazard);
 

@@ -88,6 +88,10 @@ static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__paramet
         return unless_missing(code);
     SVMX__TRY(read_text(kernel, index, CL_KERNEL_ARG_NAME, parameter->name, sizeof parameter->name));
     SVMX__TRY(read_text(kernel, index, CL_KERNEL_ARG_TYPE_NAME, parameter->type, sizeof parameter->type));
+    cl_kernel_arg_type_qualifier qualifiers = 0;
+    SVMX__TRY(unless_missing(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER,
+                                                sizeof qualifiers, &qualifiers, NULL)));
+    parameter->constant = qualifiers & CL_KERNEL_ARG_TYPE_CONST;
     char scalar[sizeof parameter->type];
     const size_t length = strcspn(parameter->type, "*");
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, parameter->type);

@@ -26,6 +26,7 @@ typedef struct svmx__parameter {
         SVMX__IS_SAMPLER
     } kind;
     svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
+    bool constant;    /* what it points at is const */
     char name[48], type[48];
 } svmx__parameter;
 

@@ -183,10 +183,7 @@ static void touch_extras(const launch *job, svmx__deps *deps, svmx__task *task) 
         const bool writes = job->call->args[i].kind == SVMX__ARG_SCRATCH;
         if (block && deps && !writes)
             svmx__deps_need(deps, block->hazard.writer);
-        if (block && deps)
-            svmx__hazard_order(&block->hazard, writes, deps);
-        else if (block)
-            svmx__hazard_record(&block->hazard, writes, task);
+        svmx__block_touch(block, writes, deps, task);
     }
 }
 

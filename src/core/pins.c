@@ -54,6 +54,7 @@ static void start_pinning(svmx__buffer *buffer, svmx__device *device, svmx__task
     if (!job)
         return;
     svmx__home_expect(&buffer->home, whole);
+    job->task.label = (svmx__label){SVMX__WORK_NONE, "pin", buffer, svmx__length(whole)};
     job->device = device;
     job->chunk = entry;
     job->memory = buffer->home.host + whole.begin;

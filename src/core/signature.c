@@ -112,6 +112,10 @@ static svmx_status check_range(const svmx__device *device, const svmx_arg *arg,
         return SVMX__INVALID("the update's type is %s, but the parameter `%s %s` points at %s",
                              svmx__type_name(arg->type), parameter->type, parameter->name,
                              svmx__type_name(parameter->scalar));
+    if (arg->kind == SVMX__ARG_OVERWRITE && parameter->constant)
+        return SVMX__INVALID("svmx_overwrite() would discard the range, but the parameter `%s` points at "
+                             "const data, so the kernel cannot write it",
+                             parameter->name);
     if (parameter->kind == SVMX__IS_CONSTANT && arg->size > device->hardware.constant_memory)
         return SVMX__INVALID("%zu bytes are more than the %zu of a constant buffer on device %u", arg->size,
                              device->hardware.constant_memory, device->index);

@@ -22,6 +22,12 @@ typedef struct svmx__block {
     svmx__link link; /* among its device's spare or dying blocks */
 } svmx__block;
 
+/* NULL is ignored. */
+static inline void svmx__block_touch(svmx__block *block, bool writes, svmx__deps *deps, svmx__task *task) {
+    if (block)
+        svmx__hazard_touch(&block->hazard, writes, deps, task);
+}
+
 /* A byte of a block. */
 typedef struct svmx__address {
     svmx__block *block;

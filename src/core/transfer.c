@@ -170,10 +170,8 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, boo
                           svmx__task **task) {
     svmx__block *from = plan->from.block;
     svmx__block *to = plan->to.block;
-    if (from)
-        svmx__hazard_order(&from->hazard, maps, deps);
-    if (to)
-        svmx__hazard_order(&to->hazard, true, deps);
+    svmx__block_touch(from, maps, deps, NULL);
+    svmx__block_touch(to, true, deps, NULL);
     transfer *made =
         svmx__task_new(&plan->task.label.buffer->context->scheduler, type, sizeof *made, NULL, deps);
     if (!made)
@@ -185,10 +183,8 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, boo
     made->to = plan->to;
     made->pattern = plan->pattern;
     svmx__task_submit(*task, NULL);
-    if (from)
-        svmx__hazard_record(&from->hazard, maps, *task);
-    if (to)
-        svmx__hazard_record(&to->hazard, true, *task);
+    svmx__block_touch(from, maps, NULL, *task);
+    svmx__block_touch(to, true, NULL, *task);
     return SVMX_OK;
 }
 

@@ -115,21 +115,16 @@ static svmx__party party_for(svmx__device *device, const svmx__merge_order *orde
 
 /* Orders a task against all that a party touches if `deps` is given, else records it. */
 static void touch(svmx__party *party, bool writes, svmx__deps *deps, svmx__task *task) {
-    svmx__scratch *scratch = &party->scratch;
-    svmx__block *data[] = {party->data.block, party->twin.block, party->cards};
-    svmx__block *own[4 + SVMX__STAGES] = {scratch->bitmap, scratch->counts, scratch->head, scratch->conflict};
-    memcpy(own + 4, scratch->stages, sizeof scratch->stages);
-    for (size_t i = 0; i < SVMX__COUNT(data) + SVMX__COUNT(own) + 1; i++) {
-        const bool is_data = i < SVMX__COUNT(data);
-        svmx__block *block = is_data                                    ? data[i]
-                             : i - SVMX__COUNT(data) < SVMX__COUNT(own) ? own[i - SVMX__COUNT(data)]
-                                                                        : NULL;
-        svmx__hazard *hazard = block ? &block->hazard : is_data ? NULL : &party->device->scratch.turn;
-        if (hazard && deps)
-            svmx__hazard_order(hazard, writes || !is_data, deps);
-        else if (hazard)
-            svmx__hazard_record(hazard, writes || !is_data, task);
-    }
+    const svmx__scratch *scratch = &party->scratch;
+    svmx__block *const data[] = {party->data.block, party->twin.block, party->cards};
+    svmx__block *const own[] = {scratch->bitmap, scratch->counts, scratch->head, scratch->conflict};
+    for (size_t i = 0; i < SVMX__COUNT(data); i++)
+        svmx__block_touch(data[i], writes, deps, task);
+    for (size_t i = 0; i < SVMX__COUNT(own); i++)
+        svmx__block_touch(own[i], true, deps, task);
+    for (size_t i = 0; i < SVMX__STAGES; i++)
+        svmx__block_touch(scratch->stages[i], true, deps, task);
+    svmx__hazard_touch(&party->device->scratch.turn, true, deps, task);
 }
 
 /* The mirror is replaced only when it is outgrown, and lives until the last task in its hazard has ended. */
