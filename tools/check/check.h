@@ -17,7 +17,9 @@ typedef struct check_settings {
     uint64_t seed, count; /* A count of 0 runs what fits in a short time. */
     uint64_t steps;
     size_t largest;
-    unsigned jobs, timeout;
+    unsigned jobs;   /* Workers that run at once. */
+    unsigned shares; /* Workers among which a column's seeds are divided. */
+    unsigned timeout;
 } check_settings;
 
 typedef struct check_column {

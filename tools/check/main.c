@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ONLY = 1, WITHOUT, LIST, SEED, COUNT, STEPS, LARGEST, JOBS, TIMEOUT };
 
@@ -90,7 +91,7 @@ static const tool_command command = {
                     "  --count N               programs in each seeded cell (default: what fits in seconds)\n"
                     "  --steps LIST            run only these steps of each program, such as 0,3,4\n"
                     "  --largest SIZE          the most that a program uses of a buffer (default 6M)\n"
-                    "  --jobs N                share the programs among N processes (default 1)\n"
+                    "  --jobs N                processes to run at once (default: one a column and core)\n"
                     "  --timeout SECONDS       what counts as a hang (default 120)\n",
     .take = take,
 };
@@ -130,8 +131,17 @@ static void settle_devices(check_settings *settings, json_t *devices, char *list
         settings->largest = simulated ? (size_t)2 << 10 : (size_t)6 << 20;
 }
 
+/* Most of a short run is the driver's compiler, which uses one core. Dividing a column repeats that work. */
+static void settle_jobs(check_settings *settings, unsigned columns) {
+    settings->shares = settings->jobs && settings->count ? settings->jobs : 1;
+    if (!settings->jobs) {
+        long cores = sysconf(_SC_NPROCESSORS_ONLN);
+        settings->jobs = cores > 0 && cores < (long)columns ? (unsigned)cores : columns;
+    }
+}
+
 int main(int argc, char **argv) {
-    check_settings settings = {.seed = 1, .steps = MODEL_ALL_STEPS, .jobs = 1, .timeout = 120};
+    check_settings settings = {.seed = 1, .steps = MODEL_ALL_STEPS, .timeout = 120};
     settings.tool = tool_parse(&command, argc, argv, &settings);
     if (!settings.rows)
         settings.rows = ((uint64_t)1 << check_row_count()) - 1;
@@ -145,6 +155,7 @@ int main(int argc, char **argv) {
     devices = check_survey(&settings);
     settle_devices(&settings, devices, list, sizeof list);
     choose_columns(&settings.tool.context, &table);
+    settle_jobs(&settings, table.column_count);
     check_run_table(&settings, &table);
     (settings.tool.json ? check_print_json : check_print_text)(&settings, &table, devices);
     return tool_finish(check_passed(&table) ? 0 : TOOL_EXIT_FAILURE);

@@ -168,9 +168,9 @@ void check_run_table(const check_settings *settings, check_table *table) {
         for (job *self = jobs; self < jobs + settings->jobs; self++) {
             if (self->pid)
                 watch(settings, table, self);
-            if (!self->pid && next < table->column_count * settings->jobs) {
-                *self = (job){.column = next / settings->jobs,
-                              .share = next % settings->jobs,
+            if (!self->pid && next < table->column_count * settings->shares) {
+                *self = (job){.column = next / settings->shares,
+                              .share = next % settings->shares,
                               .desk = desks + (self - jobs)};
                 start(settings, table, self, 0);
                 next++;

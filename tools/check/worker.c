@@ -77,7 +77,7 @@ static void run_seeds(check_worker *worker, unsigned features, unsigned share) {
     /* The first programs wait for the driver to compile kernels, so they are not timed. */
     double end = 0;
     for (uint64_t i = share; i < allowed.most && (i < allowed.least || !end || now() < end);
-         i += settings->jobs) {
+         i += settings->shares) {
         model_program program;
         worker->desk->seed = settings->seed + i;
         model_generate(&worker->rig.shape, features, worker->desk->seed, &program);

@@ -46,10 +46,8 @@ typedef struct model_plan {
     model_u32 items;
 } model_plan;
 
-/* The element of the custom merge. Its members combine in any order. */
-typedef struct model_triple {
-    model_u32 sum, most, parity;
-} model_triple;
+/* The words of the custom merge's element, which combine in any order. */
+enum { MODEL_SUM, MODEL_MOST, MODEL_PARITY, MODEL_CUSTOM_WORDS };
 
 static inline model_u32 model_hash(model_u32 seed, model_u32 index) {
     model_u32 x = seed + index * 0x9e3779b9U;
@@ -172,12 +170,13 @@ static inline unsigned char model_byte(const model_effect *effect, model_u32 ind
     return effect->kind == MODEL_WIDE && noise >> 31 ? 0 : (unsigned char)noise;
 }
 
-static inline model_triple model_bump(const model_effect *effect, model_u32 element, model_triple triple) {
-    model_u32 noise = model_hash(effect->seed + 5, element);
-    triple.sum += noise;
-    triple.most = noise > triple.most ? noise : triple.most;
-    triple.parity ^= noise >> 3;
-    return triple;
+/* It takes one word at a time, since Mesa 22.3 crashes on compiling a loop that copies the whole struct. */
+static inline model_u32 model_bump(const model_effect *effect, model_u32 element, model_u32 word,
+                                   model_u32 old) {
+    model_u32 noise = model_hash(effect->seed + 5 + word, element);
+    if (word == MODEL_MOST)
+        return noise > old ? noise : old;
+    return word == MODEL_SUM ? old + noise : old ^ noise;
 }
 
 #endif

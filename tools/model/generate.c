@@ -153,7 +153,7 @@ static model_effect pick_update(generator *g) {
         effect = (model_effect){.kind = MODEL_WIDE, .width = widths[below(g, 8)]};
         effect.op = MODEL_STORE + below(g, 2);
     } else if (has(g, MODEL_WITH_CUSTOM) && chance(g, 30)) {
-        effect = (model_effect){.kind = MODEL_CUSTOM, .width = sizeof(model_triple)};
+        effect = (model_effect){.kind = MODEL_CUSTOM, .width = MODEL_CUSTOM_WORDS * sizeof(model_u32)};
     } else {
         pick_op(g, &effect);
     }

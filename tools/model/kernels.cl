@@ -131,8 +131,8 @@ kernel void plain(global void *a, global void *b, global void *c, model_plan pla
             if (effect->kind == MODEL_ATOMIC) {
                 update(at, effect, model_operand(effect, walk.element));
             } else if (effect->kind == MODEL_CUSTOM) {
-                global model_triple *triple = (global model_triple *)at;
-                *triple = model_bump(effect, walk.element, *triple);
+                for (uint i = 0; i < MODEL_CUSTOM_WORDS; i++)
+                    ((global uint *)at)[i] = model_bump(effect, walk.element, i, ((global uint *)at)[i]);
             } else if (effect->kind == MODEL_WIDE) {
                 for (uint i = 0; i < effect->width; i++)
                     at[i] = model_byte(effect, index + i, 0);
@@ -170,9 +170,9 @@ kernel void chase(global void *link, global void *b, model_plan plan) {
     global uchar *target = (global uchar *)(size_t) * (global ulong *)link;
     if (first->kind == MODEL_READ)
         WALK(walk, second, item)
-        write_byte(other + walk.element, second, walk.element, target[SOURCE(first)]);
-    else
-        WALK(walk, first, item) write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
+    write_byte(other + walk.element, second, walk.element, target[SOURCE(first)]);
+    else WALK(walk, first, item)
+        write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
 }
 
 kernel void large(SVMX_LARGE(a), global void *b, model_plan plan) {

@@ -107,5 +107,6 @@ svmx_status model_rig_kernel(model_rig *rig, const char *name, svmx_kernel **ker
 
 svmx_status model_rig_build_merge(model_rig *rig) {
     return rig->merge ? SVMX_OK
-                      : svmx_merge_create(rig->context, merge_source, sizeof(model_triple), &rig->merge);
+                      : svmx_merge_create(rig->context, merge_source, MODEL_CUSTOM_WORDS * sizeof(model_u32),
+                                          &rig->merge);
 }

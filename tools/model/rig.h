@@ -9,7 +9,7 @@ enum { MODEL_MOST_KERNELS = 24 };
 typedef struct model_rig {
     svmx_context *context; /* The caller's. */
     svmx_program *program;
-    svmx_merge *merge; /* Of model_triple. */
+    svmx_merge *merge; /* Of the custom element. */
     struct {
         const char *name;
         svmx_kernel *kernel;

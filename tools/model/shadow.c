@@ -257,10 +257,8 @@ static void update(shadow *self, size_t at, const model_effect *effect, model_u3
     } else if (!known(self, at, effect->width)) {
         set_state(self, at, effect->width, UNKNOWN);
     } else if (effect->kind == MODEL_CUSTOM) {
-        model_triple triple;
-        memcpy(&triple, bytes, sizeof triple);
-        triple = model_bump(effect, element, triple);
-        memcpy(bytes, &triple, sizeof triple);
+        for (model_u32 word = 0; word < MODEL_CUSTOM_WORDS; word++, bytes += 4)
+            save(bytes, 4, model_bump(effect, element, word, (model_u32)load(bytes, 4)));
     } else {
         model_u64 operand = model_operand(effect, element) & ~(model_u64)0 >> (64 - 8 * effect->width);
         save(bytes, effect->width, combine(load(bytes, effect->width), operand, effect));
