@@ -1,4 +1,7 @@
-#define EACH(i, n) uint i = get_global_id(0); i < (n); i += get_global_size(0)
+#define EACH(i, n)             \
+    uint i = get_global_id(0); \
+    i < (n);                   \
+    i += get_global_size(0)
 
 uint place(uint seed, uint i, uint n) {
     const uint x = (seed + i) * 2654435761u;

@@ -75,22 +75,10 @@ Test(sweep, epochs_amd) {
           (scenario){"VENDOR=amd", 0, epochs, .long_sweep = true});
 }
 
-/* Checking mode's signal handler keeps a record for each buffer that has been alive at once. */
-static void checked_chain(void) {
-    static bool first = true;
-    void *spares[4 * MOST_BUFFERS] = {0};
-    for (size_t i = 0; first && i < LENGTH(spares); i++)
-        spares[i] = test_alloc(run.ctx, 1);
-    for (size_t i = 0; first && i < LENGTH(spares); i++)
-        assert_ok(svmx_free(run.ctx, spares[i]));
-    first = false;
-    chain();
-}
-
 Test(sweep, chain_checked_and_traced) {
     setenv("SVMX_CHECK", "1", 1);
     setenv("SVMX_TRACE", "/dev/null", 1);
-    sweep(TEST_COPY, (scenario){"", 0, checked_chain, .long_sweep = true, .with_opening = true});
+    sweep(TEST_COPY, (scenario){"", 0, chain, .long_sweep = true, .with_opening = true});
 }
 
 static void tracked_and_appended(void) {
