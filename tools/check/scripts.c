@@ -22,7 +22,10 @@ static model_step *add(script *s, model_call call, unsigned lane, model_effect e
     effect.seed = model_hash(s->program.count, effect.op * 16 + effect.type);
     effect.size = (model_u32)((s->program.buffers[0].size / effect.width - 2 * margin) * effect.width);
     /* The variant asks for no event, since waiting for one would hide a missing dependency. */
-    *step = (model_step){.call = call, .lane = lane, .variant = 1, .plan = {{effect}, 4 * MODEL_GROUP}};
+    *step = (model_step){.call = call,
+                         .lane = lane,
+                         .variant = 1,
+                         .plan = {{effect}, model_items_for(effect.size) + 4 * MODEL_GROUP}};
     step->places[0].offset = margin * effect.width;
     return step;
 }

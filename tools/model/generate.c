@@ -427,7 +427,10 @@ static model_call pick_call(generator *g) {
 static model_step new_step(generator *g, model_call call) {
     model_step step = {.call = call, .lane = below(g, g->program->lanes)};
     step.variant = (model_u32)draw(g);
-    step.plan.items = MODEL_GROUP * (1 + below(g, chance(g, 80) ? 4 : 40));
+    size_t largest = 0;
+    for (unsigned b = 0; b < g->buffers; b++)
+        largest = g->program->buffers[b].size > largest ? g->program->buffers[b].size : largest;
+    step.plan.items = model_items_for(largest) + MODEL_GROUP * (1 + below(g, chance(g, 80) ? 4 : 40));
     return step;
 }
 

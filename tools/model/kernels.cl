@@ -116,18 +116,28 @@ static void write_byte(global uchar *at, const model_effect *effect, uint index,
 #define WALK(walk, effect, item) \
     for (model_walk walk = model_walk_start(effect, plan.items, item); model_walk_next(effect, &walk);)
 
-/* Runs any plan, whole, split or as the strip of a stream that starts at work-item `first`. */
-kernel void plain(global void *a, global void *b, global void *c, model_plan plan, ulong first) {
-    global uchar *ranges[MODEL_RANGES] = {(global uchar *)a, (global uchar *)b, (global uchar *)c};
-    uint item = (uint)(first + get_global_id(0));
+static uchar input_from(global void *range, const model_effect *read, uint items, uint first, uint index) {
+    if (read->kind != MODEL_READ || !read->size)
+        return 0;
+    uint source = model_source(read, items, first + (uint)get_global_id(0), index);
+    return ((global uchar *)range)[source - model_slice_start(read, items, first)];
+}
+
+/* Mesa 22.3 crashes on a private array that is indexed at run time. */
+#define CHOOSE(r, a, b, c) ((r) == 0 ? (a) : (r) == 1 ? (b) : (c))
+
+/* Runs any plan, whole, split or as the strip of a stream that starts at work-item `strip`. */
+kernel void plain(global void *a, global void *b, global void *c, model_plan plan, ulong strip) {
+    const model_effect on_a = plan.effects[0], on_b = plan.effects[1], on_c = plan.effects[2];
+    uint first = (uint)strip, item = first + (uint)get_global_id(0);
     for (int r = 0; r < MODEL_RANGES; r++) {
-        const model_effect *effect = &plan.effects[r];
+        const model_effect chosen = CHOOSE(r, on_a, on_b, on_c), *effect = &chosen;
         if (effect->kind <= MODEL_READ)
             continue;
-        uint origin = model_slice_start(effect, plan.items, (uint)first);
+        uint origin = model_slice_start(effect, plan.items, first);
         WALK(walk, effect, item) {
             uint index = walk.element * effect->width;
-            global uchar *at = ranges[r] + (index - origin);
+            global uchar *at = (global uchar *)CHOOSE(r, a, b, c) + (index - origin);
             if (effect->kind == MODEL_ATOMIC) {
                 update(at, effect, model_operand(effect, walk.element));
             } else if (effect->kind == MODEL_CUSTOM) {
@@ -137,14 +147,10 @@ kernel void plain(global void *a, global void *b, global void *c, model_plan pla
                 for (uint i = 0; i < effect->width; i++)
                     at[i] = model_byte(effect, index + i, 0);
             } else {
-                uchar input = 0;
-                for (int s = 0; s < MODEL_RANGES; s++) {
-                    const model_effect *read = &plan.effects[s];
-                    if (read->kind == MODEL_READ && read->size)
-                        input ^= ranges[s][model_source(read, plan.items, item, index) -
-                                           model_slice_start(read, plan.items, (uint)first)];
-                }
-                write_byte(at, effect, index, input);
+                write_byte(at, effect, index,
+                           input_from(a, &on_a, plan.items, first, index) ^
+                               input_from(b, &on_b, plan.items, first, index) ^
+                               input_from(c, &on_c, plan.items, first, index));
             }
         }
     }
@@ -168,11 +174,15 @@ kernel void peek(global const uchar *from, global uchar *to, uint size, uint sha
 kernel void chase(global void *link, global void *b, model_plan plan) {
     PAIR_LOCALS;
     global uchar *target = (global uchar *)(size_t) * (global ulong *)link;
-    if (first->kind == MODEL_READ)
-        WALK(walk, second, item)
-    write_byte(other + walk.element, second, walk.element, target[SOURCE(first)]);
-    else WALK(walk, first, item)
-        write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
+    if (first->kind == MODEL_READ) {
+        WALK(walk, second, item) {
+            write_byte(other + walk.element, second, walk.element, target[SOURCE(first)]);
+        }
+    } else {
+        WALK(walk, first, item) {
+            write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
+        }
+    }
 }
 
 kernel void large(SVMX_LARGE(a), global void *b, model_plan plan) {

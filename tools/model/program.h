@@ -120,6 +120,12 @@ const char *model_op_name(model_u32 op);
 const char *model_type_name(model_u32 type);
 model_u32 model_type_width(model_u32 type);
 
+/* Enough work-items that each walks little of `size` bytes. Mesa's llvmpipe silently ends a work-item's loops
+ * after 65,535 turns in all. */
+static inline model_u32 model_items_for(size_t size) {
+    return (model_u32)(size / 512 / MODEL_GROUP * MODEL_GROUP);
+}
+
 static inline bool model_overlap(size_t a, size_t a_size, size_t b, size_t b_size) {
     return a_size && b_size && a < b + b_size && b < a + a_size;
 }
