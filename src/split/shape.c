@@ -30,18 +30,19 @@ static svmx_status add_device(svmx__plan *plan, unsigned device, svmx_grid grid,
     all->devices++;
     all->group = svmx__min(all->group, info->max_group_size);
     all->multiple = svmx__max(all->multiple, info->group_multiple);
-    memcpy(plan->shape.locals[device], grid.local, grid.dims * sizeof *grid.local);
-    if (grid.local[0] && !all->local[0]) {
-        memcpy(all->local, grid.local, grid.dims * sizeof *grid.local);
+    size_t *local = plan->shape.locals[device];
+    memcpy(local, grid.local, grid.dims * sizeof *local);
+    if (local[0] && !all->local[0]) {
+        memcpy(all->local, local, sizeof all->local);
         all->first = device;
     }
-    for (unsigned i = 0; i < grid.dims; i++) {
+    for (unsigned i = 0; i < 3; i++) {
         all->items[i] = svmx__min(all->items[i], plan->context->devices[device].hardware.max_items[i]);
-        if (grid.local[0] && grid.local[i] != all->local[i])
+        if (local[i] && local[i] != all->local[i])
             all->dissenter = device;
         /* Each divides the global size, so this cannot overflow. */
-        all->unit[i] =
-            grid.local[0] && grid.global[i] ? common_multiple(all->unit[i], grid.local[i]) : all->unit[i];
+        if (local[i] && grid.global[i])
+            all->unit[i] = common_multiple(all->unit[i], local[i]);
     }
     return SVMX_OK;
 }
@@ -67,7 +68,7 @@ static size_t divisor(size_t n, size_t most, size_t multiple) {
 static size_t choose_local(const svmx_grid *grid, unsigned dim, size_t widest, const limits *all,
                            size_t *local) {
     size_t items = 1;
-    for (unsigned i = 0; i < grid->dims; i++) {
+    for (unsigned i = 0; i < 3 && i < grid->dims; i++) {
         const size_t most =
             svmx__min(svmx__min(all->group / items, all->items[i]), i == dim ? widest : SIZE_MAX);
         local[i] = divisor(grid->global[i], most, i == 0 ? all->multiple : 1);

@@ -16,8 +16,11 @@ static inline __attribute__((unused)) size_t svmx__num_groups(uint dim) {
     return dim == SVMX__DIM ? (size_t)SVMX__SIZE / get_local_size(dim) : get_num_groups(dim);
 }
 
+/* PoCL 7.1 cannot link get_group_id() of a variable, which `dim` is unless this is inlined. */
 static inline __attribute__((unused)) size_t svmx__group_id(uint dim) {
-    return get_group_id(dim) + (get_global_offset(dim) - svmx__global_offset(dim)) / get_local_size(dim);
+    const size_t ids[] = {get_group_id(0), get_group_id(1), get_group_id(2), 0};
+    const size_t before = (get_global_offset(SVMX__DIM) - (size_t)SVMX__OFFSET) / get_local_size(SVMX__DIM);
+    return ids[dim < 3 ? dim : 3] + (dim == SVMX__DIM ? before : 0);
 }
 
 /* Before OpenCL C 2.0 this name is the program's to define. */
