@@ -26,7 +26,8 @@ svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, 
     svmx__block *block = calloc(1, sizeof *block);
     if (!block)
         return SVMX__NO_MEMORY();
-    *block = (svmx__block){.storage = storage, .device = device, .size = size};
+    *block = (svmx__block){
+        .storage = storage, .device = device, .size = size, .serial = ++device->context->blocks_made};
     svmx__link_init(&block->link);
     svmx_status status = storage->allocate(block);
     if (status != SVMX_OK) {

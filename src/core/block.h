@@ -6,7 +6,7 @@
 
 /* Allocates a block, or gives SVMX_ERROR_DEVICE_MEMORY if the budget or the driver has no room. */
 svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, size_t size,
-                            svmx__block **block);
+                            svmx__block **made);
 
 /* Counts `size` more bytes against the budget, or fewer. */
 void svmx__device_hold(svmx__device *device, size_t size, bool held);

@@ -35,7 +35,7 @@ svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer);
 
 /* Finds the buffer that holds all of a range, or says what is wrong. */
 svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, size_t size,
-                              svmx__buffer **buffer, svmx__range *range);
+                              svmx__buffer **found, svmx__range *range);
 
 /* Whether any buffer has a byte of this range. */
 bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size);

@@ -52,7 +52,8 @@ struct svmx_context {
     svmx__link merges;   /* every svmx_merge, svmx's own included */
     svmx__link old_slots;
     svmx__ring exchange; /* the host's side of the merges' stages */
-    uint64_t clock;      /* counts accesses; a replica stamped with it is in use by the current one */
+    uint64_t blocks_made;
+    uint64_t clock; /* counts accesses; a replica stamped with it is in use by the current one */
 
     svmx__failure *notice; /* a conflict or overflow, for the next sync or map */
     svmx_counters counters;

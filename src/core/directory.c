@@ -276,6 +276,7 @@ void svmx__directory_compact(svmx__directory *directory) {
 }
 
 static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
+    assert(site.place != SVMX__HOST && site.place < 2 * SVMX_MAX_DEVICES + 1);
     const unsigned device = SVMX__DEVICE_OF(site.place);
     const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
     if (!arrived(segment, site))

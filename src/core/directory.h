@@ -91,7 +91,7 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
 svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern);
 
 /* Ends the open epochs that are not on loan; or, given a merge of the user's, every epoch that uses it. */
-svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *merge);
+svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom);
 
 /* Tidies all of the map. If it is in many pieces, small twins go, since each is quick to make again. */
 void svmx__directory_compact(svmx__directory *directory);

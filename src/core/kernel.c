@@ -7,18 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/*
- * On NVIDIA, an argument that has held an SVM pointer makes every launch fail once it is given a cl_mem. So
- * each mix of the two has its own cl_kernel. So has a launch that lists the SVM that it reaches: the list
- * stays with the cl_kernel, and NVIDIA crashes on a later launch if one of its allocations has been freed.
- */
-typedef struct svmx__variant {
-    struct svmx__variant *next;
-    cl_kernel kernel;
-    bool reaches;
-    bool svm[];
-} variant;
-
 static bool is_svm(const svmx__binding *bindings, size_t i) {
     return bindings && bindings[i].kind == SVMX__BIND_BLOCK && bindings[i].at.block &&
            bindings[i].at.block->svm;
@@ -35,7 +23,7 @@ static svmx_status create(const svmx_kernel *kernel, unsigned device, cl_kernel 
 
 static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx__binding *bindings,
                                bool reaches) {
-    variant *made = malloc(sizeof *made + entry->count * sizeof(bool));
+    svmx__variant *made = malloc(sizeof *made + entry->count * sizeof *made->args);
     if (!made) {
         (void)clReleaseKernel(kernel);
         return SVMX__NO_MEMORY();
@@ -44,24 +32,27 @@ static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx_
     made->kernel = kernel;
     made->reaches = reaches;
     for (size_t i = 0; i < entry->count; i++)
-        made->svm[i] = is_svm(bindings, i);
+        made->args[i] = (struct svmx__setting){is_svm(bindings, i)};
     entry->variants = made;
     return SVMX_OK;
 }
 
 svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
-                                 bool reaches, cl_kernel *found) {
+                                 bool reaches, svmx__variant **variant) {
     svmx__entry *entry = &kernel->entries[device];
-    for (const variant *each = entry->variants; each; each = each->next) {
+    for (svmx__variant *each = entry->variants; each; each = each->next) {
         size_t i = 0;
-        while (i < entry->count && each->svm[i] == is_svm(bindings, i))
+        while (i < entry->count && each->args[i].svm == is_svm(bindings, i))
             i++;
-        *found = each->kernel;
+        *variant = each;
         if (i == entry->count && each->reaches == reaches)
             return SVMX_OK;
     }
-    SVMX__TRY(create(kernel, device, found));
-    return add_variant(entry, *found, bindings, reaches);
+    cl_kernel made;
+    SVMX__TRY(create(kernel, device, &made));
+    SVMX__TRY(add_variant(entry, made, bindings, reaches));
+    *variant = entry->variants;
+    return SVMX_OK;
 }
 
 /* Information may be missing or too long. A driver that ran out of memory is another matter. */
@@ -148,7 +139,7 @@ void svmx__kernel_drop(svmx_kernel *kernel) {
         return;
     for (svmx__entry *entry = kernel->entries; entry < kernel->entries + kernel->program->context->count;
          entry++) {
-        for (variant *each = entry->variants, *next; each; each = next) {
+        for (svmx__variant *each = entry->variants, *next; each; each = next) {
             next = each->next;
             (void)clReleaseKernel(each->kernel);
             free(each);

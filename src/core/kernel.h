@@ -30,6 +30,23 @@ typedef struct svmx__parameter {
     char name[48], type[48];
 } svmx__parameter;
 
+/*
+ * On NVIDIA, an argument that has held an SVM pointer makes every launch fail once it is given a cl_mem. So
+ * each mix of the two has its own cl_kernel. So has a launch that lists the SVM that it reaches: the list
+ * stays with the cl_kernel, and NVIDIA crashes on a later launch if one of its allocations has been freed.
+ */
+typedef struct svmx__variant {
+    struct svmx__variant *next;
+    cl_kernel kernel;
+    bool reaches;
+    struct svmx__setting {
+        bool svm;
+        uint64_t
+            serial; /* of the block that it is set to, or 0. Drivers search for an SVM pointer each time */
+        size_t offset;
+    } args[];
+} svmx__variant;
+
 /* A kernel on one device. */
 typedef struct svmx__entry {
     char *name;
@@ -81,7 +98,7 @@ void svmx__kernel_drop(svmx_kernel *kernel);
  * of SVM that it reaches only if it `reaches`.
  */
 svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
-                                 bool reaches, cl_kernel *variant);
+                                 bool reaches, svmx__variant **variant);
 
 /* The SVM allocations that a kernel may reach through pointers in its arguments. */
 typedef struct svmx__reach {

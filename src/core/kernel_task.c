@@ -10,7 +10,7 @@ typedef struct bound {
 typedef struct kernel_task {
     svmx__task task;
     svmx_kernel *kernel;
-    cl_kernel variant;
+    svmx__variant *variant;
     svmx_grid grid;
     svmx__reach reach;
     size_t count;
@@ -21,22 +21,35 @@ static svmx_status bind(kernel_task *job, cl_uint i) {
     const unsigned device = job->task.lane->device;
     const svmx__binding *binding = &job->args[i].binding;
     if (binding->kind == SVMX__BIND_VALUE || binding->kind == SVMX__BIND_LOCAL)
-        return SVMX__CL(device, clSetKernelArg, job->variant, i, binding->size, binding->value);
+        return SVMX__CL(device, clSetKernelArg, job->variant->kernel, i, binding->size, binding->value);
     if (!binding->at.block)
-        return SVMX__CL(device, clSetKernelArg, job->variant, i, sizeof(cl_mem), &binding->value);
+        return SVMX__CL(device, clSetKernelArg, job->variant->kernel, i, sizeof(cl_mem), &binding->value);
     /* Two arguments for the same bytes must be one object. */
     for (cl_uint earlier = 0; earlier < i; earlier++) {
         const bound *other = &job->args[earlier];
         if (other->view && other->binding.at.block == binding->at.block &&
             other->binding.at.offset == binding->at.offset)
-            return SVMX__CL(device, clSetKernelArg, job->variant, i, sizeof(cl_mem), &other->view);
+            return SVMX__CL(device, clSetKernelArg, job->variant->kernel, i, sizeof(cl_mem), &other->view);
     }
-    return binding->at.block->storage->bind(job->variant, i, binding->at, binding->size, &job->args[i].view);
+    return binding->at.block->storage->bind(job->variant->kernel, i, binding->at, binding->size,
+                                            &job->args[i].view);
+}
+
+static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
+    const svmx__binding *binding = &job->args[i].binding;
+    struct svmx__setting *setting = &job->variant->args[i];
+    const uint64_t serial = setting->svm ? binding->at.block->serial : 0;
+    if (serial && setting->serial == serial && setting->offset == binding->at.offset)
+        return SVMX_OK;
+    setting->serial = 0;
+    SVMX__TRY(bind(job, i));
+    *setting = (struct svmx__setting){setting->svm, serial, binding->at.offset};
+    return SVMX_OK;
 }
 
 static svmx_status list_reach(const kernel_task *job) {
     const svmx__device *device = &job->kernel->program->context->devices[job->task.lane->device];
-    const cl_int code = clSetKernelExecInfo(job->variant, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+    const cl_int code = clSetKernelExecInfo(job->variant->kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
                                             job->reach.count * sizeof(void *), job->reach.pointers);
     if (code == CL_INVALID_KERNEL && device->hardware.quirks.refuses_exec_info)
         return SVMX_OK;
@@ -49,13 +62,13 @@ static svmx_status run(svmx__task *task) {
     const svmx_grid *grid = &job->grid;
     svmx_status status = SVMX_OK;
     for (cl_uint i = 0; i < job->count && status == SVMX_OK; i++)
-        status = bind(job, i);
+        status = bind_unless_set(job, i);
     if (status == SVMX_OK && job->reach.count > 0)
         status = list_reach(job);
     if (status == SVMX_OK)
-        status =
-            SVMX__CL(device, clEnqueueNDRangeKernel, task->lane->queue, job->variant, grid->dims,
-                     grid->offset, grid->global, grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
+        status = SVMX__CL(device, clEnqueueNDRangeKernel, task->lane->queue, job->variant->kernel, grid->dims,
+                          grid->offset[0] | grid->offset[1] | grid->offset[2] ? grid->offset : NULL,
+                          grid->global, grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
     if (status != SVMX_OK)
         svmx__say_first("kernel %s: ", job->kernel->entries[device].name);
     return status;
@@ -91,7 +104,7 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_
                               const svmx__binding *bindings, size_t count, svmx__reach reach,
                               svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type type = {SVMX__ON_LANE, run, end};
-    cl_kernel variant;
+    svmx__variant *variant;
     svmx_status status = svmx__kernel_variant(kernel, lane->device, bindings, reach.count > 0, &variant);
     if (status != SVMX_OK) {
         svmx__deps_clear(deps);

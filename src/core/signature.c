@@ -89,9 +89,10 @@ static svmx_status check_value(const svmx__call *call, cl_uint index, const svmx
         return SVMX__INVALID("the value is NULL, or has a size of 0");
     bool fits = arg->size == svmx__type_size(parameter->scalar);
     if (!parameter->scalar) { /* only the driver knows its size */
-        cl_kernel kernel;
-        SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, false, &kernel));
-        const cl_int code = clSetKernelArg(kernel, index, arg->size, arg->pointer);
+        svmx__variant *variant;
+        SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, false, &variant));
+
+        const cl_int code = clSetKernelArg(variant->kernel, index, arg->size, arg->pointer);
         fits = code != CL_INVALID_ARG_SIZE;
         SVMX__TRY(fits ? svmx__opencl_status(code, "clSetKernelArg", call->device) : SVMX_OK);
     }

@@ -18,6 +18,7 @@ typedef struct svmx__block {
     size_t size;
     cl_mem memory; /* one of these two */
     char *svm;
+    uint64_t serial; /* unique in its context; 0 for one that is not counted */
     svmx__hazard hazard;
     svmx__link link; /* among its device's spare or dying blocks */
 } svmx__block;

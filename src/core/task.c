@@ -128,9 +128,10 @@ void svmx__task_submit(svmx__task *task, svmx__task *parent) {
         svmx__link_append(&task->scheduler->ready, &task->queue);
 }
 
-static void unblock(svmx__task *task) {
+/* Joins the ready queue just before `place`. */
+static void unblock(svmx__task *task, svmx__link *place) {
     if (--task->blockers == 0)
-        svmx__link_append(&task->scheduler->ready, &task->queue);
+        svmx__link_append(place, &task->queue);
 }
 
 static void fail(svmx__task *task, svmx_status status) {
@@ -152,12 +153,14 @@ static svmx_status run(svmx__task *task) {
 
 /* A task that enqueued nothing takes its turn in the lane too, so it never ends before those it follows. */
 static void enter_lane(svmx__task *task) {
+    /* What follows it in the lane goes next, so that a device gets a chain of commands without a break. */
+    svmx__link *front = task->scheduler->ready.next;
     task->issued = true;
     svmx__lane_push(task->lane, task);
     for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
         if (queued_before(task, edge->task)) {
             edge->passed = true;
-            unblock(edge->task);
+            unblock(edge->task, front);
         }
     }
 }
@@ -229,7 +232,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
             if (edge->data)
                 spoil(edge->task, task->failure);
             if (!edge->passed)
-                unblock(edge->task);
+                unblock(edge->task, &scheduler->ready);
         }
         if (parent)
             spoil(parent, task->failure);

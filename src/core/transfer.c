@@ -67,17 +67,20 @@ static svmx_status leg(transfer *whole, bool into_slot, svmx__range part, svmx__
 static svmx_status stage(transfer *whole, svmx__range range) {
     svmx__device *device = (whole->from.block ? whole->from : whole->to).block->device;
     const svmx_context *context = device->context;
+    /* Between two devices no core copies, so fewer and larger chunks serve better. */
+    const unsigned fewer = whole->from.block && whole->to.block ? 4 : 1;
     size_t chunk = largest_chunk;
     while (chunk > 64 * SVMX__KIB &&
            chunk * 2 * SVMX__RING_SLOTS * context->count > context->pinned_budget / 2)
         chunk /= 2;
+    chunk *= fewer;
     for (size_t begin = range.begin; begin < range.end; begin += chunk) {
         const svmx__range part = {begin, svmx__min(begin + chunk, range.end)};
         svmx__deps deps = {0};
         svmx__slot *slot;
         svmx__task *task;
-        SVMX__TRY(svmx__ring_take(whole->from.block ? &device->down : &device->up, SVMX__RING_SLOTS, device,
-                                  svmx__length(part), &slot));
+        SVMX__TRY(svmx__ring_take(whole->from.block ? &device->down : &device->up, SVMX__RING_SLOTS / fewer,
+                                  device, svmx__length(part), &slot));
         svmx__hazard_order(&slot->hazard, true, &deps);
         SVMX__TRY(leg(whole, true, part, slot, &deps, &task));
         svmx__hazard_record(&slot->hazard, true, task);

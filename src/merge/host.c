@@ -69,6 +69,12 @@ INLINE void fold(apply_task *job, unsigned p, uint32_t i, char *to, const char *
     memcpy(to, &result, size);
 }
 
+/* An integer's change adds the same whether or not it is zero. */
+INLINE void add(char *to, const char *next, const char *start, uint32_t size) {
+    const uint64_t sum = load(to, 0, size) + load(next, 0, size) - load(start, 0, size);
+    memcpy(to, &sum, size);
+}
+
 INLINE void fold_strip(apply_task *job, unsigned p, cursor *pack, uint32_t begin, uint32_t end,
                        char *restrict data, const char *restrict starts, uint32_t op, uint32_t type,
                        uint32_t size) {
@@ -78,8 +84,15 @@ INLINE void fold_strip(apply_task *job, unsigned p, cursor *pack, uint32_t begin
 #define FOLD(i, value)                                                                                      \
     fold(job, p, (uint32_t)(i), data + (i)*bytes, values + (value)*bytes, starts + ((i)-begin) * bytes, op, \
          type, size)
-    if (pack->form == SVMX__RAW) {
-        for (size_t i = begin; i < end; i++)
+    if (pack->form == SVMX__RAW && p == 0) { /* the lowest device's values stand, changed or not */
+        memcpy(data + begin * bytes, values + begin * bytes, (end - begin) * bytes);
+    } else if (pack->form == SVMX__RAW) {
+        size_t i = begin;
+        /* A fixed count lets the compiler use vectors. */
+        for (; op == SVMX_ADD && (type == SVMX_U32 || type == SVMX_U64) && i + 16 <= end; i += 16)
+            for (size_t k = i; k < i + 16; k++)
+                add(data + k * size, values + k * size, starts + (k - begin) * size, size);
+        for (; i < end; i++)
             FOLD(i, i);
     } else if (pack->form == SVMX__RECORDS) {
         for (; slot < pack->count && pack->index[slot] < end; slot++)
