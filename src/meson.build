@@ -37,6 +37,7 @@ sources = files(
   'core/scheduler.c',
   'core/segments.c',
   'core/signature.c',
+  'core/spoil.c',
   'core/staging.c',
   'core/sync.c',
   'core/task.c',

@@ -5,8 +5,8 @@
  */
 #include "append/append.h"
 #include "append/list.h"
+#include "core/spoil.h"
 #include "embedded.h"
-#include "split/spoil.h"
 
 static _Thread_local const svmx__list *joining;
 

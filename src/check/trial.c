@@ -5,7 +5,7 @@
 #include "check/check.h"
 #include "check/findings.h"
 #include "check/turn.h"
-#include "split/spoil.h"
+#include "core/spoil.h"
 
 #include <stdio.h>
 #include <stdlib.h>

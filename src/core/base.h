@@ -2,6 +2,7 @@
 #ifndef SVMX_CORE_BASE_H
 #define SVMX_CORE_BASE_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +23,7 @@ static inline size_t svmx__max(size_t a, size_t b) {
 }
 
 static inline size_t svmx__divide_up(size_t n, size_t unit) {
+    assert(unit > 0);
     return n / unit + (n % unit != 0);
 }
 

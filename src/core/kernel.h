@@ -76,14 +76,14 @@ typedef struct svmx__binding {
 
 /* Builds the concatenation of `texts`, with no prelude, and with `options` for each device. */
 svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
-                                  const char *const *options, svmx_program **program);
+                                  const char *const *options, svmx_program **made);
 
 /* svmx_program_build_each(), with `extra` between the prelude and the source. */
 svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
-                                const char *const *options, svmx_program **program);
+                                const char *const *options, svmx_program **made);
 
 /* A program with no parts yet. */
-svmx_status svmx__program_new(svmx_context *context, svmx_program **program);
+svmx_status svmx__program_new(svmx_context *context, svmx_program **made);
 
 /* The rest need the lock. */
 

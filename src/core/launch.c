@@ -142,7 +142,9 @@ static svmx__binding bind_range(const launch *job, const slot *arg) {
                                     at.block->size <= job->device->hardware.constant_memory ||
                                     svmx__length(arg->use.reach) > job->device->hardware.constant_memory);
     for (const slot *other = job->slots; other < job->slots + job->call->count; other++) {
-        const svmx__address there = other->placed ? svmx__use_address(other->placed) : (svmx__address){0};
+        if (!other->placed)
+            continue;
+        const svmx__address there = svmx__use_address(other->placed);
         if (there.block == at.block && there.offset == at.offset)
             size = svmx__max(size, other->placed->request.range.end - other->placed->reach.begin);
         whole &= there.block != at.block || there.offset == 0;

@@ -110,10 +110,14 @@ svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, sv
     SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access));
 }
 
-static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, unsigned state) {
+static bool is_map_at(const svmx__hold *hold, size_t offset, unsigned state) {
+    return hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state;
+}
+
+static svmx__hold *open_map_at(svmx__buffer *buffer, size_t offset) {
     SVMX__EACH(link, &buffer->holds) {
         svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-        if (hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state)
+        if (is_map_at(hold, offset, SVMX__OPEN))
             return hold;
     }
     return NULL;
@@ -123,15 +127,18 @@ static svmx_status unmap(svmx_context *context, const void *pointer) {
     svmx__buffer *buffer;
     svmx__range range;
     SVMX__TRY(svmx__buffer_find(context, pointer, 0, &buffer, &range));
-    svmx__hold *hold = map_at(buffer, range.begin, SVMX__OPEN);
+    svmx__hold *hold = open_map_at(buffer, range.begin);
     if (!hold)
         return SVMX__INVALID("there is no open map at offset %zu of %s", range.begin,
                              svmx__buffer_name(buffer));
     /* An unmap does not say which of the maps at one pointer it ends, so all last until the last. */
     hold->state = SVMX__UNMAPPED;
-    if (map_at(buffer, range.begin, SVMX__OPEN))
+    if (open_map_at(buffer, range.begin))
         return SVMX_OK;
-    while ((hold = map_at(buffer, range.begin, SVMX__UNMAPPED))) {
+    SVMX__EACH(link, &buffer->holds) {
+        hold = SVMX__OWNER(link, svmx__hold, link);
+        if (!is_map_at(hold, range.begin, SVMX__UNMAPPED))
+            continue;
         hold->state = SVMX__OPEN;
         SVMX__TRY(unmap_block(hold, NULL));
         close_hold(hold);

@@ -160,16 +160,18 @@ svmx_status svmx__program_build(svmx_context *context, const char *extra, const 
                                  line_one,
                                  source,
                                  "\n"};
-    char *full[SVMX_MAX_DEVICES] = {0};
+    char *owned[SVMX_MAX_DEVICES] = {0};
+    const char *full[SVMX_MAX_DEVICES];
     svmx_program *program = NULL;
     svmx_status status = SVMX_OK;
     for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
-        status = full_options(&context->devices[d], options ? options[d] : NULL, &full[d]);
+        status = full_options(&context->devices[d], options ? options[d] : NULL, &owned[d]);
+    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
+        full[d] = owned[d] ? owned[d] : "";
     if (status == SVMX_OK)
-        status =
-            svmx__program_compile(context, texts, SVMX__COUNT(texts), (const char *const *)full, &program);
-    for (unsigned d = 0; d < context->count; d++)
-        free(full[d]);
+        status = svmx__program_compile(context, texts, SVMX__COUNT(texts), full, &program);
+    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
+        free(owned[d]);
     return keep_or_release(program, status == SVMX_OK ? remember(program, source, options) : status, made);
 }
 

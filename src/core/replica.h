@@ -56,7 +56,7 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
 
 /* Wraps a block, stamped; or frees it. */
 svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__block *block,
-                                svmx__replica **replica);
+                                svmx__replica **made);
 
 /* Keeps a replica from eviction until the next access starts. */
 void svmx__replica_stamp(svmx__replica *replica);

@@ -2,6 +2,7 @@
 
 #include "core/context.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -86,6 +87,7 @@ static void retire(svmx__slot **slot) {
 
 svmx_status svmx__ring_take(svmx__ring *ring, unsigned depth, svmx__device *device, size_t size,
                             svmx__slot **slot) {
+    assert(depth > 0 && depth <= SVMX__RING_SLOTS);
     unsigned index = 0;
     while (index < depth && ring->slots[index] && svmx__hazard_pending(&ring->slots[index]->hazard))
         index++;

@@ -6,6 +6,8 @@
 #include "core/replica.h"
 #include "merge/merge.h"
 
+#include <assert.h>
+
 /* Large enough to fill the bus, and small enough to stay in a core's cache between the two copies. */
 static const size_t largest_chunk = 2 * SVMX__MIB;
 
@@ -96,6 +98,7 @@ static svmx_status run_staged(svmx__task *task) {
     svmx__buffer *buffer = task->label.buffer;
     if (whole->from.block && whole->to.block)
         return stage(whole, whole->range);
+    assert(whole->from.block || whole->to.block);
     const bool up = whole->to.block != NULL;
     svmx__device *device = (up ? whole->to : whole->from).block->device;
     if (!up)

@@ -247,50 +247,53 @@ static void weigh(delivery *load, svmx__merge_job *job, svmx__window window, con
         add_pack(load, &job->parties[p], changed[p]);
 }
 
-/* Adds a tile's counts to `changed`, and tells whether it has any. */
-static bool count_tile(const svmx__merge_job *job, uint32_t tile, uint32_t *changed) {
-    bool any = false;
-    for (unsigned p = 0; p < job->plan.count; p++) {
-        const uint32_t count = job->parties[p].member ? job->parties[p].counts[tile] : 0;
-        changed[p] += count;
-        any |= count > 0;
-    }
-    return any;
+static uint32_t count_of(const svmx__party *party, uint32_t tile) {
+    return party->member ? party->counts[tile] : 0;
 }
 
-static size_t packs_size(const svmx__merge_job *job, uint32_t elements, const uint32_t *changed) {
-    const uint32_t element = (uint32_t)job->plan.rule.element;
-    size_t size = 0;
+static size_t changes_in(const svmx__merge_job *job, uint32_t tile) {
+    size_t changes = 0;
     for (unsigned p = 0; p < job->plan.count; p++)
-        size += changed[p] ? svmx__pack_size(svmx__pack_form(changed[p], elements, element), changed[p],
-                                             elements, element)
-                           : 0;
+        changes += count_of(&job->parties[p], tile);
+    return changes;
+}
+
+/* The size of a window's packs, if it ended with `tile` and the tiles before that had `changed`. */
+static size_t size_with(const svmx__merge_job *job, uint32_t first, uint32_t tile, const uint32_t *changed) {
+    const uint32_t element = (uint32_t)job->plan.rule.element;
+    const uint32_t elements = svmx__window_of(&job->plan, first, tile + 1 - first).elements;
+    size_t size = 0;
+    for (unsigned p = 0; p < job->plan.count; p++) {
+        const uint32_t count = changed[p] + count_of(&job->parties[p], tile);
+        size +=
+            count ? svmx__pack_size(svmx__pack_form(count, elements, element), count, elements, element) : 0;
+    }
     return size;
 }
 
 static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
+    enum { PADDING = 64 }; /* at most, in a pack of records */
     const svmx__merge_plan *plan = &job->plan;
-    for (uint32_t first = 0; first < plan->tiles;) {
+    for (uint32_t first = 0, end; first < plan->tiles; first = end) {
         uint32_t changed[SVMX_MAX_DEVICES] = {0};
-        uint32_t end = first + 1;
-        if (!count_tile(job, first, changed)) {
-            first++;
+        /* The devices wait for this loop, so it looks at forms only once records would not fit. */
+        size_t as_records = PADDING * (size_t)plan->count;
+        end = first + 1;
+        if (changes_in(job, first) == 0)
             continue;
-        }
-        for (uint32_t tile = end; tile < plan->tiles; tile++) {
-            uint32_t more[SVMX_MAX_DEVICES];
-            memcpy(more, changed, plan->count * sizeof *more);
-            if (!count_tile(job, tile, more))
-                continue;
-            if (packs_size(job, svmx__window_of(plan, first, tile + 1 - first).elements, more) > most)
+        for (uint32_t tile = first; tile < plan->tiles; tile++) {
+            const size_t changes = changes_in(job, tile);
+            as_records += changes * (4 + plan->rule.element);
+            if (changes > 0 && tile > first && as_records > most &&
+                size_with(job, first, tile, changed) > most)
                 break;
-            memcpy(changed, more, plan->count * sizeof *more);
-            end = tile + 1;
+            for (unsigned p = 0; p < plan->count; p++)
+                changed[p] += count_of(&job->parties[p], tile);
+            end = changes > 0 ? tile + 1 : end;
         }
         delivery load;
         weigh(&load, job, svmx__window_of(plan, first, end - first), changed);
         SVMX__TRY(merge_window(&load, false));
-        first = end;
     }
     return SVMX_OK;
 }

@@ -1,6 +1,6 @@
 /* What each share of a split launch gets of the arguments. */
+#include "core/spoil.h"
 #include "split/plan.h"
-#include "split/spoil.h"
 
 #include <stdlib.h>
 

@@ -1,2 +1,2 @@
-sources += files('arguments.c', 'balance.c', 'shape.c', 'split.c', 'spoil.c', 'whole.c')
+sources += files('arguments.c', 'balance.c', 'shape.c', 'split.c', 'whole.c')
 kernels += files('whole.cl')

@@ -1,4 +1,4 @@
-#include "split/spoil.h"
+#include "core/spoil.h"
 
 #include "core/access.h"
 

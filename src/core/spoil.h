@@ -1,6 +1,6 @@
 /* For work that takes several launches, and stopped between two of them. */
-#ifndef SVMX_SPLIT_SPOIL_H
-#define SVMX_SPLIT_SPOIL_H
+#ifndef SVMX_CORE_SPOIL_H
+#define SVMX_CORE_SPOIL_H
 
 #include "core/context.h"
 
