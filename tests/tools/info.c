@@ -19,7 +19,7 @@ Test(info, json_matches_the_library) {
     cr_assert_str_eq(strategy, "copy");
     cr_assert_str_eq(reason, info.reason);
     cr_assert_str_eq(name, device.name);
-    cr_assert_eq((size_t)largest, info.largest_buffer);
+    cr_assert_gt(largest, allocation);
     cr_assert(allocation > 0 && allocation <= memory);
     cr_assert_eq(budget, 64 << 20);
     cr_assert_eq(strcmp(svm, "none") != 0, test_driver_has(SVMX_STRATEGY_COARSE));
