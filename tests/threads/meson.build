@@ -1,9 +1,9 @@
 thread_sources = files('blocking.c', 'counting.c', 'sharing.c')
 test_sources += [thread_sources, files('flat.c')]
 
-# The long form of the test in flat.c.
+# The long form of the test in flat.c. It runs alone, so its tests may take every core.
 soak = executable('test-soak', 'counting.c', 'flat.c', c_args: '-DROUNDS=100000', dependencies: test_deps)
-test('soak', soak, args: criterion_args, protocol: 'tap', suite: 'soak', timeout: 3600)
+test('soak', soak, args: ['--tap=-'], protocol: 'tap', suite: 'soak', timeout: 3600)
 
 # The same tests without Criterion, for ThreadSanitizer.
 races = executable(
