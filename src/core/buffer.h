@@ -53,11 +53,6 @@ void svmx__buffers_free_all(svmx_context *context);
 /* Releases the buffers and blocks that were freed and are idle. Only the user's threads pay for that. */
 void svmx__reap(svmx_context *context);
 
-/* Reports a conflict or overflow that is waiting, unless the buffer is svmx's own and no user would hear. */
-static inline svmx_status svmx__buffer_notice(svmx__buffer *buffer) {
-    return buffer->flags & SVMX__ALLOC_HIDDEN ? SVMX_OK : svmx__failure_take(&buffer->context->notice);
-}
-
 /* Tells the next sync to look at a buffer. */
 static inline void svmx__buffer_touch(svmx__buffer *buffer) {
     if (svmx__link_alone(&buffer->active))

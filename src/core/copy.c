@@ -47,7 +47,7 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
         memcpy(&bits, eight, sizeof bits);
         SVMX__RETURN_LOCKED(context, fill_lazily(context, pointer, size, bits));
     }
-    SVMX__TRY(svmx_map(context, pointer, size, SVMX_OVERWRITE));
+    SVMX__TRY(svmx__map_quietly(context, pointer, size, SVMX_OVERWRITE));
     memmove(pointer, pattern, pattern_size);
     for (size_t done = pattern_size; done < size; done += svmx__min(done, size - done))
         memcpy((char *)pointer + done, pointer, svmx__min(done, size - done));
@@ -198,9 +198,7 @@ static svmx_status queue_rows(const region *job) {
             svmx__task_release(tasks[i]);
         }
     }
-    /* Reading into ordinary memory is a map in all but name. */
-    svmx__buffer *source = job->to.in_buffer ? NULL : svmx__buffer_at(job->context, job->from.pointer);
-    return status == SVMX_OK && source ? svmx__buffer_notice(source) : status;
+    return status;
 }
 
 /* For memory that the host reaches only between sync points, and for a copy that involves no buffer. */
@@ -208,9 +206,10 @@ static svmx_status copy_by_maps(const region *job) {
     for (size_t row = 0; row < job->count; row++) {
         const char *to = job->to.pointer + row * job->to.pitch;
         const char *from = job->from.pointer + row * job->from.pitch;
-        SVMX__TRY(job->from.in_buffer ? svmx_map(job->context, from, job->width, SVMX_READ) : SVMX_OK);
+        SVMX__TRY(job->from.in_buffer ? svmx__map_quietly(job->context, from, job->width, SVMX_READ)
+                                      : SVMX_OK);
         svmx_status status =
-            job->to.in_buffer ? svmx_map(job->context, to, job->width, SVMX_OVERWRITE) : SVMX_OK;
+            job->to.in_buffer ? svmx__map_quietly(job->context, to, job->width, SVMX_OVERWRITE) : SVMX_OK;
         if (status == SVMX_OK) {
             memcpy(svmx__unconst(to), from, job->width);
             status = job->to.in_buffer ? svmx_unmap(job->context, to) : SVMX_OK;

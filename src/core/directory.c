@@ -157,7 +157,7 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, request->range));
     if (request->mode == SVMX__OVERWRITE)
-        return SVMX_OK;
+        return svmx__epoch_audit(directory, request->range);
     SVMX__TRY(svmx__epoch_end(directory, request));
     SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place, request->store}, false,
                         request->reason));
@@ -247,6 +247,7 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
 svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern) {
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, range));
+    SVMX__TRY(svmx__epoch_audit(directory, range));
     SVMX__EACH_SEGMENT(i, map, range) {
         svmx__segment *segment = map->at[i];
         if (segment->uniform && segment->pattern == pattern && !segment->epoch.members)

@@ -123,6 +123,9 @@ svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, siz
 /* Makes both ends of a range borders, first merging any element that they would cut. */
 svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range);
 
+/* Merges the epochs in a range that is about to be overwritten, if they could hide a conflict. */
+svmx_status svmx__epoch_audit(svmx__directory *directory, svmx__range range);
+
 /* Makes one segment of each element of an update that lies in several. Its place holds the range already. */
 svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *request);
 

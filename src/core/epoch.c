@@ -193,6 +193,15 @@ svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *req
     return SVMX_OK;
 }
 
+svmx_status svmx__epoch_audit(svmx__directory *directory, svmx__range range) {
+    SVMX__EACH_SEGMENT(i, &directory->map, range) {
+        const svmx__epoch *epoch = &directory->map.at[i]->epoch;
+        if (epoch->rule.op == SVMX_STORE && (epoch->members & (epoch->members - 1)) && !epoch->host_merged)
+            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, "a search for conflicts"));
+    }
+    return SVMX_OK;
+}
+
 /* An epoch's segments are whole elements, so a border inside one needs that element merged first. */
 static svmx_status cut(svmx__directory *directory, size_t offset) {
     svmx__segments *map = &directory->map;

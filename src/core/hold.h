@@ -15,7 +15,8 @@ typedef struct svmx__hold {
     svmx__request request; /* its range and mode; for a lease, its rule too */
     unsigned device;       /* of a lease */
     enum { SVMX__OPENING, SVMX__OPEN, SVMX__UNMAPPED } state; /* of a map */
-    svmx__link link;                                          /* in the buffer's list */
+    bool mapped;     /* the storage's map at this pointer is this one's to close */
+    svmx__link link; /* in the buffer's list */
 } svmx__hold;
 
 /*
@@ -24,6 +25,10 @@ typedef struct svmx__hold {
  */
 svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request, unsigned device,
                               bool waits);
+
+/* svmx_map() on behalf of another call, which leaves a conflict or overflow for the user's next sync or map.
+ */
+svmx_status svmx__map_quietly(svmx_context *context, const void *pointer, size_t size, svmx_access access);
 
 /* For a context that is closing with holds still open. */
 void svmx__map_abandon(svmx__hold *hold);

@@ -16,19 +16,16 @@ static svmx__command sync_point(const svmx__hold *hold, bool map) {
                            .reason = map ? "map" : "unmap"};
 }
 
-static bool needs_sync_points(const svmx__hold *hold) {
-    return svmx__home_takes_turns(&hold->buffer->home) && svmx__length(hold->request.range) > 0;
-}
-
 /* `map` is the command that opened it, if that may have failed. */
 static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
-    if (!needs_sync_points(hold))
+    if (!hold->mapped)
         return SVMX_OK;
     svmx__command command = sync_point(hold, false);
     svmx__deps deps = {0};
     svmx__task *task;
     command.map = map;
     SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+    hold->mapped = false;
     if (map || hold->request.mode == SVMX__READ)
         return SVMX_OK;
     /* What the host wrote is there only if the unmap succeeds. */
@@ -46,16 +43,37 @@ static void close_hold(svmx__hold *hold) {
     free(hold);
 }
 
+/* The hold that has the storage's map at an offset, or NULL. */
+static svmx__hold *mapper_at(svmx__buffer *buffer, size_t offset) {
+    SVMX__EACH(link, &buffer->holds) {
+        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
+        if (hold->mapped && hold->request.range.begin == offset)
+            return hold;
+    }
+    return NULL;
+}
+
+/* An SVM unmap names only a pointer, and NVIDIA keeps one map for each. So read maps there share the longest.
+ */
+static svmx_status make_way(const svmx__hold *hold, bool *maps) {
+    svmx__hold *other = mapper_at(hold->buffer, hold->request.range.begin);
+    *maps = !other || other->request.range.end < hold->request.range.end;
+    return other && *maps ? unmap_block(other, NULL) : SVMX_OK;
+}
+
 /* Brings the data and waits for it. An overwrite takes the range first, so that no eviction writes there. */
-static svmx_status arrive(svmx__access *access, svmx__hold *hold) {
+static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure **notice) {
     svmx__scheduler *scheduler = &access->context->scheduler;
     const svmx__mode mode = hold->request.mode;
     svmx__deps deps = {0};
     svmx__task *task = NULL;
+    bool maps = svmx__home_takes_turns(&hold->buffer->home);
+    SVMX__TRY(maps ? make_way(hold, &maps) : SVMX_OK);
     svmx__access_gather(access, &deps);
-    if (needs_sync_points(hold)) {
+    if (maps) {
         const svmx__command command = sync_point(hold, true);
         SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+        hold->mapped = true;
     } else if (deps.count > 0 || deps.starved) {
         SVMX__TRY(svmx__task_join(scheduler, &deps, &task));
     } else {
@@ -66,7 +84,7 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold) {
     svmx__task_retain(task);
     svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
     if (status == SVMX_OK && mode != SVMX__OVERWRITE)
-        status = svmx__buffer_notice(hold->buffer);
+        status = svmx__failure_take(notice);
     /* A write takes the range only now, so that a map that fails loses nothing. */
     if (status == SVMX_OK && mode == SVMX__WRITE)
         status = svmx__epoch_cut(&hold->buffer->directory, hold->request.range);
@@ -78,12 +96,21 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold) {
     return status;
 }
 
-static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode) {
+static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
+                       svmx__failure **notice) {
     svmx__use use;
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
+    const svmx__hold *other =
+        svmx__home_takes_turns(&use.buffer->home) ? mapper_at(use.buffer, use.reach.begin) : NULL;
+    if (other && other->state == SVMX__OPENING) { /* another thread's, which may yet fail */
+        svmx__unlock(&context->scheduler);
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        svmx__enter(context);
+        return SVMX__AGAIN;
+    }
     SVMX__TRY(svmx__access_open(&access));
-    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__buffer_notice(use.buffer) : SVMX_OK);
+    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__failure_take(notice) : SVMX_OK);
     svmx__hold *hold = malloc(sizeof *hold);
     if (!hold)
         return SVMX__NO_MEMORY();
@@ -92,7 +119,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__home *home = &use.buffer->home;
     svmx_status status =
         home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
-    status = status == SVMX_OK && size > 0 ? arrive(&access, hold) : status;
+    status = status == SVMX_OK && size > 0 ? arrive(&access, hold, notice) : status;
     if (status != SVMX_OK) {
         close_hold(hold);
         return status;
@@ -107,7 +134,12 @@ svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, sv
     SVMX__NEED(context);
     if (access != SVMX_READ && access != SVMX_WRITE && access != SVMX_OVERWRITE)
         return SVMX__INVALID("the access %d is not SVMX_READ, SVMX_WRITE or SVMX_OVERWRITE", (int)access);
-    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access));
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, &context->notice));
+}
+
+svmx_status svmx__map_quietly(svmx_context *context, const void *pointer, size_t size, svmx_access access) {
+    svmx__failure *none = NULL;
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, &none));
 }
 
 static bool is_map_at(const svmx__hold *hold, size_t offset, unsigned state) {
