@@ -27,8 +27,31 @@ static svmx_device_info info_of(check_worker *worker, unsigned device) {
     return info;
 }
 
-/* Returns the kernel `run`, built for a device's cl_context, or NULL if the source does not build. */
-static cl_kernel build(check_worker *worker, svmx_opencl objects, const char *source, const char *options) {
+/* Returns one device's binary of a program. */
+static void *binary_of(check_worker *worker, cl_program program, cl_device_id device, size_t *size) {
+    cl_device_id devices[SVMX_MAX_DEVICES] = {0};
+    size_t sizes[SVMX_MAX_DEVICES] = {0}, length;
+    unsigned char *binaries[SVMX_MAX_DEVICES] = {0};
+    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_DEVICES, sizeof devices, devices, &length);
+    size_t count = length / sizeof *devices, index = 0;
+    while (index + 1 < count && devices[index] != device)
+        index++;
+    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!(binaries[i] = malloc(sizes[i] + 1)))
+            check_fail(worker, "out of memory");
+    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (i != index)
+            free(binaries[i]);
+    *size = sizes[index];
+    return binaries[index];
+}
+
+/* Returns the kernel `run`, built for a device's cl_context, or NULL if the source does not build. `binary`
+ * may be NULL. */
+static cl_kernel build(check_worker *worker, svmx_opencl objects, const char *source, const char *options,
+                       void **binary, size_t *size) {
     cl_int error;
     cl_program program = clCreateProgramWithSource(objects.context, 1, &source, NULL, &error);
     cl_ok(worker, "clCreateProgramWithSource", error);
@@ -36,6 +59,8 @@ static cl_kernel build(check_worker *worker, svmx_opencl objects, const char *so
     if (clBuildProgram(program, 0, NULL, options, NULL, NULL) == CL_SUCCESS) {
         kernel = clCreateKernel(program, "run", &error);
         cl_ok(worker, "clCreateKernel", error);
+        if (binary)
+            *binary = binary_of(worker, program, objects.device, size);
     }
     CALL(worker, clReleaseProgram, program);
     return kernel;
@@ -56,7 +81,8 @@ static cl_kernel build_counter(check_worker *worker, unsigned device) {
     svmx_device_info info = info_of(worker, device);
     const char *scoped =
         strstr(info.version, "OpenCL 2.") ? "-DSCOPED -cl-std=CL2.0" : "-DSCOPED -cl-std=CL3.0";
-    return build(worker, objects_of(worker, device), source, strcmp(info.type, "cpu") == 0 ? "" : scoped);
+    return build(worker, objects_of(worker, device), source, strcmp(info.type, "cpu") == 0 ? "" : scoped,
+                 NULL, NULL);
 }
 
 /* The devices of one cl_context and the host all count in one word of fine-grained SVM, without svmx. */
@@ -149,29 +175,6 @@ void check_failures(check_worker *worker) {
     check_ok(worker, svmx_sync(context));
 }
 
-/* Returns one device's binary of a kernel's program. */
-static void *binary_of(check_worker *worker, cl_kernel kernel, cl_device_id device, size_t *size) {
-    cl_program program;
-    cl_device_id devices[SVMX_MAX_DEVICES] = {0};
-    size_t sizes[SVMX_MAX_DEVICES] = {0}, length;
-    unsigned char *binaries[SVMX_MAX_DEVICES] = {0};
-    CALL(worker, clGetKernelInfo, kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
-    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_DEVICES, sizeof devices, devices, &length);
-    size_t count = length / sizeof *devices, index = 0;
-    while (index + 1 < count && devices[index] != device)
-        index++;
-    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL);
-    for (size_t i = 0; i < count; i++)
-        if (!(binaries[i] = malloc(sizes[i] + 1)))
-            check_fail(worker, "out of memory");
-    CALL(worker, clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL);
-    for (size_t i = 0; i < count; i++)
-        if (i != index)
-            free(binaries[i]);
-    *size = sizes[index];
-    return binaries[index];
-}
-
 /* Each device in turn adds a word from a cl_mem of its own, with each of the two kernels. */
 static void add_own_words(check_worker *worker, svmx_kernel *const kernels[2]) {
     uint32_t *words = check_alloc(worker, BYTES), total = 0;
@@ -207,10 +210,9 @@ void check_own_objects(check_worker *worker) {
         cl_int error;
         queues[device] = clCreateCommandQueue(objects.context, objects.device, 0, &error);
         cl_ok(worker, "clCreateCommandQueue", error);
-        built[device] = build(worker, objects, source, "");
+        built[device] = build(worker, objects, source, "", &binaries[device], &sizes[device]);
         if (!built[device])
             check_fail(worker, "device %u cannot build a plain kernel", device);
-        binaries[device] = binary_of(worker, built[device], objects.device, &sizes[device]);
     }
 
     svmx_context_info info;
