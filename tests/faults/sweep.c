@@ -133,7 +133,10 @@ static bool run_once(test_setup setup, scenario plan, int kind, uint64_t nth) {
     set_fault(kind, 0);
     const bool happened = kind == HEAP ? heap_failed() != NULL : layer->counts().faults > faults;
     assert_that(happened || run.errors == 0, "%s: there was an error and no fault", run.title);
-    assert_that(heap_live() == live, "%s: %zu blocks, pages or threads leak", run.title, heap_live() - live);
+    /* The first run makes what lasts as long as the process, such as a trace file's record. The last run of
+     * each kind has no fault either, and is checked. */
+    assert_that(heap_live() == live || nth == 0, "%s: %zu blocks, pages or threads leak", run.title,
+                heap_live() - live);
     assert_that(layer->counts().live_events == 0, "%s: events leak", run.title);
     return happened;
 }
