@@ -59,8 +59,8 @@ typedef enum check_scope { CHECK_OPENING, CHECK_ONCE, CHECK_EACH_PAIR, CHECK_SEE
 
 typedef struct check_row {
     const char *name, *summary;
-    check_scope scope;
     void (*run)(check_worker *worker);
+    check_scope scope;
     unsigned features; /* Of a seeded row. */
 } check_row;
 

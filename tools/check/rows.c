@@ -1,23 +1,23 @@
 #include "rules.h"
 
 static const check_row rules[] = {
-    {"open", "the context opens, builds kernels and closes", CHECK_OPENING},
-    {"fresh", "each device and the host see the latest data", CHECK_EACH_PAIR, check_fresh},
-    {"merges", "every op and type merges exactly, sparse and dense", CHECK_EACH_PAIR, check_merges},
-    {"conflicts", "stores that clash are reported, or one wins whole", CHECK_EACH_PAIR, check_conflicts},
-    {"maps", "open maps refuse what clashes, and outlive a sync", CHECK_EACH_PAIR, check_maps},
-    {"contention", "no update is lost when devices hit the same elements", CHECK_EACH_PAIR, check_contention},
-    {"epochs", "a kernel reads the epoch's start and its device's changes", CHECK_EACH_PAIR, check_epochs},
-    {"rounding", "floating-point sums are close, and alike on all devices", CHECK_EACH_PAIR, check_rounding},
-    {"order", "a custom merge goes in device order", CHECK_ONCE, check_merge_order},
-    {"lists", "append lists keep every record, and report overflow", CHECK_EACH_PAIR, check_lists},
-    {"failures", "a failed range reports its error until it is overwritten", CHECK_EACH_PAIR, check_failures},
-    {"threads", "several threads use one context", CHECK_ONCE, check_threads},
-    {"grid", "a split kernel sees the whole grid", CHECK_ONCE, check_grid},
-    {"arguments", "constant, local, scratch and per-device arguments; event times", CHECK_ONCE,
-     check_arguments},
-    {"opencl", "your own queues, kernels, buffers and binaries", CHECK_ONCE, check_own_objects},
-    {"atomics", "a driver that claims atomics across devices has them", CHECK_ONCE, check_atomics},
+    {"open", "the context opens, builds kernels and closes", NULL, CHECK_OPENING},
+    {"fresh", "each device and the host see the latest data", check_fresh, CHECK_EACH_PAIR},
+    {"merges", "every op and type merges exactly, sparse and dense", check_merges, CHECK_EACH_PAIR},
+    {"conflicts", "stores that clash are reported, or one wins whole", check_conflicts, CHECK_EACH_PAIR},
+    {"maps", "open maps refuse what clashes, and outlive a sync", check_maps, CHECK_EACH_PAIR},
+    {"contention", "no update is lost when devices hit the same elements", check_contention, CHECK_EACH_PAIR},
+    {"epochs", "a kernel reads the epoch's start and its device's changes", check_epochs, CHECK_EACH_PAIR},
+    {"rounding", "floating-point sums are close, and alike on all devices", check_rounding, CHECK_EACH_PAIR},
+    {"order", "a custom merge goes in device order", check_merge_order, CHECK_ONCE},
+    {"lists", "append lists keep every record, and report overflow", check_lists, CHECK_EACH_PAIR},
+    {"failures", "a failed range reports its error until it is overwritten", check_failures, CHECK_EACH_PAIR},
+    {"threads", "several threads use one context", check_threads, CHECK_ONCE},
+    {"grid", "a split kernel sees the whole grid", check_grid, CHECK_ONCE},
+    {"arguments", "constant, local, scratch and per-device arguments; event times", check_arguments,
+     CHECK_ONCE},
+    {"opencl", "your own queues, kernels, buffers and binaries", check_own_objects, CHECK_ONCE},
+    {"atomics", "a driver that claims atomics across devices has them", check_atomics, CHECK_ONCE},
 };
 enum { RULES = sizeof rules / sizeof *rules };
 
@@ -54,8 +54,8 @@ check_row check_row_at(unsigned row) {
         return rules[row];
     model_feature feature = (model_feature)(row - RULES);
     if (feature < MODEL_FEATURES)
-        return (check_row){model_feature_name(feature), feature_summaries[feature], CHECK_SEEDED, NULL,
+        return (check_row){model_feature_name(feature), feature_summaries[feature], NULL, CHECK_SEEDED,
                            MODEL_BIT(feature)};
-    return (check_row){"programs", "seeded programs that mix all of these", CHECK_SEEDED, NULL,
+    return (check_row){"programs", "seeded programs that mix all of these", NULL, CHECK_SEEDED,
                        MODEL_ALL_FEATURES};
 }
