@@ -19,7 +19,12 @@ static const char *failure_text(json_t *document, const char *key) {
 }
 
 Test(check, passes_every_check) {
-    json_t *document = run_tool_json(0, CHECK, 2, "--contexts shared --strategy auto --largest 2K --count 2");
+    /* Oclgrind reports a wait for an event that was failed on purpose as misuse, which would fail the run. */
+    json_t *document =
+        run_tool_json(0, CHECK, 2,
+                      test_scale(true, false)
+                          ? "--contexts shared --strategy auto --largest 2K --count 2"
+                          : "--contexts shared --strategy auto --largest 2K --count 1 --without failures");
     json_t *checks, *cell;
     const char *name;
     cr_assert_eq(

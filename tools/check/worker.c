@@ -92,13 +92,14 @@ static void run_pairs(check_worker *worker, void (*run)(check_worker *)) {
     unsigned devices = svmx_device_count(worker->context);
     if (devices < 2)
         check_skip(worker, "it needs two devices");
-    for (unsigned pair = 0; pair < devices * devices; pair++) {
-        worker->desk->pair[0] = worker->a = pair / devices;
-        worker->desk->pair[1] = worker->b = pair % devices;
-        worker->desk->pulse++;
-        if (worker->a != worker->b)
-            run(worker);
-    }
+    for (unsigned a = 0; a < devices; a++)
+        for (unsigned b = 0; b < devices; b++) {
+            worker->desk->pair[0] = worker->a = a;
+            worker->desk->pair[1] = worker->b = b;
+            worker->desk->pulse++;
+            if (a != b)
+                run(worker);
+        }
 }
 
 static bool open_column(check_worker *worker, check_column column) {
