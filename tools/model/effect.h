@@ -65,14 +65,11 @@ typedef struct model_walk {
     model_u32 at, end, element;
 } model_walk;
 
-static inline model_u32 model_first(const model_effect *effect, model_u32 items, model_u32 item) {
-    model_u32 first = item * model_share(effect, items), count = effect->size / effect->width;
-    return first < count ? first : count;
+static inline model_walk model_walk_start(const model_effect *effect, model_u32 items, model_u32 item) {
+    model_u32 share = model_share(effect, items), count = effect->size / effect->width;
+    model_walk walk = {item * share, (item + 1) * share < count ? (item + 1) * share : count, 0};
+    return walk;
 }
-
-/* An initialiser, since Oclgrind 21.10 cannot run an inlined function that returns a struct. */
-#define MODEL_WALK(effect, items, item) \
-    { model_first(effect, items, item), model_first(effect, items, (item) + 1), 0 }
 
 /* Moves `walk->element` to the next element that the work-item changes. */
 static inline bool model_walk_next(const model_effect *effect, model_walk *walk) {
@@ -100,9 +97,8 @@ static inline bool model_walk_next(const model_effect *effect, model_walk *walk)
 static inline model_u32 model_slice_start(const model_effect *effect, model_u32 items, model_u32 item) {
     if (!(effect->flags & MODEL_SLICED))
         return 0;
-    /* Signed, since Oclgrind 21.10 lacks the saturating subtraction that the unsigned form compiles to. */
-    int start = (int)(item * (effect->size / items) - effect->before);
-    return start > 0 ? (model_u32)start : 0;
+    model_u32 start = item * (effect->size / items);
+    return start > effect->before ? start - effect->before : 0;
 }
 
 /* The byte of a read range that a work-item mixes into the byte that it writes at `index`. */

@@ -114,7 +114,7 @@ static void write_byte(global uchar *at, const model_effect *effect, uint index,
 }
 
 #define WALK(walk, effect, item) \
-    for (model_walk walk = MODEL_WALK(effect, plan.items, item); model_walk_next(effect, &walk);)
+    for (model_walk walk = model_walk_start(effect, plan.items, item); model_walk_next(effect, &walk);)
 
 static uchar input_from(global void *range, const model_effect *read, uint items, uint first, uint index) {
     if (read->kind != MODEL_READ || !read->size)

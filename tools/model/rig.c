@@ -72,6 +72,13 @@ static svmx_status measure(model_rig *rig, size_t largest_buffer) {
     return SVMX_OK;
 }
 
+/* Oclgrind 21.10 cannot run these kernels once they are optimised. */
+static const char *build_options(svmx_context *context) {
+    svmx_device_info info;
+    const bool known = svmx_device_get_info(context, 0, &info, sizeof info) == SVMX_OK;
+    return known && strstr(info.platform, "Oclgrind") ? "-cl-opt-disable" : NULL;
+}
+
 svmx_status model_rig_open(model_rig *rig, svmx_context *context, const char *more_source,
                            size_t largest_buffer) {
     *rig = (model_rig){.context = context};
@@ -81,7 +88,7 @@ svmx_status model_rig_open(model_rig *rig, svmx_context *context, const char *mo
     char *source;
     if (asprintf(&source, "%s%s%s", svmx__effect_h, svmx__kernels_cl, more_source) < 0)
         return SVMX_ERROR_HOST_MEMORY;
-    status = svmx_program_build(context, source, NULL, &rig->program);
+    status = svmx_program_build(context, source, build_options(context), &rig->program);
     free(source);
     return status;
 }

@@ -15,7 +15,7 @@ static void use_map(runner *run, const model_step *step, bool opening) {
     if (effect.kind == MODEL_READ)
         return;
     effect.seed += opening;
-    for (model_walk walk = MODEL_WALK(&effect, 1, 0); model_walk_next(&effect, &walk);)
+    for (model_walk walk = model_walk_start(&effect, 1, 0); model_walk_next(&effect, &walk);)
         bytes[walk.element] =
             model_byte(&effect, walk.element, effect.kind == MODEL_WRITE ? bytes[walk.element] : 0);
     shadow_set(run_shadow(run, place), place->offset, bytes, effect.size);

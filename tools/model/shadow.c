@@ -287,7 +287,7 @@ void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, 
     for (unsigned r = 0; r < MODEL_RANGES; r++) {
         const model_effect *effect = &step->plan.effects[r];
         for (model_u32 item = 0; effect->kind > MODEL_READ && item < step->plan.items; item++) {
-            model_walk walk = MODEL_WALK(effect, step->plan.items, item);
+            model_walk walk = model_walk_start(effect, step->plan.items, item);
             while (model_walk_next(effect, &walk)) {
                 size_t at = step->places[r].offset + (size_t)walk.element * effect->width;
                 if (effect->kind >= MODEL_ATOMIC)
