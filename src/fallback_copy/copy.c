@@ -29,13 +29,14 @@ static svmx_status commit(svmx__task *task, svmx__block *block) {
 }
 
 static bool can_bind(svmx__address address) {
-    return address.offset % address.block->device->hardware.alignment == 0;
+    const svmx__hardware *hardware = &address.block->device->hardware;
+    return hardware->quirks.no_sub_buffers ? address.offset == 0 : address.offset % hardware->alignment == 0;
 }
 
 static svmx_status bind(cl_kernel kernel, cl_uint index, svmx__address address, size_t size, cl_mem *view) {
     const svmx__block *block = address.block;
     cl_mem memory = block->memory;
-    if (size > 0) {
+    if (size > 0 && !block->device->hardware.quirks.no_sub_buffers) {
         /* The prelude updates bytes through the word that holds them. */
         const cl_buffer_region region = {address.offset,
                                          svmx__min(svmx__round_up(size, 4), block->size - address.offset)};

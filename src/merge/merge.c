@@ -31,9 +31,9 @@ static limits limits_of(const svmx_context *context, const svmx__merge_order *or
             most.stage_size = svmx__min(most.stage_size, device->scratch.stages[s]->size);
         if (epoch->members & SVMX__AT(SVMX__DATA(d))) {
             most.elements = svmx__min(most.elements, device->scratch.bitmap->size * 8);
-            most.tiles =
-                svmx__min(most.tiles, svmx__min(device->scratch.counts->size / 4,
-                                                svmx__is_cpu(&device->hardware) ? CPU_TILES : SIZE_MAX));
+            most.tiles = svmx__min(
+                most.tiles, svmx__min(device->scratch.counts->size / 4,
+                                      svmx__likes_long_runs(&device->hardware) ? CPU_TILES : SIZE_MAX));
         }
     }
     /* Every member's pack of one tile must fit a stage, even if raw. */

@@ -18,7 +18,7 @@ static size_t group_size(const svmx__merge_plan *plan, const svmx__party *party,
     const svmx__hardware *hardware = &party->device->hardware;
     const size_t most = svmx__min(plan->kernels[kernel]->entries[party->device->index].info.max_group_size,
                                   hardware->max_items[0]);
-    size_t size = svmx__is_cpu(hardware) ? 1 : GROUP;
+    size_t size = svmx__likes_long_runs(hardware) ? 1 : GROUP;
     /* A small range does not need a large group. */
     while (size > most || (size > 32 && size > plan->tile_words))
         size /= 2;
@@ -90,7 +90,9 @@ svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__party *party, svm
         all_records &= packs[p].form == SVMX__RECORDS;
     }
     const size_t steps = all_records ? records : window.elements;
-    const size_t each = svmx__is_cpu(&party->device->hardware) ? CPU_STEPS : all_records ? 1 : GPU_STEPS;
+    const size_t each = svmx__likes_long_runs(&party->device->hardware) ? CPU_STEPS
+                        : all_records                                   ? 1
+                                                                        : GPU_STEPS;
     const size_t skip = window.first * plan->rule.element;
     const svmx__binding bindings[] = {
         BLOCK(party->data.block),

@@ -12,6 +12,8 @@ typedef struct svmx__quirks {
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
+    bool no_sub_buffers;     /* kernels get the wrong part of the parent */
+    bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
 } svmx__quirks;
 
@@ -48,5 +50,10 @@ svmx_status svmx__discover(const char *selection, cl_device_id *ids, unsigned *c
 
 /* Sets the numbers that name a device in SVMX_DEVICES. A sub-device takes its root's. */
 svmx_status svmx__discover_indices(svmx__hardware *hardware);
+
+/* Whether the merge gives each work-item a long run, as suits a CPU. */
+static inline bool svmx__likes_long_runs(const svmx__hardware *hardware) {
+    return svmx__is_cpu(hardware) && !hardware->quirks.short_loops;
+}
 
 #endif

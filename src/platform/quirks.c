@@ -20,15 +20,20 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,
+        /* PoCL-Remote 6.0 drops a sub-buffer's origin. */
+        .no_sub_buffers = strstr(hardware->version, "pocl-remote") != NULL,
+        /* Mesa 22.3 gives wrong merges on llvmpipe, which caps a work-item's loops at 65,535 turns. */
+        .short_loops = strstr(hardware->name, "llvmpipe") != NULL,
         /* PoCL 5 takes it only for a program that is built for the first device of its context. */
         .refuses_exec_info =
             svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language"),
     };
 }
 
-/* NVIDIA's compiler, whose messages start with "<kernel>:LINE:", is the one that does. */
+/* NVIDIA's compiler does, whose messages start with "<kernel>:LINE:", and Oclgrind's, with "input.cl:LINE:".
+ */
 void svmx__log_renumber(char *log, size_t lines_before) {
-    static const char mark[] = "<kernel>:";
+    const char *mark = strstr(log, "<kernel>:") ? "<kernel>:" : "input.cl:";
     for (char *at = log; (at = strstr(at, mark));) {
         char *end;
         char digits[24];

@@ -10,6 +10,7 @@ static void wrong_kinds(rig r, words w) {
     assert_fails(run(r, "floats", 0, svmx_value(&w.shared, sizeof w.shared), value), SVMX_ERROR_INVALID,
                  "argument 0");
     assert_fails(run(r, "floats", 0, svmx_local(64), value), SVMX_ERROR_INVALID, "local");
+    assert_fails(run(r, "reads", 0, svmx_overwrite(w.shared, w.size)), SVMX_ERROR_INVALID, "const");
     assert_fails(run(r, "with_local", 0, range), SVMX_ERROR_INVALID, "local");
     assert_fails(run(r, "tracked", 0, svmx_update(w.shared, w.size, SVMX_ADD, SVMX_U32)), SVMX_ERROR_INVALID,
                  "tracked");

@@ -7,6 +7,8 @@ kernel void opaque(global counter *p) {
 }
 kernel void with_local(local uint *p) {
 }
+kernel void reads(global const uint *p) {
+}
 kernel void tracked(SVMX_TRACKED(u32, p)) {
 }
 

@@ -24,8 +24,8 @@ kernel void combine(global ulong *table, global const ulong *delta, ulong words)
             table[walk(k)] ^= delta[walk(k)];
 }
 
-/* Folds every device's changes into the shard that this device owns. The inbox has a slot for each device; the
- * owner's own receives the result, for sending. */
+/* Folds every device's changes into the shard that this device owns. The inbox has a slot for each device;
+ * the owner's own receives the result, for sending. */
 kernel void reduce_shard(global ulong *table, global const ulong *delta, global ulong *inbox, ulong first,
                          ulong words, ulong stride, uint self, uint devices) {
     ulong i = get_global_id(0);
