@@ -57,6 +57,22 @@ static void a_conflict_is_reported_once(rig r, words w) {
     assert_converged(r, w, 6);
 }
 
+static void only_sync_and_map_report_it(rig r, words w) {
+    const uint32_t three[] = {1, 2, 3};
+    uint32_t word;
+    clash(r, w, 7);
+    assert_ok(svmx_copy(r.ctx, &word, w.shared + 777, sizeof word));
+    assert_ok(svmx_fill(r.ctx, w.shared, sizeof three, three, sizeof three));
+    memcpy(w.model, three, sizeof three);
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "3108");
+    assert_converged(r, w, 7);
+
+    clash(r, w, 8);
+    assert_ok(svmx_fill(r.ctx, w.shared + 777, sizeof word, &(uint32_t){8}, sizeof word));
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "3108");
+    assert_converged(r, w, 8);
+}
+
 static void storing_what_is_there_is_no_change(rig r, words w) {
     put_word(r, 0, w, SVMX_STORE, 9, w.model[9]);
     put_word(r, 1, w, SVMX_STORE, 9, w.model[9] = 0xabcd);
@@ -81,6 +97,7 @@ TEST_REPLICAS(stores, to_one_element) {
     const words w = words_alloc(r, 1001);
     ramp_on_host(r, w, 100);
     a_conflict_is_reported_once(r, w);
+    only_sync_and_map_report_it(r, w);
     storing_what_is_there_is_no_change(r, w);
     the_lowest_device_wins_whole(r, w);
     words_free(r, w);

@@ -111,10 +111,17 @@ Test(refusals, a_fault_leaves_all_or_nothing_or_an_error) {
     svmx_context *ctx = test_open(TEST_COPY, 2);
     svmx_kernel *kernel = test_kernel(ctx, MARK_SOURCE, "mark");
     size_t spoiled = 0;
-    for (layer_fault kind = 0; kind < LAYER_FAULT_KINDS; kind++) {
+    /* With its data in place, a share is enqueued inside the call, so some faults surely stop a split midway.
+     */
+    for (unsigned pass = 0; pass < 2 * LAYER_FAULT_KINDS; pass++) {
+        const layer_fault kind = pass / 2;
         for (uint64_t nth = 1, hit = 1; hit; nth++) {
             uint32_t *out = test_alloc(ctx, SIZE);
             uint32_t seen[N];
+            if (pass % 2) {
+                assert_ok(svmx_prefetch(ctx, out, SIZE, SVMX_ALL_DEVICES));
+                assert_ok(svmx_sync(ctx));
+            }
             const uint64_t faults = layer->counts().faults;
             layer->fail(kind, nth);
             const svmx_status status =
