@@ -14,15 +14,22 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+/* Devices may still be at work, so this leaves without running the drivers' exit handlers under them. */
+static inline _Noreturn void give_up(int code) {
+    warnx("%s", svmx_error_message());
+    fflush(NULL);
+    _Exit(code);
+}
+
 static inline void check(svmx_status status) {
     if (status != SVMX_OK)
-        errx(1, "%s", svmx_error_message());
+        give_up(1);
 }
 
 /* check() for the calls that tell whether these devices can run the example at all. */
 static inline void require(svmx_status status) {
     if (status == SVMX_ERROR_UNSUPPORTED)
-        errx(77, "%s", svmx_error_message());
+        give_up(77);
     check(status);
 }
 

@@ -26,8 +26,6 @@ int main(int argc, char **argv) {
 
     svmx_status status;
     node *nodes = svmx_alloc(ctx, count * sizeof *nodes, SVMX_ALLOC_POINTERS, &status);
-    if (!nodes)
-        svmx_context_release(ctx);
     require(status);
     uint64_t *digests = buffer(ctx, devices * sizeof *digests, "digests");
     svmx_kernel *walk = build(ctx, source, "walk");
