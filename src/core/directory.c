@@ -24,20 +24,11 @@ svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsign
     return SVMX_OK;
 }
 
-static bool has(const svmx__segment *segment, unsigned place) {
-    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
-           (place == SVMX__HOST && segment->epoch.host_merged);
-}
-
-static bool arrived(const svmx__segment *segment, svmx__site site) {
-    return has(segment, site.place) && segment->copies[site.place].store == site.store;
-}
-
 /* Stands for "no copy: make it from the pattern". */
 enum { PATTERN = 64 };
 
 static unsigned source_for(svmx__directory *directory, const svmx__segment *segment, unsigned to) {
-    if (has(segment, to))
+    if (svmx__segment_has(segment, to))
         return to; /* it only changes store */
     if (segment->uniform)
         return PATTERN;
@@ -60,7 +51,7 @@ static unsigned source_for(svmx__directory *directory, const svmx__segment *segm
 /* A failure in one segment must not spread to its neighbour through a shared transfer. */
 static bool travel_together(svmx__directory *directory, const svmx__segment *first, const svmx__segment *next,
                             unsigned from, svmx__site to) {
-    if (arrived(next, to) || source_for(directory, next, to.place) != from)
+    if (svmx__segment_arrived(next, to) || source_for(directory, next, to.place) != from)
         return false;
     if (from == PATTERN)
         return next->pattern == first->pattern;
@@ -121,7 +112,7 @@ static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx
     svmx__segments *map = &directory->map;
     for (size_t i = svmx__segments_find(map, range.begin);
          i < map->count && map->at[i]->range.begin < range.end;) {
-        if (arrived(map->at[i], to) || (twin && map->at[i]->uniform))
+        if (svmx__segment_arrived(map->at[i], to) || (twin && map->at[i]->uniform))
             i++;
         else
             SVMX__TRY(svmx__directory_bring(directory, &i, range.end, to, reason));
@@ -259,104 +250,4 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
     }
     svmx__segments_tidy(map, range);
     return SVMX_OK;
-}
-
-void svmx__directory_compact(svmx__directory *directory) {
-    enum { MANY = 16, SMALL = 65536 };
-    svmx__segments *map = &directory->map;
-    for (size_t i = 0; i < map->count && map->count > MANY; i++) {
-        svmx__segment *segment = map->at[i];
-        svmx__segment_settle(map, segment);
-        const svmx__places twins = (segment->holders & SVMX__ALL_DATA) << 1;
-        if (!segment->epoch.members && svmx__length(segment->range) < SMALL) {
-            segment->holders &= ~twins;
-            svmx__segment_forget(map, segment, ~twins);
-        }
-    }
-    svmx__segments_tidy(map, (svmx__range){0, map->at[map->count - 1]->range.end});
-}
-
-static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
-    assert(site.place != SVMX__HOST && site.place < 2 * SVMX_MAX_DEVICES + 1);
-    const unsigned device = SVMX__DEVICE_OF(site.place);
-    const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
-    if (!arrived(segment, site))
-        return SVMX__EMPTY;
-    if (segment->epoch.members & own)
-        return segment->epoch.leases ? SVMX__STUCK : SVMX__DIRTY;
-    /* A twin can lean on its device's data, but not the reverse, since the two are evicted in turn. */
-    const svmx__places going = site.place == SVMX__TWIN(device) ? SVMX__AT(site.place) : own;
-    return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
-}
-
-svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site) {
-    svmx__tenancy worst = SVMX__EMPTY;
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        const svmx__tenancy here = tenancy(directory->map.at[i], site);
-        worst = here > worst ? here : worst;
-    }
-    return worst;
-}
-
-/* Whether a device copy outlasts the eviction of `site`, and has really been made. */
-static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__site site) {
-    if (tenancy(segment, site) != SVMX__CLEAN)
-        return false;
-    if (segment->uniform || segment->epoch.members || (segment->holders & SVMX__AT(SVMX__HOST)))
-        return true;
-    for (unsigned place = 1; place < map->places; place++) {
-        const svmx__task *writer = segment->copies[place].writer;
-        if (place != site.place && (segment->holders & SVMX__AT(place)) && !svmx__task_failed(writer))
-            return true;
-    }
-    return svmx__task_failed(segment->copies[site.place].writer);
-}
-
-svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site) {
-    svmx__segments *map = &directory->map;
-    const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
-    SVMX__TRY(svmx__epoch_cut(directory, range));
-    SVMX__EACH_SEGMENT(i, map, range) {
-        if (arrived(map->at[i], site) && map->at[i]->epoch.host_merged)
-            svmx__segment_own(map, map->at[i], SVMX__HOST);
-        while (arrived(map->at[i], site) && (map->at[i]->epoch.members & member))
-            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, "eviction"));
-    }
-    SVMX__EACH_SEGMENT(i, map, range) {
-        svmx__segment *segment = map->at[i];
-        if (!arrived(segment, site))
-            continue;
-        size_t next = i;
-        if (!safe_elsewhere(map, segment, site) && !has(segment, SVMX__HOST))
-            SVMX__TRY(svmx__directory_bring(directory, &next, segment->range.end,
-                                            (svmx__site){SVMX__HOST, NULL}, "eviction"));
-        segment->holders &= ~SVMX__AT(site.place);
-        svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
-    }
-    return SVMX_OK;
-}
-
-size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
-    size_t bytes = 0;
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        svmx__segment *segment = directory->map.at[i];
-        svmx__segment_settle(&directory->map, segment);
-        if (has(segment, place))
-            bytes += svmx__min(segment->range.end, range.end) - svmx__max(segment->range.begin, range.begin);
-    }
-    return bytes;
-}
-
-void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps) {
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        svmx__segment *segment = directory->map.at[i];
-        svmx__segment_settle(&directory->map, segment);
-        svmx__hazard_order(&segment->host, true, deps);
-        for (unsigned place = 0; place < directory->map.places; place++)
-            if (has(segment, place))
-                svmx__deps_need(deps, svmx__segment_writer(segment, place));
-        if (segment->epoch.members == SVMX__AT(SVMX__HOST))
-            for (size_t user = 0; user < segment->host.count; user++)
-                svmx__deps_need(deps, segment->host.users[user]);
-    }
 }

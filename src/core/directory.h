@@ -114,7 +114,17 @@ size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsig
 /* Names the tasks that wrote a range, and those that use it on the host. */
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps);
 
-/* Between directory.c and epoch.c. */
+/* Between directory.c, epoch.c and tenancy.c. */
+
+/* Whether a place has data of any kind: current, starting values, or a member's own. */
+static inline bool svmx__segment_has(const svmx__segment *segment, unsigned place) {
+    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
+           (place == SVMX__HOST && segment->epoch.host_merged);
+}
+
+static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__site site) {
+    return svmx__segment_has(segment, site.place) && segment->copies[site.place].store == site.store;
+}
 
 /* Makes `to` a holder of the segments from `*index` on that can share one transfer, and moves past them. */
 svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, size_t end, svmx__site to,

@@ -1,250 +1,15 @@
-/*
- * Moves the packs. A window is as many tiles as a stage holds the packs of. For each one, every member packs
- * into its own stage, the packs travel to the same offsets of the receivers' stages, and each receiver
- * applies them all. Where that would send more than the window itself, one receiver applies the packs and
- * sends the result on; the devices take turns at that.
- */
+/* Once the scans have ended, cuts a merge into windows: as many tiles as a stage holds the packs of. */
 #include "core/command.h"
-#include "core/transfer.h"
-#include "merge/job.h"
+#include "merge/parcel.h"
 
 /* Packs above this are cut into several windows, so that the two directions of the bus overlap. */
 static const size_t pipeline_above = 8 * SVMX__MIB;
 
-/* One window on its way through one stage. */
-typedef struct delivery {
-    svmx__merge_job *job;
-    svmx__window window;
-    unsigned stage;
-    uint32_t how;
-    svmx__pack packs[SVMX_MAX_DEVICES];
-    unsigned count;
-    size_t size;
-    svmx__task *downloads[SVMX_MAX_DEVICES];
-    svmx__slot *slot;  /* the stage's mirror on the host, once a pack needs it */
-    svmx__task *clear; /* after which that mirror is free */
-} delivery;
-
-static size_t add_pack(delivery *load, svmx__party *party, uint32_t count) {
-    const uint32_t element = (uint32_t)load->job->plan.rule.element;
-    const uint32_t form =
-        load->how & SVMX__WHOLE ? SVMX__RAW : svmx__pack_form(count, load->window.elements, element);
-    const size_t size = svmx__pack_size(form, count, load->window.elements, element);
-    if (count > 0) {
-        load->packs[load->count++] = (svmx__pack){party, form, count, load->size, size, NULL};
-        load->size += size;
-    }
-    return size;
-}
-
-static svmx__address stage_of(const delivery *load, const svmx__party *party, const svmx__pack *pack) {
-    return (svmx__address){party->scratch.stages[load->stage], pack->at};
-}
-
-static svmx__command command_for(const svmx__merge_job *job, const svmx__party *party, unsigned lane) {
-    return (svmx__command){.lane = &party->device->lanes[job->pipelined ? lane : SVMX__COMPUTE],
-                           .buffer = job->plan.buffer,
-                           .reason = "merge"};
-}
-
-/* Steps that write a stage follow its last writer only in order; those that read it need that writer. */
-static void follow(svmx__hazard *stage, bool writes, bool fresh, svmx__deps *deps) {
-    if (!fresh)
-        svmx__deps_need(deps, stage->writer);
-    svmx__hazard_order(stage, writes, deps);
-}
-
-static svmx_status make_pack(delivery *load, svmx__pack *pack) {
-    svmx__party *party = pack->party;
-    svmx__hazard *stage = &party->stages[load->stage];
-    svmx__deps deps = {0};
-    svmx__task *task;
-    /* A result is packed after the apply that made it, which read the stage before this one. */
-    if (load->how & SVMX__WHOLE)
-        svmx__hazard_order(&party->stages[(load->stage + SVMX__STAGES - 1) % SVMX__STAGES], true, &deps);
-    follow(stage, true, true, &deps);
-    SVMX__TRY(svmx__step_pack(&load->job->plan, party, load->window, stage_of(load, party, pack), pack->size,
-                              load->how, &deps, &load->job->task, &task));
-    svmx__hazard_record(stage, true, task);
-    return SVMX_OK;
-}
-
-static svmx_status take_slot(delivery *load) {
-    svmx_context *context = load->job->plan.buffer->context;
-    svmx__deps deps = {0};
-    SVMX__TRY(
-        svmx__ring_take(&context->exchange, SVMX__STAGES + 1, context->pinner, load->size, &load->slot));
-    static const svmx__task_type gate = {SVMX__INLINE, NULL, NULL};
-    svmx__hazard_order(&load->slot->hazard, true, &deps);
-    if (deps.count > 0 || deps.starved) {
-        load->clear = svmx__task_new(&context->scheduler, &gate, sizeof *load->clear, NULL, &deps);
-        if (!load->clear)
-            return SVMX_ERROR_HOST_MEMORY;
-        svmx__task_submit(load->clear, &load->job->task);
-    }
-    svmx__hazard_record(&load->slot->hazard, true, load->clear);
-    return SVMX_OK;
-}
-
-static svmx_status download(delivery *load, unsigned p) {
-    svmx__pack *pack = &load->packs[p];
-    if (pack->on_host)
-        return SVMX_OK;
-    SVMX__TRY(load->slot ? SVMX_OK : take_slot(load));
-    svmx__hazard *stage = &pack->party->stages[load->stage];
-    svmx__command command = command_for(load->job, pack->party, SVMX__DOWN);
-    command.verb = SVMX__DOWNLOAD;
-    command.at = stage_of(load, pack->party, pack);
-    command.host = load->slot->memory + pack->at;
-    command.size = pack->size;
-    svmx__deps deps = {0};
-    follow(stage, false, false, &deps);
-    svmx__hazard_order(&load->slot->hazard, false, &deps);
-    SVMX__TRY(svmx__command_child(&command, &deps, &load->job->task, &load->downloads[p]));
-    svmx__hazard_record(stage, false, load->downloads[p]);
-    svmx__hazard_record(&load->slot->hazard, false, load->downloads[p]);
-    pack->on_host = command.host;
-    return SVMX_OK;
-}
-
-static bool direct(const delivery *load, const svmx__pack *pack, const svmx__party *to) {
-    return !pack->on_host &&
-           svmx__transfer_is_direct(stage_of(load, pack->party, pack).block, to->device, pack->size);
-}
-
-/* Brings one pack into a receiver's stage. */
-static svmx_status send(delivery *load, unsigned p, svmx__party *to, bool from_heads) {
-    const svmx__pack *pack = &load->packs[p];
-    const bool own = pack->party == to;
-    if (own && !from_heads)
-        return SVMX_OK;
-    svmx__hazard *stage = &to->stages[load->stage];
-    svmx__hazard *source = NULL;
-    svmx__command command = command_for(load->job, to, SVMX__UP);
-    command.at = stage_of(load, to, pack);
-    command.size = pack->size;
-    svmx__deps deps = {0};
-    if (own) {
-        command.verb = SVMX__COPY;
-        command.from = (svmx__address){to->scratch.head};
-    } else if (direct(load, pack, to)) {
-        command.verb = SVMX__COPY;
-        command.from = stage_of(load, pack->party, pack);
-        source = &pack->party->stages[load->stage];
-        follow(source, false, false, &deps);
-    } else {
-        command.verb = SVMX__UPLOAD;
-        command.host = svmx__unconst(pack->on_host);
-        source = load->slot ? &load->slot->hazard : NULL;
-        svmx__deps_need(&deps, load->downloads[p]);
-        if (source)
-            svmx__hazard_order(source, false, &deps);
-    }
-    svmx__task *task;
-    follow(stage, true, false, &deps);
-    SVMX__TRY(svmx__command_child(&command, &deps, &load->job->task, &task));
-    svmx__hazard_record(stage, true, task);
-    if (source)
-        svmx__hazard_record(source, false, task);
-    return SVMX_OK;
-}
-
-static svmx_status apply_on_device(delivery *load, svmx__party *party) {
-    svmx__hazard *stage = &party->stages[load->stage];
-    svmx__deps deps = {0};
-    svmx__task *task;
-    follow(stage, false, false, &deps);
-    SVMX__TRY(svmx__step_apply(load->job, party, load->window, party->scratch.stages[load->stage],
-                               load->packs, load->count, load->how, &deps, &task));
-    svmx__hazard_record(stage, false, task);
-    return SVMX_OK;
-}
-
-static svmx_status apply_on_host(delivery *load) {
-    svmx__deps deps = {0};
-    svmx__task *task;
-    for (unsigned p = 0; p < load->count; p++)
-        svmx__deps_need(&deps, load->downloads[p]);
-    if (load->slot)
-        svmx__hazard_order(&load->slot->hazard, false, &deps);
-    SVMX__TRY(svmx__step_host(load->job, load->window, load->packs, load->count, &deps, &task));
-    if (load->slot)
-        svmx__hazard_record(&load->slot->hazard, false, task);
-    return SVMX_OK;
-}
-
-/* With `from_heads`, the packs are made already, and on the host. */
-static svmx_status deliver(delivery *load, svmx__party **receivers, unsigned count, bool host,
-                           bool from_heads) {
-    load->stage = load->job->windows++ % SVMX__STAGES;
-    for (unsigned p = 0; p < load->count && !from_heads; p++) {
-        bool through_host = host;
-        for (unsigned r = 0; r < count; r++)
-            through_host |=
-                receivers[r] != load->packs[p].party && !direct(load, &load->packs[p], receivers[r]);
-        SVMX__TRY(make_pack(load, &load->packs[p]));
-        SVMX__TRY(through_host ? download(load, p) : SVMX_OK);
-    }
-    for (unsigned r = 0; r < count; r++) {
-        for (unsigned p = 0; p < load->count; p++)
-            SVMX__TRY(send(load, p, receivers[r], from_heads));
-        /* In one queue the apply can follow at once. A peer's copy must read this stage first, otherwise. */
-        SVMX__TRY(from_heads ? apply_on_device(load, receivers[r]) : SVMX_OK);
-    }
-    for (unsigned r = 0; r < count && !from_heads; r++)
-        SVMX__TRY(apply_on_device(load, receivers[r]));
-    return host ? apply_on_host(load) : SVMX_OK;
-}
-
-/*
- * The device whose scan ended last comes first. Where logical devices share a card, its context is the one
- * that is loaded, and a switch costs more than the apply.
- */
-static unsigned list_receivers(svmx__merge_job *job, svmx__party **receivers) {
-    unsigned count = 0;
-    for (svmx__party *party = job->parties; party < job->parties + job->plan.count; party++) {
-        if (!party->receiver)
-            continue;
-        unsigned at = count++;
-        for (; at > 0 && party->scanned &&
-               (!receivers[at - 1]->scanned || receivers[at - 1]->scanned->ended < party->scanned->ended);
-             at--)
-            receivers[at] = receivers[at - 1];
-        receivers[at] = party;
-    }
-    return count;
-}
-
-static svmx_status merge_window(delivery *load, bool from_heads) {
-    svmx__merge_job *job = load->job;
-    svmx__party *receivers[SVMX_MAX_DEVICES];
-    const unsigned count = list_receivers(job, receivers);
-    const bool host = job->task.outcome;
-    delivery result = {.job = job, .window = load->window, .how = SVMX__WHOLE};
-    const size_t whole =
-        svmx__pack_size(SVMX__RAW, 0, load->window.elements, (uint32_t)job->plan.rule.element);
-    /* To all: each pack goes to every other receiver. By one: to that one, and the result to the rest. */
-    size_t to_all = 0;
-    for (unsigned p = 0; p < load->count; p++)
-        to_all += load->packs[p].size * (count - load->packs[p].party->receiver);
-    if (count < 3 || from_heads || load->size + whole * count >= to_all + load->size / load->count)
-        return deliver(load, receivers, count, host, from_heads);
-
-    unsigned root = job->windows / 2 % count;
-    while (job->checker && receivers[root] != job->checker)
-        root = (root + 1) % count;
-    svmx__party *party = receivers[root];
-    receivers[root] = receivers[count - 1];
-    SVMX__TRY(deliver(load, &party, 1, host, false));
-    add_pack(&result, party, load->window.elements);
-    return deliver(&result, receivers, count - 1, false, false);
-}
-
 /* The packs of a window of tiles, whose members changed `changed` elements each. */
-static void weigh(delivery *load, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
-    *load = (delivery){.job = job, .window = window};
+static void weigh(svmx__parcel *load, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
+    *load = (svmx__parcel){.job = job, .window = window};
     for (unsigned p = 0; p < job->plan.count; p++)
-        add_pack(load, &job->parties[p], changed[p]);
+        svmx__parcel_add(load, &job->parties[p], changed[p]);
 }
 
 static uint32_t count_of(const svmx__party *party, uint32_t tile) {
@@ -291,9 +56,9 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
                 changed[p] += count_of(&job->parties[p], tile);
             end = changes > 0 ? tile + 1 : end;
         }
-        delivery load;
+        svmx__parcel load;
         weigh(&load, job, svmx__window_of(plan, first, end - first), changed);
-        SVMX__TRY(merge_window(&load, false));
+        SVMX__TRY(svmx__parcel_send(&load, false));
     }
     return SVMX_OK;
 }
@@ -399,7 +164,7 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         changed[p] = job->parties[p].member ? job->parties[p].head[SVMX__PACK_COUNT] : 0;
         job->changed += changed[p];
     }
-    delivery load;
+    svmx__parcel load;
     weigh(&load, job, svmx__window_of(plan, 0, plan->tiles), changed);
 
     size_t largest = 0;
@@ -420,6 +185,6 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         return merge_by_tiles(job, svmx__min(plan->stage_size, svmx__max(load.size / 4, pipeline_above)));
     for (unsigned p = 0; p < load.count && from_heads; p++)
         load.packs[p].on_host = load.packs[p].party->head;
-    SVMX__TRY(load.count > 0 ? merge_window(&load, from_heads) : SVMX_OK);
+    SVMX__TRY(load.count > 0 ? svmx__parcel_send(&load, from_heads) : SVMX_OK);
     return finish(job);
 }

@@ -2,7 +2,8 @@
  * One merge, as its parts see it.
  *
  *   merge.c     plans it, and queues each member's scan right behind that member's kernels
- *   exchange.c  cuts it into windows once the sizes are known, and moves the packs
+ *   exchange.c  cuts it into windows once the sizes are known
+ *   parcel.c    moves one window's packs
  *   steps.c     launches the three kernels
  *   host.c      applies packs to the host's copy
  */
