@@ -72,6 +72,7 @@ static void record_write(svmx__segment *segment, svmx__site site, svmx__task *ta
 
 svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, size_t end, svmx__site to,
                                   const char *reason) {
+    assert(to.place < PATTERN);
     svmx__segment **first = &directory->map.at[*index];
     const unsigned from = source_for(directory, *first, to.place);
     size_t count = 1;

@@ -77,6 +77,8 @@ svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
 static svmx_status prefetch(svmx__access *access, const void *pointer, size_t size) {
     svmx__use *use = access->uses;
     SVMX__TRY(svmx__use_init(access->context, pointer, size, SVMX__READ, "prefetch", use));
+    if (use->buffer->home.block) /* devices use it in place, so its home is where it is wanted */
+        access->device = SVMX_HOST;
     use->bound = true; /* so that a launch on this range finds it */
     return size > 0 ? svmx__access_open(access) : SVMX_OK;
 }

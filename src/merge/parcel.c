@@ -192,6 +192,7 @@ static unsigned list_receivers(svmx__merge_job *job, svmx__party **receivers) {
 }
 
 svmx_status svmx__parcel_send(svmx__parcel *load, bool from_heads) {
+    assert(load->count > 0);
     svmx__merge_job *job = load->job;
     svmx__party *receivers[SVMX_MAX_DEVICES];
     const unsigned count = list_receivers(job, receivers);

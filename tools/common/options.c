@@ -144,7 +144,8 @@ static void print_help(const tool_command *command) {
 tool_options tool_parse(const tool_command *command, int argc, char **argv, void *user) {
     tool_name = command->name;
     tool_options parsed = {.context = {.size = sizeof(svmx_options)}};
-    struct option *all = join_options(command);
+    static struct option *all; /* Several options end the program from inside the loop. */
+    all = join_options(command);
     for (int option; (option = getopt_long(argc, argv, "", all, NULL)) != -1;) {
         switch (option) {
         case DEVICES:
