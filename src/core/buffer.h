@@ -30,6 +30,10 @@ static inline const char *svmx__buffer_name(const svmx__buffer *buffer) {
     return buffer->name ? buffer->name : buffer->number;
 }
 
+static inline svmx__buffer *svmx__buffer_of(svmx__directory *directory) {
+    return SVMX__OWNER(directory, svmx__buffer, directory);
+}
+
 /* The buffer that holds an address, or NULL. */
 svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer);
 

@@ -19,10 +19,6 @@ typedef struct transfer {
     uint64_t pattern;       /* of a fill */
 } transfer;
 
-static svmx__buffer *buffer_of(svmx__directory *directory) {
-    return SVMX__OWNER(directory, svmx__buffer, directory);
-}
-
 static svmx__address address_of(svmx__site site, size_t offset) {
     return site.place == SVMX__HOST ? (svmx__address){0} : svmx__replica_at(site.store, offset);
 }
@@ -198,7 +194,7 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
                         const char *reason, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type staged = {SVMX__INLINE, run_staged, NULL};
     static const svmx__task_type mapped = {SVMX__INLINE, run_mapped, NULL};
-    svmx__buffer *buffer = buffer_of(directory);
+    svmx__buffer *buffer = svmx__buffer_of(directory);
     const transfer plan = {.task.label = {.reason = reason, .buffer = buffer},
                            .range = range,
                            .from = address_of(from, range.begin),
@@ -231,7 +227,7 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
 static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__site to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type ragged = {SVMX__INLINE, run_ragged_fill, NULL};
-    svmx__buffer *buffer = buffer_of(directory);
+    svmx__buffer *buffer = svmx__buffer_of(directory);
     svmx__address at = address_of(to, range.begin);
     if (!at.block && svmx__home_takes_turns(&buffer->home))
         at = (svmx__address){buffer->home.block, range.begin};
@@ -264,8 +260,8 @@ static unsigned cost(svmx__directory *directory, unsigned from, unsigned to) {
     enum { WITHIN, ONE_CARD, HOST, PEER, TWO_CROSSINGS };
     if (from == SVMX__HOST || to == SVMX__HOST)
         return HOST;
-    const svmx__device *a = &buffer_of(directory)->context->devices[SVMX__DEVICE_OF(from)];
-    const svmx__device *b = &buffer_of(directory)->context->devices[SVMX__DEVICE_OF(to)];
+    const svmx__device *a = &svmx__buffer_of(directory)->context->devices[SVMX__DEVICE_OF(from)];
+    const svmx__device *b = &svmx__buffer_of(directory)->context->devices[SVMX__DEVICE_OF(to)];
     return a == b                             ? WITHIN
            : a->cl != b->cl                   ? TWO_CROSSINGS
            : a->hardware.id == b->hardware.id ? ONE_CARD

@@ -11,10 +11,6 @@ enum { CPU_TILES = 1024, GOOD_TILE_WORDS = 256, HEADER = 4 * SVMX__PACK_HEADER }
 /* Indices and the arithmetic on them stay within 32 bits. */
 static const size_t most_elements = (size_t)1 << 31;
 
-static svmx__buffer *buffer_of(svmx__directory *directory) {
-    return SVMX__OWNER(directory, svmx__buffer, directory);
-}
-
 typedef struct limits {
     size_t stage_size, elements, tiles, tile_words;
 } limits;
@@ -54,7 +50,7 @@ static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
 }
 
 void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
-    svmx_context *context = buffer_of(directory)->context;
+    svmx_context *context = svmx__buffer_of(directory)->context;
     const svmx__epoch *epoch = &order->state->epoch;
     const size_t element = epoch->rule.element;
     const bool had_receivers = order->receivers != 0;
@@ -216,7 +212,7 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
 svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                                svmx__task **task) {
     static const svmx__task_type type = {SVMX__INLINE, svmx__merge_exchange, end};
-    svmx__merge_plan plan = plan_for(buffer_of(directory), order);
+    svmx__merge_plan plan = plan_for(svmx__buffer_of(directory), order);
     svmx__party parties[SVMX_MAX_DEVICES];
     svmx__slot *mirrors[SVMX_MAX_DEVICES];
     const svmx_status status = queue_scans(&plan, order, parties, mirrors);
