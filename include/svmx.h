@@ -547,8 +547,7 @@ svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device,
 
 /**
  * Makes a kernel of your own `cl_kernel`s, one for each device, from that device's `cl_context`. Their
- * arguments are left alone. Keep their `cl_program`s until this returns. It cannot be launched on
- * ::SVMX_ALL_DEVICES.
+ * arguments are left alone. It cannot be launched on ::SVMX_ALL_DEVICES.
  */
 svmx_status svmx_kernel_from_opencl(svmx_context *context, struct _cl_kernel *const *kernels,
                                     svmx_kernel **kernel);

@@ -14,7 +14,12 @@ static bool is_svm(const svmx__binding *bindings, size_t i) {
 
 static svmx_status create(const svmx_kernel *kernel, unsigned device, cl_kernel *made) {
     const char *name = kernel->entries[device].name;
+    cl_kernel original = kernel->program->parts[device].original;
     cl_int code;
+    if (original) {
+        *made = clCloneKernel(original, &code);
+        return svmx__opencl_status(code, "clCloneKernel", device);
+    }
     *made = clCreateKernel(kernel->program->parts[device].program, name, &code);
     if (code == CL_INVALID_KERNEL_NAME)
         return SVMX__INVALID("the program has no kernel named \"%s\"", name);
@@ -204,7 +209,12 @@ static svmx_status adopt_part(svmx_program *program, unsigned d, cl_kernel given
                              d);
     SVMX__TRY(SVMX__CL(d, clGetKernelInfo, given, CL_KERNEL_FUNCTION_NAME, NAME_SIZE, name, NULL));
     SVMX__TRY(SVMX__CL(d, clGetKernelInfo, given, CL_KERNEL_PROGRAM, sizeof(cl_program), &theirs, NULL));
-    SVMX__TRY(SVMX__CL(d, clRetainProgram, theirs));
+    cl_int code = clRetainProgram(theirs);
+    if (code == CL_INVALID_PROGRAM && program->context->devices[d].hardware.quirks.forgets_programs) {
+        program->parts[d].original = clCloneKernel(given, &code);
+        return svmx__opencl_status(code, "clCloneKernel", d);
+    }
+    SVMX__TRY(svmx__opencl_status(code, "clRetainProgram", d));
     program->parts[d].program = theirs;
     return SVMX_OK;
 }

@@ -10,7 +10,8 @@ struct svmx_program {
     char *source; /* the user's; NULL if it came as binaries or cl_kernels */
     struct {
         cl_program program;
-        char *options; /* the user's, or NULL */
+        cl_kernel original; /* stands in for a program that the driver would not retain */
+        char *options;      /* the user's, or NULL */
     } parts[];
 };
 

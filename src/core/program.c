@@ -29,6 +29,8 @@ void svmx__program_drop(svmx_program *program) {
     for (unsigned d = 0; d < program->context->count; d++) {
         if (program->parts[d].program)
             (void)clReleaseProgram(program->parts[d].program);
+        if (program->parts[d].original)
+            (void)clReleaseKernel(program->parts[d].original);
         free(program->parts[d].options);
     }
     program->context->references--;

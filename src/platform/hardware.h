@@ -15,6 +15,7 @@ typedef struct svmx__quirks {
     bool no_sub_buffers;     /* kernels get the wrong part of the parent */
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
+    bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
 } svmx__quirks;
 
 typedef struct svmx__hardware {

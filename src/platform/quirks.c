@@ -24,6 +24,8 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
         .no_sub_buffers = strstr(hardware->version, "pocl-remote") != NULL,
         /* Mesa 22.3 gives wrong merges on llvmpipe, which caps a work-item's loops at 65,535 turns. */
         .short_loops = strstr(hardware->name, "llvmpipe") != NULL,
+        /* Seen on Intel's CPU runtime. Cloning a kernel needs OpenCL 2.1. */
+        .forgets_programs = strstr(hardware->platform_name, "Intel") && hardware->major >= 3,
         /* PoCL 5 takes it only for a program that is built for the first device of its context. */
         .refuses_exec_info =
             svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language"),

@@ -6,6 +6,7 @@ test_sources += files(
   'features.c',
   'khronos.c',
   'memory.c',
+  'programs.c',
   'propagation.c',
   'waiting.c',
 )

@@ -46,7 +46,7 @@ typedef struct layer_settings {
     device_settings devices[MAX_DEVICES];
     uint64_t delay_seed, probe_limit;
     uint64_t fail[LAYER_FAULT_KINDS];
-    bool keep_going;
+    bool keep_going, forgets_programs;
 } layer_settings;
 
 extern layer_settings settings;

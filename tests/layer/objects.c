@@ -123,6 +123,8 @@ static const cl_int invalid[] = {
 static cl_int object_retain(object_kind kind, void *handle, const char *call) {
     layer_lock();
     object *self = object_get(kind, handle, call);
+    if (self && self->refs == 0 && kind == KIND_PROGRAM && settings.forgets_programs)
+        self = NULL;
     cl_int status = self ? CL_SUCCESS : invalid[kind];
     if (self && self->refs++ > 0)
         status = forward(self, true);

@@ -77,5 +77,6 @@ void settings_read(void) {
         settings.fail[i] = number(item_of(faults[i], 0), 0);
     settings.delay_seed = number(item_of("SVMX_LAYER_DELAY", 0), 0);
     settings.probe_limit = number(item_of("SVMX_LAYER_PROBE_LIMIT", 0), 4 << 20);
+    settings.forgets_programs = flag(item_of("SVMX_LAYER_FORGETS_PROGRAMS", 0));
     settings.keep_going = flag(item_of("SVMX_LAYER_KEEP_GOING", 0));
 }
