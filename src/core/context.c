@@ -94,6 +94,7 @@ static svmx_status survey(svmx_context *context, const svmx_options *options, cl
         if (queues)
             SVMX__TRY(adopt_queue(&context->devices[d], queues[d], &ids[d]));
         SVMX__TRY(svmx__hardware_query(ids[d], &context->devices[d].hardware));
+        SVMX__TRY(svmx__quirks_admit(&context->devices[d].hardware, d));
         placeable |= !context->devices[d].hardware.host_memory;
     }
     SVMX__TRY(svmx__choose(context, options));

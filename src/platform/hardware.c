@@ -97,6 +97,6 @@ svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware) {
     SVMX__TRY(query_names(hardware));
     SVMX__TRY(query_limits(hardware));
     SVMX__TRY(query_features(hardware));
-    hardware->quirks = svmx__quirks_of(hardware);
+    svmx__quirks_apply(hardware);
     return svmx__discover_indices(hardware);
 }

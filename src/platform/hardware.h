@@ -16,6 +16,7 @@ typedef struct svmx__quirks {
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
+    bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */
 } svmx__quirks;
 
 typedef struct svmx__hardware {
@@ -41,7 +42,11 @@ static inline bool svmx__is_cpu(const svmx__hardware *hardware) {
 
 svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware);
 
-svmx__quirks svmx__quirks_of(const svmx__hardware *hardware);
+/* Sets the quirks from the answers to the queries, and corrects the answers that are known to be wrong. */
+void svmx__quirks_apply(svmx__hardware *hardware);
+
+/* Fails if the driver would give wrong results in this process, whatever svmx did. */
+svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device);
 
 /* Makes a build log count lines from the user's first, for a compiler that ignores #line. */
 void svmx__log_renumber(char *log, size_t lines_before);

@@ -1,18 +1,24 @@
 /* What drivers do that no query tells. */
 #include "platform/hardware.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
 
-svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
+void svmx__quirks_apply(svmx__hardware *hardware) {
+    /* PoCL-Remote 7.1 passes on its server's answers, so a CPU there claims to share the client's memory. */
+    const bool remote = strstr(hardware->version, "pocl-remote") != NULL;
+    hardware->host_memory &= !remote;
+    hardware->tells_slot &= !remote;
+
     const bool card = hardware->type == CL_DEVICE_TYPE_GPU && !hardware->host_memory;
     const bool rocm = card && hardware->vendor == VENDOR_AMD;
     const bool neo = card && hardware->vendor == VENDOR_INTEL;
     const bool nvidia = card && hardware->vendor == VENDOR_NVIDIA;
     const bool oclgrind = strstr(hardware->platform_name, "Oclgrind") != NULL;
-    return (svmx__quirks){
+    hardware->quirks = (svmx__quirks){
         .shared_svm_on_host = rocm || neo,
         .shared_mem_on_host = neo,
         .svm_pins_host = nvidia,
@@ -21,7 +27,13 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,
         /* PoCL-Remote 6.0 drops a sub-buffer's origin. */
-        .no_sub_buffers = strstr(hardware->version, "pocl-remote") != NULL,
+        .no_sub_buffers = remote,
+        /*
+         * PoCL-Remote 6.0 to 7.2-RC1 keeps a blocking request on the caller's stack, and its network threads
+         * write to it just after the step that lets the caller return. They make some of those calls
+         * themselves, so no wrapper can protect them all.
+         */
+        .needs_real_time = remote && strverscmp(hardware->driver, "7.3") < 0,
         /* Mesa 22.3 gives wrong merges on llvmpipe, which caps a work-item's loops at 65,535 turns. */
         .short_loops = strstr(hardware->name, "llvmpipe") != NULL,
         /* Seen on Intel's CPU runtime. Cloning a kernel needs OpenCL 2.1. */
@@ -32,8 +44,18 @@ svmx__quirks svmx__quirks_of(const svmx__hardware *hardware) {
     };
 }
 
-/* NVIDIA's compiler does, whose messages start with "<kernel>:LINE:", and Oclgrind's, with "input.cl:LINE:".
+/* The driver's threads inherit the policy, under which other work cannot stop them between those two steps.
  */
+svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device) {
+    if (!hardware->quirks.needs_real_time || sched_getscheduler(0) == SCHED_FIFO)
+        return SVMX_OK;
+    return SVMX__FAIL(SVMX_ERROR_DEVICE,
+                      "device %u (%s) is on PoCL-Remote %s, which corrupts memory when its threads are "
+                      "preempted; start the program with \"chrt --fifo 1\"",
+                      device, hardware->name, hardware->driver);
+}
+
+/* NVIDIA's messages start with "<kernel>:LINE:", and Oclgrind's with "input.cl:LINE:". */
 void svmx__log_renumber(char *log, size_t lines_before) {
     const char *mark = strstr(log, "<kernel>:") ? "<kernel>:" : "input.cl:";
     for (char *at = log; (at = strstr(at, mark));) {

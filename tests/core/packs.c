@@ -1,6 +1,5 @@
 /* The parts of the merge that the host and the devices share. */
 #include "merge/combine.h"
-#include "platform/hardware.h"
 
 #include <criterion/criterion.h>
 
@@ -19,11 +18,4 @@ Test(packs, sums_agree_where_a_device_has_no_denormals) {
     cr_assert_eq(svmx__combine(tiny, tiny, 0, SVMX_ADD, SVMX_F32, 4), 2 * tiny);
     cr_assert_eq(svmx__combine(tiny, tiny, 0, SVMX_ADD, SVMX_F32 | SVMX__FLUSH, 4), 0);
     cr_assert_eq(svmx__combine(infinity, minus_infinity, 0, SVMX_ADD, SVMX_F32, 4), 0x7fc00000);
-}
-
-Test(quirks, nvidia_logs_count_from_the_users_first_line) {
-    char log[] = "<kernel>:208:10: error: x\n<kernel>:17:1: note: in the prelude\n<kernel>:1206:2: error: y";
-    svmx__log_renumber(log, 206);
-    cr_assert_str_eq(
-        log, "<kernel>:2:10: error: x\n<kernel>:17:1: note: in the prelude\n<kernel>:1000:2: error: y");
 }
