@@ -26,6 +26,12 @@ check() {
     fi
 }
 
+# skip NAME REASON
+skip() {
+    tests=$((tests + 1))
+    echo "ok $tests - $1 # SKIP $2"
+}
+
 plan() {
     echo "1..$tests"
 }
