@@ -58,6 +58,7 @@ sources = files(
   'platform/locality.c',
   'platform/opencl.c',
   'platform/quirks.c',
+  'platform/seat.c',
 )
 
 # OpenCL C that is built into the library.

@@ -95,6 +95,8 @@ static svmx_status survey(svmx_context *context, const svmx_options *options, cl
             SVMX__TRY(adopt_queue(&context->devices[d], queues[d], &ids[d]));
         SVMX__TRY(svmx__hardware_query(ids[d], &context->devices[d].hardware));
         SVMX__TRY(svmx__quirks_admit(&context->devices[d].hardware, d));
+        if (context->devices[d].hardware.quirks.confuses_launches)
+            svmx__seat_take(&context->devices[d].seat);
         placeable |= !context->devices[d].hardware.host_memory;
     }
     SVMX__TRY(svmx__choose(context, options));
@@ -264,6 +266,7 @@ void svmx_context_release(svmx_context *context) {
         if (device->cl)
             (void)clReleaseContext(device->cl);
         svmx__locality_release(&device->locality);
+        svmx__seat_leave(&device->seat);
     }
     svmx__topology_release(context->topology);
     svmx__context_leave_and_release(context);

@@ -7,6 +7,7 @@
 #include "core/storage.h"
 #include "merge/scratch.h"
 #include "platform/locality.h"
+#include "platform/seat.h"
 
 /* Not an error: the lock was released on the way, so the call must look at its arguments again. */
 #define SVMX__AGAIN ((svmx_status)15)
@@ -18,6 +19,7 @@ struct svmx__device {
     unsigned index;
     svmx__hardware hardware;
     svmx__locality locality;
+    svmx__seat seat; /* if its builds must differ from every other device's */
     cl_context cl;
     svmx__lane lanes[SVMX__LANES];
     svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */

@@ -16,6 +16,7 @@ typedef struct svmx__quirks {
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
+    bool confuses_launches;  /* of one build, if they run at once on grids of different shapes */
     bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */
 } svmx__quirks;
 

@@ -17,6 +17,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
     const bool rocm = card && hardware->vendor == VENDOR_AMD;
     const bool neo = card && hardware->vendor == VENDOR_INTEL;
     const bool nvidia = card && hardware->vendor == VENDOR_NVIDIA;
+    const bool pocl_cpu =
+        svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language") != NULL;
     const bool oclgrind = strstr(hardware->platform_name, "Oclgrind") != NULL;
     hardware->quirks = (svmx__quirks){
         .shared_svm_on_host = rocm || neo,
@@ -39,13 +41,17 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         /* Seen on Intel's CPU runtime. Cloning a kernel needs OpenCL 2.1. */
         .forgets_programs = strstr(hardware->platform_name, "Intel") && hardware->major >= 3,
         /* PoCL 5 takes it only for a program that is built for the first device of its context. */
-        .refuses_exec_info =
-            svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language"),
+        .refuses_exec_info = pocl_cpu,
+        /*
+         * PoCL 4 and 5 load a kernel's code once for each kind of grid, but release it by the build alone.
+         * With assertions on, as in Ubuntu 24.04, that aborts the process.
+         */
+        .confuses_launches =
+            pocl_cpu && strverscmp(hardware->driver, "4") > 0 && strverscmp(hardware->driver, "6") < 0,
     };
 }
 
-/* The driver's threads inherit the policy, under which other work cannot stop them between those two steps.
- */
+/* The driver's threads inherit the policy, under which ordinary work cannot preempt them. */
 svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device) {
     if (!hardware->quirks.needs_real_time || sched_getscheduler(0) == SCHED_FIFO)
         return SVMX_OK;

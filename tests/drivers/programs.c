@@ -1,4 +1,4 @@
-/* The user's own kernel, on a driver that forgets its program, as Intel's CPU runtime does. */
+/* Drivers that lose track of programs. */
 #include "drivers.h"
 
 static cl_kernel kernel_without_program(rig r, unsigned device) {
@@ -15,6 +15,7 @@ static cl_kernel kernel_without_program(rig r, unsigned device) {
     return kernel;
 }
 
+/* Intel's CPU runtime forgets such a program. */
 Test(programs, a_kernel_outlives_its_released_program) {
     const layer_control *layer = driver_load("VENDOR=intel MAX_ALLOC=1M FORGETS_PROGRAMS=1");
     const rig r = rig_open(TEST_AUTO, 2);
@@ -36,4 +37,38 @@ Test(programs, a_kernel_outlives_its_released_program) {
     words_free(r, buffers[0]);
     words_free(r, buffers[1]);
     driver_close(layer, r);
+}
+
+/* Fails the test unless each device of the context runs a build with the mark that `expected` has for it. */
+static void assert_marks(svmx_context *ctx, const uint32_t *expected) {
+    static const char source[] = "#ifndef SVMX__SEAT\n#define SVMX__SEAT 0\n#endif\n"
+                                 "kernel void tell(global uint *mark) { *mark = SVMX__SEAT; }\n";
+    const unsigned count = svmx_device_count(ctx);
+    svmx_kernel *kernel = test_kernel(ctx, source, "tell");
+    uint32_t *marks = test_alloc(ctx, WORDS(count));
+    for (unsigned device = 0; device < count; device++)
+        assert_ok(test_launch(kernel, device, 1, svmx_overwrite(marks + device, WORDS(1))));
+    assert_holds(ctx, marks, expected, WORDS(count));
+    svmx_kernel_release(kernel);
+}
+
+Test(programs, no_two_devices_share_a_build_on_pocl_5) {
+    const layer_control *layer = driver_load("DRIVER_VERSION=5.0+debian");
+    svmx_context *first = test_open(TEST_COPY, 1), *second = test_open(TEST_COPY, 1);
+    assert_marks(first, (const uint32_t[]){1});
+    assert_marks(second, (const uint32_t[]){2});
+    svmx_context_release(first);
+    /* One physical device is named twice here. */
+    svmx_context *third = test_open(TEST_COPY, 3);
+    assert_marks(third, (const uint32_t[]){1, 3, 4});
+    svmx_context_release(second);
+    svmx_context_release(third);
+    layer->check_leaks();
+}
+
+Test(programs, devices_share_builds_on_pocl_6) {
+    driver_load("DRIVER_VERSION=6.0");
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    assert_marks(ctx, (const uint32_t[]){0, 0});
+    svmx_context_release(ctx);
 }

@@ -194,6 +194,8 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
         return status;
     if (name == CL_DEVICE_SVM_CAPABILITIES && shown->profile != PROFILE_NATIVE)
         return answer_ulong(device_svm(device), room, out, size);
+    if (name == CL_DRIVER_VERSION && *settings.driver_version)
+        return answer_text(settings.driver_version, room, out, size);
     if (name == CL_DEVICE_GLOBAL_MEM_SIZE && shown->memory)
         return answer_ulong(shown->memory, room, out, size);
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && shown->max_alloc)

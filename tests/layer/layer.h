@@ -46,6 +46,7 @@ typedef struct layer_settings {
     device_settings devices[MAX_DEVICES];
     uint64_t delay_seed, probe_limit;
     uint64_t fail[LAYER_FAULT_KINDS];
+    char driver_version[32]; /* Empty leaves it to the driver. */
     bool keep_going, forgets_programs;
 } layer_settings;
 

@@ -2,6 +2,7 @@
 #include "layer.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,5 +79,7 @@ void settings_read(void) {
     settings.delay_seed = number(item_of("SVMX_LAYER_DELAY", 0), 0);
     settings.probe_limit = number(item_of("SVMX_LAYER_PROBE_LIMIT", 0), 4 << 20);
     settings.forgets_programs = flag(item_of("SVMX_LAYER_FORGETS_PROGRAMS", 0));
+    snprintf(settings.driver_version, sizeof settings.driver_version, "%s",
+             item_of("SVMX_LAYER_DRIVER_VERSION", 0).text);
     settings.keep_going = flag(item_of("SVMX_LAYER_KEEP_GOING", 0));
 }
