@@ -219,7 +219,7 @@ static svmx_status flush(svmx_context *context, const void *pointer, size_t size
     if (use.buffer->home.kind != SVMX__HOME_FILE)
         return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
     SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true));
-    svmx__hold hold = {SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__OPENING};
+    svmx__hold hold = {SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
     svmx__link_append(&use.buffer->holds, &hold.link);
     svmx_status status = size > 0 ? save(use.buffer, use.reach, false) : SVMX_OK;
     svmx__unlock(&context->scheduler);

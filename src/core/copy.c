@@ -47,11 +47,12 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
         memcpy(&bits, eight, sizeof bits);
         SVMX__RETURN_LOCKED(context, fill_lazily(context, pointer, size, bits));
     }
-    SVMX__TRY(svmx__map_quietly(context, pointer, size, SVMX_OVERWRITE));
+    svmx__hold *hold;
+    SVMX__TRY(svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &hold));
     memmove(pointer, pattern, pattern_size);
     for (size_t done = pattern_size; done < size; done += svmx__min(done, size - done))
         memcpy((char *)pointer + done, pointer, svmx__min(done, size - done));
-    return svmx_unmap(context, pointer);
+    return svmx__map_end(hold);
 }
 
 static svmx_status use_of_row(const region *job, const side *of, size_t row, svmx__use *use) {
@@ -206,15 +207,18 @@ static svmx_status copy_by_maps(const region *job) {
     for (size_t row = 0; row < job->count; row++) {
         const char *to = job->to.pointer + row * job->to.pitch;
         const char *from = job->from.pointer + row * job->from.pitch;
-        SVMX__TRY(job->from.in_buffer ? svmx__map_quietly(job->context, from, job->width, SVMX_READ)
-                                      : SVMX_OK);
-        svmx_status status =
-            job->to.in_buffer ? svmx__map_quietly(job->context, to, job->width, SVMX_OVERWRITE) : SVMX_OK;
+        svmx__hold *source = NULL;
+        svmx__hold *target = NULL;
+        if (job->from.in_buffer)
+            SVMX__TRY(svmx__map_begin(job->context, from, job->width, SVMX_READ, &source));
+        svmx_status status = job->to.in_buffer
+                                 ? svmx__map_begin(job->context, to, job->width, SVMX_OVERWRITE, &target)
+                                 : SVMX_OK;
         if (status == SVMX_OK) {
             memcpy(svmx__unconst(to), from, job->width);
-            status = job->to.in_buffer ? svmx_unmap(job->context, to) : SVMX_OK;
+            status = svmx__map_end(target);
         }
-        SVMX__TRY(job->from.in_buffer ? svmx_unmap(job->context, from) : SVMX_OK);
+        SVMX__TRY(svmx__map_end(source));
         SVMX__TRY(status);
     }
     return SVMX_OK;

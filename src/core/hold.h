@@ -14,7 +14,11 @@ typedef struct svmx__hold {
     svmx__buffer *buffer;
     svmx__request request; /* its range and mode; for a lease, its rule too */
     unsigned device;       /* of a lease */
-    enum { SVMX__OPENING, SVMX__OPEN, SVMX__UNMAPPED } state; /* of a map */
+    enum {
+        SVMX__IN_CALL, /* a running call is opening it, or uses it for itself */
+        SVMX__OPEN,
+        SVMX__UNMAPPED
+    } state;         /* of a map */
     bool mapped;     /* the storage's map at this pointer is this one's to close */
     svmx__link link; /* in the buffer's list */
 } svmx__hold;
@@ -26,9 +30,13 @@ typedef struct svmx__hold {
 svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request, unsigned device,
                               bool waits);
 
-/* svmx_map() on behalf of another call, which leaves a conflict or overflow for the user's next sync or map.
+/*
+ * A map for another call's own use. It leaves a conflict or overflow for the user's next sync or map, and it
+ * ends whatever maps the user has open at that pointer. Both take the lock, and the second ignores NULL.
  */
-svmx_status svmx__map_quietly(svmx_context *context, const void *pointer, size_t size, svmx_access access);
+svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
+                            svmx__hold **hold);
+svmx_status svmx__map_end(svmx__hold *hold);
 
 /* For a context that is closing with holds still open. */
 void svmx__map_abandon(svmx__hold *hold);

@@ -43,6 +43,19 @@ static void close_hold(svmx__hold *hold) {
     free(hold);
 }
 
+static bool is_map_at(const svmx__hold *hold, size_t offset, unsigned state) {
+    return hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state;
+}
+
+static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, unsigned state) {
+    SVMX__EACH(link, &buffer->holds) {
+        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
+        if (is_map_at(hold, offset, state))
+            return hold;
+    }
+    return NULL;
+}
+
 /* The hold that has the storage's map at an offset, or NULL. */
 static svmx__hold *mapper_at(svmx__buffer *buffer, size_t offset) {
     SVMX__EACH(link, &buffer->holds) {
@@ -59,6 +72,42 @@ static svmx_status make_way(const svmx__hold *hold, bool *maps) {
     svmx__hold *other = mapper_at(hold->buffer, hold->request.range.begin);
     *maps = !other || other->request.range.end < hold->request.range.end;
     return other && *maps ? unmap_block(other, NULL) : SVMX_OK;
+}
+
+/* Undoes make_way(), once the longer map has gone while others at its pointer are still open. */
+static svmx_status hand_back(const svmx__hold *gone) {
+    svmx__buffer *buffer = gone->buffer;
+    const size_t offset = gone->request.range.begin;
+    if (!svmx__home_takes_turns(&buffer->home) || mapper_at(buffer, offset))
+        return SVMX_OK;
+    svmx__hold *heir = NULL;
+    SVMX__EACH(link, &buffer->holds) {
+        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
+        if ((is_map_at(hold, offset, SVMX__OPEN) || is_map_at(hold, offset, SVMX__UNMAPPED)) &&
+            hold->request.range.end > (heir ? heir->request.range.end : offset))
+            heir = hold;
+    }
+    if (!heir)
+        return SVMX_OK;
+    const svmx__command command = sync_point(heir, true);
+    svmx__deps deps = {0};
+    svmx__task *task;
+    SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+    heir->mapped = true;
+    svmx__task_retain(task);
+    const svmx_status status = svmx__scheduler_wait(&buffer->context->scheduler, task);
+    if (status != SVMX_OK && (heir = mapper_at(buffer, offset)))
+        (void)unmap_block(heir, task);
+    svmx__task_release(task);
+    return status;
+}
+
+/* Gives another thread time to finish with its map. */
+static svmx_status come_back_later(svmx_context *context) {
+    svmx__unlock(&context->scheduler);
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    svmx__enter(context);
+    return SVMX__AGAIN;
 }
 
 /* Brings the data and waits for it. An overwrite takes the range first, so that no eviction writes there. */
@@ -96,37 +145,40 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure 
     return status;
 }
 
+/* The map is the user's, unless `own` is given to receive it. */
 static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
-                       svmx__failure **notice) {
+                       svmx__hold **own) {
+    svmx__failure *none = NULL;
+    svmx__failure **notice = own ? &none : &context->notice;
     svmx__use use;
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
     const svmx__hold *other =
         svmx__home_takes_turns(&use.buffer->home) ? mapper_at(use.buffer, use.reach.begin) : NULL;
-    if (other && other->state == SVMX__OPENING) { /* another thread's, which may yet fail */
-        svmx__unlock(&context->scheduler);
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-        svmx__enter(context);
-        return SVMX__AGAIN;
-    }
+    if (mode == SVMX__READ && other && other->state == SVMX__IN_CALL) /* it may go at any moment */
+        return come_back_later(context);
     SVMX__TRY(svmx__access_open(&access));
     SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__failure_take(notice) : SVMX_OK);
     svmx__hold *hold = malloc(sizeof *hold);
     if (!hold)
         return SVMX__NO_MEMORY();
-    *hold = (svmx__hold){SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__OPENING};
+    *hold = (svmx__hold){SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
     svmx__link_append(&use.buffer->holds, &hold->link);
     svmx__home *home = &use.buffer->home;
     svmx_status status =
         home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
     status = status == SVMX_OK && size > 0 ? arrive(&access, hold, notice) : status;
     if (status != SVMX_OK) {
+        (void)hand_back(hold);
         close_hold(hold);
         return status;
     }
     if (mode == SVMX__OVERWRITE || (mode == SVMX__WRITE && size <= context->host_memory / 16))
         svmx__home_expect(home, use.request.range);
-    hold->state = SVMX__OPEN;
+    if (own)
+        *own = hold;
+    else
+        hold->state = SVMX__OPEN;
     return SVMX_OK;
 }
 
@@ -134,38 +186,43 @@ svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, sv
     SVMX__NEED(context);
     if (access != SVMX_READ && access != SVMX_WRITE && access != SVMX_OVERWRITE)
         return SVMX__INVALID("the access %d is not SVMX_READ, SVMX_WRITE or SVMX_OVERWRITE", (int)access);
-    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, &context->notice));
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, NULL));
 }
 
-svmx_status svmx__map_quietly(svmx_context *context, const void *pointer, size_t size, svmx_access access) {
-    svmx__failure *none = NULL;
-    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, &none));
+svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
+                            svmx__hold **hold) {
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, hold));
 }
 
-static bool is_map_at(const svmx__hold *hold, size_t offset, unsigned state) {
-    return hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state;
-}
-
-static svmx__hold *open_map_at(svmx__buffer *buffer, size_t offset) {
-    SVMX__EACH(link, &buffer->holds) {
-        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-        if (is_map_at(hold, offset, SVMX__OPEN))
-            return hold;
+svmx_status svmx__map_end(svmx__hold *hold) {
+    if (!hold)
+        return SVMX_OK;
+    svmx_context *context = hold->buffer->context;
+    svmx__enter(context);
+    svmx_status status = unmap_block(hold, NULL);
+    if (status == SVMX_OK) {
+        status = hand_back(hold);
+        close_hold(hold);
+    } else {
+        hold->state = SVMX__OPEN; /* as after a failed svmx_unmap() */
     }
-    return NULL;
+    return svmx__leave(context, status);
 }
 
 static svmx_status unmap(svmx_context *context, const void *pointer) {
     svmx__buffer *buffer;
     svmx__range range;
     SVMX__TRY(svmx__buffer_find(context, pointer, 0, &buffer, &range));
-    svmx__hold *hold = open_map_at(buffer, range.begin);
+    svmx__hold *hold = map_at(buffer, range.begin, SVMX__OPEN);
     if (!hold)
         return SVMX__INVALID("there is no open map at offset %zu of %s", range.begin,
                              svmx__buffer_name(buffer));
+    const svmx__hold *mapper = mapper_at(buffer, range.begin);
+    if (mapper && mapper->state != SVMX__IN_CALL && map_at(buffer, range.begin, SVMX__IN_CALL))
+        return come_back_later(context); /* that call relies on the storage's map */
     /* An unmap does not say which of the maps at one pointer it ends, so all last until the last. */
     hold->state = SVMX__UNMAPPED;
-    if (open_map_at(buffer, range.begin))
+    if (map_at(buffer, range.begin, SVMX__OPEN))
         return SVMX_OK;
     SVMX__EACH(link, &buffer->holds) {
         hold = SVMX__OWNER(link, svmx__hold, link);

@@ -164,6 +164,35 @@ static void expect_refusal(test_setup setup, const char *setting) {
     svmx_context_release(ctx);
 }
 
+/* Under coarse, a copy maps its source, and one pointer has only one SVM map. */
+TEST_SVM(pointers, a_copy_leaves_an_open_map_as_it_was) {
+    enum { SIZE = 400, MAPPED = 40 };
+    svmx_context *ctx = test_open(setup, 2);
+    char *bytes = svmx_alloc(ctx, SIZE, SVMX_ALLOC_POINTERS, NULL);
+    char expected[SIZE], seen[SIZE];
+    cr_assert_not_null(bytes);
+    for (size_t mapped = 0; mapped <= MAPPED; mapped += MAPPED) {
+        for (size_t copied = MAPPED / 2; copied <= SIZE; copied *= 20) {
+            memset(expected, 1, SIZE);
+            test_put(ctx, bytes, expected, SIZE);
+            assert_ok(svmx_map(ctx, bytes, mapped, SVMX_READ));
+            assert_ok(svmx_copy(ctx, seen, bytes, copied));
+            cr_assert_arr_eq(seen, expected, copied);
+            cr_assert_eq(memcmp(bytes, expected, mapped), 0);
+
+            memset(expected + mapped, 2, SIZE - mapped);
+            for (int again = 0; again < 2; again++) /* a map that the first left would refuse the second */
+                assert_ok(svmx_copy(ctx, bytes + mapped, expected + mapped, SIZE - mapped));
+            if (mapped)
+                assert_fails(svmx_copy(ctx, bytes, seen, 1), SVMX_ERROR_BUSY, "map of 40 bytes");
+            assert_ok(svmx_unmap(ctx, bytes));
+            assert_fails(svmx_unmap(ctx, bytes), SVMX_ERROR_INVALID, "no open map");
+            assert_holds(ctx, bytes, expected, SIZE);
+        }
+    }
+    svmx_context_release(ctx);
+}
+
 Test(pointers, copy_names_the_setting_that_allows_them) {
     expect_refusal(TEST_COPY, "SVMX_STRATEGY=coarse");
 }
