@@ -61,12 +61,18 @@ static size_t lines_before_user(const char *const *texts, size_t count) {
     return 0;
 }
 
-static svmx_status report_log(cl_program program, const svmx__device *device, size_t lines_before) {
+/* NULL if there is no memory for it. */
+static char *log_of(cl_program program, const svmx__device *device) {
     size_t size = 0;
     (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
         (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    return log;
+}
+
+static svmx_status report_log(cl_program program, const svmx__device *device, size_t lines_before) {
+    char *log = log_of(program, device);
     if (log)
         svmx__log_renumber(log, lines_before);
     svmx__say("the program does not build for device %u (%s):\n%s", device->index, device->hardware.name,
@@ -75,9 +81,20 @@ static svmx_status report_log(cl_program program, const svmx__device *device, si
     return SVMX_ERROR_BUILD;
 }
 
+static bool may_have_raced(cl_program program, const svmx__device *device) {
+    char *log = device->hardware.quirks.cache_races ? log_of(program, device) : NULL;
+    const bool unexplained = log && !strcasestr(log, "error");
+    free(log);
+    return unexplained;
+}
+
 static svmx_status build(cl_program program, const svmx__device *device, const char *options,
                          size_t lines_before) {
-    const cl_int code = clBuildProgram(program, 1, &device->hardware.id, options, NULL, NULL);
+    cl_int code;
+    int tries = 3;
+    do
+        code = clBuildProgram(program, 1, &device->hardware.id, options, NULL, NULL);
+    while (code == CL_BUILD_PROGRAM_FAILURE && --tries > 0 && may_have_raced(program, device));
     if (code == CL_BUILD_PROGRAM_FAILURE)
         return report_log(program, device, lines_before);
     if (code == CL_INVALID_BUILD_OPTIONS)

@@ -17,6 +17,7 @@ typedef struct svmx__quirks {
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
     bool confuses_launches;  /* of one build, if they run at once on grids of different shapes */
+    bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
     bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */
 } svmx__quirks;
 

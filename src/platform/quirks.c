@@ -42,6 +42,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .forgets_programs = strstr(hardware->platform_name, "Intel") && hardware->major >= 3,
         /* PoCL 5 takes it only for a program that is built for the first device of its context. */
         .refuses_exec_info = pocl_cpu,
+        /* PoCL 5 removes a cached file before it writes one, and fails if another process was quicker. */
+        .cache_races = pocl_cpu,
         /*
          * PoCL 4 and 5 load a kernel's code once for each kind of grid, but release it by the build alone.
          * With assertions on, as in Ubuntu 24.04, that aborts the process.

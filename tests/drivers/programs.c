@@ -1,4 +1,4 @@
-/* Drivers that lose track of programs. */
+/* Drivers that lose track of programs and their builds. */
 #include "drivers.h"
 
 static cl_kernel kernel_without_program(rig r, unsigned device) {
@@ -71,4 +71,16 @@ Test(programs, devices_share_builds_on_pocl_6) {
     svmx_context *ctx = test_open(TEST_COPY, 2);
     assert_marks(ctx, (const uint32_t[]){0, 0});
     svmx_context_release(ctx);
+}
+
+Test(programs, a_build_that_pocl_fails_for_no_reason_gets_three_tries) {
+    static const char source[] = "kernel void nothing(void) {}";
+    const layer_control *layer = driver_load("SPURIOUS_BUILDS=5");
+    svmx_context *ctx = test_open(TEST_COPY, 1);
+    svmx_program *program;
+    assert_fails(svmx_program_build(ctx, source, NULL, &program), SVMX_ERROR_BUILD, "does not build");
+    assert_ok(svmx_program_build(ctx, source, NULL, &program));
+    svmx_program_release(program);
+    svmx_context_release(ctx);
+    layer->check_leaks();
 }

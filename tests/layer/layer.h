@@ -45,6 +45,7 @@ typedef struct device_settings {
 typedef struct layer_settings {
     device_settings devices[MAX_DEVICES];
     uint64_t delay_seed, probe_limit;
+    _Atomic uint64_t spurious_builds; /* Those that are still to fail. */
     uint64_t fail[LAYER_FAULT_KINDS];
     char driver_version[32]; /* Empty leaves it to the driver. */
     bool keep_going, forgets_programs;

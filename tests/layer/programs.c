@@ -102,6 +102,10 @@ static cl_int CL_API_CALL build(cl_program handle, cl_uint count, const cl_devic
         return CL_INVALID_PROGRAM;
     if (fault_call("clBuildProgram"))
         return CL_OUT_OF_HOST_MEMORY;
+    if (settings.spurious_builds > 0) {
+        settings.spurious_builds--;
+        return CL_BUILD_PROGRAM_FAILURE;
+    }
     const context *owner = (context *)self->owner;
     const bool newer = options && (strstr(options, "-cl-std=CL2") || strstr(options, "-cl-std=CL3"));
     /* One build has one set of options, so it hides only what all its devices lack. */

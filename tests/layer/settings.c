@@ -81,5 +81,6 @@ void settings_read(void) {
     settings.forgets_programs = flag(item_of("SVMX_LAYER_FORGETS_PROGRAMS", 0));
     snprintf(settings.driver_version, sizeof settings.driver_version, "%s",
              item_of("SVMX_LAYER_DRIVER_VERSION", 0).text);
+    settings.spurious_builds = number(item_of("SVMX_LAYER_SPURIOUS_BUILDS", 0), 0);
     settings.keep_going = flag(item_of("SVMX_LAYER_KEEP_GOING", 0));
 }
