@@ -129,7 +129,7 @@ static svmx_status await_kernels(svmx_context *context, const void *pointer, siz
                 svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->home.size}, &deps);
         }
     }
-    const svmx_status status = svmx__task_join(&context->scheduler, &deps, &task);
+    const svmx_status status = svmx__task_join(&context->scheduler, &deps, NULL, &task);
     pthread_mutex_unlock(&appends->lock);
     if (status == SVMX_OK) /* a kernel's failure is for the join to pass on */
         (void)svmx__scheduler_wait(&context->scheduler, task);

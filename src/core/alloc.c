@@ -153,7 +153,7 @@ static svmx_status save(svmx__buffer *buffer, svmx__range range, bool all) {
         if (all)
             svmx__hazard_order(&buffer->directory.map.at[i]->host, true, &deps);
     }
-    SVMX__TRY(svmx__task_join(scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     if (all)
         svmx__buffer_remove(buffer);
     return svmx__scheduler_wait(scheduler, task);

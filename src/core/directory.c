@@ -140,7 +140,7 @@ static svmx_status seal_readers(svmx__directory *directory, svmx__segment *segme
     svmx__task *task;
     svmx__deps_need(&deps, segment->host.writer);
     svmx__hazard_order(&segment->host, true, &deps);
-    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
     svmx__hazard_record(&segment->host, true, task);
     return SVMX_OK;
 }

@@ -41,7 +41,7 @@ static svmx_status end_in_place(svmx__directory *directory, svmx__segment *segme
         svmx__deps deps = {0};
         for (size_t i = 0; i < segment->host.count; i++)
             svmx__deps_need(&deps, segment->host.users[i]);
-        SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+        SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
     }
     svmx__hazard_record(&segment->host, true, task);
     segment->epoch = (svmx__epoch){0};
@@ -241,7 +241,7 @@ static svmx_status mend(svmx__directory *directory, svmx__range element, unsigne
         svmx__deps_need(&deps, map->at[i]->copies[place].writer);
         svmx__hazard_order(&map->at[i]->host, true, &deps);
     }
-    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
     SVMX__EACH_SEGMENT(i, map, element) {
         svmx__segment_own(map, map->at[i], place);
         svmx__task_assign(&map->at[i]->copies[place].writer, task);

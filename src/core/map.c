@@ -124,7 +124,7 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure 
         SVMX__TRY(svmx__command_submit(&command, &deps, &task));
         hold->mapped = true;
     } else if (deps.count > 0 || deps.starved) {
-        SVMX__TRY(svmx__task_join(scheduler, &deps, &task));
+        SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     } else {
         SVMX__TRY(svmx__failure_report(deps.failure));
     }

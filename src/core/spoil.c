@@ -13,7 +13,7 @@ static svmx_status overwrite(svmx_context *context, const void *pointer, size_t 
     svmx__access_gather(&access, &deps);
     if (!deps.failure)
         deps.failure = failure;
-    SVMX__TRY(svmx__task_join(&context->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(&context->scheduler, &deps, NULL, &task));
     svmx__access_commit(&access, task);
     return SVMX_OK;
 }

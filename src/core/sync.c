@@ -65,7 +65,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
         if (svmx__overlap(replica->range, use.reach))
             svmx__hazard_order(&replica->block->hazard, true, &deps);
     }
-    SVMX__TRY(svmx__task_join(&context->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(&context->scheduler, &deps, NULL, &task));
     return svmx__scheduler_wait(&context->scheduler, task);
 }
 

@@ -185,12 +185,13 @@ svmx_status svmx__task_submit_now(svmx__task *task) {
     return SVMX_OK;
 }
 
-svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task **task) {
+svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task *parent,
+                            svmx__task **task) {
     static const svmx__task_type type = {SVMX__INLINE, NULL, NULL};
     *task = svmx__task_new(scheduler, &type, sizeof **task, NULL, deps);
     if (!*task)
         return SVMX_ERROR_HOST_MEMORY;
-    svmx__task_submit(*task, NULL);
+    svmx__task_submit(*task, parent);
     return SVMX_OK;
 }
 

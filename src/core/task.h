@@ -114,7 +114,8 @@ void svmx__task_submit(svmx__task *task, svmx__task *parent);
 svmx_status svmx__task_submit_now(svmx__task *task);
 
 /* Makes and submits a task that only gathers `deps`. */
-svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task **task);
+svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task *parent,
+                            svmx__task **task);
 
 /* Asks for a task's end to be noticed promptly. Lanes are not watched while nobody cares. */
 void svmx__task_want(svmx__task *task);

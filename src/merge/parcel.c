@@ -51,14 +51,9 @@ static svmx_status take_slot(svmx__parcel *load) {
     svmx__deps deps = {0};
     SVMX__TRY(
         svmx__ring_take(&context->exchange, SVMX__STAGES + 1, context->pinner, load->size, &load->slot));
-    static const svmx__task_type gate = {SVMX__INLINE, NULL, NULL};
     svmx__hazard_order(&load->slot->hazard, true, &deps);
-    if (deps.count > 0 || deps.starved) {
-        load->clear = svmx__task_new(&context->scheduler, &gate, sizeof *load->clear, NULL, &deps);
-        if (!load->clear)
-            return SVMX_ERROR_HOST_MEMORY;
-        svmx__task_submit(load->clear, &load->job->task);
-    }
+    if (deps.count > 0 || deps.starved)
+        SVMX__TRY(svmx__task_join(&context->scheduler, &deps, &load->job->task, &load->clear));
     svmx__hazard_record(&load->slot->hazard, true, load->clear);
     return SVMX_OK;
 }

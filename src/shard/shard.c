@@ -221,7 +221,7 @@ static svmx_status conclude(const sharded *job, svmx__failure *lost) {
     deps.failure = lost;
     if (directory)
         svmx__directory_pending(directory, use.reach, &deps);
-    SVMX__TRY(svmx__task_join(&job->delivery.context->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(&job->delivery.context->scheduler, &deps, NULL, &task));
     task->timed = job->start != 0;
     task->start = job->start;
     if (job->event)

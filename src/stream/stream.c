@@ -79,7 +79,7 @@ static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__
         if (buffer && call->args[i].kind != SVMX__ARG_READ)
             svmx__directory_pending(&buffer->directory, range, &deps);
     }
-    SVMX__TRY(svmx__task_join(&line->context->scheduler, &deps, &task));
+    SVMX__TRY(svmx__task_join(&line->context->scheduler, &deps, NULL, &task));
     task->awaited = true;
     svmx__task_want(task);
     *end = svmx__task_retain(task);

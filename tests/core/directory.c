@@ -29,13 +29,13 @@ static svmx_status copy(svmx__directory *self, svmx__range range, svmx__site fro
                         const char *reason, svmx__deps *deps, svmx__task **task) {
     (void)reason;
     note("%s>%s %zu-%zu; ", name(from.place), name(to.place), range.begin, range.end);
-    return svmx__task_join(self->scheduler, deps, task);
+    return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
 static svmx_status fill(svmx__directory *self, svmx__range range, svmx__site to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task) {
     note("%x>%s %zu-%zu; ", (unsigned)pattern, name(to.place), range.begin, range.end);
-    return svmx__task_join(self->scheduler, deps, task);
+    return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
 static void note_places(svmx__places places) {
@@ -51,7 +51,7 @@ static svmx_status merge(svmx__directory *self, const svmx__merge_order *order, 
     note(">");
     note_places(order->receivers | (order->host == SVMX__HOST_TOO));
     note(" %zu-%zu; ", order->range.begin, order->range.end);
-    return svmx__task_join(self->scheduler, deps, task);
+    return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
 static void trim(svmx__directory *self, svmx__merge_order *order) {
