@@ -48,7 +48,11 @@ static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__u
                         : SVMX_OK);
     for (size_t i = 0; i < 1U + (arg->size > 0); i++)
         SVMX__TRY(svmx__holds_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
-    return SVMX_OK;
+    if (arg->size == 0)
+        return SVMX_OK;
+    /* The join may write only the new records, but later updates anywhere in the list must follow earlier. */
+    svmx__buffer_touch(uses[1].buffer);
+    return svmx__directory_close(&uses[1].buffer->directory, uses[1].reach, "an append list is opened");
 }
 
 static svmx_status take_hold(svmx_context *context, const svmx_arg *arg, svmx__list *list) {

@@ -93,6 +93,9 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
 /* Ends the open epochs that are not on loan; or, given a merge of the user's, every epoch that uses it. */
 svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom);
 
+/* Ends the epochs in a range, for an access that names it but may not touch every byte. */
+svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range, const char *reason);
+
 /* Tidies all of the map. If it is in many pieces, small twins go, since each is quick to make again. */
 void svmx__directory_compact(svmx__directory *directory);
 

@@ -264,11 +264,10 @@ svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *re
     return SVMX_OK;
 }
 
-svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom) {
+static svmx_status close_epochs(svmx__directory *directory, svmx__range range, const svmx_merge *custom,
+                                const char *reason) {
     svmx__segments *map = &directory->map;
-    const svmx__range all = {0, map->at[map->count - 1]->range.end};
-    svmx__segments_tidy(map, all);
-    for (size_t i = 0; i < map->count; i++) {
+    SVMX__EACH_SEGMENT(i, map, range) {
         svmx__epoch *epoch = &map->at[i]->epoch;
         if (!epoch->members || epoch->leases || (custom ? epoch->rule.custom != custom : epoch->host_merged))
             continue;
@@ -276,7 +275,19 @@ svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *c
         if (!custom && !in_place(map->at[i]) && (data & (data - 1)) == 0)
             epoch->closed = true;
         else
-            SVMX__TRY(svmx__epoch_resolve(directory, i, all.end, "sync"));
+            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, reason));
     }
     return SVMX_OK;
+}
+
+svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom) {
+    svmx__segments *map = &directory->map;
+    const svmx__range all = {0, map->at[map->count - 1]->range.end};
+    svmx__segments_tidy(map, all);
+    return close_epochs(directory, all, custom, "sync");
+}
+
+svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range, const char *reason) {
+    SVMX__TRY(svmx__epoch_cut(directory, range));
+    return close_epochs(directory, range, NULL, reason);
 }

@@ -34,6 +34,26 @@ TEST_SETUPS(append, joins_in_device_order_after_what_is_counted) {
     svmx_context_release(ctx);
 }
 
+TEST_STRATEGIES(append, ends_an_epoch_in_the_part_that_gets_no_record) {
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *emit = test_kernel(ctx, LIST_SOURCE, "emit");
+    svmx_kernel *store =
+        test_kernel(ctx, "kernel void store(global uchar *to, uchar v) { *to = v; }", "store");
+    for (unsigned first = 0; first < 2; first++) {
+        const test_list list = list_make(ctx, emit, 50, 1);
+        unsigned char *last = list.records + 49;
+        const svmx_arg update = svmx_update(last, 1, SVMX_STORE, SVMX_U8);
+        assert_ok(test_launch(store, first, 1, update, svmx_value("a", 1)));
+        assert_ok(list_emit(&list, 0, 0, 6));
+        assert_count(&list, 4);
+        assert_ok(test_launch(store, 1 - first, 1, update, svmx_value("b", 1)));
+        assert_holds(ctx, last, "b", 1);
+    }
+    svmx_kernel_release(store);
+    svmx_kernel_release(emit);
+    svmx_context_release(ctx);
+}
+
 TEST_STRATEGIES(append, overflow_is_reported_once) {
     svmx_context *ctx = test_open(setup, 2);
     svmx_kernel *emit = test_kernel(ctx, LIST_SOURCE, "emit");
