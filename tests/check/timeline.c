@@ -1,6 +1,7 @@
 /* The trace file, as a JSON parser sees it. */
 #include "common.h"
 
+#include <float.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
@@ -62,7 +63,9 @@ static json_t *load(void) {
         if (strcmp(text(event, "ph"), "X") != 0)
             continue;
         assert_that(json_object_get(ends, track), "event %zu is on a track with no name", i);
-        assert_that(number(event, "ts") + 0.0005 >= number(ends, track), "event %zu overlaps another", i);
+        /* After weeks of uptime, a double no longer holds every nanosecond. */
+        assert_that(number(event, "ts") * (1 + 4 * DBL_EPSILON) >= number(ends, track),
+                    "event %zu overlaps another", i);
         json_object_set_new(ends, track, json_real(number(event, "ts") + number(event, "dur")));
     }
     json_decref(ends);
