@@ -95,7 +95,7 @@ static svmx_status survey(svmx_context *context, const svmx_options *options, cl
             SVMX__TRY(adopt_queue(&context->devices[d], queues[d], &ids[d]));
         SVMX__TRY(svmx__hardware_query(ids[d], &context->devices[d].hardware));
         SVMX__TRY(svmx__quirks_admit(&context->devices[d].hardware, d));
-        if (context->devices[d].hardware.quirks.confuses_launches)
+        if (context->devices[d].hardware.quirks.build_sharers > 0)
             svmx__seat_take(&context->devices[d].seat);
         placeable |= !context->devices[d].hardware.host_memory;
     }

@@ -19,7 +19,7 @@ struct svmx__device {
     unsigned index;
     svmx__hardware hardware;
     svmx__locality locality;
-    svmx__seat seat; /* if its builds must differ from every other device's */
+    svmx__seat seat; /* if the driver limits the devices that share a build */
     cl_context cl;
     svmx__lane lanes[SVMX__LANES];
     svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */

@@ -103,14 +103,22 @@ static svmx_status build(cl_program program, const svmx__device *device, const c
     return svmx__opencl_status(code, "clBuildProgram", device->index);
 }
 
+/* Devices with different marks must not share a build. 0 is no mark. */
+static unsigned mark_of(const svmx__device *device) {
+    const unsigned sharers = device->hardware.quirks.build_sharers;
+    return sharers ? (device->seat.number - 1) / sharers + 1 : 0;
+}
+
 /* A driver tells builds apart by their options too. */
-static svmx_status build_for_seat(cl_program program, const svmx__device *device, const char *options,
-                                  size_t lines_before) {
+static svmx_status build_marked(cl_program program, const svmx__device *device, const char *options,
+                                size_t lines_before) {
+    if (mark_of(device) == 0)
+        return build(program, device, options, lines_before);
     const size_t size = strlen(options) + 32;
     char *marked = malloc(size);
     if (!marked)
         return SVMX__NO_MEMORY();
-    (void)snprintf(marked, size, "-DSVMX__SEAT=%u %s", device->seat.number, options);
+    (void)snprintf(marked, size, "-DSVMX__MARK=%u %s", mark_of(device), options);
     const svmx_status status = build(program, device, marked, lines_before);
     free(marked);
     return status;
@@ -119,10 +127,9 @@ static svmx_status build_for_seat(cl_program program, const svmx__device *device
 static svmx_status compile_part(svmx_program *program, unsigned d, const char *const *texts, size_t count,
                                 const char *const *options) {
     const svmx__device *devices = program->context->devices;
-    const bool seated = devices[d].seat.number > 0;
-    for (unsigned other = 0; other < d && !seated; other++) {
+    for (unsigned other = 0; other < d; other++) {
         if (devices[other].cl == devices[d].cl && devices[other].hardware.id == devices[d].hardware.id &&
-            strcmp(options[other], options[d]) == 0) {
+            mark_of(&devices[other]) == mark_of(&devices[d]) && strcmp(options[other], options[d]) == 0) {
             SVMX__TRY(SVMX__CL(d, clRetainProgram, program->parts[other].program));
             program->parts[d].program = program->parts[other].program;
             return SVMX_OK;
@@ -132,8 +139,7 @@ static svmx_status compile_part(svmx_program *program, unsigned d, const char *c
     program->parts[d].program =
         clCreateProgramWithSource(devices[d].cl, (cl_uint)count, svmx__unconst(texts), NULL, &code);
     SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
-    return (seated ? build_for_seat : build)(program->parts[d].program, &devices[d], options[d],
-                                             lines_before_user(texts, count));
+    return build_marked(program->parts[d].program, &devices[d], options[d], lines_before_user(texts, count));
 }
 
 static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {

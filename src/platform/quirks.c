@@ -7,6 +7,17 @@
 
 enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de, VENDOR_INTEL = 0x8086 };
 
+/*
+ * Before 6.0, PoCL counts the uses of a kernel's code for each kind of grid, but takes a finished launch off
+ * whichever of those counts was used last. With assertions on, as in Debian and Ubuntu, one that falls below
+ * zero aborts the process. The threaded driver of 3.1 counts every launch twice, which covers for one other.
+ */
+static unsigned pocl_build_sharers(const svmx__hardware *hardware) {
+    if (strverscmp(hardware->driver, "6") > 0)
+        return 0;
+    return strncmp(hardware->driver, "3.1", 3) == 0 && strstr(hardware->name, "pthread") ? 2 : 1;
+}
+
 void svmx__quirks_apply(svmx__hardware *hardware) {
     /* PoCL-Remote 7.1 passes on its server's answers, so a CPU there claims to share the client's memory. */
     const bool remote = strstr(hardware->version, "pocl-remote") != NULL;
@@ -44,12 +55,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .refuses_exec_info = pocl_cpu,
         /* PoCL 5 removes a cached file before it writes one, and fails if another process was quicker. */
         .cache_races = pocl_cpu,
-        /*
-         * PoCL 4 and 5 load a kernel's code once for each kind of grid, but release it by the build alone.
-         * With assertions on, as in Ubuntu 24.04, that aborts the process.
-         */
-        .confuses_launches =
-            pocl_cpu && strverscmp(hardware->driver, "4") > 0 && strverscmp(hardware->driver, "6") < 0,
+        .build_sharers = pocl_cpu ? pocl_build_sharers(hardware) : 0,
     };
 }
 

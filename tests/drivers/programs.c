@@ -41,8 +41,8 @@ Test(programs, a_kernel_outlives_its_released_program) {
 
 /* Fails the test unless each device of the context runs a build with the mark that `expected` has for it. */
 static void assert_marks(svmx_context *ctx, const uint32_t *expected) {
-    static const char source[] = "#ifndef SVMX__SEAT\n#define SVMX__SEAT 0\n#endif\n"
-                                 "kernel void tell(global uint *mark) { *mark = SVMX__SEAT; }\n";
+    static const char source[] = "#ifndef SVMX__MARK\n#define SVMX__MARK 0\n#endif\n"
+                                 "kernel void tell(global uint *mark) { *mark = SVMX__MARK; }\n";
     const unsigned count = svmx_device_count(ctx);
     svmx_kernel *kernel = test_kernel(ctx, source, "tell");
     uint32_t *marks = test_alloc(ctx, WORDS(count));
@@ -66,6 +66,17 @@ Test(programs, no_two_devices_share_a_build_on_pocl_5) {
     layer->check_leaks();
 }
 
+Test(programs, at_most_two_devices_share_a_build_on_pocl_3_1) {
+    driver_load("DRIVER_VERSION=3.1+debian");
+    svmx_context *ctx = test_open(TEST_COPY, 3);
+    svmx_device_info device;
+    assert_ok(svmx_device_get_info(ctx, 0, &device, sizeof device));
+    if (!strstr(device.name, "pthread"))
+        cr_skip_test("later versions of PoCL give that driver another name");
+    assert_marks(ctx, (const uint32_t[]){1, 1, 2});
+    svmx_context_release(ctx);
+}
+
 Test(programs, devices_share_builds_on_pocl_6) {
     driver_load("DRIVER_VERSION=6.0");
     svmx_context *ctx = test_open(TEST_COPY, 2);
@@ -83,4 +94,29 @@ Test(programs, a_build_that_pocl_fails_for_no_reason_gets_three_tries) {
     svmx_program_release(program);
     svmx_context_release(ctx);
     layer->check_leaks();
+}
+
+/* On the real driver, with no layer. PoCL before 6.0 aborts here if the devices share one build. */
+Test(programs, many_devices_run_one_kernel_on_growing_grids) {
+    static const char source[] = "kernel void count(global uint *items) {\n"
+                                 "    uint x = 1;\n"
+                                 "    for (uint i = 0; i < 3000; i++) x = x * x + i;\n"
+                                 "    atomic_add(items, x != 7);\n"
+                                 "}\n";
+    enum { DEVICES = 6, GROUP = 8 };
+    setenv("POCL_MAX_PTHREAD_COUNT", "8", 1);
+    svmx_context *ctx = test_open(TEST_COPY, DEVICES);
+    svmx_kernel *kernel = test_kernel(ctx, source, "count");
+    uint32_t expected = 0, *items = test_alloc(ctx, WORDS(1));
+    const svmx_arg arg = svmx_update(items, WORDS(1), SVMX_ADD, SVMX_U32);
+    for (unsigned launch = 1; launch <= 100 * DEVICES; launch++) {
+        const svmx_grid grid = {1, {(size_t)launch * GROUP}, {GROUP}};
+        assert_ok(svmx_launch(kernel, launch % DEVICES, &grid, &arg, 1, NULL));
+        expected += launch * GROUP;
+        if (launch % DEVICES == 0)
+            assert_ok(svmx_sync(ctx));
+    }
+    assert_holds(ctx, items, &expected, sizeof expected);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
 }
