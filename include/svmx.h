@@ -125,7 +125,10 @@ typedef struct svmx_options {
     int reserved;       /**< Zero. */
 } svmx_options;
 
-/** Opens the devices. `options` may be NULL. */
+/**
+ * Opens the devices. `options` may be NULL. Devices of PoCL-Remote up to 7.2 give ::SVMX_ERROR_DEVICE unless
+ * the program runs under `SCHED_FIFO`, since that driver otherwise corrupts memory.
+ */
 svmx_status svmx_context_create(const svmx_options *options, svmx_context **context);
 
 /**
@@ -391,12 +394,14 @@ svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *coun
  * Updates to a table that is spread over all devices' memories, for a parameter declared with the prelude's
  * `SVMX_SHARDED`. Each work-item sends at most `per_item` updates with `SVMX_SEND`; svmx bins them by owner
  * and applies them there. Sending more gives ::SVMX_ERROR_OVERFLOW. The launch waits for the binning.
+ * `SVMX_PASS_SHARDED` hands the parameter on to a function.
  */
 svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item);
 
 /**
  * A read, write, overwrite or update that may exceed the device's largest allocation, for a parameter
- * declared with the prelude's `SVMX_LARGE` and reached with `SVMX_AT`.
+ * declared with the prelude's `SVMX_LARGE` and reached with `SVMX_AT`. `SVMX_PASS_LARGE` hands it on to a
+ * function.
  */
 svmx_arg svmx_large(svmx_arg range);
 
