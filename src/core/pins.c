@@ -1,5 +1,7 @@
 #include "core/pins.h"
 
+#include "core/block.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -113,7 +115,7 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
 void svmx__pins_release(svmx_context *context, svmx__home *home) {
     for (size_t i = 0; home->pins && i < home->pins->count; i++) {
         if (home->pins->chunks[i].pin) {
-            (void)clReleaseMemObject(home->pins->chunks[i].pin);
+            svmx__memory_release(context, home->pins->chunks[i].pin);
             context->pinned -= home->pins->chunks[i].size;
         }
     }

@@ -1,6 +1,6 @@
 #include "core/staging.h"
 
-#include "core/context.h"
+#include "core/block.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static void map_pinned(svmx__slot *slot) {
                                       CL_MAP_READ | CL_MAP_WRITE, 0, slot->size, 0, NULL, NULL, &code);
     slot->mapped = code == CL_SUCCESS;
     if (!slot->mapped) {
-        (void)clReleaseMemObject(slot->pin);
+        svmx__memory_release(slot->device->context, slot->pin);
         slot->pin = NULL;
     }
 }
@@ -60,7 +60,7 @@ static void slot_free(svmx__slot *slot) {
         (void)clFinish(queue);
     }
     if (slot->pin) {
-        (void)clReleaseMemObject(slot->pin);
+        svmx__memory_release(slot->device->context, slot->pin);
         slot->device->context->pinned -= slot->size;
     }
     if (!slot->mapped)

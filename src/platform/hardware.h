@@ -16,6 +16,7 @@ typedef struct svmx__quirks {
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
+    bool frees_race;         /* with any command that is starting, whatever memory that uses */
     bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
     bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */
     unsigned build_sharers;  /* if not 0, the most devices that may run kernels of one build at once */

@@ -41,6 +41,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .reports_races = oclgrind,
         /* PoCL-Remote 6.0 drops a sub-buffer's origin. */
         .no_sub_buffers = remote,
+        /* pocld 6.0 and 7.1 take a buffer out of their table without its lock, and may crash. */
+        .frees_race = remote,
         /*
          * PoCL-Remote 6.0 to 7.2-RC1 keeps a blocking request on the caller's stack, and its network threads
          * write to it just after the step that lets the caller return. They make some of those calls
