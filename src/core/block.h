@@ -29,8 +29,7 @@ svmx__task *svmx__blocks_reap(svmx__device *device);
 /* The bytes that are freed but not yet released. */
 size_t svmx__blocks_dying(const svmx__device *device);
 
-/* Releases the last reference to a memory object of svmx's own. On some drivers that waits for every queue.
- */
+/* Frees a memory object of svmx's own. On some drivers that first waits for every queue. */
 void svmx__memory_release(const svmx_context *context, cl_mem memory);
 
 #endif
