@@ -22,7 +22,7 @@ on_servers() {
 }
 
 passes_the_checks() {
-    on_servers "$svmx_check" --jobs 1
+    on_servers "$svmx_check" --strategy copy --jobs 1
     grep -q '^- Device 1 (0\.1): .*pocl-remote' "$scratch/said"
     grep -Eq '^\| programs +\| ok \([0-9]+\) +\| ok \([0-9]+\) +\|$' "$scratch/said"
 }
