@@ -31,8 +31,8 @@ svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request
                               bool waits);
 
 /*
- * A map for another call's own use. It leaves a conflict or overflow for the user's next sync or map, and it
- * ends whatever maps the user has open at that pointer. Both take the lock, and the second ignores NULL.
+ * A map for another call's own use. It leaves a conflict or overflow for the user's next sync or map, and its
+ * end leaves the user's maps at that pointer as they were. Both take the lock, and the second ignores NULL.
  */
 svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
                             svmx__hold **hold);

@@ -16,6 +16,13 @@ static svmx__command sync_point(const svmx__hold *hold, bool map) {
                            .reason = map ? "map" : "unmap"};
 }
 
+static svmx_status map_block(svmx__hold *hold, svmx__deps *deps, svmx__task **task) {
+    const svmx__command command = sync_point(hold, true);
+    SVMX__TRY(svmx__command_submit(&command, deps, task));
+    hold->mapped = true;
+    return SVMX_OK;
+}
+
 /* `map` is the command that opened it, if that may have failed. */
 static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
     if (!hold->mapped)
@@ -89,11 +96,9 @@ static svmx_status hand_back(const svmx__hold *gone) {
     }
     if (!heir)
         return SVMX_OK;
-    const svmx__command command = sync_point(heir, true);
     svmx__deps deps = {0};
     svmx__task *task;
-    SVMX__TRY(svmx__command_submit(&command, &deps, &task));
-    heir->mapped = true;
+    SVMX__TRY(map_block(heir, &deps, &task));
     svmx__task_retain(task);
     const svmx_status status = svmx__scheduler_wait(&buffer->context->scheduler, task);
     if (status != SVMX_OK && (heir = mapper_at(buffer, offset)))
@@ -120,9 +125,7 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure 
     SVMX__TRY(maps ? make_way(hold, &maps) : SVMX_OK);
     svmx__access_gather(access, &deps);
     if (maps) {
-        const svmx__command command = sync_point(hold, true);
-        SVMX__TRY(svmx__command_submit(&command, &deps, &task));
-        hold->mapped = true;
+        SVMX__TRY(map_block(hold, &deps, &task));
     } else if (deps.count > 0 || deps.starved) {
         SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     } else {
