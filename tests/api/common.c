@@ -112,3 +112,17 @@ void all_see(rig r, const void *range, const void *expected, size_t size, const 
         assert_ok(svmx_free(r.ctx, seen));
     }
 }
+
+svmx_opencl opencl_of(svmx_context *ctx, unsigned device) {
+    svmx_opencl cl;
+    assert_ok(svmx_device_get_opencl(ctx, device, &cl, sizeof cl));
+    return cl;
+}
+
+cl_program build_own(svmx_opencl cl) {
+    char *source = read_source("words.cl");
+    cl_program program = clCreateProgramWithSource(cl.context, 1, (const char **)&source, NULL, NULL);
+    free(source);
+    cr_assert_eq(clBuildProgram(program, 1, &cl.device, NULL, NULL, NULL), CL_SUCCESS);
+    return program;
+}

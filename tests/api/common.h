@@ -4,6 +4,7 @@
 
 #include "support/fixture.h"
 
+#include <CL/cl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,11 @@ typedef struct rig {
 
 /* The text of a .cl file of this folder. The caller frees it. */
 char *read_source(const char *file);
+
+svmx_opencl opencl_of(svmx_context *ctx, unsigned device);
+
+/* Builds words.cl as a user would, without svmx. */
+cl_program build_own(svmx_opencl cl);
 
 /* Builds a .cl file for a context, which the rig then owns. */
 rig rig_on(svmx_context *ctx, const char *file);

@@ -6,20 +6,6 @@
 
 enum { COUNT = 300 };
 
-static svmx_opencl objects(svmx_context *ctx, unsigned device) {
-    svmx_opencl cl;
-    assert_ok(svmx_device_get_opencl(ctx, device, &cl, sizeof cl));
-    return cl;
-}
-
-static cl_program build_own(svmx_opencl cl) {
-    char *source = read_source("words.cl");
-    cl_program program = clCreateProgramWithSource(cl.context, 1, (const char **)&source, NULL, NULL);
-    free(source);
-    cr_assert_eq(clBuildProgram(program, 1, &cl.device, NULL, NULL, NULL), CL_SUCCESS);
-    return program;
-}
-
 static void use_on_both(rig r) {
     const words w = words_alloc(r, COUNT);
     ramp(r, 0, w, 1);
@@ -32,7 +18,7 @@ static void use_on_both(rig r) {
 
 Test(opencl, a_context_from_own_queues) {
     svmx_context *ctx = test_open(TEST_COPY, 1);
-    cl_device_id device = objects(ctx, 0).device;
+    cl_device_id device = opencl_of(ctx, 0).device;
     svmx_context_release(ctx);
 
     cl_command_queue queues[2];
@@ -46,7 +32,7 @@ Test(opencl, a_context_from_own_queues) {
     assert_ok(svmx_context_from_queues(queues, 2, NULL, &ctx));
     cr_assert_eq(svmx_device_count(ctx), 2);
     for (unsigned i = 0; i < 2; i++) {
-        cr_assert_eq(objects(ctx, i).queue, queues[i]);
+        cr_assert_eq(opencl_of(ctx, i).queue, queues[i]);
         clReleaseCommandQueue(queues[i]);
     }
     const rig r = rig_on(ctx, "words.cl");
@@ -62,7 +48,7 @@ TEST_STRATEGIES(opencl, own_kernels_and_memory) {
         uint32_t in[COUNT];
         for (uint32_t i = 0; i < COUNT; i++)
             in[i] = 1000 * device + i;
-        const svmx_opencl cl = objects(ctx, device);
+        const svmx_opencl cl = opencl_of(ctx, device);
         cl_program program = build_own(cl);
         own[device] = clCreateKernel(program, "derive", NULL);
         memory[device] = clCreateBuffer(cl.context, CL_MEM_COPY_HOST_PTR, sizeof in, in, NULL);
@@ -102,7 +88,7 @@ Test(opencl, programs_from_binaries) {
     void *binaries[2];
     size_t sizes[2];
     for (unsigned device = 0; device < 2; device++) {
-        cl_program program = build_own(objects(r.ctx, device));
+        cl_program program = build_own(opencl_of(r.ctx, device));
         cr_assert_eq(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *sizes, &sizes[device], NULL),
                      CL_SUCCESS);
         binaries[device] = malloc(sizes[device]);

@@ -22,9 +22,7 @@ static inline void driver_close(const layer_control *layer, rig r) {
 }
 
 static inline cl_command_queue queue_of(rig r, unsigned device) {
-    svmx_opencl objects;
-    assert_ok(svmx_device_get_opencl(r.ctx, device, &objects, sizeof objects));
-    return objects.queue;
+    return opencl_of(r.ctx, device).queue;
 }
 
 static inline svmx_context_info info_of(svmx_context *ctx) {

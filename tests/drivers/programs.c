@@ -2,12 +2,7 @@
 #include "drivers.h"
 
 static cl_kernel kernel_without_program(rig r, unsigned device) {
-    svmx_opencl cl;
-    assert_ok(svmx_device_get_opencl(r.ctx, device, &cl, sizeof cl));
-    char *source = read_source("words.cl");
-    cl_program program = clCreateProgramWithSource(cl.context, 1, (const char **)&source, NULL, NULL);
-    free(source);
-    cr_assert_eq(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), CL_SUCCESS);
+    cl_program program = build_own(opencl_of(r.ctx, device));
     cl_kernel kernel = clCreateKernel(program, "ramp", NULL);
     cr_assert_not_null(kernel);
     clReleaseProgram(program);
