@@ -7,7 +7,6 @@ sources = files(
   'core/args.c',
   'core/block.c',
   'core/buffer.c',
-  'core/choose.c',
   'core/command.c',
   'core/context.c',
   'core/copy.c',
@@ -17,6 +16,8 @@ sources = files(
   'core/event.c',
   'core/evict.c',
   'core/file.c',
+  'core/foreign.c',
+  'core/free.c',
   'core/hazard.c',
   'core/hold.c',
   'core/home.c',
@@ -53,12 +54,6 @@ sources = files(
   'merge/rule.c',
   'merge/scratch.c',
   'merge/steps.c',
-  'platform/discover.c',
-  'platform/hardware.c',
-  'platform/locality.c',
-  'platform/opencl.c',
-  'platform/quirks.c',
-  'platform/seat.c',
 )
 
 # OpenCL C that is built into the library.
@@ -73,7 +68,7 @@ kernels = files(
   'prelude/tracked.cl',
 )
 
-foreach layer : ['append', 'check', 'large', 'shard', 'split', 'stream', 'trace']
+foreach layer : ['append', 'base', 'check', 'context', 'large', 'os', 'platform', 'shard', 'split', 'stream', 'trace']
   subdir(layer)
 endforeach
 

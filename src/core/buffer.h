@@ -4,7 +4,7 @@
 
 #include "core/context.h"
 #include "core/directory.h"
-#include "core/home.h"
+#include "core/file.h"
 
 /* For buffers that svmx makes for itself: no statistics, and no checking mode. */
 #define SVMX__ALLOC_HIDDEN 0x80000000U
@@ -62,6 +62,9 @@ static inline void svmx__buffer_touch(svmx__buffer *buffer) {
     if (svmx__link_alone(&buffer->active))
         svmx__link_append(&buffer->context->active, &buffer->active);
 }
+
+/* Refuses a size, or flags outside `allowed`, that no buffer of `call` can have. Needs no lock. */
+svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, const char *call);
 
 /* svmx_alloc(), which also takes SVMX__ALLOC_HIDDEN. It takes the lock itself. */
 svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void **pointer);

@@ -2,7 +2,7 @@
  * Homes that are files. The user sees a shared mapping. Transfers use pread and pwrite instead, so that an
  * I/O error is an error and not a signal, and so that streaming a file leaves none of it resident.
  */
-#include "core/home.h"
+#include "core/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +74,12 @@ svmx_status svmx__file_open(svmx__home *home, const char *path, size_t size, uns
         free(home->path);
     }
     return status;
+}
+
+void svmx__file_close(svmx__home *home) {
+    munmap(home->base, home->size);
+    close(home->file);
+    free(home->path);
 }
 
 svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool writes) {

@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "core/block.h"
 #include "core/command.h"
+#include "core/file.h"
 #include "core/pins.h"
 
 #include <stdlib.h>
@@ -66,12 +67,10 @@ void svmx__home_close(svmx_context *context, svmx__home *home) {
     svmx__pins_release(context, home);
     if (home->host != home->base)
         svmx__check_unguard(home);
-    if (home->kind == SVMX__HOME_MAPPED || home->kind == SVMX__HOME_FILE)
+    if (home->kind == SVMX__HOME_MAPPED)
         munmap(home->base, home->size);
-    if (home->kind == SVMX__HOME_FILE) {
-        close(home->file);
-        free(home->path);
-    }
+    if (home->kind == SVMX__HOME_FILE)
+        svmx__file_close(home);
     if (home->block) {
         count_shared(context, home, false);
         home->block->storage->release(home->block);

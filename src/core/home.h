@@ -41,18 +41,4 @@ svmx_status svmx__home_read(const svmx__home *home, svmx__range range, void *to)
 svmx_status svmx__home_write(const svmx__home *home, svmx__range range, const void *from);
 void svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern);
 
-/* The rest do nothing unless the home is a file. */
-
-svmx_status svmx__file_open(svmx__home *home, const char *path, size_t size, unsigned flags);
-
-/* Makes sure that touching a range will raise no signal: that it is there, and has blocks if it is written.
- */
-svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool writes);
-
-/* Lets go of the pages that the host touched. They stay in the system's cache. */
-void svmx__file_let_go(const svmx__home *home, svmx__range range);
-
-svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void *to, const void *from);
-svmx_status svmx__file_flush(const svmx__home *home);
-
 #endif

@@ -1,4 +1,4 @@
-#include "core/choose.h"
+#include "context/choose.h"
 
 #include <stdio.h>
 
@@ -102,4 +102,28 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
             explain(context, "Not ", svmx_strategy_name(storage->id), svmx_error_message());
     }
     return status;
+}
+
+const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size) {
+    const svmx__storage *storage = context->storage;
+    const size_t pinned = context->promised + size * context->svm_pins;
+    const bool fits = size <= context->largest_svm && pinned <= context->pinned_budget / 2 &&
+                      (!context->svm_pins || context->pinned + pinned <= context->pinned_budget);
+    return context->forced || !storage->oversize || fits ? storage->replicas : storage->oversize;
+}
+
+svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {
+    if (flags & SVMX_ALLOC_REPLICAS)
+        return SVMX__INVALID(
+            "SVMX_ALLOC_POINTERS needs one address everywhere, so it excludes SVMX_ALLOC_REPLICAS");
+    if (!context->storage->oversize)
+        return SVMX__FAIL(
+            SVMX_ERROR_UNSUPPORTED,
+            "SVMX_ALLOC_POINTERS needs SVM, but the strategy is copy; on devices that have SVM, "
+            "set SVMX_STRATEGY=coarse and SVMX_CONTEXTS=shared");
+    if (!svmx__one_context(context))
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
+                          "SVMX_ALLOC_POINTERS needs all devices in one cl_context; choose devices of one "
+                          "platform, and set SVMX_CONTEXTS=shared");
+    return SVMX_OK;
 }

@@ -1,0 +1,1 @@
+sources += files('choose.c', 'open.c')

@@ -1,0 +1,207 @@
+/* Opens contexts. */
+#include "context/choose.h"
+#include "core/options.h"
+#include "trace/trace.h"
+
+#include <stdlib.h>
+
+/* More threads than this add nothing to a memcpy. */
+enum { MAX_WORKERS = 16, CORES_TO_SPIN = 8 };
+
+static svmx_context *context_new(unsigned count) {
+    svmx_context *context = calloc(1, sizeof *context + count * sizeof *context->devices);
+    if (!context)
+        return NULL;
+    context->references = 1;
+    context->count = count;
+    svmx__link *lists[] = {&context->active, &context->pointing, &context->freed, &context->merges,
+                           &context->old_slots};
+    for (size_t i = 0; i < SVMX__COUNT(lists); i++)
+        svmx__link_init(lists[i]);
+    for (unsigned d = 0; d < count; d++) {
+        svmx__device *device = &context->devices[d];
+        device->context = context;
+        device->index = d;
+        svmx__link_init(&device->replicas);
+        svmx__link_init(&device->spare);
+        svmx__link_init(&device->dying);
+    }
+    return context;
+}
+
+static svmx_status adopt_queue(svmx__device *device, cl_command_queue queue, cl_device_id *id) {
+    const unsigned d = device->index;
+    cl_command_queue_properties properties;
+    cl_context cl;
+    if (!queue)
+        return SVMX__INVALID("queue %u is NULL", d);
+    SVMX__TRY(
+        SVMX__CL(d, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return SVMX__INVALID("queue %u is out of order; svmx needs in-order queues", d);
+    SVMX__TRY(SVMX__CL(d, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), id, NULL));
+    SVMX__TRY(SVMX__CL(d, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &cl, NULL));
+    SVMX__TRY(SVMX__CL(d, clRetainContext, cl));
+    device->cl = cl;
+    device->lanes[SVMX__COMPUTE].profiled = properties & CL_QUEUE_PROFILING_ENABLE;
+    return SVMX_OK;
+}
+
+static void set_budgets(svmx_context *context, const svmx_options *options) {
+    context->host_memory = svmx__host_memory();
+    context->pinned_budget = options->pinned_memory ? options->pinned_memory : context->host_memory / 4;
+    context->largest_svm = context->storage->oversize ? SIZE_MAX : 0;
+    context->pinner = &context->devices[0];
+    for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
+        const svmx__hardware *hardware = &device->hardware;
+        size_t sharers = 0;
+        for (const svmx__device *other = context->devices; other < context->devices + context->count; other++)
+            sharers +=
+                other->hardware.id == hardware->id || (other->hardware.host_memory && hardware->host_memory);
+        device->budget = options->device_memory ? svmx__min(options->device_memory, hardware->memory)
+                                                : hardware->memory / 5 * 4 / svmx__max(sharers, 1);
+        /* clSVMAlloc is bound by the limit of every device in its cl_context. */
+        context->largest_svm =
+            svmx__min(context->largest_svm, svmx__min(hardware->largest_allocation, device->budget));
+        context->svm_pins += hardware->quirks.svm_pins_host ? 2 : 0; /* a replica and a twin */
+        if (context->svm_pins)
+            context->largest_svm =
+                svmx__min(context->largest_svm, context->pinned_budget / 2 / context->svm_pins);
+        context->workspace = context->svm_pins ? &svmx__fallback_copy : context->storage->replicas;
+        if (context->pinner->hardware.host_memory && !hardware->host_memory)
+            context->pinner = device;
+    }
+}
+
+/* Makes the OpenCL calls that come before the scheduler exists. */
+static svmx_status survey(svmx_context *context, const svmx_options *options, cl_device_id *ids,
+                          const cl_command_queue *queues) {
+    bool placeable = false;
+    for (unsigned d = 0; d < context->count; d++) {
+        if (queues)
+            SVMX__TRY(adopt_queue(&context->devices[d], queues[d], &ids[d]));
+        SVMX__TRY(svmx__hardware_query(ids[d], &context->devices[d].hardware));
+        SVMX__TRY(svmx__quirks_admit(&context->devices[d].hardware, d));
+        if (context->devices[d].hardware.quirks.build_sharers > 0)
+            svmx__seat_take(&context->devices[d].seat);
+        placeable |= !context->devices[d].hardware.host_memory;
+    }
+    SVMX__TRY(svmx__choose(context, options));
+    if (queues)
+        context->separate = !svmx__one_context(context);
+    set_budgets(context, options);
+    if (placeable)
+        svmx__context_locate(context);
+    return SVMX_OK;
+}
+
+void svmx__context_locate(svmx_context *context) {
+    if (context->located)
+        return;
+    context->located = true;
+    context->topology = svmx__topology_load();
+    for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
+        device->locality = svmx__locality_of_device(context->topology, &device->hardware);
+}
+
+static svmx_status open_lane(svmx__device *device, unsigned which, cl_command_queue given, bool profiled) {
+    static const char *const names[] = {"compute", "upload", "download", "timed compute"};
+    svmx__lane *lane = &device->lanes[which];
+    cl_int code;
+    lane->scheduler = &device->context->scheduler;
+    lane->name = names[which];
+    lane->device = device->index;
+    /* The user may make other queues wait for commands in their own. */
+    lane->batches = !given && !svmx__is_cpu(&device->hardware) && !lane->scheduler->serial;
+    svmx__driver_enter(lane->scheduler);
+    if (given) {
+        code = clRetainCommandQueue(given);
+        lane->queue = code == CL_SUCCESS ? given : NULL;
+    } else {
+        lane->profiled = profiled;
+        lane->queue = clCreateCommandQueue(device->cl, device->hardware.id,
+                                           profiled ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    }
+    svmx__driver_leave(lane->scheduler);
+    SVMX__TRY(
+        svmx__opencl_status(code, given ? "clRetainCommandQueue" : "clCreateCommandQueue", device->index));
+    SVMX__TRY(svmx__lane_start(lane));
+    svmx__locality_bind_thread(&device->locality, lane->watcher);
+    return SVMX_OK;
+}
+
+static svmx_status open_lanes(svmx__device *device, cl_command_queue given) {
+    const bool timing = device->context->scheduler.timing;
+    const bool one_compute = given || timing || svmx__is_cpu(&device->hardware);
+    device->timed = &device->lanes[one_compute ? SVMX__COMPUTE : SVMX__TIMED];
+    SVMX__TRY(open_lane(device, SVMX__COMPUTE, given, one_compute));
+    SVMX__TRY(open_lane(device, SVMX__UP, NULL, timing));
+    SVMX__TRY(open_lane(device, SVMX__DOWN, NULL, timing));
+    return one_compute ? SVMX_OK : open_lane(device, SVMX__TIMED, NULL, true);
+}
+
+static svmx_status start(svmx_context *context, const svmx_options *options, cl_device_id *ids,
+                         const cl_command_queue *queues) {
+    pthread_mutex_lock(&svmx__driver_lock);
+    const svmx_status surveyed = survey(context, options, ids, queues);
+    pthread_mutex_unlock(&svmx__driver_lock);
+
+    svmx__scheduler *scheduler = &context->scheduler;
+    const size_t cores = svmx__host_cores();
+    scheduler->timing = options->timing == SVMX_ON || options->trace;
+    scheduler->spin = cores >= CORES_TO_SPIN && cores >= 4 * (size_t)context->count;
+    for (unsigned d = 0; d < context->count; d++) {
+        scheduler->serial |= context->devices[d].hardware.quirks.one_call_at_a_time;
+        scheduler->spin &= !svmx__is_cpu(&context->devices[d].hardware);
+    }
+    scheduler->spin &= !scheduler->serial;
+    svmx__scheduler_init(scheduler, &svmx__accountant);
+    SVMX__TRY(surveyed);
+    SVMX__TRY(svmx__scheduler_start(scheduler, svmx__min(cores, MAX_WORKERS)));
+    for (unsigned d = 0; d < context->count; d++)
+        SVMX__TRY(open_lanes(&context->devices[d], queues ? queues[d] : NULL));
+    context->check = options->check == SVMX_ON;
+    SVMX__TRY(options->trace ? svmx__trace_open(context, options->trace) : SVMX_OK);
+    context->stats = options->stats == SVMX_ON;
+    return SVMX_OK;
+}
+
+static svmx_status create(const svmx_options *options, cl_device_id *ids, const cl_command_queue *queues,
+                          unsigned count, svmx_context **made) {
+    svmx_context *context = context_new(count);
+    if (!context)
+        return SVMX__NO_MEMORY();
+    const svmx_status status = start(context, options, ids, queues);
+    if (status == SVMX_OK)
+        *made = context;
+    else
+        svmx_context_release(context);
+    return status;
+}
+
+svmx_status svmx_context_create(const svmx_options *options, svmx_context **context) {
+    SVMX__NEED(context);
+    *context = NULL;
+    svmx_options resolved;
+    cl_device_id ids[SVMX_MAX_DEVICES];
+    unsigned count;
+    SVMX__TRY(svmx__options_resolve(options, &resolved));
+    pthread_mutex_lock(&svmx__driver_lock);
+    const svmx_status status = svmx__discover(resolved.devices, ids, &count);
+    pthread_mutex_unlock(&svmx__driver_lock);
+    SVMX__TRY(status);
+    return create(&resolved, ids, NULL, count, context);
+}
+
+svmx_status svmx_context_from_queues(struct _cl_command_queue *const *queues, unsigned count,
+                                     const svmx_options *options, svmx_context **context) {
+    SVMX__NEED(context);
+    *context = NULL;
+    SVMX__NEED(queues);
+    if (count == 0 || count > SVMX_MAX_DEVICES)
+        return SVMX__INVALID("a context takes 1 to %d queues, not %u", SVMX_MAX_DEVICES, count);
+    svmx_options resolved;
+    cl_device_id ids[SVMX_MAX_DEVICES];
+    SVMX__TRY(svmx__options_resolve(options, &resolved));
+    return create(&resolved, ids, queues, count, context);
+}
