@@ -47,9 +47,10 @@ static svmx_status adopt_queue(svmx__device *device, cl_command_queue queue, cl_
     return SVMX_OK;
 }
 
-static void set_budgets(svmx_context *context, const svmx_options *options) {
+static void set_budgets(svmx_context *context, const svmx__settings *settings) {
     context->host_memory = svmx__host_memory();
-    context->pinned_budget = options->pinned_memory ? options->pinned_memory : context->host_memory / 4;
+    const size_t pinned = svmx__size_of(settings->pinned_memory, context->host_memory);
+    context->pinned_budget = pinned ? pinned : context->host_memory / 4;
     context->largest_svm = context->storage->oversize ? SIZE_MAX : 0;
     context->pinner = &context->devices[0];
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
@@ -58,8 +59,9 @@ static void set_budgets(svmx_context *context, const svmx_options *options) {
         for (const svmx__device *other = context->devices; other < context->devices + context->count; other++)
             sharers +=
                 other->hardware.id == hardware->id || (other->hardware.host_memory && hardware->host_memory);
-        device->budget = options->device_memory ? svmx__min(options->device_memory, hardware->memory)
-                                                : hardware->memory / 5 * 4 / svmx__max(sharers, 1);
+        const size_t asked = svmx__size_of(settings->device_memory, hardware->memory);
+        device->budget =
+            asked ? svmx__min(asked, hardware->memory) : hardware->memory / 5 * 4 / svmx__max(sharers, 1);
         /* clSVMAlloc is bound by the limit of every device in its cl_context. */
         context->largest_svm =
             svmx__min(context->largest_svm, svmx__min(hardware->largest_allocation, device->budget));
@@ -74,7 +76,7 @@ static void set_budgets(svmx_context *context, const svmx_options *options) {
 }
 
 /* Makes the OpenCL calls that come before the scheduler exists. */
-static svmx_status survey(svmx_context *context, const svmx_options *options, cl_device_id *ids,
+static svmx_status survey(svmx_context *context, const svmx__settings *settings, cl_device_id *ids,
                           const cl_command_queue *queues) {
     bool placeable = false;
     for (unsigned d = 0; d < context->count; d++) {
@@ -86,10 +88,10 @@ static svmx_status survey(svmx_context *context, const svmx_options *options, cl
             svmx__seat_take(&context->devices[d].seat);
         placeable |= !context->devices[d].hardware.host_memory;
     }
-    SVMX__TRY(svmx__choose(context, options));
+    SVMX__TRY(svmx__choose(context, &settings->options));
     if (queues)
         context->separate = !svmx__one_context(context);
-    set_budgets(context, options);
+    set_budgets(context, settings);
     if (placeable)
         svmx__context_locate(context);
     return SVMX_OK;
@@ -140,10 +142,11 @@ static svmx_status open_lanes(svmx__device *device, cl_command_queue given) {
     return one_compute ? SVMX_OK : open_lane(device, SVMX__TIMED, NULL, true);
 }
 
-static svmx_status start(svmx_context *context, const svmx_options *options, cl_device_id *ids,
+static svmx_status start(svmx_context *context, const svmx__settings *settings, cl_device_id *ids,
                          const cl_command_queue *queues) {
+    const svmx_options *options = &settings->options;
     pthread_mutex_lock(&svmx__driver_lock);
-    const svmx_status surveyed = survey(context, options, ids, queues);
+    const svmx_status surveyed = survey(context, settings, ids, queues);
     pthread_mutex_unlock(&svmx__driver_lock);
 
     svmx__scheduler *scheduler = &context->scheduler;
@@ -166,12 +169,12 @@ static svmx_status start(svmx_context *context, const svmx_options *options, cl_
     return SVMX_OK;
 }
 
-static svmx_status create(const svmx_options *options, cl_device_id *ids, const cl_command_queue *queues,
+static svmx_status create(const svmx__settings *settings, cl_device_id *ids, const cl_command_queue *queues,
                           unsigned count, svmx_context **made) {
     svmx_context *context = context_new(count);
     if (!context)
         return SVMX__NO_MEMORY();
-    const svmx_status status = start(context, options, ids, queues);
+    const svmx_status status = start(context, settings, ids, queues);
     if (status == SVMX_OK)
         *made = context;
     else
@@ -182,12 +185,12 @@ static svmx_status create(const svmx_options *options, cl_device_id *ids, const 
 svmx_status svmx_context_create(const svmx_options *options, svmx_context **context) {
     SVMX__NEED(context);
     *context = NULL;
-    svmx_options resolved;
+    svmx__settings resolved;
     cl_device_id ids[SVMX_MAX_DEVICES];
     unsigned count;
     SVMX__TRY(svmx__options_resolve(options, &resolved));
     pthread_mutex_lock(&svmx__driver_lock);
-    const svmx_status status = svmx__discover(resolved.devices, ids, &count);
+    const svmx_status status = svmx__discover(resolved.options.devices, ids, &count);
     pthread_mutex_unlock(&svmx__driver_lock);
     SVMX__TRY(status);
     return create(&resolved, ids, NULL, count, context);
@@ -200,7 +203,7 @@ svmx_status svmx_context_from_queues(struct _cl_command_queue *const *queues, un
     SVMX__NEED(queues);
     if (count == 0 || count > SVMX_MAX_DEVICES)
         return SVMX__INVALID("a context takes 1 to %d queues, not %u", SVMX_MAX_DEVICES, count);
-    svmx_options resolved;
+    svmx__settings resolved;
     cl_device_id ids[SVMX_MAX_DEVICES];
     SVMX__TRY(svmx__options_resolve(options, &resolved));
     return create(&resolved, ids, queues, count, context);

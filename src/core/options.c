@@ -77,7 +77,8 @@ static svmx_status read_size(const char *name, size_t *size) {
     return SVMX_OK;
 }
 
-svmx_status svmx__options_resolve(const svmx_options *given, svmx_options *options) {
+svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings) {
+    svmx_options *options = &settings->options;
     SVMX__TRY(svmx__struct_take(options, sizeof *options, given,
                                 offsetof(svmx_options, reserved) + sizeof(int), "svmx_options"));
     unsigned strategy = options->strategy;
@@ -93,6 +94,8 @@ svmx_status svmx__options_resolve(const svmx_options *given, svmx_options *optio
     SVMX__TRY(choose_switch("SVMX_TIMING", &options->timing));
     SVMX__TRY(read_size("SVMX_DEVICE_MEMORY", &options->device_memory));
     SVMX__TRY(read_size("SVMX_PINNED_MEMORY", &options->pinned_memory));
+    settings->device_memory = (svmx__size){.bytes = options->device_memory};
+    settings->pinned_memory = (svmx__size){.bytes = options->pinned_memory};
     options->devices = options->devices ? options->devices : variable("SVMX_DEVICES");
     options->trace = options->trace ? options->trace : variable("SVMX_TRACE");
     return SVMX_OK;

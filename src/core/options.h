@@ -2,10 +2,15 @@
 #ifndef SVMX_CORE_OPTIONS_H
 #define SVMX_CORE_OPTIONS_H
 
+#include "base/setting.h"
 #include "core/error.h"
 
-/* Leaves no enum at its default. Sizes stay 0, and strings NULL, where nobody set them. */
-svmx_status svmx__options_resolve(const svmx_options *given, svmx_options *options);
+typedef struct svmx__settings {
+    svmx_options options;                    /* no enum is at its default; unset strings are NULL */
+    svmx__size device_memory, pinned_memory; /* in place of those members of `options` */
+} svmx__settings;
+
+svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings);
 
 /* Copies a caller's struct that starts with its size. `first_size` is its size in release 0.1. */
 svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name);
