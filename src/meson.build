@@ -33,6 +33,7 @@ sources = files(
   'core/options.c',
   'core/pins.c',
   'core/program.c',
+  'core/release.c',
   'core/replica.c',
   'core/route.c',
   'core/scheduler.c',

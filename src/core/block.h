@@ -3,6 +3,7 @@
 #define SVMX_CORE_BLOCK_H
 
 #include "core/context.h"
+#include "core/release.h"
 
 /* Allocates a block, or gives SVMX_ERROR_DEVICE_MEMORY if the budget or the driver has no room. */
 svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, size_t size,
@@ -28,8 +29,5 @@ svmx__task *svmx__blocks_reap(svmx__device *device);
 
 /* The bytes that are freed but not yet released. */
 size_t svmx__blocks_dying(const svmx__device *device);
-
-/* Frees a memory object of svmx's own. On some drivers that first waits for every queue. */
-void svmx__memory_release(const svmx_context *context, cl_mem memory);
 
 #endif
