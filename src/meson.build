@@ -45,6 +45,7 @@ sources = files(
   'core/task.c',
   'core/tenancy.c',
   'core/transfer.c',
+  'core/tree.c',
   'fallback_copy/copy.c',
   'fine/fine.c',
   'merge/exchange.c',
