@@ -47,21 +47,63 @@ static inline SVMX__ALWAYS_INLINE bool svmx__is_nan(uint64_t bits, uint32_t size
                      : (bits & 0x7fffffffffffffffUL) > 0x7ff0000000000000UL;
 }
 
-/* Processors differ in the NaN that a sum gives, so it is always the same quiet one. */
-static inline SVMX__ALWAYS_INLINE uint64_t svmx__float_sum(uint64_t sum, uint64_t next, uint64_t start,
-                                                           uint32_t type, uint32_t size) {
+static inline SVMX__ALWAYS_INLINE uint64_t svmx__infinity(uint32_t size) {
+    return size == 4 ? 0x7f800000U : 0x7ff0000000000000UL;
+}
+
+static inline SVMX__ALWAYS_INLINE bool svmx__is_finite(uint64_t bits, uint32_t size) {
+    return (bits & svmx__infinity(size)) != svmx__infinity(size);
+}
+
+/* sum + (next - start). A device without doubles is never asked to merge them. */
+static inline SVMX__ALWAYS_INLINE uint64_t svmx__add_change(uint64_t sum, uint64_t next, uint64_t start,
+                                                            uint32_t type, uint32_t size) {
     if (size == 4) {
         const uint64_t change =
             svmx__float_bits(svmx__float(svmx__flush(next, type)) - svmx__float(svmx__flush(start, type)));
-        sum = svmx__flush(
+        return svmx__flush(
             svmx__float_bits(svmx__float(svmx__flush(sum, type)) + svmx__float(svmx__flush(change, type))),
             type);
-        return svmx__is_nan(sum, 4) ? 0x7fc00000U : sum;
     }
 #ifdef SVMX__DOUBLES
     sum = svmx__double_bits(svmx__double(sum) + (svmx__double(next) - svmx__double(start)));
 #endif
-    return svmx__is_nan(sum, 8) ? 0x7ff8000000000000UL : sum;
+    return sum;
+}
+
+/*
+ * Multiplies or divides by 2^7, which makes room for the changes of 31 devices. It works on the bits, so that
+ * no compiler can fuse it with a sum. What would be denormal becomes zero.
+ */
+static inline uint64_t svmx__scale(uint64_t bits, bool up, uint32_t size) {
+    const uint64_t sign = bits & (uint64_t)1 << (8 * size - 1);
+    const uint64_t exponent = bits & svmx__infinity(size);
+    const uint64_t step = (uint64_t)7 << (size == 4 ? 23 : 52);
+    if (!svmx__is_finite(bits, size))
+        return bits;
+    if (exponent <= (up ? 0 : step))
+        return sign;
+    if (up && exponent + step >= svmx__infinity(size))
+        return sign | svmx__infinity(size);
+    return up ? bits + step : bits - step;
+}
+
+/*
+ * Rounds as if exponents had no upper limit. While the sum is too large, the result is infinite and `excess`
+ * has the sum scaled down, so that a later device can bring it back; else `excess` is 0. Processors differ in
+ * the NaN that a sum gives, so it is always the same quiet one.
+ */
+static inline SVMX__ALWAYS_INLINE uint64_t svmx__float_sum(uint64_t sum, uint64_t *excess, uint64_t next,
+                                                           uint64_t start, uint32_t type, uint32_t size) {
+    const uint64_t plain = svmx__add_change(sum, next, start, type, size);
+    if (svmx__is_finite(plain, size))
+        return plain;
+    const uint64_t scaled =
+        svmx__add_change(*excess ? *excess : svmx__scale(sum, false, size), svmx__scale(next, false, size),
+                         svmx__scale(start, false, size), type, size);
+    sum = svmx__scale(scaled, true, size);
+    *excess = svmx__is_finite(scaled, size) && !svmx__is_finite(sum, size) ? scaled : 0;
+    return !svmx__is_nan(sum, size) ? sum : size == 4 ? 0x7fc00000U : 0x7ff8000000000000UL;
 }
 
 /* An unsigned number that sorts as the element does, with -0.0 below +0.0. */
@@ -74,18 +116,20 @@ static inline SVMX__ALWAYS_INLINE uint64_t svmx__sort_key(uint64_t bits, uint32_
 
 /*
  * Adds a device's changed value `next` to `sum`, the result for the devices before it. All three values are
- * zero-extended from `size` bytes, and the caller cuts the result down again.
+ * zero-extended from `size` bytes, and the caller cuts the result down again. `excess` starts as 0, and goes
+ * from each call for an element to the next.
  */
-static inline SVMX__ALWAYS_INLINE uint64_t svmx__combine(uint64_t sum, uint64_t next, uint64_t start,
-                                                         uint32_t op, uint32_t type_and_flush,
-                                                         uint32_t size) {
+static inline SVMX__ALWAYS_INLINE uint64_t svmx__accumulate(uint64_t sum, uint64_t *excess, uint64_t next,
+                                                            uint64_t start, uint32_t op,
+                                                            uint32_t type_and_flush, uint32_t size) {
     const uint32_t type = type_and_flush & ~SVMX__FLUSH;
     const bool floating = size >= 4 && (type == SVMX_F32 || type == SVMX_F64);
     if (sum == start)
         return next;
     switch (op) {
     case SVMX_ADD:
-        return floating ? svmx__float_sum(sum, next, start, type_and_flush, size) : sum + next - start;
+        return floating ? svmx__float_sum(sum, excess, next, start, type_and_flush, size)
+                        : sum + next - start;
     case SVMX_XOR:
         return sum ^ next ^ start;
     case SVMX_AND:
@@ -101,6 +145,14 @@ static inline SVMX__ALWAYS_INLINE uint64_t svmx__combine(uint64_t sum, uint64_t 
     default: /* a store: the lowest device wins */
         return sum;
     }
+}
+
+/* For a caller that keeps no excess. It must not add to a float sum that is infinite. */
+static inline SVMX__ALWAYS_INLINE uint64_t svmx__combine(uint64_t sum, uint64_t next, uint64_t start,
+                                                         uint32_t op, uint32_t type_and_flush,
+                                                         uint32_t size) {
+    uint64_t excess = 0;
+    return svmx__accumulate(sum, &excess, next, start, op, type_and_flush, size);
 }
 
 #endif

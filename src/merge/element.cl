@@ -13,9 +13,9 @@ static inline SVMX__UNIT SVMX__NAME(of_pattern)(ulong pattern, uint i) {
     return (SVMX__UNIT)(pattern >> i * SVMX__SIZE % 8 * 8);
 }
 
-static inline SVMX__UNIT SVMX__NAME(combine)(SVMX__UNIT sum, SVMX__UNIT next, SVMX__UNIT start, uint op,
-                                             uint type) {
-    return (SVMX__UNIT)svmx__combine(sum, next, start, op, type, SVMX__SIZE);
+static inline SVMX__UNIT SVMX__NAME(combine)(SVMX__UNIT sum, ulong *excess, SVMX__UNIT next, SVMX__UNIT start,
+                                             uint op, uint type) {
+    return (SVMX__UNIT)svmx__accumulate(sum, excess, next, start, op, type, SVMX__SIZE);
 }
 
 #else
@@ -54,8 +54,8 @@ typedef union {
 } svmx__either;
 #endif
 
-static inline svmx__unit SVMX__NAME(combine)(svmx__unit sum, svmx__unit next, svmx__unit start, uint op,
-                                             uint type) {
+static inline svmx__unit SVMX__NAME(combine)(svmx__unit sum, ulong *excess, svmx__unit next, svmx__unit start,
+                                             uint op, uint type) {
 #ifdef SVMX__CUSTOM
     svmx__either a, b, c;
     a.bits = sum;

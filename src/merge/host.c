@@ -1,4 +1,5 @@
 /* Applies a window's packs to the host's copy, on the workers. */
+#include "base/floats.h"
 #include "core/command.h"
 #include "merge/combine.h"
 #include "merge/job.h"
@@ -34,19 +35,41 @@ INLINE uint64_t load(const char *from, size_t i, uint32_t size) {
     return bits;
 }
 
-static void note_conflict(apply_task *job, unsigned second, uint32_t i, const char *start) {
+/* A pack's value for element `i`, or NULL if its device left that as `start`. */
+static const char *change_of(const apply_task *job, unsigned p, uint32_t i, const char *start) {
+    const svmx__pack *pack = &job->packs[p];
     const size_t size = job->plan->rule.element;
+    uint32_t slot;
+    if (!svmx__pack_find(pack->on_host, job->window.elements, i, &slot))
+        return NULL;
+    const char *value = (const char *)pack->on_host +
+                        svmx__pack_values(pack->form, pack->count, job->window.elements) + slot * size;
+    return memcmp(value, start, size) != 0 ? value : NULL;
+}
+
+static void note_conflict(apply_task *job, unsigned second, uint32_t i, const char *start) {
     for (unsigned p = 0; p < second && job->looks && !job->conflict; p++) {
-        const svmx__pack *pack = &job->packs[p];
-        const char *values =
-            (const char *)pack->on_host + svmx__pack_values(pack->form, pack->count, job->window.elements);
-        uint32_t slot;
-        job->conflict = svmx__pack_find(pack->on_host, job->window.elements, i, &slot) &&
-                        memcmp(values + slot * size, start, size) != 0;
+        job->conflict = change_of(job, p, i, start) != NULL;
         job->conflict_at = job->window.first + i;
-        job->conflict_devices[0] = pack->party->device->index;
+        job->conflict_devices[0] = job->packs[p].party->device->index;
         job->conflict_devices[1] = job->packs[second].party->device->index;
     }
+}
+
+/* An element has no room for the excess of a sum that overflowed, so this starts again from the first pack.
+ */
+static uint64_t sum_again(const apply_task *job, unsigned last, uint32_t i, const char *start) {
+    const uint32_t size = job->plan->rule.type == SVMX_F32 ? 4 : 8;
+    const uint64_t first = load(start, 0, size);
+    uint64_t sum = first;
+    uint64_t excess = 0;
+    for (unsigned p = 0; p <= last; p++) {
+        const char *value = change_of(job, p, i, start);
+        if (value)
+            sum =
+                svmx__accumulate(sum, &excess, load(value, 0, size), first, SVMX_ADD, job->plan->type, size);
+    }
+    return sum;
 }
 
 /* `size` is 0 for wide elements, which only store. */
@@ -65,7 +88,13 @@ INLINE void fold(apply_task *job, unsigned p, uint32_t i, char *to, const char *
     const uint64_t sum = load(to, 0, size);
     const uint64_t value = load(next, 0, size);
     const uint64_t first = load(start, 0, size);
-    const uint64_t result = value == first ? sum : svmx__combine(sum, value, first, op, type, size);
+    const bool float_sum =
+        size >= 4 && op == SVMX_ADD && (type & ~SVMX__FLUSH) == (size == 4 ? SVMX_F32 : SVMX_F64);
+    if (value == first)
+        return;
+    const uint64_t result = float_sum && !svmx__is_finite(sum, size) && !svmx__is_nan(sum, size)
+                                ? sum_again(job, p, i, start)
+                                : svmx__combine(sum, value, first, op, type, size);
     memcpy(to, &result, size);
 }
 
@@ -154,6 +183,7 @@ static svmx_status run(svmx__task *task) {
     _Alignas(16) char starts[STRIP_BYTES];
     cursor cursors[SVMX_MAX_DEVICES];
     bool sparse = true;
+    const uint64_t mode = svmx__floats_set(SVMX__FLOATS_DEFAULT);
     for (unsigned p = 0; p < job->count; p++) {
         const svmx__pack *pack = &job->packs[p];
         cursors[p] = (cursor){
@@ -179,6 +209,7 @@ static svmx_status run(svmx__task *task) {
         for (unsigned p = 0; p < job->count; p++)
             fold_any(job, p, &cursors[p], begin, end, data, starts);
     }
+    (void)svmx__floats_set(mode);
     return SVMX_OK;
 }
 

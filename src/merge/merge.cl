@@ -204,6 +204,7 @@ kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uch
         }
 
         SVMX__UNIT start, sum;
+        ulong excess = 0;
         bool started = false, changed = false;
         uint winner = 0;
         for (uint at = 0, size; at < bytes; at += size) {
@@ -228,7 +229,7 @@ kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uch
                 continue;
             if (changed && conflict && atomic_cmpxchg(conflict, 0, 1) == 0)
                 vstore3((uint3)(first + i, winner, pack[SVMX__PACK_DEVICE]), 0, conflict + 1);
-            sum = changed ? SVMX__NAME(combine)(sum, next, start, op, type) : next;
+            sum = changed ? SVMX__NAME(combine)(sum, &excess, next, start, op, type) : next;
             winner = changed ? winner : pack[SVMX__PACK_DEVICE];
             changed = true;
         }
