@@ -1,6 +1,7 @@
 /* Counts a file's bytes, or its pairs of neighbouring bytes. The file streams through all devices, so it may
  * be larger than any of them, and they count into one table. */
 #include "example.h"
+#include "size.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ int main(int argc, char **argv) {
     argc -= pairs, argv += pairs;
     if (argc < 2 || argc > 3 || argv[1][0] == '-')
         usage(help);
-    size_t size = argc > 2 ? number(argv[2], 1, SIZE_MAX, help) : 0;
+    size_t size = argc > 2 ? bytes(argv[2], help) : 0;
     svmx_context *ctx = open_devices();
     require(svmx_device_supports(ctx, SVMX_ALL_DEVICES, SVMX_ADD, SVMX_U64));
 

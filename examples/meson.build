@@ -3,8 +3,11 @@ random_update = executable('random_update', 'random_update.c', dependencies: svm
 
 # Each example, by name, for tests/examples.
 examples = {}
-foreach name : ['heat', 'histogram', 'linked_list', 'out_of_core', 'photons', 'reduction', 'sharded_update']
+foreach name : ['heat', 'linked_list', 'photons', 'reduction', 'sharded_update']
   examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, m_dep])}
+endforeach
+foreach name : ['histogram', 'out_of_core']
+  examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, setting_dep])}
 endforeach
 examples += {
   'shortest_paths': executable('shortest_paths', 'shortest_paths.c', 'edge_list.c', dependencies: svmx_dep),

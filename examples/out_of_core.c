@@ -1,6 +1,7 @@
 /* Streams a file of any size through all devices into another, which gets each byte's difference from the one
  * before. Ctrl-C stops it. */
 #include "example.h"
+#include "size.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ static int show_progress(void *user, size_t done, size_t total) {
 int main(int argc, char **argv) {
     if (argc < 3 || argc > 4 || argv[1][0] == '-' || argv[2][0] == '-')
         usage(help);
-    size_t size = argc > 3 ? number(argv[3], 1, SIZE_MAX, help) : 0;
+    size_t size = argc > 3 ? bytes(argv[3], help) : 0;
     if (access(argv[2], F_OK) == 0)
         errx(1, "%s exists; remove it, or name a new file", argv[2]);
     svmx_context *ctx = open_devices();

@@ -1,1 +1,4 @@
-sources += files()
+# The tools and the examples compile this in, since the library does not export it.
+setting_dep = declare_dependency(sources: 'setting.c', include_directories: include_directories('..'))
+
+sources += files('setting.c')

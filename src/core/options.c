@@ -2,13 +2,10 @@
 
 #include "core/base.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 
 static const char *const strategies[] = {"default", "auto", "fine", "coarse", "copy"};
 static const char *const groupings[] = {"default", "auto", "shared", "separate"};
-static const char *const switches[] = {"default", "1", "0"};
 
 const char *svmx_strategy_name(svmx_strategy strategy) {
     return (size_t)strategy < SVMX__COUNT(strategies) ? strategies[strategy] : "unknown";
@@ -34,47 +31,72 @@ svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t fi
 /* An empty variable counts as unset. */
 static const char *variable(const char *name) {
     const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
+    return value && !svmx__setting_is(value, "") ? value : NULL;
+}
+
+static svmx_status check_option(const char *name, unsigned option, size_t count) {
+    return option < count
+               ? SVMX_OK
+               : SVMX__INVALID("the option for %s is %u, which is none of its values", name, option);
 }
 
 static svmx_status choose(const char *name, const char *const *words, size_t count, const char *usage,
                           unsigned unset, unsigned *choice) {
-    if (*choice >= count)
-        return SVMX__INVALID("the option for %s is %u, which is none of its values", name, *choice);
+    SVMX__TRY(check_option(name, *choice, count));
     const char *value = variable(name);
     if (*choice == 0 && !value)
         *choice = unset;
     for (unsigned i = 1; i < count && *choice == 0; i++)
-        if (strcasecmp(value, words[i]) == 0)
+        if (svmx__setting_is(value, words[i]))
             *choice = i;
     return *choice ? SVMX_OK : SVMX__INVALID("%s is \"%s\"; use %s", name, value, usage);
 }
 
 static svmx_status choose_switch(const char *name, svmx_switch *option) {
-    unsigned choice = *option;
-    SVMX__TRY(choose(name, switches, SVMX__COUNT(switches), "1 or 0", SVMX_OFF, &choice));
-    *option = (svmx_switch)choice;
+    SVMX__TRY(check_option(name, *option, SVMX_OFF + 1));
+    const char *value = *option == SVMX_SWITCH_DEFAULT ? variable(name) : NULL;
+    bool on = *option == SVMX_ON;
+    if (value && !svmx__setting_switch(value, &on))
+        return SVMX__INVALID("%s is \"%s\"; use 1, on, true or yes, or 0, off, false or no", name, value);
+    *option = on ? SVMX_ON : SVMX_OFF;
     return SVMX_OK;
 }
 
-static svmx_status read_size(const char *name, size_t *size) {
-    static const char units[] = "KMGT";
-    const char *value = variable(name);
-    if (*size || !value)
+static svmx_status read_size(const char *name, size_t option, svmx__size *size) {
+    const char *value = option ? NULL : variable(name);
+    *size = (svmx__size){.bytes = option};
+    const char *advice = value ? svmx__setting_size(value, true, size) : NULL;
+    return advice ? SVMX__INVALID("%s is \"%s\"; %s", name, value, advice) : SVMX_OK;
+}
+
+/* An option that is set is taken as it is. */
+static svmx_status read_text(const char *name, const char **option, char *room, size_t size) {
+    const char *value = *option ? NULL : variable(name);
+    if (!value)
         return SVMX_OK;
-    char *end;
-    errno = 0;
-    const unsigned long long number = strtoull(value, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    const unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    end += unit != NULL;
-    const bool ends_well = !*end || strcasecmp(end, "B") == 0 || (unit && strcasecmp(end, "iB") == 0);
-    if (!isdigit((unsigned char)*value) || errno || !ends_well || number == 0 || number > SIZE_MAX >> shift)
-        return SVMX__INVALID(
-            "%s is \"%s\"; use a whole number of bytes above 0, with K, M, G or T if you like, such as 512M",
-            name, value);
-    *size = (size_t)number << shift;
+    size_t length;
+    value = svmx__setting_trim(value, &length);
+    if (length >= size)
+        return SVMX__INVALID("%s has %zu characters, and the most is %zu", name, length, size - 1);
+    memcpy(room, value, length);
+    room[length] = 0;
+    *option = room;
     return SVMX_OK;
+}
+
+/* Its neighbours are switches, so people set it like one. */
+static svmx_status read_trace(svmx__settings *settings) {
+    const char *path = settings->trace;
+    SVMX__TRY(read_text("SVMX_TRACE", &settings->options.trace, settings->trace, sizeof settings->trace));
+    bool on = true;
+    if (settings->options.trace != path ||
+        (!svmx__setting_switch(path, &on) && path[strspn(path, "0123456789")]))
+        return SVMX_OK;
+    settings->options.trace = NULL;
+    return on ? SVMX__INVALID("SVMX_TRACE is \"%s\"; it takes the name of the file to write, such as "
+                              "trace.json, or ./%s if that is the name",
+                              path, path)
+              : SVMX_OK;
 }
 
 svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings) {
@@ -92,11 +114,8 @@ svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *set
     SVMX__TRY(choose_switch("SVMX_CHECK", &options->check));
     SVMX__TRY(choose_switch("SVMX_STATS", &options->stats));
     SVMX__TRY(choose_switch("SVMX_TIMING", &options->timing));
-    SVMX__TRY(read_size("SVMX_DEVICE_MEMORY", &options->device_memory));
-    SVMX__TRY(read_size("SVMX_PINNED_MEMORY", &options->pinned_memory));
-    settings->device_memory = (svmx__size){.bytes = options->device_memory};
-    settings->pinned_memory = (svmx__size){.bytes = options->pinned_memory};
-    options->devices = options->devices ? options->devices : variable("SVMX_DEVICES");
-    options->trace = options->trace ? options->trace : variable("SVMX_TRACE");
-    return SVMX_OK;
+    SVMX__TRY(read_size("SVMX_DEVICE_MEMORY", options->device_memory, &settings->device_memory));
+    SVMX__TRY(read_size("SVMX_PINNED_MEMORY", options->pinned_memory, &settings->pinned_memory));
+    SVMX__TRY(read_text("SVMX_DEVICES", &options->devices, settings->devices, sizeof settings->devices));
+    return read_trace(settings);
 }

@@ -5,9 +5,12 @@
 #include "base/setting.h"
 #include "core/error.h"
 
+#include <limits.h>
+
 typedef struct svmx__settings {
     svmx_options options;                    /* no enum is at its default; unset strings are NULL */
     svmx__size device_memory, pinned_memory; /* in place of those members of `options` */
+    char devices[1024], trace[PATH_MAX];     /* `options` may point at these */
 } svmx__settings;
 
 svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings);

@@ -1,1 +1,3 @@
-test_sources += files()
+# These reach inside the library, so they link its static form.
+test_sources += [support_sources, files('settings.c', 'sums.c')]
+test_deps = [criterion_dep, svmx_internal_dep, m_dep, declare_dependency(include_directories: '..')]

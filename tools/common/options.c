@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "base/setting.h"
 #include "output.h"
 
 #include <ctype.h>
@@ -23,7 +24,7 @@ static const struct {
     {{"contexts", required_argument, NULL, CONTEXTS}, "--contexts MODE", "auto, shared or separate"},
     {{"device-memory", required_argument, NULL, DEVICE_MEMORY},
      "--device-memory SIZE",
-     "the most to hold on one device, such as 512M"},
+     "the most to hold on one device, such as 512M or 50%"},
     {{"json", no_argument, NULL, JSON}, "--json", "print JSON"},
     {{"help", no_argument, NULL, HELP}, "--help", "print this help"},
     {{"version", no_argument, NULL, VERSION}, "--version", "print the version"},
@@ -64,48 +65,48 @@ void tool_check(svmx_status status) {
         tool_fail("%s", svmx_error_message());
 }
 
-/* Returns the text after the digits, or NULL. strtoull alone would take a sign. */
-static const char *read_digits(const char *text, uint64_t *value) {
+uint64_t tool_parse_number(const char *name, const char *text, uint64_t least, uint64_t most) {
+    size_t length;
+    const char *start = svmx__setting_trim(text, &length);
     char *end;
     errno = 0;
-    *value = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && errno == 0 ? end : NULL;
-}
-
-uint64_t tool_parse_number(const char *name, const char *text, uint64_t least, uint64_t most) {
-    uint64_t value;
-    const char *end = read_digits(text, &value);
-    if (!end || *end || value < least || value > most)
+    const uint64_t value = strtoull(start, &end, 10);
+    /* strtoull alone would take a sign. */
+    if (!isdigit((unsigned char)*start) || errno || end != start + length || value < least || value > most)
         tool_usage_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name, least, most,
                          text);
     return value;
 }
 
+static svmx__size parse_size(const char *name, const char *text, bool shares) {
+    svmx__size size;
+    const char *advice = svmx__setting_size(text, shares, &size);
+    if (advice)
+        tool_usage_error("%s takes a size, not '%s'; %s", name, text, advice);
+    return size;
+}
+
 size_t tool_parse_size(const char *name, const char *text) {
-    static const char units[] = "KMGT";
-    uint64_t value;
-    unsigned shift = 0;
-    const char *end = read_digits(text, &value);
-    const char *unit = end && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        shift = 10 * (unsigned)(unit - units + 1);
-        end++;
-    }
-    if (!end || *end || value == 0 || value > (uint64_t)SIZE_MAX >> shift)
-        tool_usage_error("%s takes a size such as 512M, not '%s'", name, text);
-    return (size_t)(value << shift);
+    return parse_size(name, text, false).bytes;
+}
+
+/* svmx_options has only bytes, so a share goes through the variable. */
+static void take_device_memory(tool_options *parsed, const char *text) {
+    parsed->context.device_memory = parse_size("--device-memory", text, true).bytes;
+    if (!parsed->context.device_memory && setenv("SVMX_DEVICE_MEMORY", text, 1) != 0)
+        tool_fail("out of memory");
 }
 
 svmx_strategy tool_parse_strategy(const char *name, const char *text) {
     for (svmx_strategy strategy = SVMX_STRATEGY_AUTO; strategy <= SVMX_STRATEGY_COPY; strategy++)
-        if (strcmp(text, svmx_strategy_name(strategy)) == 0)
+        if (svmx__setting_is(text, svmx_strategy_name(strategy)))
             return strategy;
     tool_usage_error("%s takes auto, fine, coarse or copy, not '%s'", name, text);
 }
 
 static svmx_contexts parse_contexts(const char *text) {
     for (svmx_contexts mode = SVMX_CONTEXTS_AUTO; mode <= SVMX_CONTEXTS_SEPARATE; mode++)
-        if (strcmp(text, tool_contexts_name(mode)) == 0)
+        if (svmx__setting_is(text, tool_contexts_name(mode)))
             return mode;
     tool_usage_error("--contexts takes auto, shared or separate, not '%s'", text);
 }
@@ -158,7 +159,7 @@ tool_options tool_parse(const tool_command *command, int argc, char **argv, void
             parsed.context.contexts = parse_contexts(optarg);
             break;
         case DEVICE_MEMORY:
-            parsed.context.device_memory = tool_parse_size("--device-memory", optarg);
+            take_device_memory(&parsed, optarg);
             break;
         case JSON:
             parsed.json = true;

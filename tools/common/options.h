@@ -20,14 +20,16 @@ typedef struct tool_command {
 } tool_command;
 
 typedef struct tool_options {
-    svmx_options context; /* --devices, --strategy, --contexts and --device-memory; zero where not given. */
+    /* --devices, --strategy, --contexts and --device-memory; zero where not given. A share of memory is put
+     * in SVMX_DEVICE_MEMORY instead. */
+    svmx_options context;
     bool json;
 } tool_options;
 
 /* Parses the command line, passing the tool's own options to `take`. Exits after --help or --version. */
 tool_options tool_parse(const tool_command *command, int argc, char **argv, void *user);
 
-/* Each parses the value of the option `name`. A size may end in K, M, G or T. */
+/* Each parses the value of the option `name`. A size is as in SVMX_DEVICE_MEMORY, but no share. */
 uint64_t tool_parse_number(const char *name, const char *text, uint64_t least, uint64_t most);
 size_t tool_parse_size(const char *name, const char *text);
 svmx_strategy tool_parse_strategy(const char *name, const char *text);
