@@ -10,8 +10,9 @@
  * it, in every call.
  *
  * **Order.** The result is that of running launches and maps in call order. Overlapping ranges order them,
- * and all else runs concurrently. Consecutive updates with one op and type form an *epoch*, in which devices
- * are unordered; any other access, or svmx_sync(), ends the epoch.
+ * and all else runs concurrently. The exception is the *epoch*, in which devices update a range with one op
+ * and type, unordered. It holds one launch for each device, or one split launch or stream. A device's next
+ * launch on those bytes, any other access, or svmx_sync() ends the epoch, and sees all of it.
  *
  * **Threads.** Any call may be made from any thread, at the same time as others on the same context, except
  * that nothing may use an object during or after its release.
@@ -380,6 +381,13 @@ void svmx_merge_release(svmx_merge *merge);
 
 /** Updated at the same time as other devices' updates with this merge. Uses replicas under every strategy. */
 svmx_arg svmx_update_with(void *pointer, size_t size, const svmx_merge *merge);
+
+/**
+ * An update of any kind, with the promise that its kernel need not see other devices' earlier updates, and
+ * that their order does not matter. Consecutive unordered updates with one op and type share one epoch,
+ * however many they are, so nothing is merged between them.
+ */
+svmx_arg svmx_unordered(svmx_arg update);
 
 /**
  * A list that all devices append to at once. It fills two parameters: `global T *list, global uint *count`.

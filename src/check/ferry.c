@@ -37,6 +37,7 @@ static svmx_status travel(svmx__ferry *ferry, svmx__access *access, const svmx_a
     const svmx__home *home = &use->buffer->home;
     access->device = home->block && !svmx__home_takes_turns(home) ? SVMX_HOST : ferry->device;
     use->request.tracked = false;
+    use->request.resumes = stores;
     SVMX__TRY(svmx__access_open(access));
     svmx__access_gather(access, &deps);
     SVMX__TRY(submit(access, stores, memory, &deps, &task));
@@ -66,8 +67,9 @@ svmx_status svmx__ferry_store(svmx__ferry *ferry, const svmx_arg *range, const v
 void svmx__ferry_let_go(const svmx__ferry *ferry, const svmx_arg *range) {
     svmx__enter(ferry->context);
     svmx__buffer *buffer = svmx__buffer_at(ferry->context, range->pointer);
-    for (size_t i = 0; buffer && i < buffer->directory.map.count; i++)
-        buffer->directory.map.at[i]->epoch.leases %= HELD;
+    for (svmx__segment *segment = buffer ? svmx__segments_find(&buffer->directory.map, 0) : NULL; segment;
+         segment = segment->next)
+        segment->epoch.leases %= HELD;
     svmx__unlock(&ferry->context->scheduler);
 }
 

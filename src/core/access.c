@@ -149,6 +149,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     SVMX__TRY(svmx__file_admit(&use->buffer->home, request->range, request->mode != SVMX__READ));
     request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
     request->device = access->device;
+    request->only_device = context->count == 1;
     request->store = request->twin = NULL;
     /* With one device, a twin pays only if it can save the host a download. */
     if (merges(use) && context->count == 1 && needs_twin(use) &&

@@ -51,6 +51,16 @@ svmx_arg svmx_update_with(void *pointer, size_t size, const svmx_merge *merge) {
     return with_flag(arg, SVMX__OWN_MERGE);
 }
 
+svmx_arg svmx_unordered(svmx_arg update) {
+    update.reserved = SVMX__UNORDERED;
+    return update;
+}
+
+uint64_t svmx__round_new(void) {
+    static _Atomic uint64_t rounds;
+    return ++rounds;
+}
+
 svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count) {
     svmx_arg arg = make(SVMX__ARG_APPEND, list, size);
     arg.element = record_size;

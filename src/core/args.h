@@ -40,6 +40,16 @@ static inline bool svmx__arg_is_range(const svmx_arg *arg) {
 /* A range of which a launch touches only bytes [begin, end), so that only those travel. */
 svmx_arg svmx__arg_part(svmx_arg range, size_t begin, size_t end);
 
+/* A number for one split launch or stream, whose updates are an epoch of their own. */
+uint64_t svmx__round_new(void);
+
+/* An argument as part of that launch. `reserved` holds the number. */
+static inline svmx_arg svmx__arg_in_round(svmx_arg arg, uint64_t round) {
+    if (arg.reserved != SVMX__UNORDERED)
+        arg.reserved = round;
+    return arg;
+}
+
 /* The rule of an update, or why it has none. */
 svmx_status svmx__arg_rule(const svmx_arg *arg, svmx__rule *rule);
 

@@ -133,8 +133,8 @@ static bool idle(svmx__buffer *buffer) {
     const svmx__segments *map = &buffer->directory.map;
     bool busy =
         buffer->tasks > 0 || (buffer->home.block && svmx__hazard_pending(&buffer->home.block->hazard));
-    for (size_t i = 0; i < map->count; i++)
-        busy |= svmx__hazard_pending(&map->at[i]->host) != NULL;
+    for (svmx__segment *segment = svmx__segments_find(map, 0); segment; segment = segment->next)
+        busy |= svmx__hazard_pending(&segment->host) != NULL;
     return !busy;
 }
 

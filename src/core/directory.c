@@ -18,9 +18,10 @@ enum { FOLLOWS_AFTER_READ = 3 };
 svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool zero,
                                  bool on_host) {
     SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
-    directory->map.at[0]->uniform = zero;
-    directory->map.at[0]->follows = 1;
-    directory->map.at[0]->holders = on_host ? SVMX__AT(SVMX__HOST) : 0;
+    svmx__segment *whole = svmx__segments_find(&directory->map, 0);
+    whole->uniform = zero;
+    whole->follows = 1;
+    whole->holders = on_host ? SVMX__AT(SVMX__HOST) : 0;
     return SVMX_OK;
 }
 
@@ -70,53 +71,47 @@ static void record_write(svmx__segment *segment, svmx__site site, svmx__task *ta
     }
 }
 
-svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, size_t end, svmx__site to,
+svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, size_t end, svmx__site to,
                                   const char *reason) {
     assert(to.place < PATTERN);
-    svmx__segment **first = &directory->map.at[*index];
-    const unsigned from = source_for(directory, *first, to.place);
-    size_t count = 1;
-    while (first[count - 1]->range.end < end && travel_together(directory, *first, first[count], from, to))
-        count++;
+    const unsigned from = source_for(directory, first, to.place);
+    const svmx__segment *last = first;
+    while (last->range.end < end && travel_together(directory, first, last->next, from, to))
+        last = last->next;
 
     svmx__deps deps = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (svmx__segment *segment = first; segment != last->next; segment = segment->next) {
         if (from != PATTERN)
-            svmx__deps_need(&deps, svmx__segment_writer(first[i], from));
+            svmx__deps_need(&deps, svmx__segment_writer(segment, from));
         if (from == SVMX__HOST || to.place == SVMX__HOST)
-            svmx__hazard_order(&first[i]->host, to.place == SVMX__HOST, &deps);
+            svmx__hazard_order(&segment->host, to.place == SVMX__HOST, &deps);
     }
     svmx__task *task;
-    const svmx__range range = {first[0]->range.begin, first[count - 1]->range.end};
+    const svmx__range range = {first->range.begin, last->range.end};
     if (from == PATTERN)
-        SVMX__TRY(directory->mover->fill(directory, range, to, first[0]->pattern, &deps, &task));
+        SVMX__TRY(directory->mover->fill(directory, range, to, first->pattern, &deps, &task));
     else
-        SVMX__TRY(directory->mover->copy(directory, range, (svmx__site){from, first[0]->copies[from].store},
-                                         to, reason, &deps, &task));
+        SVMX__TRY(directory->mover->copy(directory, range, (svmx__site){from, first->copies[from].store}, to,
+                                         reason, &deps, &task));
 
-    for (size_t i = 0; i < count; i++) {
+    for (svmx__segment *segment = first; segment != last->next; segment = segment->next) {
         if (from == SVMX__HOST)
-            svmx__hazard_record(&first[i]->host, false, task);
-        record_write(first[i], to, task);
+            svmx__hazard_record(&segment->host, false, task);
+        record_write(segment, to, task);
         /* The record of where a member wrote stays behind in its old store. */
-        if (first[i]->epoch.members & SVMX__AT(to.place))
-            first[i]->epoch.untracked |= SVMX__AT(to.place);
+        if (segment->epoch.members & SVMX__AT(to.place))
+            segment->epoch.untracked |= SVMX__AT(to.place);
         else
-            first[i]->holders |= SVMX__AT(to.place);
+            segment->holders |= SVMX__AT(to.place);
     }
-    *index += count;
     return SVMX_OK;
 }
 
 static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx__site to, bool twin,
                              const char *reason) {
-    svmx__segments *map = &directory->map;
-    for (size_t i = svmx__segments_find(map, range.begin);
-         i < map->count && map->at[i]->range.begin < range.end;) {
-        if (svmx__segment_arrived(map->at[i], to) || (twin && map->at[i]->uniform))
-            i++;
-        else
-            SVMX__TRY(svmx__directory_bring(directory, &i, range.end, to, reason));
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        if (!svmx__segment_arrived(segment, to) && !(twin && segment->uniform))
+            SVMX__TRY(svmx__directory_bring(directory, segment, range.end, to, reason));
     }
     return SVMX_OK;
 }
@@ -124,8 +119,7 @@ static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request) {
     if (request->mode != SVMX__UPDATE || request->place == SVMX__HOST)
         return false;
-    SVMX__EACH_SEGMENT(i, &directory->map, request->range) {
-        const svmx__segment *segment = directory->map.at[i];
+    SVMX__EACH_SEGMENT(segment, &directory->map, request->range) {
         const bool torn = segment->range.end < request->range.end &&
                           (segment->range.end - request->range.begin) % request->rule.element != 0;
         if (!segment->uniform || torn || (segment->epoch.members && !svmx__epoch_admits(segment, request)))
@@ -160,8 +154,7 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
                             "twin"));
     if (request->place != SVMX__HOST)
         return SVMX_OK;
-    SVMX__EACH_SEGMENT(i, map, request->range) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_SEGMENT(segment, map, request->range) {
         segment->follows = request->mode == SVMX__READ ? FOLLOWS_AFTER_READ : 1;
         if (request->mode == SVMX__UPDATE && !svmx__epoch_admits(segment, request) && segment->host.count > 0)
             SVMX__TRY(seal_readers(directory, segment));
@@ -182,8 +175,7 @@ static svmx__task *last_update_by(const svmx__segment *segment, unsigned device)
 }
 
 void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps) {
-    SVMX__EACH_SEGMENT(i, &directory->map, request->range) {
-        svmx__segment *segment = directory->map.at[i];
+    SVMX__EACH_SEGMENT(segment, &directory->map, request->range) {
         if (request->mode != SVMX__OVERWRITE)
             svmx__deps_need(deps, svmx__segment_writer(segment, request->place));
         if (request->twin && !segment->uniform)
@@ -205,9 +197,14 @@ void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsign
 static void join_epoch(const svmx__segments *map, svmx__segment *segment, const svmx__request *request,
                        svmx__task *task) {
     const svmx__places self = SVMX__AT(request->place);
-    if (request->place == SVMX__HOST) {
-        if (!svmx__epoch_admits(segment, request))
-            svmx__segment_own(map, segment, SVMX__HOST);
+    const bool in_place = request->place == SVMX__HOST;
+    if (in_place && segment->epoch.members != self)
+        svmx__segment_own(map, segment, SVMX__HOST);
+    /* Two arguments of one launch may update the same bytes. */
+    if (task !=
+        (in_place ? last_update_by(segment, request->device) : segment->copies[request->place].writer))
+        svmx__epoch_enter(&segment->epoch, request);
+    if (in_place) {
         svmx__hazard_record(&segment->host, false, task);
     } else {
         segment->holders &= ~self;
@@ -221,8 +218,7 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
 
 void svmx__directory_commit(svmx__directory *directory, const svmx__request *request, svmx__task *task) {
     svmx__segments *map = &directory->map;
-    SVMX__EACH_SEGMENT(i, map, request->range) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_SEGMENT(segment, map, request->range) {
         assert(request->mode == SVMX__READ || svmx__covers(request->range, segment->range));
         if (exclusive(request->mode)) {
             svmx__segment_own(map, segment, request->place);
@@ -240,8 +236,7 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, range));
     SVMX__TRY(svmx__epoch_audit(directory, range));
-    SVMX__EACH_SEGMENT(i, map, range) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_SEGMENT(segment, map, range) {
         if (segment->uniform && segment->pattern == pattern && !segment->epoch.members)
             continue;
         svmx__segment_own(map, segment, SVMX__HOST);

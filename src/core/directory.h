@@ -25,8 +25,11 @@ typedef struct svmx__request {
     void *store;     /* where on that device */
     void *twin;      /* likewise, if svmx__directory_needs_twin() */
     svmx__rule rule; /* of an update */
+    uint64_t round;  /* likewise: see svmx__epoch */
     bool tracked;
-    int leases; /* +1 if the update opens a lease, which holds its epoch open, and -1 if it ends one */
+    bool only_device; /* the context has no other */
+    bool resumes;     /* it goes on with the launch or lease that holds its epoch open */
+    int leases;       /* +1 if the update opens a lease, which holds its epoch open, and -1 if it ends one */
     const char *reason;
 } svmx__request;
 
@@ -90,14 +93,20 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
 /* Makes a range a repeated pattern, which no place needs to hold. */
 svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern);
 
-/* Ends the open epochs that are not on loan; or, given a merge of the user's, every epoch that uses it. */
-svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom);
+/* Ends the open epochs that are not on loan. */
+svmx_status svmx__directory_sync(svmx__directory *directory);
+
+/* Ends the epochs that use a merge of the user's, and tells whether any is left. */
+bool svmx__directory_drop_merge(svmx__directory *directory, const svmx_merge *custom);
 
 /* Ends the epochs in a range, for an access that names it but may not touch every byte. */
 svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range, const char *reason);
 
-/* Tidies all of the map. If it is in many pieces, small twins go, since each is quick to make again. */
-void svmx__directory_compact(svmx__directory *directory);
+/*
+ * Tidies the marked segments, and tells whether any is in an open epoch. Only those stay marked. If the map
+ * is in many pieces, small twins go, since each is quick to make again.
+ */
+bool svmx__directory_compact(svmx__directory *directory);
 
 /* Takes a range out of a store, saving whatever only it holds. */
 svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site);
@@ -129,11 +138,11 @@ static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__sit
     return svmx__segment_has(segment, site.place) && segment->copies[site.place].store == site.store;
 }
 
-/* Makes `to` a holder of the segments from `*index` on that can share one transfer, and moves past them. */
-svmx_status svmx__directory_bring(svmx__directory *directory, size_t *index, size_t end, svmx__site to,
+/* Makes `to` a holder of `first`, and of the segments after it, up to `end`, that can share its transfer. */
+svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, size_t end, svmx__site to,
                                   const char *reason);
 
-/* Makes both ends of a range borders, first merging any element that they would cut. */
+/* Marks a range, and makes both its ends borders, first merging any element that they would cut. */
 svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range);
 
 /* Merges the epochs in a range that is about to be overwritten, if they could hide a conflict. */
@@ -148,8 +157,12 @@ svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *req
 /* Whether an update may join the segment's epoch. */
 bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *request);
 
-/* Merges the segment at `index`, and like ones up to `end`, for all that hold them. Call until it is over. */
-svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t end, const char *reason);
+/* Records the launch of an update that was admitted, or that starts an epoch. */
+void svmx__epoch_enter(svmx__epoch *epoch, const svmx__request *request);
+
+/* Merges a segment, and like ones up to `end`, for all that hold them. Call until it is over. */
+svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, size_t end,
+                                const char *reason);
 
 /* Makes `place` the only holder. */
 void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place);

@@ -1,5 +1,8 @@
 /*
- * How epochs end. A merge goes no further than someone needs it to:
+ * An epoch is a round: one launch of each device, or one split launch or stream. A launch that is not of that
+ * round ends it, and so sees all of it.
+ *
+ * A merge goes no further than someone needs it to:
  *
  *   - The sole member of an epoch has the result already. The epoch closes, and is merged if another asks.
  *   - A write needs the result at its own place alone.
@@ -17,12 +20,52 @@ static bool in_place(const svmx__segment *segment) {
     return segment->epoch.members == host;
 }
 
+static uint32_t device_bit(const svmx__request *request) {
+    return (uint32_t)1 << request->device % 32;
+}
+
+static bool in_round(const svmx__epoch *epoch, const svmx__request *request) {
+    return epoch->round == request->round &&
+           (epoch->round != SVMX__ONE_EACH || !(epoch->devices & device_bit(request)));
+}
+
+/*
+ * A device that is alone in an epoch sees all of it already, and saves a new twin by going on in it. Other
+ * devices then come after all of its launches, which only stores and the user's merges could tell.
+ */
+static bool goes_on_alone(const svmx__segment *segment, const svmx__request *request) {
+    return segment->epoch.devices == device_bit(request) && !in_place(segment) && !request->leases &&
+           (request->only_device || svmx__rule_commutes(&request->rule));
+}
+
 bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *request) {
+    const svmx__epoch *epoch = &segment->epoch;
     const size_t element = request->rule.element;
-    return request->mode == SVMX__UPDATE && !segment->epoch.closed &&
-           svmx__rule_equal(&segment->epoch.rule, &request->rule) &&
+    return request->mode == SVMX__UPDATE && !epoch->closed &&
+           svmx__rule_equal(&epoch->rule, &request->rule) &&
            in_place(segment) == (request->place == SVMX__HOST) &&
-           (in_place(segment) || segment->range.begin % element == request->range.begin % element);
+           (in_place(segment) || segment->range.begin % element == request->range.begin % element) &&
+           (in_round(epoch, request) || epoch->leases || goes_on_alone(segment, request));
+}
+
+void svmx__epoch_enter(svmx__epoch *epoch, const svmx__request *request) {
+    if (!epoch->members)
+        epoch->round = request->round;
+    else if (!in_round(epoch, request) && !(epoch->leases && request->resumes))
+        epoch->round = epoch->leases && request->round != SVMX__ONE_EACH ? request->round : SVMX__ONE_DEVICE;
+    epoch->devices |= device_bit(request);
+}
+
+/* Leases hold an epoch open, so a launch of the next round may join it only if it then misses no other. */
+static svmx_status check_leases(const svmx__segment *segment, const svmx__request *request) {
+    const svmx__epoch *epoch = &segment->epoch;
+    if (!epoch->leases || request->round == SVMX__UNORDERED || in_round(epoch, request) ||
+        __builtin_popcount(epoch->devices & ~device_bit(request)) <= epoch->leases)
+        return SVMX_OK;
+    return SVMX__FAIL(SVMX_ERROR_BUSY,
+                      "the update must see other devices' launches at offset %zu, but an open update lease "
+                      "keeps those from being merged; release it first, or use svmx_unordered()",
+                      segment->range.begin);
 }
 
 /* Whether a request finds the epoch's result where it looks, with no merge. */
@@ -60,11 +103,11 @@ static bool merge_together(const svmx__segments *map, const svmx__segment *a, co
     return true;
 }
 
-static svmx__range run_from(const svmx__segments *map, size_t index, size_t end) {
-    size_t last = index;
-    while (map->at[last]->range.end < end && merge_together(map, map->at[index], map->at[last + 1]))
-        last++;
-    return (svmx__range){map->at[index]->range.begin, map->at[last]->range.end};
+static svmx__range run_from(const svmx__segments *map, const svmx__segment *first, size_t end) {
+    const svmx__segment *last = first;
+    while (last->range.end < end && last->next && merge_together(map, first, last->next))
+        last = last->next;
+    return (svmx__range){first->range.begin, last->range.end};
 }
 
 static void record_merge(const svmx__segments *map, svmx__segment *segment, const svmx__merge_order *order,
@@ -96,8 +139,7 @@ static svmx_status merge(svmx__directory *directory, svmx__merge_order order) {
     const svmx__places members = order.state->epoch.members;
     const svmx__places inputs = members | members << 1 | order.receivers;
     svmx__deps deps = {0};
-    SVMX__EACH_SEGMENT(i, map, order.range) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_SEGMENT(segment, map, order.range) {
         for (unsigned place = 1; place < map->places; place++)
             if (inputs & SVMX__AT(place))
                 svmx__deps_need(&deps, segment->copies[place].writer);
@@ -108,8 +150,8 @@ static svmx_status merge(svmx__directory *directory, svmx__merge_order order) {
     }
     svmx__task *task;
     SVMX__TRY(directory->mover->merge(directory, &order, &deps, &task));
-    SVMX__EACH_SEGMENT(i, map, order.range) {
-        record_merge(map, map->at[i], &order, task);
+    SVMX__EACH_SEGMENT(segment, map, order.range) {
+        record_merge(map, segment, &order, task);
     }
     return SVMX_OK;
 }
@@ -124,9 +166,9 @@ static bool host_can_merge(const svmx__directory *directory, const svmx__segment
     return directory->host_merges && !directory->dense && !segment->epoch.rule.custom;
 }
 
-svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t end, const char *reason) {
+svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, size_t end,
+                                const char *reason) {
     svmx__segments *map = &directory->map;
-    svmx__segment *segment = map->at[index];
     const svmx__epoch *epoch = &segment->epoch;
     if (in_place(segment))
         return end_in_place(directory, segment);
@@ -142,37 +184,36 @@ svmx_status svmx__epoch_resolve(svmx__directory *directory, size_t index, size_t
         directory->dense = false; /* nobody looked, so it may no longer be true */
         return SVMX_OK;
     }
-    return merge(directory, (svmx__merge_order){run_from(map, index, end), segment, receivers,
+    return merge(directory, (svmx__merge_order){run_from(map, segment, end), segment, receivers,
                                                 host_follows ? SVMX__HOST_IF_CHEAP : SVMX__HOST_NOT, reason});
 }
 
-/* Takes one step towards giving a request the result of the epoch on the segment at `index`. */
-static svmx_status advance(svmx__directory *directory, size_t index, const svmx__request *request) {
+/* Takes one step towards giving a request the result of the epoch on a segment. */
+static svmx_status advance(svmx__directory *directory, svmx__segment *segment, const svmx__request *request) {
     svmx__segments *map = &directory->map;
-    svmx__segment *segment = map->at[index];
     const svmx__places self = SVMX__AT(request->place);
     const bool to_host = request->place == SVMX__HOST;
     const svmx__places members = segment->epoch.members;
     const bool has_start = (segment->holders | members) & self;
     const bool for_host_alone = to_host && (segment->uniform || request->mode != SVMX__READ);
     if (for_host_alone && !host_can_merge(directory, segment) && (members & (members - 1)))
-        return merge(directory, (svmx__merge_order){run_from(map, index, request->range.end), segment,
+        return merge(directory, (svmx__merge_order){run_from(map, segment, request->range.end), segment,
                                                     members & -members, SVMX__HOST_NOT, request->reason});
     if (in_place(segment) || (to_host && !host_can_merge(directory, segment)) ||
         (!has_start && !segment->uniform))
-        return svmx__epoch_resolve(directory, index, request->range.end, request->reason);
+        return svmx__epoch_resolve(directory, segment, request->range.end, request->reason);
 
-    const svmx__range run = run_from(map, index, request->range.end);
+    const svmx__range run = run_from(map, segment, request->range.end);
     if (!has_start)
-        return svmx__directory_bring(directory, &index, run.end, (svmx__site){request->place, request->store},
-                                     request->reason);
+        return svmx__directory_bring(directory, segment, run.end,
+                                     (svmx__site){request->place, request->store}, request->reason);
     if (to_host) {
         return merge(directory, (svmx__merge_order){run, segment, for_host_alone ? 0 : all_receivers(segment),
                                                     SVMX__HOST_TOO, request->reason});
     }
     if (request->mode == SVMX__WRITE)
         return merge(directory, (svmx__merge_order){run, segment, self, SVMX__HOST_NOT, request->reason});
-    return svmx__epoch_resolve(directory, index, request->range.end, request->reason);
+    return svmx__epoch_resolve(directory, segment, request->range.end, request->reason);
 }
 
 static bool in_the_way(const svmx__segment *segment, const svmx__request *request) {
@@ -184,20 +225,21 @@ static bool in_the_way(const svmx__segment *segment, const svmx__request *reques
 
 svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *request) {
     svmx__segments *map = &directory->map;
-    SVMX__EACH_SEGMENT(i, map, request->range) {
-        while (in_the_way(map->at[i], request))
-            SVMX__TRY(advance(directory, i, request));
-        if (map->at[i]->epoch.members && !svmx__epoch_admits(map->at[i], request))
-            map->at[i]->epoch.closed = true;
+    SVMX__EACH_SEGMENT(segment, map, request->range) {
+        SVMX__TRY(check_leases(segment, request));
+        while (in_the_way(segment, request))
+            SVMX__TRY(advance(directory, segment, request));
+        if (segment->epoch.members && !svmx__epoch_admits(segment, request))
+            segment->epoch.closed = true;
     }
     return SVMX_OK;
 }
 
 svmx_status svmx__epoch_audit(svmx__directory *directory, svmx__range range) {
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        const svmx__epoch *epoch = &directory->map.at[i]->epoch;
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        const svmx__epoch *epoch = &segment->epoch;
         if (epoch->rule.op == SVMX_STORE && (epoch->members & (epoch->members - 1)) && !epoch->host_merged)
-            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, "a search for conflicts"));
+            SVMX__TRY(svmx__epoch_resolve(directory, segment, range.end, "a search for conflicts"));
     }
     return SVMX_OK;
 }
@@ -205,10 +247,9 @@ svmx_status svmx__epoch_audit(svmx__directory *directory, svmx__range range) {
 /* An epoch's segments are whole elements, so a border inside one needs that element merged first. */
 static svmx_status cut(svmx__directory *directory, size_t offset) {
     svmx__segments *map = &directory->map;
-    size_t index = svmx__segments_find(map, offset);
-    if (index == map->count)
+    const svmx__segment *segment = svmx__segments_find(map, offset);
+    if (!segment)
         return SVMX_OK;
-    const svmx__segment *segment = map->at[index];
     const size_t inside = segment->epoch.members & SVMX__ALL_DATA
                               ? (offset - segment->range.begin) % segment->epoch.rule.element
                               : 0;
@@ -216,15 +257,16 @@ static svmx_status cut(svmx__directory *directory, size_t offset) {
         const size_t end = offset - inside + segment->epoch.rule.element;
         SVMX__TRY(svmx__segments_split(map, offset - inside));
         SVMX__TRY(svmx__segments_split(map, end));
-        index = svmx__segments_find(map, offset);
-        SVMX__TRY(svmx__epoch_resolve(directory, index, end, "an access to part of an element"));
+        SVMX__TRY(svmx__epoch_resolve(directory, svmx__segments_find(map, offset), end,
+                                      "an access to part of an element"));
     }
     return svmx__segments_split(map, offset);
 }
 
 svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range) {
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        svmx__segment_settle(&directory->map, directory->map.at[i]);
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        svmx__segment_settle(&directory->map, segment);
+        svmx__node_mark(&segment->node, true);
     }
     SVMX__TRY(cut(directory, range.begin));
     return cut(directory, range.end);
@@ -237,15 +279,15 @@ static svmx_status mend(svmx__directory *directory, svmx__range element, unsigne
     svmx__task *task;
     SVMX__TRY(svmx__segments_split(map, element.begin));
     SVMX__TRY(svmx__segments_split(map, element.end));
-    SVMX__EACH_SEGMENT(i, map, element) {
-        svmx__deps_need(&deps, map->at[i]->copies[place].writer);
-        svmx__hazard_order(&map->at[i]->host, true, &deps);
+    SVMX__EACH_SEGMENT(segment, map, element) {
+        svmx__deps_need(&deps, segment->copies[place].writer);
+        svmx__hazard_order(&segment->host, true, &deps);
     }
     SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
-    SVMX__EACH_SEGMENT(i, map, element) {
-        svmx__segment_own(map, map->at[i], place);
-        svmx__task_assign(&map->at[i]->copies[place].writer, task);
-        svmx__hazard_record(&map->at[i]->host, true, task);
+    SVMX__EACH_SEGMENT(segment, map, element) {
+        svmx__segment_own(map, segment, place);
+        svmx__task_assign(&segment->copies[place].writer, task);
+        svmx__hazard_record(&segment->host, true, task);
     }
     svmx__segments_tidy(map, element);
     return SVMX_OK;
@@ -254,7 +296,7 @@ static svmx_status mend(svmx__directory *directory, svmx__range element, unsigne
 svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *request) {
     const size_t size = request->rule.element;
     for (size_t at = request->range.begin; at < request->range.end;) {
-        at = directory->map.at[svmx__segments_find(&directory->map, at)]->range.end;
+        at = svmx__segments_find(&directory->map, at)->range.end;
         const size_t inside = (at - request->range.begin) % size;
         if (inside > 0) {
             at += size - inside;
@@ -264,30 +306,43 @@ svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *re
     return SVMX_OK;
 }
 
-static svmx_status close_epochs(svmx__directory *directory, svmx__range range, const svmx_merge *custom,
-                                const char *reason) {
+static svmx_status close_epoch(svmx__directory *directory, svmx__segment *segment, size_t end,
+                               const char *reason) {
+    svmx__epoch *epoch = &segment->epoch;
+    if (!epoch->members || epoch->leases || epoch->host_merged)
+        return SVMX_OK;
+    const svmx__places data = all_receivers(segment) & SVMX__ALL_DATA;
+    if (in_place(segment) || (data & (data - 1)))
+        return svmx__epoch_resolve(directory, segment, end, reason);
+    epoch->closed = true;
+    return SVMX_OK;
+}
+
+svmx_status svmx__directory_sync(svmx__directory *directory) {
     svmx__segments *map = &directory->map;
-    SVMX__EACH_SEGMENT(i, map, range) {
-        svmx__epoch *epoch = &map->at[i]->epoch;
-        if (!epoch->members || epoch->leases || (custom ? epoch->rule.custom != custom : epoch->host_merged))
-            continue;
-        const svmx__places data = all_receivers(map->at[i]) & SVMX__ALL_DATA;
-        if (!custom && !in_place(map->at[i]) && (data & (data - 1)) == 0)
-            epoch->closed = true;
-        else
-            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, reason));
+    svmx__segments_tidy_marked(map);
+    SVMX__EACH_MARKED(segment, map) {
+        SVMX__TRY(close_epoch(directory, segment, SIZE_MAX, "sync"));
     }
     return SVMX_OK;
 }
 
-svmx_status svmx__directory_sync(svmx__directory *directory, const svmx_merge *custom) {
-    svmx__segments *map = &directory->map;
-    const svmx__range all = {0, map->at[map->count - 1]->range.end};
-    svmx__segments_tidy(map, all);
-    return close_epochs(directory, all, custom, "sync");
-}
-
 svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range, const char *reason) {
     SVMX__TRY(svmx__epoch_cut(directory, range));
-    return close_epochs(directory, range, NULL, reason);
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        SVMX__TRY(close_epoch(directory, segment, range.end, reason));
+    }
+    return SVMX_OK;
+}
+
+bool svmx__directory_drop_merge(svmx__directory *directory, const svmx_merge *custom) {
+    const svmx__range all = {0, SIZE_MAX};
+    bool left = false;
+    svmx__segments_tidy(&directory->map, all);
+    SVMX__EACH_SEGMENT(segment, &directory->map, all) {
+        if (segment->epoch.rule.custom == custom && !segment->epoch.leases)
+            (void)svmx__epoch_resolve(directory, segment, all.end, "its merge is released");
+        left |= segment->epoch.rule.custom == custom;
+    }
+    return left;
 }

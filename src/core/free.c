@@ -12,9 +12,9 @@ static svmx_status save(svmx__buffer *buffer, svmx__range range, bool all) {
     svmx__task *task;
     SVMX__TRY(svmx__directory_prepare(&buffer->directory, &request));
     svmx__directory_gather(&buffer->directory, &request, &deps);
-    SVMX__EACH_SEGMENT(i, &buffer->directory.map, range) {
+    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, range) {
         if (all)
-            svmx__hazard_order(&buffer->directory.map.at[i]->host, true, &deps);
+            svmx__hazard_order(&segment->host, true, &deps);
     }
     SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     if (all)

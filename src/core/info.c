@@ -77,7 +77,7 @@ svmx_status svmx_context_get_counters(svmx_context *context, svmx_counters *coun
     for (unsigned d = 0; d < context->count; d++)
         whole.device_bytes += context->devices[d].held;
     for (size_t b = 0; b < context->buffer_count; b++)
-        whole.directory_entries += context->buffers[b]->directory.map.count;
+        whole.directory_entries += context->buffers[b]->directory.map.tree.count;
     whole.pinned_bytes = context->pinned;
     whole.live_events = context->scheduler.tasks;
     svmx__give(counters, counters_size, &whole, sizeof whole);
@@ -100,7 +100,7 @@ static svmx_status buffer_counters(svmx_context *context, const void *pointer, s
     }
     whole.device_bytes +=
         svmx__home_takes_turns(&buffer->home) ? context->count * buffer->home.block->size : 0;
-    whole.directory_entries = buffer->directory.map.count;
+    whole.directory_entries = buffer->directory.map.tree.count;
     svmx__give(counters, size, &whole, sizeof whole);
     return SVMX_OK;
 }

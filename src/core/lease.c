@@ -77,7 +77,7 @@ static svmx_status open_lease(svmx__access *access, record *loan) {
     svmx__replica *replica = loan->use.request.store;
     if (replica)
         replica->leases++;
-    loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
+
     svmx__access_commit(access, task);
     svmx__link_append(&loan->use.buffer->holds, &loan->hold.link);
     return SVMX_OK;
@@ -87,6 +87,7 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
     SVMX__TRY(svmx__use_of_arg(access->context, access->device, range, "it is acquired", &loan->use));
     loan->use.exact = true;
     loan->use.request.tracked = false;
+    loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
     loan->hold = (svmx__hold){SVMX__HOLD_LEASE, loan->use.buffer, loan->use.request, access->device};
     svmx__link_init(&loan->hold.link);
     SVMX__TRY(svmx__access_open(access));
@@ -199,6 +200,7 @@ static svmx_status close_lease(record *loan, const cl_event *events, size_t coun
     job->loan = loan;
     svmx__task_submit(&job->task, NULL);
     loan->use.request.leases = -loan->use.request.leases;
+    loan->use.request.resumes = true;
     let_go(loan);
     loan->use.fresh = false;
     svmx__buffer_touch(loan->use.buffer);

@@ -36,8 +36,8 @@ static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
     if (map || hold->request.mode == SVMX__READ)
         return SVMX_OK;
     /* What the host wrote is there only if the unmap succeeds. */
-    SVMX__EACH_SEGMENT(i, &hold->buffer->directory.map, hold->request.range) {
-        svmx__task_assign(&hold->buffer->directory.map.at[i]->host.writer, task);
+    SVMX__EACH_SEGMENT(segment, &hold->buffer->directory.map, hold->request.range) {
+        svmx__task_assign(&segment->host.writer, task);
     }
     return SVMX_OK;
 }

@@ -52,7 +52,7 @@ static bool serves(const svmx__replica *replica, const svmx__want *want) {
 svmx__replica *svmx__replica_find(const svmx__want *want) {
     /* Best is the one that the data is in, and next the largest, which other launches can share. */
     const svmx__segments *map = &want->buffer->directory.map;
-    svmx__replica *best = map->at[svmx__segments_find(map, want->range.end - 1)]->copies[want->place].store;
+    svmx__replica *best = svmx__segments_find(map, want->range.end - 1)->copies[want->place].store;
     if (!serves(best, want)) {
         best = NULL;
         SVMX__EACH(link, &want->buffer->replicas) {

@@ -13,47 +13,30 @@ static void destroy(const svmx__segments *map, svmx__segment *segment) {
 }
 
 svmx_status svmx__segments_init(svmx__segments *map, size_t size, unsigned devices) {
-    *map = (svmx__segments){.places = 1 + 2 * devices, .capacity = 1};
-    map->at = malloc(sizeof(svmx__segment *));
-    svmx__segment *whole = map->at ? calloc(1, segment_size(map)) : NULL;
+    *map = (svmx__segments){.places = 1 + 2 * devices};
+    svmx__segment *whole = calloc(1, segment_size(map));
     if (!whole)
         return SVMX__NO_MEMORY();
-    whole->range.end = size;
-    map->at[map->count++] = whole;
+    svmx__tree_insert(&map->tree, &whole->node, (svmx__range){0, size});
     return SVMX_OK;
 }
 
 void svmx__segments_clear(svmx__segments *map) {
-    for (size_t i = 0; i < map->count; i++)
-        destroy(map, map->at[i]);
-    free(map->at);
+    for (svmx__segment *segment = svmx__segments_find(map, 0), *next; segment; segment = next) {
+        next = segment->next;
+        destroy(map, segment);
+    }
     *map = (svmx__segments){0};
 }
 
-size_t svmx__segments_find(const svmx__segments *map, size_t offset) {
-    size_t low = 0;
-    for (size_t high = map->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (map->at[middle]->range.end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+svmx__segment *svmx__segments_find(const svmx__segments *map, size_t offset) {
+    return (svmx__segment *)svmx__tree_overlap(&map->tree, (svmx__range){offset, SIZE_MAX});
 }
 
 svmx_status svmx__segments_split(svmx__segments *map, size_t offset) {
-    const size_t i = svmx__segments_find(map, offset);
-    if (i == map->count || map->at[i]->range.begin == offset)
+    svmx__segment *left = svmx__segments_find(map, offset);
+    if (!left || left->range.begin == offset)
         return SVMX_OK;
-    if (map->count == map->capacity) {
-        svmx__segment **at = realloc(map->at, 2 * map->capacity * sizeof(svmx__segment *));
-        if (!at)
-            return SVMX__NO_MEMORY();
-        map->at = at;
-        map->capacity *= 2;
-    }
-    svmx__segment *left = map->at[i];
     svmx__segment *right = malloc(segment_size(map));
     if (!right)
         return SVMX__NO_MEMORY();
@@ -64,9 +47,10 @@ svmx_status svmx__segments_split(svmx__segments *map, size_t offset) {
     }
     for (unsigned place = 1; place < map->places; place++)
         svmx__task_retain(right->copies[place].writer);
-    left->range.end = right->range.begin = offset;
-    memmove(&map->at[i + 2], &map->at[i + 1], (map->count++ - i - 1) * sizeof(svmx__segment *));
-    map->at[i + 1] = right;
+    svmx__tree_insert(&map->tree, &right->node, (svmx__range){offset, left->range.end});
+    svmx__node_mark(&right->node, left->node.marked);
+    svmx__node_set_end(&left->node, offset);
+    left->next = right;
     return SVMX_OK;
 }
 
@@ -117,6 +101,8 @@ static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segmen
         a->host.writer != b->host.writer ||
         memcmp(a->copies, b->copies, map->places * sizeof *a->copies) != 0)
         return false;
+    if (!a->epoch.closed && (a->epoch.round != b->epoch.round || a->epoch.devices != b->epoch.devices))
+        return false;
     svmx__hazard_prune(&a->host);
     svmx__hazard_prune(&b->host);
     return a->host.count == b->host.count &&
@@ -125,22 +111,29 @@ static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segmen
 }
 
 void svmx__segments_tidy(svmx__segments *map, svmx__range range) {
-    size_t kept = svmx__segments_find(map, range.begin - (range.begin > 0));
-    size_t next = kept + 1;
-    svmx__segment_settle(map, map->at[kept]);
-    for (; next < map->count && map->at[next]->range.begin <= range.end; next++) {
-        svmx__segment *left = map->at[kept];
-        svmx__segment *right = map->at[next];
+    svmx__segment *left = svmx__segments_find(map, range.begin - (range.begin > 0));
+    svmx__segment_settle(map, left);
+    for (svmx__segment *right; (right = left->next) && right->range.begin <= range.end;) {
         svmx__segment_settle(map, right);
-        if (same_state(map, left, right)) {
-            left->range.end = right->range.end;
-            left->follows = (unsigned)svmx__max(left->follows, right->follows);
-            destroy(map, right);
-        } else {
-            map->at[++kept] = right;
+        if (!same_state(map, left, right)) {
+            left = right;
+            continue;
         }
+        left->follows = (unsigned)svmx__max(left->follows, right->follows);
+        left->next = right->next;
+        svmx__node_mark(&left->node, left->node.marked || right->node.marked);
+        svmx__tree_remove(&map->tree, &right->node);
+        svmx__node_set_end(&left->node, right->range.end);
+        destroy(map, right);
     }
-    if (++kept < next)
-        memmove(&map->at[kept], &map->at[next], (map->count - next) * sizeof(svmx__segment *));
-    map->count -= next - kept;
+}
+
+void svmx__segments_tidy_marked(svmx__segments *map) {
+    for (const svmx__segment *segment = svmx__segments_marked(map, 0); segment;) {
+        svmx__range run = segment->range;
+        for (; segment && segment->node.marked; segment = segment->next)
+            run.end = segment->range.end;
+        svmx__segments_tidy(map, run);
+        segment = svmx__segments_marked(map, run.end);
+    }
 }

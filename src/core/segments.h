@@ -3,6 +3,7 @@
 #define SVMX_CORE_SEGMENTS_H
 
 #include "core/hazard.h"
+#include "core/tree.h"
 #include "merge/rule.h"
 
 /* A place is the host, a device's data or a device's twin. A set of places is a mask. */
@@ -14,18 +15,31 @@ typedef uint64_t svmx__places;
 #define SVMX__AT(place) ((svmx__places)1 << (place))
 #define SVMX__ALL_DATA ((svmx__places)0x2aaaaaaaaaaaaaaaU)
 
+/* Which launches may share an epoch. Any other value is the number of one split launch or stream. */
+#define SVMX__ONE_EACH ((uint64_t)0) /* one launch of each device */
+#define SVMX__ONE_DEVICE                                                                             \
+    (UINT64_MAX - 1)               /* a device has run twice, and no other may miss its first launch \
+                                    */
+#define SVMX__UNORDERED UINT64_MAX /* any number, by the user's promise */
+
 /* Updates that have not been merged into every holder. */
 typedef struct svmx__epoch {
     svmx__rule rule;        /* op 0 outside an epoch */
     svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
     svmx__places untracked; /* members whose changes only a full scan finds */
+    uint64_t round;         /* who may share it */
+    uint32_t devices;       /* that have a launch in it */
     int leases;             /* members on loan, which hold the epoch open */
     bool closed;            /* nobody may join any more */
     bool host_merged;       /* the host already has the result */
 } svmx__epoch;
 
 typedef struct svmx__segment {
-    svmx__range range;
+    union {
+        svmx__node node; /* marked if the next sync must look at it */
+        svmx__range range;
+    };
+    struct svmx__segment *next;
     /* The places that hold the data; in an epoch, its starting values. Empty only if `uniform`. */
     svmx__places holders;
     svmx__epoch epoch;
@@ -42,8 +56,7 @@ typedef struct svmx__segment {
 } svmx__segment;
 
 typedef struct svmx__segments {
-    svmx__segment **at; /* in order, with no gaps */
-    size_t count, capacity;
+    svmx__tree tree; /* with no gaps */
     unsigned places;
 } svmx__segments;
 
@@ -51,14 +64,20 @@ typedef struct svmx__segments {
 svmx_status svmx__segments_init(svmx__segments *map, size_t size, unsigned devices);
 void svmx__segments_clear(svmx__segments *map);
 
-/* The index of the segment that holds `offset`; `count` for the buffer's end. */
-size_t svmx__segments_find(const svmx__segments *map, size_t offset);
+/* The segment that holds `offset`; NULL for the buffer's end. */
+svmx__segment *svmx__segments_find(const svmx__segments *map, size_t offset);
+
+/* The first marked segment that begins at or after `offset`, or NULL. */
+static inline svmx__segment *svmx__segments_marked(const svmx__segments *map, size_t offset) {
+    return (svmx__segment *)svmx__tree_marked(&map->tree, offset);
+}
 
 /* Makes `offset` a border. */
 svmx_status svmx__segments_split(svmx__segments *map, size_t offset);
 
 /* Takes note of ended tasks in a range, and joins neighbours that then have one state. */
 void svmx__segments_tidy(svmx__segments *map, svmx__range range);
+void svmx__segments_tidy_marked(svmx__segments *map);
 
 /* Takes note of ended tasks. A copy that failed is dropped, unless there is no other. */
 void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment);
@@ -66,17 +85,25 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment);
 /* Forgets the device copies outside `keep`. */
 void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svmx__places keep);
 
+/* Whether one merge can serve both. */
 bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b);
 
 static inline svmx__task *svmx__segment_writer(const svmx__segment *segment, unsigned place) {
     return place == SVMX__HOST ? segment->host.writer : segment->copies[place].writer;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that they declare */
+
 /* Visits the segments that overlap a range. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares */
-#define SVMX__EACH_SEGMENT(i, map, over)                    \
-    for (size_t i = svmx__segments_find(map, (over).begin); \
-         i < (map)->count && (map)->at[i]->range.begin < (over).end; i++)
+#define SVMX__EACH_SEGMENT(segment, map, over)                            \
+    for (svmx__segment *segment = svmx__segments_find(map, (over).begin); \
+         segment && segment->range.begin < (over).end; segment = segment->next)
+
+/* Visits the marked segments. */
+#define SVMX__EACH_MARKED(segment, map)                                   \
+    for (svmx__segment *segment = svmx__segments_marked(map, 0); segment; \
+         segment = svmx__segments_marked(map, segment->range.end))
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

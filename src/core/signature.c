@@ -79,6 +79,8 @@ static svmx_status check_kind(const svmx_arg *arg, const svmx__parameter *parame
         return SVMX__INVALID("it was not made by one of svmx's argument calls");
     if (arg->flags && !svmx__arg_is_range(arg))
         return SVMX__INVALID("only a read, write, overwrite or update can be sliced or large");
+    if (arg->reserved == SVMX__UNORDERED && arg->kind != SVMX__ARG_UPDATE)
+        return SVMX__INVALID("only an update can be unordered");
     const bool fits = parameter->kind == SVMX__IS_UNKNOWN || (kinds[arg->kind].fits & 1U << parameter->kind);
     return fits ? SVMX_OK : mismatch(kinds[arg->kind].name, parameter);
 }
@@ -216,6 +218,7 @@ svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "wide elements and merges of your own need replicas, which "
                                                   "a buffer with SVMX_ALLOC_POINTERS cannot have");
     use->request.rule = rule;
+    use->request.round = arg->reserved;
     use->request.tracked = arg->flags & SVMX__TRACKED;
     use->bound = true;
     return SVMX_OK;
@@ -231,6 +234,8 @@ svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b) {
         svmx__rule_equal(&first->rule, &second->rule) && a->reach.begin == b->reach.begin) {
         first->range = second->range = (svmx__range){svmx__min(first->range.begin, second->range.begin),
                                                      svmx__max(first->range.end, second->range.end)};
+        /* If either is ordered, both are. */
+        first->round = second->round = first->round < second->round ? first->round : second->round;
         a->reach.end = b->reach.end = svmx__max(a->reach.end, b->reach.end);
         return SVMX_OK;
     }

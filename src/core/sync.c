@@ -7,7 +7,7 @@
 
 static svmx_status end_epochs(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
-        SVMX__TRY(svmx__directory_sync(&SVMX__OWNER(link, svmx__buffer, active)->directory, NULL));
+        SVMX__TRY(svmx__directory_sync(&SVMX__OWNER(link, svmx__buffer, active)->directory));
     }
     return SVMX_OK;
 }
@@ -16,17 +16,10 @@ static svmx_status end_epochs(svmx_context *context) {
 static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
-        svmx__segments *map = &buffer->directory.map;
-        svmx__directory_compact(&buffer->directory);
-        bool open = false;
-        for (size_t i = 0; i < map->count; i++) {
-            svmx__hazard_prune(&map->at[i]->host);
-            open |= map->at[i]->epoch.members && !map->at[i]->epoch.closed;
-        }
         SVMX__EACH(each, &buffer->replicas) {
             svmx__hazard_settle(&SVMX__OWNER(each, svmx__replica, in_buffer)->block->hazard);
         }
-        if (!open)
+        if (!svmx__directory_compact(&buffer->directory))
             svmx__link_remove(link);
     }
     for (unsigned d = 0; d < context->count; d++)

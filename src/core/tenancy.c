@@ -1,19 +1,23 @@
 /* What the directory says each place holds, and how a place gives it up. */
 #include "core/directory.h"
 
-void svmx__directory_compact(svmx__directory *directory) {
+bool svmx__directory_compact(svmx__directory *directory) {
     enum { MANY = 16, SMALL = 65536 };
     svmx__segments *map = &directory->map;
-    for (size_t i = 0; i < map->count && map->count > MANY; i++) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_MARKED(segment, map) {
         svmx__segment_settle(map, segment);
         const svmx__places twins = (segment->holders & SVMX__ALL_DATA) << 1;
-        if (!segment->epoch.members && svmx__length(segment->range) < SMALL) {
+        if (map->tree.count > MANY && !segment->epoch.members && svmx__length(segment->range) < SMALL) {
             segment->holders &= ~twins;
             svmx__segment_forget(map, segment, ~twins);
         }
     }
-    svmx__segments_tidy(map, (svmx__range){0, map->at[map->count - 1]->range.end});
+    svmx__segments_tidy_marked(map);
+    SVMX__EACH_MARKED(segment, map) {
+        svmx__hazard_prune(&segment->host);
+        svmx__node_mark(&segment->node, segment->epoch.members && !segment->epoch.closed);
+    }
+    return svmx__segments_marked(map, 0) != NULL;
 }
 
 static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
@@ -31,8 +35,8 @@ static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
 
 svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site) {
     svmx__tenancy worst = SVMX__EMPTY;
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        const svmx__tenancy here = tenancy(directory->map.at[i], site);
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        const svmx__tenancy here = tenancy(segment, site);
         worst = here > worst ? here : worst;
     }
     return worst;
@@ -56,19 +60,18 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
     svmx__segments *map = &directory->map;
     const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
     SVMX__TRY(svmx__epoch_cut(directory, range));
-    SVMX__EACH_SEGMENT(i, map, range) {
-        if (svmx__segment_arrived(map->at[i], site) && map->at[i]->epoch.host_merged)
-            svmx__segment_own(map, map->at[i], SVMX__HOST);
-        while (svmx__segment_arrived(map->at[i], site) && (map->at[i]->epoch.members & member))
-            SVMX__TRY(svmx__epoch_resolve(directory, i, range.end, "eviction"));
+    SVMX__EACH_SEGMENT(segment, map, range) {
+        if (svmx__segment_arrived(segment, site) && segment->epoch.host_merged)
+            svmx__segment_own(map, segment, SVMX__HOST);
+        while (svmx__segment_arrived(segment, site) && (segment->epoch.members & member))
+            SVMX__TRY(svmx__epoch_resolve(directory, segment, range.end, "eviction"));
     }
-    SVMX__EACH_SEGMENT(i, map, range) {
-        svmx__segment *segment = map->at[i];
+    SVMX__EACH_SEGMENT(segment, map, range) {
         if (!svmx__segment_arrived(segment, site))
             continue;
-        size_t next = i;
+
         if (!safe_elsewhere(map, segment, site) && !svmx__segment_has(segment, SVMX__HOST))
-            SVMX__TRY(svmx__directory_bring(directory, &next, segment->range.end,
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
                                             (svmx__site){SVMX__HOST, NULL}, "eviction"));
         segment->holders &= ~SVMX__AT(site.place);
         svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
@@ -78,8 +81,7 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
 
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
     size_t bytes = 0;
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        svmx__segment *segment = directory->map.at[i];
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_has(segment, place))
             bytes += svmx__min(segment->range.end, range.end) - svmx__max(segment->range.begin, range.begin);
@@ -88,8 +90,7 @@ size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsig
 }
 
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps) {
-    SVMX__EACH_SEGMENT(i, &directory->map, range) {
-        svmx__segment *segment = directory->map.at[i];
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         svmx__hazard_order(&segment->host, true, deps);
         for (unsigned place = 0; place < directory->map.places; place++)

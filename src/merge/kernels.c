@@ -133,12 +133,8 @@ svmx_status svmx_merge_create(svmx_context *context, const char *source, size_t 
 static bool still_used(const svmx_merge *merge) {
     const svmx_context *context = merge->context;
     bool used = false;
-    for (size_t b = 0; b < context->buffer_count; b++) {
-        svmx__directory *directory = &context->buffers[b]->directory;
-        (void)svmx__directory_sync(directory, merge);
-        for (size_t i = 0; i < directory->map.count; i++)
-            used |= directory->map.at[i]->epoch.rule.custom == merge;
-    }
+    for (size_t b = 0; b < context->buffer_count; b++)
+        used |= svmx__directory_drop_merge(&context->buffers[b]->directory, merge);
     return used;
 }
 

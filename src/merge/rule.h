@@ -16,6 +16,11 @@ static inline bool svmx__rule_equal(const svmx__rule *a, const svmx__rule *b) {
     return a->op == b->op && a->type == b->type && a->element == b->element && a->custom == b->custom;
 }
 
+/* Whether the order of updates makes no difference, but for rounding. */
+static inline bool svmx__rule_commutes(const svmx__rule *rule) {
+    return rule->type && rule->op != SVMX_STORE && rule->op != SVMX_STORE_ANY;
+}
+
 /* Refuses a pair that makes no sense. */
 svmx_status svmx__rule_make(svmx_op op, svmx_type type, svmx__rule *rule);
 

@@ -92,7 +92,7 @@ svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share
             arg = slice(arg, share);
         else if (arg.kind == SVMX__ARG_OVERWRITE && again)
             arg.kind = SVMX__ARG_WRITE; /* to keep what the device's earlier chunks wrote */
-        plan->room[i] = arg;
+        plan->room[i] = svmx__arg_in_round(arg, plan->round);
     }
     svmx__call call = {plan->kernel, device, plan->shape.grid, plan->room, plan->count};
     memcpy(call.grid.local, plan->shape.locals[device], sizeof call.grid.local);

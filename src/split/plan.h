@@ -58,6 +58,7 @@ typedef struct svmx__plan {
     svmx__split *memory;
     const svmx_arg *args;
     size_t count;
+    uint64_t round;
     svmx_schedule schedule;
     svmx__shape shape;
     svmx_arg *room; /* for one share's arguments */

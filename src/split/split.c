@@ -280,7 +280,8 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);
-    run job = {{kernel->program->context, kernel, .args = args, .count = count}, kernel};
+    run job = {{kernel->program->context, kernel, .args = args, .count = count, .round = svmx__round_new()},
+               kernel};
     svmx_status status = prepare(&job, grid, schedule);
     status = status == SVMX_OK ? launch(&job, event) : status;
     /* Part of the grid has run, and nobody can tell which. */

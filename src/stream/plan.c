@@ -50,6 +50,7 @@ svmx__call svmx__stream_strip(svmx__stream *stream, unsigned device, svmx__range
                                 : arg->kind == SVMX__ARG_STRIP_START
                                     ? svmx_value(&stream->strip_start, sizeof stream->strip_start)
                                     : *arg;
+        stream->strip_args[i] = svmx__arg_in_round(stream->strip_args[i], stream->round);
     }
     return call;
 }

@@ -12,6 +12,7 @@ typedef struct svmx__stream {
     svmx_grid grid;
     const svmx_arg *args;
     size_t count;
+    uint64_t round;
     svmx_schedule schedule;
     svmx_arg *strip_args;            /* room for `count` */
     uint64_t strip_start;            /* what svmx_strip_start() points at */

@@ -180,7 +180,7 @@ svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_a
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);
-    pipeline line = {{kernel, *grid, args, count}, kernel->program->context};
+    pipeline line = {{kernel, *grid, args, count, svmx__round_new()}, kernel->program->context};
     SVMX__TRY(svmx__struct_take(&line.stream.schedule, sizeof *schedule, schedule,
                                 offsetof(svmx_schedule, user) + sizeof(void *), "svmx_schedule"));
     line.stream.strip_args = calloc(svmx__max(count, 1), sizeof *args);

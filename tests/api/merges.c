@@ -30,7 +30,7 @@ TEST_STRATEGIES(merges, combine_in_device_order) {
     test_put(r.ctx, shared, model, sizeof model);
 
     /* Device d changes the elements whose index has bit d, so every set of devices meets somewhere. */
-    const svmx_arg range = svmx_update_with(shared, sizeof model, merge);
+    const svmx_arg range = svmx_unordered(svmx_update_with(shared, sizeof model, merge));
     for (unsigned device = DEVICES; device-- > 0;)
         for (size_t first = 0; first < 8; first++)
             if (first >> device & 1) {

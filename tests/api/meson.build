@@ -17,6 +17,7 @@ test_sources += files(
   'opencl.c',
   'ops.c',
   'order.c',
+  'rounds.c',
   'stores.c',
   'traffic.c',
 )

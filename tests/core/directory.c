@@ -10,6 +10,7 @@ enum { SIZE = 1000, DEVICES = 3, HOST = -1 };
 
 static svmx__scheduler scheduler;
 static svmx__directory directory;
+static uint64_t round_now = SVMX__ONE_EACH;
 static char moves[512];
 static char stores[1 + 2 * DEVICES];
 
@@ -97,8 +98,12 @@ static const svmx__task_type breaks = {SVMX__INLINE, fail_now, NULL};
 static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, svmx_op op,
                        const svmx__task_type *type) {
     const unsigned place = device == HOST ? SVMX__HOST : SVMX__DATA((unsigned)device);
-    svmx__request request = {
-        .range = {begin, end}, .mode = mode, .place = place, .store = place ? &stores[place] : NULL};
+    svmx__request request = {.range = {begin, end},
+                             .mode = mode,
+                             .place = place,
+                             .device = (unsigned)device,
+                             .round = round_now,
+                             .store = place ? &stores[place] : NULL};
     svmx__deps deps = {0};
     if (op)
         request.rule = (svmx__rule){op, SVMX_U32, 4};
@@ -132,7 +137,7 @@ Test(directory, never_sends_a_current_copy_again) {
     MOVES(READ(0, 0, 300), "host>d0 0-100; host>d0 200-300; ");
     MOVES(READ(0, 50, 250), "");
     MOVES(READ(HOST, 0, SIZE), "");
-    cr_assert_eq(directory.map.count, 2);
+    cr_assert_eq(directory.map.tree.count, 2);
 }
 
 Test(directory, a_write_takes_only_its_bytes_from_others) {
@@ -143,24 +148,49 @@ Test(directory, a_write_takes_only_its_bytes_from_others) {
 }
 
 Test(directory, a_late_member_gets_the_starting_values) {
+    round_now = SVMX__UNORDERED;
     MOVES(OVERWRITE(0, 0, 400), "");
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "d0>t0 0-400; ");
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "");
     MOVES(UPDATE(1, 200, 400, SVMX_ADD), "t0>d1 200-400; d1>t1 200-400; ");
-    MOVES(svmx__directory_sync(&directory, NULL), "merge d0d1>d0t0d1t1 200-400; ");
+    MOVES(svmx__directory_sync(&directory), "merge d0d1>d0t0d1t1 200-400; ");
     MOVES(UPDATE(1, 200, 400, SVMX_XOR), "");
 }
 
 Test(directory, another_op_ends_only_the_part_that_it_overlaps) {
+    round_now = SVMX__UNORDERED;
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
     MOVES(UPDATE(1, 0, 400, SVMX_ADD), "host>d1 0-400; d1>t1 0-400; ");
     MOVES(UPDATE(0, 100, 200, SVMX_MAX), "merge d0d1>d0t0d1t1 100-200; ");
     MOVES(UPDATE(1, 200, 400, SVMX_ADD), "");
 }
 
+Test(directory, a_device_s_next_launch_ends_the_round) {
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
+    MOVES(UPDATE(1, 0, 400, SVMX_ADD), "host>d1 0-400; d1>t1 0-400; ");
+    MOVES(UPDATE(0, 0, 200, SVMX_ADD), "merge d0d1>d0t0d1t1 0-200; ");
+    MOVES(UPDATE(1, 0, 200, SVMX_ADD), "");
+}
+
+Test(directory, a_split_launch_is_an_epoch_of_its_own) {
+    round_now = 7;
+    MOVES(UPDATE(0, 0, 400, SVMX_STORE), "host>d0 0-400; d0>t0 0-400; ");
+    MOVES(UPDATE(1, 0, 400, SVMX_STORE), "host>d1 0-400; d1>t1 0-400; ");
+    MOVES(UPDATE(0, 0, 400, SVMX_STORE), "");
+    round_now = SVMX__ONE_EACH;
+    MOVES(UPDATE(2, 0, 400, SVMX_STORE), "merge d0d1>d0t0d1t1 0-400; d0>d2 0-400; d2>t2 0-400; ");
+}
+
+Test(directory, a_device_goes_on_alone_until_another_comes) {
+    MOVES(OVERWRITE(0, 0, 400), "");
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "d0>t0 0-400; ");
+    MOVES(UPDATE(0, 0, 400, SVMX_ADD), "");
+    MOVES(UPDATE(1, 0, 400, SVMX_ADD), "d0>d1 0-400; d1>t1 0-400; ");
+}
+
 Test(directory, a_sole_member_merges_only_when_another_asks) {
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
-    MOVES(svmx__directory_sync(&directory, NULL), "");
+    MOVES(svmx__directory_sync(&directory), "");
     MOVES(READ(0, 0, 400), "");
     MOVES(READ(HOST, 0, 400), "merge d0>hostd0t0 0-400; ");
 }
@@ -170,7 +200,7 @@ Test(directory, a_filled_range_has_no_twin_and_merges_to_the_host_alone) {
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "77>d0 0-400; ");
     MOVES(UPDATE(1, 0, 400, SVMX_ADD), "77>d1 0-400; ");
     MOVES(READ(HOST, 0, 400), "77>host 0-400; merge d0d1>host 0-400; ");
-    MOVES(svmx__directory_sync(&directory, NULL), "");
+    MOVES(svmx__directory_sync(&directory), "");
     MOVES(READ(1, 0, 400), "merge d0d1>d0d1 0-400; ");
 }
 
@@ -179,8 +209,8 @@ Test(directory, a_border_inside_an_element_merges_that_element_first) {
     MOVES(UPDATE(1, 0, 400, SVMX_ADD), "host>d1 0-400; d1>t1 0-400; ");
     MOVES(OVERWRITE(2, 10, 400), "merge d0d1>d0t0d1t1 8-12; ");
     MOVES(UPDATE(2, 8, 16, SVMX_OR), "d0>d2 8-10; d2>t2 8-16; ");
-    SVMX__EACH_SEGMENT(i, &directory.map, ((svmx__range){8, 16})) {
-        cr_assert_eq(directory.map.at[i]->range.begin % 4, 0);
+    SVMX__EACH_SEGMENT(segment, &directory.map, ((svmx__range){8, 16})) {
+        cr_assert_eq(segment->range.begin % 4, 0);
     }
 }
 
