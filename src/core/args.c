@@ -2,8 +2,33 @@
 
 #include "merge/kernels.h"
 
+/*
+ * An argument that a user holds carries a hash of its other members, in `pitch`, so that stray bytes are
+ * never taken for one. Each step is reversible, so a change to any one member always shows.
+ */
+static size_t hash_of(svmx_arg arg) {
+    size_t words[sizeof arg / sizeof(size_t)];
+    size_t hash = 1;
+    arg.pitch = 0;
+    memcpy(words, &arg, sizeof words);
+    for (size_t i = 0; i < SVMX__COUNT(words); i++) {
+        hash = (hash ^ words[i]) * (size_t)0x9e3779b97f4a7c15U;
+        hash ^= hash >> 4 * sizeof hash;
+    }
+    return hash;
+}
+
+static svmx_arg seal(svmx_arg arg) {
+    arg.pitch = hash_of(arg);
+    return arg;
+}
+
+static bool is_sealed(const svmx_arg *arg) {
+    return arg->pitch == hash_of(*arg);
+}
+
 static svmx_arg make(enum svmx__kind kind, const void *pointer, size_t size) {
-    return (svmx_arg){.kind = (uint8_t)kind, .pointer = pointer, .size = size};
+    return seal((svmx_arg){.kind = (uint8_t)kind, .pointer = pointer, .size = size});
 }
 
 /* A value too large for its member must stay wrong. */
@@ -23,16 +48,21 @@ svmx_arg svmx_overwrite(void *pointer, size_t size) {
     return make(SVMX__ARG_OVERWRITE, pointer, size);
 }
 
-svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type) {
-    svmx_arg arg = make(SVMX__ARG_UPDATE, pointer, size);
-    arg.op = narrow(op);
-    arg.type = narrow(type);
-    return arg;
+static svmx_arg update_of(void *pointer, size_t size, svmx_op op, svmx_type type) {
+    return (svmx_arg){
+        .kind = SVMX__ARG_UPDATE, .op = narrow(op), .type = narrow(type), .pointer = pointer, .size = size};
 }
 
+svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type) {
+    return seal(update_of(pointer, size, op, type));
+}
+
+/* What no call made stays that way, for the launch to refuse. */
 static svmx_arg with_flag(svmx_arg arg, enum svmx__flag flag) {
+    if (!is_sealed(&arg))
+        return arg;
     arg.flags |= flag;
-    return arg;
+    return seal(arg);
 }
 
 svmx_arg svmx_tracked(void *pointer, size_t size, svmx_op op, svmx_type type) {
@@ -40,20 +70,22 @@ svmx_arg svmx_tracked(void *pointer, size_t size, svmx_op op, svmx_type type) {
 }
 
 svmx_arg svmx_update_wide(void *pointer, size_t size, svmx_op op, size_t element_size) {
-    svmx_arg arg = svmx_update(pointer, size, op, (svmx_type)0);
+    svmx_arg arg = update_of(pointer, size, op, (svmx_type)0);
+    arg.flags = SVMX__WIDE_ELEMENTS;
     arg.element = element_size;
-    return with_flag(arg, SVMX__WIDE_ELEMENTS);
+    return seal(arg);
 }
 
 svmx_arg svmx_update_with(void *pointer, size_t size, const svmx_merge *merge) {
-    svmx_arg arg = make(SVMX__ARG_UPDATE, pointer, size);
-    arg.with = merge;
-    return with_flag(arg, SVMX__OWN_MERGE);
+    return seal((svmx_arg){
+        .kind = SVMX__ARG_UPDATE, .flags = SVMX__OWN_MERGE, .pointer = pointer, .size = size, .with = merge});
 }
 
 svmx_arg svmx_unordered(svmx_arg update) {
+    if (!is_sealed(&update))
+        return update;
     update.reserved = SVMX__UNORDERED;
-    return update;
+    return seal(update);
 }
 
 uint64_t svmx__round_new(void) {
@@ -62,17 +94,15 @@ uint64_t svmx__round_new(void) {
 }
 
 svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count) {
-    svmx_arg arg = make(SVMX__ARG_APPEND, list, size);
-    arg.element = record_size;
-    arg.with = count;
-    return arg;
+    return seal((svmx_arg){
+        .kind = SVMX__ARG_APPEND, .pointer = list, .size = size, .with = count, .element = record_size});
 }
 
 svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item) {
-    svmx_arg arg = svmx_update(pointer, size, op, type);
+    svmx_arg arg = update_of(pointer, size, op, type);
     arg.kind = SVMX__ARG_SHARDED;
     arg.element = per_item;
-    return arg;
+    return seal(arg);
 }
 
 svmx_arg svmx_large(svmx_arg range) {
@@ -80,12 +110,13 @@ svmx_arg svmx_large(svmx_arg range) {
 }
 
 svmx_arg svmx_halo(svmx_arg read, size_t stride, size_t before, size_t after) {
-    if (svmx__arg_is_range(&read)) {
-        read.stride = stride;
-        read.before = before;
-        read.after = after;
-    }
-    return with_flag(read, SVMX__SLICED);
+    if (!is_sealed(&read))
+        return read;
+    read.flags |= SVMX__SLICED;
+    read.stride = stride;
+    read.before = before;
+    read.after = after;
+    return seal(read);
 }
 
 svmx_arg svmx_sliced(svmx_arg range, size_t stride) {
@@ -93,14 +124,28 @@ svmx_arg svmx_sliced(svmx_arg range, size_t stride) {
 }
 
 svmx_arg svmx__arg_part(svmx_arg range, size_t begin, size_t end) {
-    range.flags &= ~SVMX__SLICED;
+    range.flags = (range.flags & ~SVMX__SLICED) | SVMX__PART;
     range.before = begin;
     range.after = end;
-    return with_flag(range, SVMX__PART);
+    return range;
+}
+
+static size_t border(size_t index, size_t stride) {
+    size_t offset;
+    return __builtin_mul_overflow(index, stride, &offset) ? SIZE_MAX : offset;
+}
+
+svmx__range svmx__arg_slices(const svmx_arg *sliced, svmx__range indices) {
+    const size_t first = border(indices.begin, sliced->stride);
+    const size_t begin = svmx__min(first - svmx__min(first, sliced->before), sliced->size);
+    const size_t last = svmx__min(border(indices.end, sliced->stride), sliced->size);
+    const size_t end = last + svmx__min(sliced->after, sliced->size - last);
+    /* A range with nothing for these indices must not seem to overlap its neighbours. */
+    return begin < end ? (svmx__range){begin, end} : (svmx__range){0};
 }
 
 svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *format) {
-    svmx_arg arg = make(SVMX__ARG_IMAGE, pointer, size);
+    svmx_arg arg = {.kind = SVMX__ARG_IMAGE, .pointer = pointer, .size = size};
     if (format) {
         arg.op = narrow(format->channel_order);
         arg.type = narrow(format->channel_type);
@@ -108,7 +153,7 @@ svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *f
         arg.before = format->height;
         arg.after = format->depth;
     }
-    return arg;
+    return seal(arg);
 }
 
 svmx_image_format svmx__arg_image_format(const svmx_arg *arg) {
@@ -168,7 +213,38 @@ svmx_status svmx__arg_rule(const svmx_arg *arg, svmx__rule *rule) {
         return SVMX__INVALID("an update is whole, aligned elements, but this is %zu bytes at %p, for "
                              "elements of %zu bytes aligned to %zu",
                              arg->size, arg->pointer, rule->element, alignment);
-    if ((arg->flags & SVMX__PART) && (arg->before % rule->element != 0 || arg->after % rule->element != 0))
-        return SVMX__INVALID("an update's slices are whole elements of %zu bytes", rule->element);
+    return SVMX_OK;
+}
+
+static svmx_status check_slices(const svmx_arg *arg) {
+    svmx__rule rule = {.element = 1};
+    if (arg->stride == 0)
+        return SVMX__INVALID("the stride of its slices is 0");
+    if (arg->kind != SVMX__ARG_READ && (arg->before || arg->after))
+        return SVMX__INVALID("only a read can have a halo");
+    SVMX__TRY(arg->kind == SVMX__ARG_UPDATE ? svmx__arg_rule(arg, &rule) : SVMX_OK);
+    if (arg->stride % rule.element != 0)
+        return SVMX__INVALID("an update's slices are whole elements of %zu bytes, but the stride is %zu",
+                             rule.element, arg->stride);
+    return SVMX_OK;
+}
+
+svmx_status svmx__arg_check(const svmx_arg *arg) {
+    if (!is_sealed(arg))
+        return SVMX__INVALID(
+            "it was not made by one of svmx's argument calls; it is uninitialised, or has been overwritten");
+    if ((arg->flags & (SVMX__SLICED | SVMX__LARGE)) && !svmx__arg_is_range(arg))
+        return SVMX__INVALID("only a read, write, overwrite or update can be %s",
+                             arg->flags & SVMX__SLICED ? "sliced" : "large");
+    if (arg->reserved == SVMX__UNORDERED && arg->kind != SVMX__ARG_UPDATE)
+        return SVMX__INVALID("only an update can be unordered");
+    return arg->flags & SVMX__SLICED ? check_slices(arg) : SVMX_OK;
+}
+
+svmx_status svmx__arg_check_lent(const svmx_arg *range) {
+    SVMX__TRY(svmx__arg_check(range));
+    if (!svmx__arg_is_range(range) || (range->flags & (SVMX__SLICED | SVMX__LARGE)) || range->size == 0)
+        return SVMX__INVALID("svmx_acquire takes a range of at least one byte to read, write, overwrite or "
+                             "update, which is neither sliced nor large");
     return SVMX_OK;
 }

@@ -28,14 +28,27 @@ enum svmx__flag {
     SVMX__WIDE_ELEMENTS = 2,
     SVMX__OWN_MERGE = 4,
     SVMX__LARGE = 8,
-    SVMX__SLICED =
-        16,         /* by `stride`, with a halo of `before` and `after`. A launch on one device ignores it */
-    SVMX__PART = 32 /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
+    SVMX__SLICED = 16, /* by `stride`, with a halo of `before` and `after`. No layer sees it */
+    SVMX__PART = 32    /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
 };
 
 static inline bool svmx__arg_is_range(const svmx_arg *arg) {
     return arg->kind >= SVMX__ARG_READ && arg->kind <= SVMX__ARG_UPDATE;
 }
+
+/* Refuses what is wrong with an argument from a user, whatever kernel or device it is for. */
+svmx_status svmx__arg_check(const svmx_arg *arg);
+
+/* Likewise for svmx_acquire(). */
+svmx_status svmx__arg_check_lent(const svmx_arg *range);
+
+/* The addresses that an argument names, in buffers or not. */
+static inline svmx__range svmx__arg_addresses(const svmx_arg *arg) {
+    return (svmx__range){(uintptr_t)arg->pointer, (uintptr_t)arg->pointer + arg->size};
+}
+
+/* The bytes, from its pointer, that a sliced range has for some indices of the grid, halos included. */
+svmx__range svmx__arg_slices(const svmx_arg *sliced, svmx__range indices);
 
 /* A range of which a launch touches only bytes [begin, end), so that only those travel. */
 svmx_arg svmx__arg_part(svmx_arg range, size_t begin, size_t end);

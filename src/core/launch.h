@@ -19,6 +19,13 @@ typedef struct svmx__call {
     bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
 } svmx__call;
 
+/*
+ * The way in for a user's arguments: checks each by itself, and gives those that a device gets. Nothing after
+ * this has to doubt their members.
+ */
+svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, const svmx_arg *given, size_t count,
+                            svmx_arg *taken);
+
 svmx_status svmx__launch_route(const svmx__call *call);
 
 /* Takes ranges, tracked or in part, images, values, local memory, null, scratch, cl_mems and samplers. */
@@ -27,14 +34,14 @@ svmx_status svmx__launch_plain(const svmx__call *call);
 /* Refuses all that svmx__launch_plain() would refuse as bad input, and does nothing else. */
 svmx_status svmx__launch_validate(const svmx__call *call);
 
-/* Checks a grid against a kernel on a device, and gives it the local size that it will run with, if any. */
-svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid);
-
 static inline bool svmx__grid_is_empty(const svmx_grid *grid) {
     return !grid->global[0] || (grid->dims > 1 && !grid->global[1]) || (grid->dims > 2 && !grid->global[2]);
 }
 
 /* The rest need the lock. */
+
+/* Checks a grid against a kernel on a device, and gives it the local size that it will run with, if any. */
+svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid);
 
 /* Checks the arguments against the kernel's parameters. */
 svmx_status svmx__signature_check(const svmx__call *call);

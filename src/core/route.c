@@ -7,33 +7,13 @@
 
 #include <stdlib.h>
 
-static svmx_status launch_per_device(const svmx__call *call) {
-    svmx_arg *args = malloc(call->count * sizeof *args);
-    if (!args)
-        return SVMX__NO_MEMORY();
-    svmx_status status = SVMX_OK;
-    for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *each = call->args[i].pointer;
-        args[i] = call->args[i].kind == SVMX__ARG_PER_DEVICE && each ? each[call->device] : call->args[i];
-        if (args[i].kind == SVMX__ARG_PER_DEVICE)
-            status = SVMX__INVALID("argument %zu: svmx_per_device() takes an array of other arguments", i);
-    }
-    svmx__call chosen = *call;
-    chosen.args = args;
-    status = status == SVMX_OK ? svmx__launch_route(&chosen) : status;
-    free(args);
-    return status;
-}
-
 svmx_status svmx__launch_route(const svmx__call *call) {
     unsigned kinds = 0;
     unsigned flags = 0;
     for (size_t i = 0; i < call->count; i++) {
-        kinds |= 1U << call->args[i].kind % 32;
+        kinds |= 1U << call->args[i].kind;
         flags |= call->args[i].flags;
     }
-    if (kinds & 1U << SVMX__ARG_PER_DEVICE)
-        return launch_per_device(call);
     if (kinds & 1U << SVMX__ARG_SHARDED)
         return svmx__launch_sharded(call);
     if (kinds & 1U << SVMX__ARG_APPEND)
@@ -42,6 +22,27 @@ svmx_status svmx__launch_route(const svmx__call *call) {
         return svmx__launch_large(call);
     return call->kernel->program->context->check && !call->internal ? svmx__launch_checked(call)
                                                                     : svmx__launch_plain(call);
+}
+
+static bool meets_output(const svmx_arg *read, const svmx_arg *args, size_t count) {
+    for (const svmx_arg *other = args; other < args + count; other++)
+        if (svmx__arg_is_range(other) && other->kind != SVMX__ARG_READ &&
+            svmx__overlap(svmx__arg_addresses(read), svmx__arg_addresses(other)))
+            return true;
+    return false;
+}
+
+/* One device has all of the grid's slices. It gets the rest of a read too, where that changes nothing else.
+ */
+static void cut_slices(const svmx_grid *grid, svmx_arg *args, size_t count) {
+    const svmx__range indices = {0, grid->dims >= 1 && grid->dims <= 3 ? grid->global[grid->dims - 1] : 0};
+    for (svmx_arg *arg = args; arg < args + count; arg++) {
+        if (!(arg->flags & SVMX__SLICED))
+            continue;
+        const bool whole = arg->kind == SVMX__ARG_READ && !meets_output(arg, args, count);
+        const svmx__range bytes = whole ? (svmx__range){0, arg->size} : svmx__arg_slices(arg, indices);
+        *arg = svmx__arg_part(*arg, bytes.begin, bytes.end);
+    }
 }
 
 svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
@@ -55,5 +56,14 @@ svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *g
     if (count > 0)
         SVMX__NEED(args);
     SVMX__TRY(svmx__check_device(kernel->program->context, device));
-    return svmx__launch_route(&(svmx__call){kernel, device, *grid, args, count, event, false});
+    svmx_arg few[16];
+    svmx_arg *taken = count <= SVMX__COUNT(few) ? few : calloc(count, sizeof *taken);
+    svmx_status status = taken ? svmx__args_take(kernel, device, args, count, taken) : SVMX__NO_MEMORY();
+    if (status == SVMX_OK) {
+        cut_slices(grid, taken, count);
+        status = svmx__launch_route(&(svmx__call){kernel, device, *grid, taken, count, event, false});
+    }
+    if (taken != few)
+        free(taken);
+    return status;
 }

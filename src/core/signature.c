@@ -75,12 +75,6 @@ static svmx_status check_kind(const svmx_arg *arg, const svmx__parameter *parame
     };
     if (arg->kind == SVMX__ARG_STRIP_START)
         return SVMX__INVALID("svmx_strip_start() is for svmx_stream() alone");
-    if (arg->kind >= SVMX__COUNT(kinds) || !kinds[arg->kind].name)
-        return SVMX__INVALID("it was not made by one of svmx's argument calls");
-    if (arg->flags && !svmx__arg_is_range(arg))
-        return SVMX__INVALID("only a read, write, overwrite or update can be sliced or large");
-    if (arg->reserved == SVMX__UNORDERED && arg->kind != SVMX__ARG_UPDATE)
-        return SVMX__INVALID("only an update can be unordered");
     const bool fits = parameter->kind == SVMX__IS_UNKNOWN || (kinds[arg->kind].fits & 1U << parameter->kind);
     return fits ? SVMX_OK : mismatch(kinds[arg->kind].name, parameter);
 }
@@ -122,8 +116,6 @@ static svmx_status check_range(const svmx__device *device, const svmx_arg *arg,
     if (parameter->kind == SVMX__IS_CONSTANT && arg->size > device->hardware.constant_memory)
         return SVMX__INVALID("%zu bytes are more than the %zu of a constant buffer on device %u", arg->size,
                              device->hardware.constant_memory, device->index);
-    if ((arg->flags & SVMX__SLICED) && arg->kind != SVMX__ARG_READ && (arg->before || arg->after))
-        return SVMX__INVALID("only a read can have a halo");
     return SVMX_OK;
 }
 
@@ -170,6 +162,30 @@ static svmx_status check_arg(const svmx__call *call, const svmx_arg *arg, cl_uin
 
 static cl_uint parameters_of(const svmx_arg *arg) {
     return arg->flags & SVMX__TRACKED ? 3 : 1;
+}
+
+static svmx_status take(const svmx_arg *given, unsigned device, svmx_arg *taken) {
+    SVMX__TRY(svmx__arg_check(given));
+    if (given->kind == SVMX__ARG_PER_DEVICE && given->pointer) {
+        given = (const svmx_arg *)given->pointer + device;
+        SVMX__TRY(svmx__arg_check(given));
+    }
+    if (given->kind == SVMX__ARG_PER_DEVICE)
+        return SVMX__INVALID("svmx_per_device() takes an array of other arguments");
+    *taken = *given;
+    return SVMX_OK;
+}
+
+svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, const svmx_arg *given, size_t count,
+                            svmx_arg *taken) {
+    for (size_t i = 0; i < count; i++) {
+        const svmx_status status = take(&given[i], device, &taken[i]);
+        if (status != SVMX_OK) {
+            svmx__say_first("kernel %s, argument %zu: ", kernel->entries[device].name, i);
+            return status;
+        }
+    }
+    return SVMX_OK;
 }
 
 svmx_status svmx__signature_check(const svmx__call *call) {

@@ -62,7 +62,7 @@ static svmx_status expand(const svmx__call *call, const svmx_arg *arg, size_t pa
                           svmx_arg *into) {
     const svmx__entry *entry = &call->kernel->entries[call->device];
     const char *name = parameter < entry->count ? entry->parameters[parameter].name : "";
-    if (!svmx__arg_is_range(arg) || (arg->flags & SVMX__TRACKED))
+    if (arg->flags & SVMX__TRACKED)
         return SVMX__INVALID("only a read, write, overwrite or untracked update can be large");
     if (name[0] && strncmp(name, "svmx__large_", 12) != 0)
         return SVMX__INVALID(

@@ -45,17 +45,15 @@ static svmx_status check_parameter(const sharded *job) {
 }
 
 static bool overlap(const svmx_arg *table, const void *pointer, size_t size) {
-    const svmx__range a = {(uintptr_t)table->pointer, (uintptr_t)table->pointer + table->size};
     return size > 0 && table->size > 0 &&
-           svmx__overlap(a, (svmx__range){(uintptr_t)pointer, (uintptr_t)pointer + size});
+           svmx__overlap(svmx__arg_addresses(table),
+                         (svmx__range){(uintptr_t)pointer, (uintptr_t)pointer + size});
 }
 
 /* Needs the lock. */
 static svmx_status check_table(const sharded *job) {
     const svmx_arg *table = job->delivery.table;
     svmx__use use = {0};
-    if (table->flags)
-        return SVMX__INVALID("a sharded table cannot be sliced or large");
     if (table->element == 0)
         return SVMX__INVALID("`per_item` is 0");
     SVMX__TRY(check_parameter(job));
@@ -261,7 +259,9 @@ static svmx_status blame(const sharded *job, svmx_status status) {
 static svmx_status run(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     svmx_grid grid = job->call->grid;
-    SVMX__TRY(svmx__grid_resolve(job->call->kernel, job->call->device, &grid));
+    svmx__enter(delivery->context);
+    SVMX__TRY(
+        svmx__leave(delivery->context, svmx__grid_resolve(job->call->kernel, job->call->device, &grid)));
     SVMX__TRY(blame(job, plan(job)));
     if (delivery->shape.items == 0)
         return run_kernel(job, job->call->event ? &job->event : NULL);

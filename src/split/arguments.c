@@ -4,90 +4,64 @@
 
 #include <stdlib.h>
 
-static svmx_arg arg_on(const svmx_arg *arg, unsigned device) {
-    const svmx_arg *each = arg->pointer;
-    return arg->kind == SVMX__ARG_PER_DEVICE && each && !arg->flags ? each[device] : *arg;
+static svmx_arg *args_on(const svmx__plan *plan, unsigned device) {
+    return plan->taken + device * plan->count;
 }
 
 static bool writes_alone(const svmx_arg *arg) {
     return arg->kind == SVMX__ARG_WRITE || arg->kind == SVMX__ARG_OVERWRITE;
 }
 
-static svmx_status check_slices(const svmx_arg *arg) {
-    if (!svmx__arg_is_range(arg))
-        return SVMX__INVALID("only a read, write, overwrite or update can be sliced");
-    if (arg->stride == 0)
-        return SVMX__INVALID("a slice's stride is 0");
-    if (arg->kind != SVMX__ARG_READ && (arg->before || arg->after))
-        return SVMX__INVALID("only a read can have a halo");
-    svmx__rule rule = {.element = 1};
-    SVMX__TRY(arg->kind == SVMX__ARG_UPDATE ? svmx__arg_rule(arg, &rule) : SVMX_OK);
-    return arg->stride % rule.element == 0
-               ? SVMX_OK
-               : SVMX__INVALID("an update's slices are whole elements of %zu bytes, but the stride is %zu",
-                               rule.element, arg->stride);
-}
-
 /* Whether another device is given some of a range that `device` writes. */
 static bool is_shared(const svmx__plan *plan, size_t index, unsigned device) {
-    const svmx_arg mine = arg_on(&plan->args[index], device);
-    const svmx__range written = {(uintptr_t)mine.pointer, (uintptr_t)mine.pointer + mine.size};
+    const svmx__range written = svmx__arg_addresses(&args_on(plan, device)[index]);
     for (unsigned d = 0; d < plan->context->count; d++) {
-        const svmx_arg other = arg_on(&plan->args[index], d);
-        if (d != device && svmx__split_uses(plan, d) && svmx__arg_is_range(&other) &&
-            svmx__overlap(written,
-                          (svmx__range){(uintptr_t)other.pointer, (uintptr_t)other.pointer + other.size}))
+        const svmx_arg *other = &args_on(plan, d)[index];
+        if (d != device && svmx__arg_is_range(other) && svmx__overlap(written, svmx__arg_addresses(other)))
             return true;
     }
     return false;
 }
 
-static svmx_status check_arg(const svmx__plan *plan, size_t index, unsigned device, bool *sliced) {
-    const svmx_arg arg = arg_on(&plan->args[index], device);
-    *sliced |= (arg.flags & SVMX__SLICED) != 0;
-    if (arg.flags & SVMX__SLICED)
-        return check_slices(&arg);
-    if (arg.kind == SVMX__ARG_PER_DEVICE)
-        return SVMX__INVALID("svmx_per_device() takes an array of other arguments, and is not itself large");
-    if (writes_alone(&arg) && arg.size > 0 &&
+static svmx_status check_arg(const svmx__plan *plan, size_t index, unsigned device) {
+    const svmx_arg *arg = &args_on(plan, device)[index];
+    if (writes_alone(arg) && !(arg->flags & SVMX__SLICED) && arg->size > 0 &&
         (plan->args[index].kind != SVMX__ARG_PER_DEVICE || is_shared(plan, index, device)))
-        return SVMX__INVALID("a split launch cannot give one range to every device to write. Declare each "
-                             "index's slice with svmx_sliced(), or scattered writes with svmx_update() and "
-                             "SVMX_STORE");
+        return SVMX__INVALID(
+            "kernel %s, argument %zu: a split launch cannot give one range to every device to "
+            "write. Declare each index's slice with svmx_sliced(), or scattered writes with "
+            "svmx_update() and SVMX_STORE",
+            plan->kernel->entries[device].name, index);
     return SVMX_OK;
 }
 
-svmx_status svmx__split_check_args(const svmx__plan *plan, bool *sliced) {
+svmx_status svmx__split_take_args(svmx__plan *plan, bool *sliced) {
+    const unsigned devices = plan->context->count;
+    plan->taken = calloc(svmx__max(plan->count, 1), (devices + 1) * sizeof *plan->taken);
+    if (!plan->taken)
+        return SVMX__NO_MEMORY();
+    plan->room = args_on(plan, devices);
+    for (unsigned d = 0; d < devices; d++)
+        if (svmx__split_uses(plan, d))
+            SVMX__TRY(svmx__args_take(plan->kernel, d, plan->args, plan->count, args_on(plan, d)));
     *sliced = false;
     for (size_t i = 0; i < plan->count; i++) {
-        for (unsigned d = 0; d < plan->context->count; d++) {
-            const svmx_status status = svmx__split_uses(plan, d) ? check_arg(plan, i, d, sliced) : SVMX_OK;
-            if (status != SVMX_OK) {
-                svmx__say_first("kernel %s, argument %zu: ", plan->kernel->entries[d].name, i);
-                return status;
-            }
+        for (unsigned d = 0; d < devices; d++) {
+            *sliced |= (args_on(plan, d)[i].flags & SVMX__SLICED) != 0;
+            SVMX__TRY(check_arg(plan, i, d));
         }
     }
     return SVMX_OK;
 }
 
-static size_t border(size_t index, size_t stride) {
-    size_t offset;
-    return __builtin_mul_overflow(index, stride, &offset) ? SIZE_MAX : offset;
-}
-
 static svmx_arg slice(svmx_arg arg, svmx__share share) {
-    const size_t first = border(share.begin, arg.stride);
-    const size_t begin = svmx__min(first - svmx__min(first, arg.before), arg.size);
-    const size_t last = svmx__min(border(share.end, arg.stride), arg.size);
-    const size_t end = last + svmx__min(arg.after, arg.size - last);
-    /* A range with nothing for this share must not seem to overlap its neighbours. */
-    return begin < end ? svmx__arg_part(arg, begin, end) : svmx__arg_part(arg, 0, 0);
+    const svmx__range bytes = svmx__arg_slices(&arg, share);
+    return svmx__arg_part(arg, bytes.begin, bytes.end);
 }
 
 svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share share, bool again) {
     for (size_t i = 0; i < plan->count; i++) {
-        svmx_arg arg = arg_on(&plan->args[i], device);
+        svmx_arg arg = args_on(plan, device)[i];
         if (arg.flags & SVMX__SLICED)
             arg = slice(arg, share);
         else if (arg.kind == SVMX__ARG_OVERWRITE && again)

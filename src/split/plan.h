@@ -61,7 +61,8 @@ typedef struct svmx__plan {
     uint64_t round;
     svmx_schedule schedule;
     svmx__shape shape;
-    svmx_arg *room; /* for one share's arguments */
+    svmx_arg *taken; /* `count` for each device */
+    svmx_arg *room;  /* for one share's arguments */
 } svmx__plan;
 
 static inline bool svmx__split_uses(const svmx__plan *plan, unsigned device) {
@@ -91,8 +92,8 @@ void svmx__balance_watch(const svmx__plan *plan, const svmx__probe *probe);
 
 /* arguments.c */
 
-/* Refuses arguments that cannot be divided, and tells whether any is sliced. */
-svmx_status svmx__split_check_args(const svmx__plan *plan, bool *sliced);
+/* Fills in `taken` and `room`, refuses arguments that cannot be divided, and tells whether any is sliced. */
+svmx_status svmx__split_take_args(svmx__plan *plan, bool *sliced);
 
 /* The launch of a share, with its arguments in `plan->room`. `again` if the device has had one before. */
 svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share share, bool again);

@@ -266,10 +266,8 @@ static svmx_status prepare(run *job, const svmx_grid *grid, const svmx_schedule 
     if (plan->schedule.weights)
         SVMX__TRY(weigh(plan->schedule.weights, plan->context->count, job->fractions));
     SVMX__TRY(remember(plan->kernel, &plan->memory));
-    SVMX__TRY(svmx__split_check_args(plan, &sliced));
-    SVMX__TRY(svmx__split_shape(plan, grid, sliced));
-    plan->room = calloc(plan->count + 1, sizeof *plan->room);
-    return plan->room ? SVMX_OK : SVMX__NO_MEMORY();
+    SVMX__TRY(svmx__split_take_args(plan, &sliced));
+    return svmx__split_shape(plan, grid, sliced);
 }
 
 svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
@@ -295,7 +293,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
     for (size_t i = 0; i < job.rounds; i++)
         svmx_event_release(job.events[i]);
     free(job.events);
-    free(job.plan.room);
+    free(job.plan.taken);
     if (job.kernel != kernel)
         svmx_kernel_release(job.kernel);
     return status;

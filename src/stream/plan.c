@@ -13,12 +13,6 @@ enum {
     SLACK = 132        /* that a replica may add to a range, to keep its alignment */
 };
 
-const svmx_arg *svmx__stream_arg(const svmx__stream *stream, size_t index, unsigned device) {
-    const svmx_arg *arg = &stream->args[index];
-    const svmx_arg *each = arg->pointer;
-    return arg->kind == SVMX__ARG_PER_DEVICE && each && !arg->flags ? &each[device] : arg;
-}
-
 static size_t add_capped(size_t a, size_t b) {
     return a > SIZE_MAX - b ? SIZE_MAX : a + b;
 }
@@ -28,11 +22,9 @@ static size_t multiply_capped(size_t a, size_t b) {
 }
 
 static svmx_arg slice_of(svmx_arg arg, svmx__range indices) {
-    const size_t first = multiply_capped(indices.begin, arg.stride);
-    const size_t begin = svmx__min(first - svmx__min(first, arg.before), arg.size);
-    const size_t end = svmx__min(add_capped(multiply_capped(indices.end, arg.stride), arg.after), arg.size);
-    arg.pointer = begin ? (const char *)arg.pointer + begin : arg.pointer;
-    arg.size = end - begin;
+    const svmx__range bytes = svmx__arg_slices(&arg, indices);
+    arg.pointer = bytes.begin ? (const char *)arg.pointer + bytes.begin : arg.pointer;
+    arg.size = svmx__length(bytes);
     arg.flags &= ~SVMX__SLICED;
     arg.stride = arg.before = arg.after = 0;
     return arg;
@@ -56,25 +48,11 @@ svmx__call svmx__stream_strip(svmx__stream *stream, unsigned device, svmx__range
 }
 
 static svmx_status check_slicing(const svmx_arg *arg) {
-    const bool sliced = arg->flags & SVMX__SLICED;
-    svmx__rule rule;
-    if (arg->flags && !svmx__arg_is_range(arg))
-        return SVMX__INVALID("only a read, write, overwrite or update can be sliced or large");
-    if (!sliced && arg->size > 0 && (arg->kind == SVMX__ARG_WRITE || arg->kind == SVMX__ARG_OVERWRITE))
+    if (!(arg->flags & SVMX__SLICED) && arg->size > 0 &&
+        (arg->kind == SVMX__ARG_WRITE || arg->kind == SVMX__ARG_OVERWRITE))
         return SVMX__INVALID(
             "a range that a stream writes must be sliced with svmx_sliced(), or be an update");
-    if (!sliced)
-        return SVMX_OK;
-    if (arg->stride == 0)
-        return SVMX__INVALID("the stride of its slices is 0");
-    if (arg->kind != SVMX__ARG_READ && (arg->before || arg->after))
-        return SVMX__INVALID("only a read can have a halo");
-    if (arg->kind != SVMX__ARG_UPDATE)
-        return SVMX_OK;
-    SVMX__TRY(svmx__arg_rule(arg, &rule));
-    return arg->stride % rule.element == 0
-               ? SVMX_OK
-               : SVMX__INVALID("an update's slices are whole elements of %zu bytes", rule.element);
+    return SVMX_OK;
 }
 
 /* What a stream takes of a device's memory. */
@@ -204,12 +182,14 @@ static size_t choose_chunk(const svmx__device *device, const footprint *needs, s
 
 /* The fewest indices that are whole work-groups on every device. */
 static svmx_status find_unit(const svmx__stream *stream, size_t *unit) {
+    svmx_context *context = stream->kernel->program->context;
     *unit = 1;
-    for (unsigned d = 0; d < stream->kernel->program->context->count; d++) {
+    for (unsigned d = 0; d < context->count; d++) {
         svmx_grid grid = stream->grid;
         if (stream->schedule.weights && stream->schedule.weights[d] == 0)
             continue;
-        SVMX__TRY(svmx__grid_resolve(stream->kernel, d, &grid));
+        svmx__enter(context);
+        SVMX__TRY(svmx__leave(context, svmx__grid_resolve(stream->kernel, d, &grid)));
         for (const size_t step = *unit; *unit % svmx__max(grid.local[grid.dims - 1], 1) != 0;)
             *unit += step;
     }
@@ -240,6 +220,8 @@ static svmx_status plan_device(svmx__stream *stream, unsigned d, size_t unit, do
     const svmx__device *device = &stream->kernel->program->context->devices[d];
     const size_t length = svmx__stream_length(stream);
     footprint needs;
+    SVMX__TRY(
+        svmx__args_take(stream->kernel, d, stream->args, stream->count, svmx__stream_arg(stream, 0, d)));
     SVMX__TRY(survey(stream, d, &needs));
     if (svmx__grid_is_empty(&stream->grid))
         return validate(stream, d, 0);

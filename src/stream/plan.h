@@ -14,6 +14,7 @@ typedef struct svmx__stream {
     size_t count;
     uint64_t round;
     svmx_schedule schedule;
+    svmx_arg *taken;                 /* `count` for each device */
     svmx_arg *strip_args;            /* room for `count` */
     uint64_t strip_start;            /* what svmx_strip_start() points at */
     size_t chunks[SVMX_MAX_DEVICES]; /* indices in a strip; 0 for a device that takes none */
@@ -24,7 +25,9 @@ static inline size_t svmx__stream_length(const svmx__stream *stream) {
 }
 
 /* An argument as the user gave it for a device. */
-const svmx_arg *svmx__stream_arg(const svmx__stream *stream, size_t index, unsigned device);
+static inline svmx_arg *svmx__stream_arg(const svmx__stream *stream, size_t index, unsigned device) {
+    return &stream->taken[device * stream->count + index];
+}
 
 /* Refuses bad input, and fills in `chunks`. Called without the lock. */
 svmx_status svmx__stream_plan(svmx__stream *stream);

@@ -183,10 +183,11 @@ svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_a
     pipeline line = {{kernel, *grid, args, count, svmx__round_new()}, kernel->program->context};
     SVMX__TRY(svmx__struct_take(&line.stream.schedule, sizeof *schedule, schedule,
                                 offsetof(svmx_schedule, user) + sizeof(void *), "svmx_schedule"));
-    line.stream.strip_args = calloc(svmx__max(count, 1), sizeof *args);
-    if (!line.stream.strip_args)
+    line.stream.taken = calloc(svmx__max(count, 1), (line.context->count + 1) * sizeof *args);
+    if (!line.stream.taken)
         return SVMX__NO_MEMORY();
+    line.stream.strip_args = line.stream.taken + line.context->count * count;
     const svmx_status status = run(&line);
-    free(line.stream.strip_args);
+    free(line.stream.taken);
     return status;
 }

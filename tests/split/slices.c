@@ -73,6 +73,97 @@ TEST_STRATEGIES(slices, are_clipped_and_cover_nothing_else) {
     svmx_context_release(ctx);
 }
 
+typedef enum way { ON_FIRST, ON_LAST, SPLIT, IN_CHUNKS, STREAMED, WAYS } way;
+
+static svmx_status go(way how, svmx_kernel *kernel, unsigned devices, const svmx_grid *grid,
+                      const svmx_arg *args, size_t count) {
+    const svmx_schedule schedule = {.chunk = how == SPLIT ? 0 : 5};
+    if (how == STREAMED)
+        return svmx_stream(kernel, grid, args, count, &schedule);
+    if (how == SPLIT || how == IN_CHUNKS)
+        return svmx_launch_split(kernel, grid, args, count, &schedule, NULL);
+    return svmx_launch(kernel, how == ON_FIRST ? 0 : devices - 1, grid, args, count, NULL);
+}
+
+static void keep_the_rest(svmx_context *ctx) {
+    static const char source[] =
+        "#define AT ((get_global_id(1) - get_global_offset(1)) * 2 + get_global_id(0))\n"
+        "kernel void plain(global uint *out) { out[AT] = 7; }\n"
+        "kernel void large(SVMX_LARGE(out)) { SVMX_AT(uint, out, AT) = 7; }\n";
+    enum { N = 128, ROWS = 16 };
+    const unsigned devices = svmx_device_count(ctx);
+    svmx_program *program;
+    svmx_kernel *kernels[2];
+    assert_ok(svmx_program_build(ctx, source, NULL, &program));
+    assert_ok(svmx_kernel_create(program, "plain", &kernels[0]));
+    assert_ok(svmx_kernel_create(program, "large", &kernels[1]));
+    uint32_t *out = test_alloc(ctx, 4 * N);
+    const svmx_arg sliced = svmx_sliced(svmx_overwrite(out, 4 * N), 8);
+    const svmx_arg each[] = {sliced, sliced};
+    const svmx_arg forms[] = {sliced, svmx_per_device(each), svmx_sliced(svmx_write(out, 4 * N), 8),
+                              svmx_large(sliced)};
+    for (uint32_t c = 0; c < 2 * WAYS * COUNT(forms); c++) {
+        const size_t form = c / 2 / WAYS;
+        const size_t rows = c % 2 * ROWS;
+        uint32_t expected[N];
+        for (uint32_t i = 0; i < N; i++)
+            expected[i] = 42 + c;
+        test_put(ctx, out, expected, sizeof expected);
+        for (size_t i = 0; i < 2 * rows; i++)
+            expected[i] = 7;
+        assert_ok(go(c / 2 % WAYS, kernels[form == 3], devices, &(svmx_grid){2, {2, rows}, {2, 1}, {0, 9}},
+                     &forms[form], 1));
+        assert_holds(ctx, out, expected, sizeof expected);
+    }
+    svmx_kernel_release(kernels[0]);
+    svmx_kernel_release(kernels[1]);
+    svmx_program_release(program);
+    svmx_context_release(ctx);
+}
+
+TEST_STRATEGIES(slices, keep_the_rest_in_every_kind_of_launch) {
+    keep_the_rest(test_open(setup, 2));
+}
+
+Test(slices, keep_the_rest_in_a_context_of_one_device) {
+    keep_the_rest(test_open(TEST_COPY, 1));
+}
+
+Test(slices, keep_the_rest_in_checking_mode) {
+    keep_the_rest(test_open_with(TEST_COPY, 2, (svmx_options){.check = SVMX_ON}));
+}
+
+Test(slices, have_the_same_rules_on_one_device) {
+    static const char source[] = "kernel void k(global uint *out, global const uint *in, uint skip) {\n"
+                                 "    out[get_global_id(0)] = in[get_global_id(0) + skip] + 1;\n"
+                                 "}\n";
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_kernel *kernel = test_kernel(ctx, source, "k");
+    uint32_t *words = test_alloc(ctx, 32);
+    const svmx_arg all = svmx_sliced(svmx_read(words, 32), 4);
+    const svmx_arg zero = svmx_value(&(uint32_t){0}, 4);
+    const svmx_arg each[] = {svmx_overwrite(words, 32), svmx_overwrite(words, 32)};
+    test_put(ctx, words, (uint32_t[]){1, 2, 3, 4, 5, 6, 7, 8}, 32);
+    for (way how = 0; how < WAYS; how++) {
+        assert_fails(go(how, kernel, 2, LINE(2), ARGS(svmx_sliced(each[0], 0), svmx_null(), zero)),
+                     SVMX_ERROR_INVALID, "stride");
+        assert_fails(
+            go(how, kernel, 2, LINE(2), ARGS(svmx_sliced(svmx_per_device(each), 4), svmx_null(), zero)),
+            SVMX_ERROR_INVALID, "can be sliced");
+    }
+    /* Ranges may overlap, and the host may have them mapped, outside their slices. */
+    assert_ok(svmx_map(ctx, words + 7, 4, SVMX_WRITE));
+    assert_ok(test_launch(kernel, 1, 2, svmx_sliced(svmx_overwrite(words + 4, 16), 4), all, zero));
+    assert_ok(svmx_unmap(ctx, words + 7));
+    assert_holds(ctx, words, ((uint32_t[]){1, 2, 3, 4, 2, 3, 7, 8}), 32);
+    /* One device has all of a read. */
+    uint32_t *out = test_alloc(ctx, 8);
+    assert_ok(test_launch(kernel, 0, 2, svmx_overwrite(out, 8), all, svmx_value(&(uint32_t){6}, 4)));
+    assert_holds(ctx, out, ((uint32_t[]){8, 9}), 8);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
 Test(slices, a_range_for_each_device_needs_none) {
     enum { N = 32 };
     svmx_context *ctx = test_open(TEST_COPY, 2);
