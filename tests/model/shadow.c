@@ -24,6 +24,7 @@ static shadow *store_twice(model_u32 op, bool in_place, bool disturbed, unsigned
                                     1}};
         model_u64 operand = model_operand(step.plan.effects, 0);
         memcpy(stored[lane], &operand, 4);
+        shadow_enter(both, &step, lane);
         shadow_launch(both, &step, lane);
         if (disturbed)
             shadow_disturb(both[0], 0, WIDTH);

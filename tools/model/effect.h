@@ -22,10 +22,11 @@ enum { MODEL_F32 = MODEL_I64 + 1, MODEL_F64 };
 enum { MODEL_UNUSED, MODEL_READ, MODEL_WRITE, MODEL_OVERWRITE, MODEL_ATOMIC, MODEL_WIDE, MODEL_CUSTOM };
 
 enum {
-    MODEL_SCATTER = 1, /* Work-items land anywhere in the range, so they collide. */
-    MODEL_SLICED = 2,  /* Each work-item keeps to its slice, and says so. */
-    MODEL_NATIVE = 4,  /* OpenCL's own atomics, where they exist, in place of the prelude's. */
-    MODEL_ROUNDED = 8  /* Floating-point addends that make sums round. */
+    MODEL_SCATTER = 1,   /* Work-items land anywhere in the range, so they collide. */
+    MODEL_SLICED = 2,    /* Each work-item keeps to its slice, and says so. */
+    MODEL_NATIVE = 4,    /* OpenCL's own atomics, where they exist, in place of the prelude's. */
+    MODEL_ROUNDED = 8,   /* Floating-point addends that make sums round. */
+    MODEL_UNORDERED = 16 /* svmx_unordered() */
 };
 
 enum { MODEL_RANGES = 3, MODEL_GROUP = 16 };
@@ -39,6 +40,7 @@ typedef struct model_effect {
     model_u32 patch;         /* If not 0, most runs of 2^patch elements are left alone. */
     model_u32 comb, tooth;   /* If `comb` is not 0, only elements at `tooth` modulo `comb` change. */
     model_u32 before, after; /* The halo of a sliced read. */
+    model_u32 inputs; /* If not 0, picks half of an update's elements, which it reads and does not change. */
 } model_effect;
 
 typedef struct model_plan {
@@ -71,6 +73,16 @@ static inline model_walk model_walk_start(const model_effect *effect, model_u32 
     return walk;
 }
 
+static inline bool model_is_input(const model_effect *effect, model_u32 element) {
+    return effect->inputs && model_hash(effect->inputs, element) & 1;
+}
+
+/* The element that an update reads, if it is an input, before it changes `element`. */
+static inline model_u32 model_partner(const model_effect *effect, model_u32 items, model_u32 element) {
+    model_u32 span = effect->flags & MODEL_SLICED ? model_share(effect, items) : effect->size / effect->width;
+    return element / span * span + model_hash(effect->seed + 8, element) % span;
+}
+
 /* Moves `walk->element` to the next element that the work-item changes. */
 static inline bool model_walk_next(const model_effect *effect, model_walk *walk) {
     while (walk->at < walk->end) {
@@ -85,7 +97,7 @@ static inline bool model_walk_next(const model_effect *effect, model_walk *walk)
         }
         if (effect->patch && model_hash(~effect->seed, element >> effect->patch) % 3)
             continue;
-        if (effect->comb && element % effect->comb != effect->tooth)
+        if ((effect->comb && element % effect->comb != effect->tooth) || model_is_input(effect, element))
             continue;
         walk->element = element;
         return true;
@@ -134,8 +146,8 @@ static inline model_u64 model_noise(model_u32 seed, model_u32 index) {
     return (model_u64)model_hash(seed + 1, index) << 32 | model_hash(seed + 2, index);
 }
 
-/* The bits that an atomic applies to an element. They depend on the element alone, so that a store or a
- * floating-point sum does not depend on the order of work-items. */
+/* The bits that an atomic applies to an element. They depend on nothing that the launch changes, so that a
+ * store or a floating-point sum does not depend on the order of work-items. */
 static inline model_u64 model_operand(const model_effect *effect, model_u32 element) {
     model_u64 noise = model_noise(effect->seed, element), sign = (model_u64)1 << (8 * effect->width - 1);
     if (effect->type >= MODEL_F32)

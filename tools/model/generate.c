@@ -145,8 +145,10 @@ static void pick_op(generator *g, model_effect *effect) {
 }
 
 static model_effect pick_update(generator *g) {
-    if (g->habit.kind && chance(g, 65))
+    if (g->habit.kind && chance(g, 65)) {
+        g->habit.flags ^= chance(g, 8) ? MODEL_UNORDERED : 0;
         return g->habit;
+    }
     model_effect effect = {.kind = MODEL_ATOMIC, .type = MODEL_U8 + below(g, MODEL_F64)};
     if (has(g, MODEL_WITH_WIDE) && chance(g, 30)) {
         static const model_u32 widths[] = {1, 3, 5, 8, 12, 16, 20, 48};
@@ -157,6 +159,7 @@ static model_effect pick_update(generator *g) {
     } else {
         pick_op(g, &effect);
     }
+    effect.flags = chance(g, 25) ? MODEL_UNORDERED : 0;
     return g->habit = effect;
 }
 
@@ -215,6 +218,7 @@ static bool may_share(const model_step *step, unsigned r, unsigned s) {
         return true;
     return step->call == MODEL_LAUNCH && a->kind == MODEL_ATOMIC && b->kind == MODEL_ATOMIC &&
            a->op == b->op && a->type == b->type && !model_order_matters(a) &&
+           !((a->flags ^ b->flags) & (MODEL_UNORDERED | MODEL_SLICED)) &&
            step->places[r].offset == step->places[s].offset;
 }
 
@@ -369,6 +373,7 @@ static bool make_step(generator *g, model_step *step) {
         return add_argument(g, step, 0, pick_typed_update(g, true));
     case MODEL_SHARDED: {
         model_effect effect = pick_typed_update(g, true);
+        effect.flags = 0;
         return !model_stores(&effect) && add_range(g, step, 0, effect, effect.width, g->shape->largest_large);
     }
     case MODEL_LARGE:
@@ -453,11 +458,31 @@ static void emit_reals(generator *g, const model_step *update) {
     emit(g, &step);
 }
 
-/* Emits a launch, and often the same on other devices. */
+/* Whether an update may read its own range, without a race with the launch's other changes. */
+static bool may_read(const model_step *step, unsigned r) {
+    const model_effect *effect = &step->plan.effects[r];
+    /* Smaller atomics go through the word that holds them. */
+    if (step->call > MODEL_STREAM || effect->kind < MODEL_ATOMIC ||
+        (effect->width < 4 && !model_stores(effect)))
+        return false;
+    for (unsigned s = 0; s < MODEL_RANGES; s++)
+        if (s != r && step->places[s].buffer == step->places[r].buffer &&
+            model_overlap(step->places[s].offset, step->plan.effects[s].size, step->places[r].offset,
+                          effect->size))
+            return false;
+    return true;
+}
+
+/* Emits a launch, often the same on other devices, and at times more rounds that read what the last changed.
+ */
 static void emit_volley(generator *g, model_step step) {
     emit_reals(g, &step);
     unsigned count = chance(g, 35) ? g->program->lanes : 1;
-    for (unsigned i = 0; i < count; i++) {
+    bool reads = chance(g, 35);
+    unsigned rounds = reads && may_read(&step, 0) ? 1 + below(g, 3) : 1;
+    for (unsigned i = 0; i < rounds * count; i++) {
+        for (unsigned r = 0; reads && i % count == 0 && r < MODEL_RANGES; r++)
+            step.plan.effects[r].inputs = may_read(&step, r) ? (model_u32)draw(g) : 0;
         pick_teeth(g, &step);
         emit(g, &step);
         step.lane = (step.lane + 1) % g->program->lanes;

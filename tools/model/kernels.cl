@@ -123,6 +123,14 @@ static uchar input_from(global void *range, const model_effect *read, uint items
     return ((global uchar *)range)[source - model_slice_start(read, items, first)];
 }
 
+/* An element's number, mixed with the input that its update reads. `range` starts at byte `origin`. */
+static uint key_of(global void *range, uint origin, const model_effect *effect, uint items, uint element) {
+    uint partner = model_partner(effect, items, element), key = element;
+    for (uint i = 0; model_is_input(effect, partner) && i < effect->width; i++)
+        key = model_hash(key, ((global uchar *)range)[partner * effect->width + i - origin]);
+    return key;
+}
+
 /* Mesa 22.3 crashes on a private array that is indexed at run time. */
 #define CHOOSE(r, a, b, c) ((r) == 0 ? (a) : (r) == 1 ? (b) : (c))
 
@@ -138,14 +146,15 @@ kernel void plain(global void *a, global void *b, global void *c, model_plan pla
         WALK(walk, effect, item) {
             uint index = walk.element * effect->width;
             global uchar *at = (global uchar *)CHOOSE(r, a, b, c) + (index - origin);
+            uint key = key_of(CHOOSE(r, a, b, c), origin, effect, plan.items, walk.element);
             if (effect->kind == MODEL_ATOMIC) {
-                update(at, effect, model_operand(effect, walk.element));
+                update(at, effect, model_operand(effect, key));
             } else if (effect->kind == MODEL_CUSTOM) {
                 for (uint i = 0; i < MODEL_CUSTOM_WORDS; i++)
-                    ((global uint *)at)[i] = model_bump(effect, walk.element, i, ((global uint *)at)[i]);
+                    ((global uint *)at)[i] = model_bump(effect, key, i, ((global uint *)at)[i]);
             } else if (effect->kind == MODEL_WIDE) {
                 for (uint i = 0; i < effect->width; i++)
-                    at[i] = model_byte(effect, index + i, 0);
+                    at[i] = model_byte(effect, key * effect->width + i, 0);
             } else {
                 write_byte(at, effect, index,
                            input_from(a, &on_a, plan.items, first, index) ^

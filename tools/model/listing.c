@@ -23,6 +23,10 @@ static void list_pattern(runner *run, const model_effect *effect) {
         run_list(run, " in runs of %u", 1U << effect->patch);
     if (effect->comb)
         run_list(run, " at %u mod %u", effect->tooth, effect->comb);
+    if (effect->inputs)
+        run_list(run, " from its own elements");
+    if (effect->flags & MODEL_UNORDERED)
+        run_list(run, " unordered");
     if (effect->flags & MODEL_SLICED)
         run_list(run, " sliced");
     if (effect->before || effect->after)

@@ -103,7 +103,7 @@ static bool copy_with(runner *run, const model_step *step, unsigned char *host) 
         /* Whether the gaps between rows count is left open. */
         expected.allowed |= run_clashes(run, &row, step->plan.effects[r].size, r == 0).due;
         if (rows > 1 && !on_host(&row))
-            shadow_disturb(run_shadow(run, &row), row.offset, step->plan.effects[r].size);
+            shadow_blur(run_shadow(run, &row), row.offset, step->plan.effects[r].size);
         for (size_t i = 0; i < rows; i++, row.offset += row.pitch)
             expected.due |= run_clashes(run, &row, width, r == 0).due;
     }

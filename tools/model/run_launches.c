@@ -12,6 +12,10 @@ static bool holds_pointers(const runner *run, unsigned buffer) {
     return (run->program->buffers[buffer].flags & SVMX_ALLOC_POINTERS) != 0;
 }
 
+static svmx_arg with_order(svmx_arg update, const model_effect *effect) {
+    return effect->flags & MODEL_UNORDERED ? svmx_unordered(update) : update;
+}
+
 svmx_arg run_access(const runner *run, const model_place *place, const model_effect *effect) {
     void *pointer = run_pointer(run, place);
     switch (effect->kind) {
@@ -22,11 +26,13 @@ svmx_arg run_access(const runner *run, const model_place *place, const model_eff
     case MODEL_OVERWRITE:
         return svmx_overwrite(pointer, effect->size);
     case MODEL_WIDE:
-        return svmx_update_wide(pointer, effect->size, (svmx_op)effect->op, effect->width);
+        return with_order(svmx_update_wide(pointer, effect->size, (svmx_op)effect->op, effect->width),
+                          effect);
     case MODEL_CUSTOM:
-        return svmx_update_with(pointer, effect->size, run->rig->merge);
+        return with_order(svmx_update_with(pointer, effect->size, run->rig->merge), effect);
     default:
-        return svmx_update(pointer, effect->size, (svmx_op)effect->op, (svmx_type)effect->type);
+        return with_order(svmx_update(pointer, effect->size, (svmx_op)effect->op, (svmx_type)effect->type),
+                          effect);
     }
 }
 
@@ -66,7 +72,7 @@ static void reach_pointers(runner *run, const model_step *step, refusals *expect
         /* The rules leave open whether it reaches the rest of a buffer that it names. */
         *(named & MODEL_BIT(b) ? &expected->allowed : &expected->due) |=
             run_clashes(run, &(model_place){.buffer = b}, size, writes).due;
-        shadow_disturb(run->buffers[b].shadow, 0, size);
+        shadow_blur(run->buffers[b].shadow, 0, size);
         *total += size;
     }
 }
@@ -183,7 +189,8 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     case MODEL_STREAM:
         return launch_shared_out(run, step, kernel, args);
     case MODEL_TRACKED:
-        args[0] = svmx_tracked(pointer, first->size, (svmx_op)first->op, (svmx_type)first->type);
+        args[0] =
+            with_order(svmx_tracked(pointer, first->size, (svmx_op)first->op, (svmx_type)first->type), first);
         args[1] = plan;
         return launch_on_device(run, step, kernel, args, 2);
     case MODEL_SHARDED:
@@ -209,13 +216,26 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     }
 }
 
-/* The rules leave open whether updates that are declared in different ways share an epoch. */
+/* Updates that are declared in different ways may be merged apart. */
 static void disturb_ranges(runner *run, const model_step *step) {
     for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++) {
         const model_place *place = &step->places[r];
         if (run->rig->tight || step->call != MODEL_LAUNCH || holds_pointers(run, place->buffer))
             shadow_disturb(run_shadow(run, place), place->offset, step->plan.effects[r].size);
     }
+}
+
+/* The shadow cannot take back what a kernel has read, so a later update must not reach it first. */
+static bool wait_for_readers(runner *run, const model_step *step, unsigned lane) {
+    for (unsigned r = 0; r < MODEL_RANGES; r++) {
+        const model_place *place = &step->places[r];
+        const model_effect *effect = &step->plan.effects[r];
+        if (effect->kind >= MODEL_ATOMIC &&
+            shadow_races(run_shadow(run, place), place->offset, effect, lane) &&
+            !run_ok(run, svmx_wait(run->context, run_pointer(run, place), effect->size)))
+            return false;
+    }
+    return true;
 }
 
 bool run_launch(runner *run, const model_step *step) {
@@ -229,14 +249,17 @@ bool run_launch(runner *run, const model_step *step) {
             return false;
     }
     refusals expected = launch_refusals(run, step);
-    if (!run_accept(run, launch(run, step, kernel), expected))
+    unsigned lane = step->call == MODEL_SPLIT || step->call == MODEL_STREAM ? SHADOW_ANY_LANE : step->lane;
+    /* The owners apply sharded updates, and the rules leave open whose round that is. */
+    bool sharded = step->call == MODEL_SHARDED;
+    if (sharded)
+        shadow_blur(run_shadow(run, step->places), step->places[0].offset, step->plan.effects[0].size);
+    if (!wait_for_readers(run, step, lane) || !run_accept(run, launch(run, step, kernel), expected))
         return false;
 
-    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++)
-        shadow_access(shadows[r], step->places[r].offset, step->plan.effects[r].size, &step->plan.effects[r]);
-    bool shared_out = step->call == MODEL_SPLIT || step->call == MODEL_STREAM || step->call == MODEL_SHARDED;
+    shadow_enter(shadows, step, lane);
     disturb_ranges(run, step);
-    shadow_launch(shadows, step, shared_out ? SHADOW_ANY_LANE : step->lane);
+    shadow_launch(shadows, step, sharded ? SHADOW_ANY_LANE : lane);
     disturb_ranges(run, step);
     return true;
 }

@@ -6,37 +6,46 @@
 
 enum { KNOWN, UNKNOWN, ONE_OF_THE_STORES };
 
-/* In `lanes`, after the bits of the lanes and of SHADOW_ANY_LANE. */
-enum { LANE_BITS = 0x1f, DISTURBED = 0x20, ROUNDED = 0x40, FORGOTTEN = 0x80 };
+/* What happened to an element in its epoch. */
+enum { CHANGED = 1, DISTURBED = 2, ROUNDED = 4, FORGOTTEN = 8 };
 
-/* What is known of a byte. In an epoch, `lanes` is kept in the element's first byte. */
+/* What is known of a byte. In an epoch, `lanes` and all marks but CHANGED are in the element's first byte. */
 typedef struct cell {
-    uint8_t state;
-    uint8_t op, type; /* Of its open epoch, or zeros. Wide stores have no type. */
-    uint8_t width, place;
+    uint8_t state, marks;
+    uint8_t place; /* In its element. */
     uint8_t lanes; /* Those that changed it. */
 } cell;
 
+/* The open epoch of a byte, whether or not it changed. A `width` of 0 means none. */
+typedef struct epoch {
+    uint8_t op, type, width; /* Wide stores have no type, and the custom merge has no op either. */
+    uint8_t members;         /* A bit for each lane. */
+    bool unordered, read, blurred;
+} epoch;
+
 struct shadow {
     bool in_place;
-    bool plain; /* Every cell is still zero, so nothing need look at them. */
+    bool plain; /* Every cell and epoch is still zero, so nothing need look at them. */
     shadow_conflicts *conflicts;
     unsigned char *bytes; /* In an epoch of stores, these stay as they were at its start. */
     unsigned char *stored[MODEL_LANES + 1];
     cell *cells;
+    epoch *epochs;
 };
 
 shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts) {
     shadow *self = malloc(sizeof *self);
     unsigned char *planes = calloc(MODEL_LANES + 2, size);
     cell *cells = calloc(size + 1, sizeof *cells);
-    if (!self || !planes || !cells) {
+    epoch *epochs = calloc(size, sizeof *epochs);
+    if (!self || !planes || !cells || !epochs) {
         free(self);
         free(planes);
         free(cells);
+        free(epochs);
         return NULL;
     }
-    *self = (shadow){in_place, true, conflicts, planes, {0}, cells};
+    *self = (shadow){in_place, true, conflicts, planes, {0}, cells, epochs};
     for (size_t lane = 0; lane <= MODEL_LANES; lane++)
         self->stored[lane] = planes + (lane + 1) * size;
     return self;
@@ -47,6 +56,7 @@ void shadow_destroy(shadow *self) {
         return;
     free(self->bytes);
     free(self->cells);
+    free(self->epochs);
     free(self);
 }
 
@@ -74,8 +84,8 @@ static void set_state(shadow *self, size_t at, size_t size, uint8_t state) {
 /* Whether replicas decide between an element's stores, so that the rules name the winner. */
 static bool decided(const shadow *self, size_t at) {
     const cell *first = &self->cells[at];
-    return !(self->in_place && first->type) && !(first->lanes & (DISTURBED | MODEL_BIT(SHADOW_ANY_LANE))) &&
-           known(self, at, first->width);
+    return !(self->in_place && self->epochs[at].type) && !(first->marks & (DISTURBED | FORGOTTEN)) &&
+           !(first->lanes & MODEL_BIT(SHADOW_ANY_LANE)) && known(self, at, self->epochs[at].width);
 }
 
 /* Storing the value that was there is no change. */
@@ -83,54 +93,107 @@ static unsigned changers(const shadow *self, size_t at) {
     unsigned lanes = 0;
     for (unsigned lane = 0; lane < MODEL_LANES; lane++)
         if (self->cells[at].lanes & MODEL_BIT(lane) &&
-            memcmp(self->stored[lane] + at, self->bytes + at, self->cells[at].width) != 0)
+            memcmp(self->stored[lane] + at, self->bytes + at, self->epochs[at].width) != 0)
             lanes |= MODEL_BIT(lane);
     return lanes;
 }
 
 static void end_stores(shadow *self, size_t at, bool merged) {
-    cell first = self->cells[at];
-    unsigned lanes = first.lanes & LANE_BITS;
+    const epoch *open = &self->epochs[at];
+    unsigned lanes = self->cells[at].lanes;
     if (decided(self, at)) {
         lanes = changers(self, at);
-        if (first.op == MODEL_STORE_ANY)
+        if (open->op == MODEL_STORE_ANY)
             lanes &= -lanes;
         else if (several(lanes) && merged)
             self->conflicts->certain = true;
     }
     if (lanes && !several(lanes))
-        memcpy(self->bytes + at, self->stored[__builtin_ctz(lanes)] + at, first.width);
-    for (size_t i = 0; i < first.width; i++) {
+        memcpy(self->bytes + at, self->stored[__builtin_ctz(lanes)] + at, open->width);
+    for (size_t i = 0; i < open->width; i++) {
         self->cells[at + i].state = several(lanes) ? ONE_OF_THE_STORES : KNOWN;
         self->cells[at + i].lanes = (uint8_t)lanes;
     }
-    /* Two of svmx's choices of device share one plane, so the earlier store is forgotten. */
-    if (first.lanes & FORGOTTEN)
-        set_state(self, at, first.width, UNKNOWN);
+    if (self->cells[at].marks & FORGOTTEN)
+        set_state(self, at, open->width, UNKNOWN);
 }
 
-static bool joins(const cell *open, const model_effect *access) {
-    return access->kind >= MODEL_ATOMIC && open->op == access->op && open->type == access->type &&
-           open->width == access->width;
+/* Ends the epoch of the element that holds a byte. */
+static void end_epoch(shadow *self, size_t byte, bool merged) {
+    size_t width = self->epochs[byte].width, at = width ? byte - byte % width : byte;
+    if (self->cells[at].marks & CHANGED && self->epochs[at].op >= MODEL_STORE)
+        end_stores(self, at, merged);
+    for (size_t i = at; i < at + width; i++) {
+        self->cells[i].marks = 0;
+        self->epochs[i] = (epoch){.blurred = self->epochs[i].blurred};
+    }
 }
 
 void shadow_access(shadow *self, size_t offset, size_t size, const model_effect *access) {
     for (size_t i = offset; !self->plain && i < offset + size; i++) {
-        cell open = self->cells[i];
-        if (!open.op || joins(&open, access))
-            continue;
-        size_t at = i - open.place;
-        if (open.op >= MODEL_STORE)
-            end_stores(self, at, access->kind != MODEL_OVERWRITE);
-        for (size_t j = 0; j < open.width; j++)
-            self->cells[at + j].op = 0;
+        end_epoch(self, i, access->kind != MODEL_OVERWRITE);
+        self->epochs[i].blurred = false;
     }
+}
+
+static bool joins(const epoch *open, const model_effect *update, unsigned lane) {
+    if (open->op != update->op || open->type != update->type || open->width != update->width ||
+        open->unordered != ((update->flags & MODEL_UNORDERED) != 0))
+        return false;
+    bool whole = lane == SHADOW_ANY_LANE || open->members & MODEL_BIT(SHADOW_ANY_LANE);
+    return open->unordered || (!whole && (open->blurred || !(open->members & MODEL_BIT(lane))));
+}
+
+void shadow_enter(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane) {
+    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++) {
+        const model_effect *effect = &step->plan.effects[r];
+        size_t offset = step->places[r].offset;
+        if (effect->kind < MODEL_ATOMIC)
+            shadow_access(shadows[r], offset, effect->size, effect);
+        for (size_t i = offset; effect->kind >= MODEL_ATOMIC && i < offset + effect->size; i++)
+            if (!joins(&shadows[r]->epochs[i], effect, lane))
+                end_epoch(shadows[r], i, true);
+    }
+    /* Only now, since two ranges of one launch may overlap. */
+    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++) {
+        const model_effect *effect = &step->plan.effects[r];
+        epoch *open = shadows[r]->epochs + step->places[r].offset;
+        for (size_t i = 0; effect->kind >= MODEL_ATOMIC && i < effect->size; i++, open++) {
+            shadows[r]->plain = false;
+            *open = (epoch){.op = (uint8_t)effect->op,
+                            .type = (uint8_t)effect->type,
+                            .width = (uint8_t)effect->width,
+                            .members = (uint8_t)(open->members | MODEL_BIT(lane)),
+                            .unordered = (effect->flags & MODEL_UNORDERED) != 0,
+                            .read = open->read || effect->inputs,
+                            .blurred = open->blurred};
+        }
+    }
+}
+
+bool shadow_races(const shadow *self, size_t offset, const model_effect *update, unsigned lane) {
+    for (size_t i = offset; self->in_place && i < offset + update->size; i++)
+        if (self->epochs[i].read && joins(&self->epochs[i], update, lane))
+            return true;
+    return false;
 }
 
 void shadow_disturb(shadow *self, size_t offset, size_t size) {
     for (size_t i = offset; !self->plain && i < offset + size; i++)
-        if (self->cells[i].op)
-            self->cells[i - self->cells[i].place].lanes |= DISTURBED;
+        if (self->cells[i].marks & CHANGED)
+            self->cells[i - self->cells[i].place].marks |= DISTURBED;
+}
+
+void shadow_blur(shadow *self, size_t offset, size_t size) {
+    shadow_disturb(self, offset, size);
+    self->plain = false;
+    /* An epoch ends for whole elements. */
+    for (size_t i = offset; i < offset + size;) {
+        size_t width = self->epochs[i].width ? self->epochs[i].width : 1;
+        i -= i % width;
+        for (size_t end = i + width; i < end; i++)
+            self->epochs[i].blurred = true;
+    }
 }
 
 void shadow_set(shadow *self, size_t offset, const unsigned char *bytes, size_t size) {
@@ -146,24 +209,20 @@ void shadow_copy(shadow *to, size_t to_offset, const shadow *from, size_t from_o
 }
 
 /* Notes a lane's change to an element. Returns whether another device may have changed it in this epoch. */
-static bool enter_epoch(shadow *self, size_t at, const model_effect *effect, unsigned lane) {
+static bool note_change(shadow *self, size_t at, const model_effect *effect, unsigned lane) {
     cell *cells = self->cells + at;
-    self->plain = false;
-    if (!cells->op) {
+    if (!cells->marks) {
         for (model_u32 i = 0; i < effect->width; i++)
-            cells[i] = (cell){cells[i].state == KNOWN ? KNOWN : UNKNOWN,
-                              (uint8_t)effect->op,
-                              (uint8_t)effect->type,
-                              (uint8_t)effect->width,
-                              (uint8_t)i,
-                              0};
+            cells[i] = (cell){cells[i].state == KNOWN ? KNOWN : UNKNOWN, CHANGED, (uint8_t)i, 0};
         /* What is left of an earlier element no longer goes with the byte before it. */
-        if (!cells[effect->width].op)
-            cells[effect->width].place = 0;
+        cells[effect->width].place = 0;
     }
     bool again = lane == SHADOW_ANY_LANE && cells->lanes & MODEL_BIT(lane);
-    cells->lanes |= (uint8_t)(MODEL_BIT(lane) | (again && model_stores(effect) ? FORGOTTEN : 0));
-    return again || several(cells->lanes & LANE_BITS);
+    cells->lanes |= (uint8_t)MODEL_BIT(lane);
+    /* Two of svmx's choices of device share one plane, so the earlier store is forgotten. */
+    cells->marks |= again && model_stores(effect) ? FORGOTTEN : 0;
+    cells->marks |= self->epochs[at].blurred ? DISTURBED : 0;
+    return again || several(cells->lanes);
 }
 
 static model_u64 load(const unsigned char *bytes, size_t width) {
@@ -178,16 +237,13 @@ static void save(unsigned char *bytes, size_t width, model_u64 bits) {
         bytes[i] = (unsigned char)(bits >> 8 * i);
 }
 
-static void store(shadow *self, size_t at, const model_effect *effect, model_u32 element, unsigned lane) {
-    bool contested = enter_epoch(self, at, effect, lane);
+static void store(shadow *self, size_t at, const model_effect *effect, model_u32 key, unsigned lane) {
     unsigned char *stored = self->stored[lane] + at;
     if (effect->kind == MODEL_WIDE)
         for (model_u32 i = 0; i < effect->width; i++)
-            stored[i] = model_byte(effect, element * effect->width + i, 0);
+            stored[i] = model_byte(effect, key * effect->width + i, 0);
     else
-        save(stored, effect->width, model_operand(effect, element));
-    if (contested && effect->op == MODEL_STORE && (!decided(self, at) || several(changers(self, at))))
-        self->conflicts->possible = true;
+        save(stored, effect->width, model_operand(effect, key));
 }
 
 static double real_value(model_u64 bits, size_t width) {
@@ -203,17 +259,16 @@ static bool sums_exactly(double value) {
     return isinf(value) || (fabs(value) < 0x1p20 && fpclassify(fmod(value, 1)) == FP_ZERO);
 }
 
-static void add_real(shadow *self, size_t at, const model_effect *effect, model_u64 operand, unsigned lane) {
-    bool contested = enter_epoch(self, at, effect, lane);
+static void add_real(shadow *self, size_t at, const model_effect *effect, model_u64 operand, bool shared) {
     double old = real_value(load(self->bytes + at, effect->width), effect->width);
     double addend = real_value(operand, effect->width), sum = old + addend;
     float single = (float)sum;
     memcpy(self->bytes + at, effect->width == sizeof single ? (void *)&single : (void *)&sum, effect->width);
     if (!sums_exactly(old) || !sums_exactly(addend))
-        self->cells[at].lanes |= ROUNDED;
+        self->cells[at].marks |= ROUNDED;
     /* Devices differ in which NaN a sum gives. */
-    bool rounded = (self->cells[at].lanes & ROUNDED) != 0;
-    if (isnan(old) || !known(self, at, effect->width) || (rounded && (contested || lane == SHADOW_ANY_LANE)))
+    bool rounded = (self->cells[at].marks & ROUNDED) != 0;
+    if (isnan(old) || (rounded && shared))
         set_state(self, at, effect->width, UNKNOWN);
 }
 
@@ -248,19 +303,42 @@ static model_u64 combine(model_u64 old, model_u64 operand, const model_effect *e
     }
 }
 
-static void update(shadow *self, size_t at, const model_effect *effect, model_u32 element, unsigned lane) {
+/* Mixes the element at `at` into `key`, as a lane sees it in its epoch. False if the rules leave that open.
+ */
+static bool read_input(const shadow *self, size_t at, const model_effect *effect, unsigned lane,
+                       model_u32 *key) {
+    const cell *first = &self->cells[at];
+    unsigned lanes = first->marks ? first->lanes : 0;
+    bool own_store = lanes && model_stores(effect);
+    for (model_u32 i = 0; i < effect->width; i++)
+        *key = model_hash(*key, (own_store ? self->stored[lane] : self->bytes)[at + i]);
+    if (lanes && (lanes != MODEL_BIT(lane) || lane == SHADOW_ANY_LANE))
+        return false;
+    return own_store ? !(first->marks & FORGOTTEN) : known(self, at, effect->width);
+}
+
+static void update(shadow *self, const model_step *step, unsigned r, model_u32 element, unsigned lane) {
+    const model_effect *effect = &step->plan.effects[r];
+    model_u32 key = element, partner = model_partner(effect, step->plan.items, element);
+    size_t offset = step->places[r].offset, at = offset + (size_t)element * effect->width;
+    bool sure = !model_is_input(effect, partner) ||
+                read_input(self, offset + (size_t)partner * effect->width, effect, lane, &key);
+    bool contested = note_change(self, at, effect, lane);
     unsigned char *bytes = self->bytes + at;
     if (model_stores(effect)) {
-        store(self, at, effect, element, lane);
-    } else if (model_order_matters(effect)) {
-        add_real(self, at, effect, model_operand(effect, element), lane);
-    } else if (!known(self, at, effect->width)) {
+        store(self, at, effect, key, lane);
+        self->cells[at].marks |= sure ? 0 : FORGOTTEN;
+        if (contested && effect->op == MODEL_STORE && (!decided(self, at) || several(changers(self, at))))
+            self->conflicts->possible = true;
+    } else if (!sure || !known(self, at, effect->width)) {
         set_state(self, at, effect->width, UNKNOWN);
+    } else if (model_order_matters(effect)) {
+        add_real(self, at, effect, model_operand(effect, key), contested || lane == SHADOW_ANY_LANE);
     } else if (effect->kind == MODEL_CUSTOM) {
         for (model_u32 word = 0; word < MODEL_CUSTOM_WORDS; word++, bytes += 4)
-            save(bytes, 4, model_bump(effect, element, word, (model_u32)load(bytes, 4)));
+            save(bytes, 4, model_bump(effect, key, word, (model_u32)load(bytes, 4)));
     } else {
-        model_u64 operand = model_operand(effect, element) & ~(model_u64)0 >> (64 - 8 * effect->width);
+        model_u64 operand = model_operand(effect, key) & ~(model_u64)0 >> (64 - 8 * effect->width);
         save(bytes, effect->width, combine(load(bytes, effect->width), operand, effect));
     }
 }
@@ -289,9 +367,8 @@ void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, 
         for (model_u32 item = 0; effect->kind > MODEL_READ && item < step->plan.items; item++) {
             model_walk walk = model_walk_start(effect, step->plan.items, item);
             while (model_walk_next(effect, &walk)) {
-                size_t at = step->places[r].offset + (size_t)walk.element * effect->width;
                 if (effect->kind >= MODEL_ATOMIC)
-                    update(shadows[r], at, effect, walk.element, lane);
+                    update(shadows[r], step, r, walk.element, lane);
                 else
                     write_byte(shadows, step, r, item, walk.element);
             }

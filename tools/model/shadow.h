@@ -1,8 +1,9 @@
 /* The host model of one buffer: the bytes that the consistency rules promise.
  *
- * Most updates give one result in any order, and are applied at once. Stores and floating-point sums do not,
- * so the shadow remembers which devices changed each element in its epoch. Where the rules allow several
- * results, it accepts any of them, and from then on expects the one that it saw. */
+ * Most updates give one result in any order, and are applied at once. Stores, floating-point sums and what a
+ * kernel reads in an epoch do not, so the shadow remembers which devices are in each element's epoch, and
+ * which of them changed it. Where the rules allow several results, it accepts any of them, and from then on
+ * expects the one that it saw. */
 #ifndef MODEL_SHADOW_H
 #define MODEL_SHADOW_H
 
@@ -22,16 +23,26 @@ typedef struct shadow_conflicts {
 shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts);
 void shadow_destroy(shadow *self);
 
-/* Ends the epochs that an access ends. It comes before each of the calls below. */
+/* Ends the epochs that an access other than an update ends. It comes before the access's own calls below. */
 void shadow_access(shadow *self, size_t offset, size_t size, const model_effect *access);
 
-/* Says that svmx may have merged the open epochs of a range early. */
+/* The same for a launch, which also joins or starts the epochs of its updates. `shadows` is NULL for each
+ * unused range. */
+void shadow_enter(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane);
+
+/* Whether an update could change, in place, what a kernel that is already in its epoch has yet to read. */
+bool shadow_races(const shadow *self, size_t offset, const model_effect *update, unsigned lane);
+
+/* Says that svmx may have merged the open epochs of a range early. Their rounds stay as they are. */
 void shadow_disturb(shadow *self, size_t offset, size_t size);
+
+/* Says that a range may or may not have been accessed, so that its rounds may start at any launch. */
+void shadow_blur(shadow *self, size_t offset, size_t size);
 
 void shadow_set(shadow *self, size_t offset, const unsigned char *bytes, size_t size);
 void shadow_copy(shadow *to, size_t to_offset, const shadow *from, size_t from_offset, size_t size);
 
-/* Applies a launch. `shadows` is NULL for each unused range. */
+/* Applies a launch. */
 void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane);
 
 /* Returns how many of `bytes` are wrong, and the index of the first. */
