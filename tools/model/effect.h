@@ -22,11 +22,12 @@ enum { MODEL_F32 = MODEL_I64 + 1, MODEL_F64 };
 enum { MODEL_UNUSED, MODEL_READ, MODEL_WRITE, MODEL_OVERWRITE, MODEL_ATOMIC, MODEL_WIDE, MODEL_CUSTOM };
 
 enum {
-    MODEL_SCATTER = 1,   /* Work-items land anywhere in the range, so they collide. */
-    MODEL_SLICED = 2,    /* Each work-item keeps to its slice, and says so. */
-    MODEL_NATIVE = 4,    /* OpenCL's own atomics, where they exist, in place of the prelude's. */
-    MODEL_ROUNDED = 8,   /* Floating-point addends that make sums round. */
-    MODEL_UNORDERED = 16 /* svmx_unordered() */
+    MODEL_SCATTER = 1,    /* Work-items land anywhere in the range, so they collide. */
+    MODEL_SLICED = 2,     /* Each work-item keeps to its slice, and says so. */
+    MODEL_NATIVE = 4,     /* OpenCL's own atomics, where they exist, in place of the prelude's. */
+    MODEL_ROUNDED = 8,    /* Floating-point addends that make sums round. */
+    MODEL_UNORDERED = 16, /* svmx_unordered() */
+    MODEL_EXTREME = 32    /* Floating-point numbers near the largest. */
 };
 
 enum { MODEL_RANGES = 3, MODEL_GROUP = 16 };
@@ -142,6 +143,13 @@ static inline model_u64 model_real(model_u32 type, model_u64 noise, bool odd, bo
     return sign | (top / 2 + 2 + (noise >> 5 & 3)) << digits | fraction;
 }
 
+/* A number of 1 to 15 units, of which 16 would overflow. Sums of these are exact in any order. */
+static inline model_u64 model_extreme(model_u32 type, model_u32 units, bool negative) {
+    model_u32 digits = type == MODEL_F32 ? 23 : 52, power = units > 7 ? 3 : units > 3 ? 2 : units / 2;
+    model_u64 top = type == MODEL_F32 ? 0xff : 0x7ff;
+    return (((negative ? top + 1 : 0) + top - 5 + power) << digits) + ((model_u64)units << (digits - power));
+}
+
 static inline model_u64 model_noise(model_u32 seed, model_u32 index) {
     return (model_u64)model_hash(seed + 1, index) << 32 | model_hash(seed + 2, index);
 }
@@ -150,6 +158,9 @@ static inline model_u64 model_noise(model_u32 seed, model_u32 index) {
  * store or a floating-point sum does not depend on the order of work-items. */
 static inline model_u64 model_operand(const model_effect *effect, model_u32 element) {
     model_u64 noise = model_noise(effect->seed, element), sign = (model_u64)1 << (8 * effect->width - 1);
+    /* Two of the larger addends make a change that overflows, though the sum does not. */
+    if (effect->flags & MODEL_EXTREME)
+        return model_extreme(effect->type, noise & 1 ? 9 : 1, false);
     if (effect->type >= MODEL_F32)
         return model_real(effect->type, noise, effect->op != MODEL_ADD, (effect->flags & MODEL_ROUNDED) != 0);
     switch (model_hash(effect->seed + 3, element) % 16) {
@@ -172,7 +183,9 @@ static inline model_u64 model_operand(const model_effect *effect, model_u32 elem
 static inline unsigned char model_byte(const model_effect *effect, model_u32 index, unsigned char old) {
     if (effect->kind == MODEL_OVERWRITE && effect->type) {
         model_u32 width = effect->type == MODEL_F32 ? 4 : 8;
-        model_u64 bits = model_real(effect->type, model_noise(effect->seed, index / width), true, false);
+        model_u64 noise = model_noise(effect->seed, index / width);
+        model_u64 bits = effect->flags & MODEL_EXTREME ? model_extreme(effect->type, 12 + noise % 4, true)
+                                                       : model_real(effect->type, noise, true, false);
         return (unsigned char)(bits >> 8 * (index % width));
     }
     model_u32 noise = model_hash(effect->seed + 4, index);

@@ -159,6 +159,10 @@ static model_effect pick_update(generator *g) {
     } else {
         pick_op(g, &effect);
     }
+    /* Sums of floats have the most ways to go wrong. */
+    if (effect.kind == MODEL_ATOMIC && effect.type >= MODEL_F32 &&
+        g->shape->ops[effect.type] & MODEL_BIT(MODEL_ADD) && chance(g, 30))
+        effect.op = MODEL_ADD;
     effect.flags = chance(g, 25) ? MODEL_UNORDERED : 0;
     return g->habit = effect;
 }
@@ -199,6 +203,8 @@ static void pick_pattern(generator *g, model_effect *effect, bool may_scatter) {
     effect->flags |= may_scatter && chance(g, 40) ? MODEL_SCATTER : 0;
     effect->flags |= chance(g, 50) ? MODEL_NATIVE : 0;
     effect->flags |= chance(g, 15) ? MODEL_ROUNDED : 0;
+    if (effect->op == MODEL_ADD && effect->type >= MODEL_F32 && chance(g, 40))
+        effect->flags |= MODEL_EXTREME;
 }
 
 /* Devices that store to interleaved elements do not conflict, and all their changes must survive. */
@@ -447,12 +453,14 @@ static void emit(generator *g, const model_step *step) {
 /* Random bytes make poor floating-point numbers, so a range often gets better ones before its update. */
 static void emit_reals(generator *g, const model_step *update) {
     const model_effect *effect = &update->plan.effects[0];
-    if (effect->kind != MODEL_ATOMIC || effect->type < MODEL_F32 || !effect->size || !chance(g, 40))
+    if (effect->kind != MODEL_ATOMIC || effect->type < MODEL_F32 || !effect->size ||
+        !chance(g, effect->flags & MODEL_EXTREME ? 90 : 40))
         return;
     model_step step = new_step(g, chance(g, 50) ? MODEL_MAP : MODEL_LAUNCH);
     step.places[0] = update->places[0];
     step.plan.effects[0] = access_effect(MODEL_OVERWRITE);
     step.plan.effects[0].type = effect->type;
+    step.plan.effects[0].flags = effect->flags & MODEL_EXTREME;
     step.plan.effects[0].size = effect->size;
     pick_pattern(g, &step.plan.effects[0], false);
     emit(g, &step);

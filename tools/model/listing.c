@@ -23,6 +23,8 @@ static void list_pattern(runner *run, const model_effect *effect) {
         run_list(run, " in runs of %u", 1U << effect->patch);
     if (effect->comb)
         run_list(run, " at %u mod %u", effect->tooth, effect->comb);
+    if (effect->flags & MODEL_EXTREME)
+        run_list(run, " near the largest value");
     if (effect->inputs)
         run_list(run, " from its own elements");
     if (effect->flags & MODEL_UNORDERED)

@@ -7,7 +7,7 @@
 enum { KNOWN, UNKNOWN, ONE_OF_THE_STORES };
 
 /* What happened to an element in its epoch. */
-enum { CHANGED = 1, DISTURBED = 2, ROUNDED = 4, FORGOTTEN = 8 };
+enum { CHANGED = 1, DISTURBED = 2, FORGOTTEN = 4, NOT_SMALL = 8, NOT_EXTREME = 16 };
 
 /* What is known of a byte. In an epoch, `lanes` and all marks but CHANGED are in the element's first byte. */
 typedef struct cell {
@@ -259,15 +259,24 @@ static bool sums_exactly(double value) {
     return isinf(value) || (fabs(value) < 0x1p20 && fpclassify(fmod(value, 1)) == FP_ZERO);
 }
 
+/* Whether a number is whole units of model_extreme(). */
+static bool is_extreme(double value, size_t width) {
+    return isfinite(value) && fpclassify(fmod(value, width == sizeof(float) ? 0x1p124 : 0x1p1020)) == FP_ZERO;
+}
+
 static void add_real(shadow *self, size_t at, const model_effect *effect, model_u64 operand, bool shared) {
     double old = real_value(load(self->bytes + at, effect->width), effect->width);
     double addend = real_value(operand, effect->width), sum = old + addend;
     float single = (float)sum;
     memcpy(self->bytes + at, effect->width == sizeof single ? (void *)&single : (void *)&sum, effect->width);
     if (!sums_exactly(old) || !sums_exactly(addend))
-        self->cells[at].marks |= ROUNDED;
+        self->cells[at].marks |= NOT_SMALL;
+    /* Such addends are all positive, so no order overflows unless this one does. */
+    if (!(effect->flags & MODEL_EXTREME) || !is_extreme(old, effect->width) ||
+        !is_extreme(real_value(load(self->bytes + at, effect->width), effect->width), effect->width))
+        self->cells[at].marks |= NOT_EXTREME;
     /* Devices differ in which NaN a sum gives. */
-    bool rounded = (self->cells[at].marks & ROUNDED) != 0;
+    bool rounded = self->cells[at].marks & NOT_SMALL && self->cells[at].marks & NOT_EXTREME;
     if (isnan(old) || (rounded && shared))
         set_state(self, at, effect->width, UNKNOWN);
 }
