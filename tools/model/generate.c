@@ -224,7 +224,7 @@ static bool may_share(const model_step *step, unsigned r, unsigned s) {
         return true;
     return step->call == MODEL_LAUNCH && a->kind == MODEL_ATOMIC && b->kind == MODEL_ATOMIC &&
            a->op == b->op && a->type == b->type && !model_order_matters(a) &&
-           !((a->flags ^ b->flags) & (MODEL_UNORDERED | MODEL_SLICED)) &&
+           !((a->flags ^ b->flags) & MODEL_UNORDERED) && !((a->flags | b->flags) & MODEL_SLICED) &&
            step->places[r].offset == step->places[s].offset;
 }
 
@@ -234,7 +234,7 @@ static bool fits(const generator *g, const model_step *step, unsigned r) {
     const model_place *place = &step->places[r];
     const model_buffer *buffer = &g->program->buffers[place->buffer];
     bool launch = step->call <= MODEL_APPEND;
-    if (!effect->size && step->call != MODEL_LAUNCH)
+    if (!effect->size && (step->call != MODEL_LAUNCH || effect->flags & MODEL_SLICED))
         return false;
     if (launch && effect->width > 1 && buffer->skew % 16)
         return false;
@@ -246,7 +246,7 @@ static bool fits(const generator *g, const model_step *step, unsigned r) {
         return false;
     for (unsigned s = 0; s < r; s++)
         if (step->places[s].buffer == place->buffer && !may_share(step, r, s) &&
-            model_overlap(step->places[s].offset, step->plan.effects[s].size, place->offset, effect->size))
+            model_overlap(step->places[s].offset, model_extent(step, s), place->offset, effect->size))
             return false;
     return true;
 }
@@ -286,7 +286,16 @@ static bool add_slices(generator *g, model_step *step, unsigned r, model_effect 
     size_t most = g->shape->largest_argument;
     if (step->call == MODEL_STREAM)
         most *= step->plan.items / MODEL_GROUP;
-    return add_range(g, step, r, effect, (size_t)step->plan.items * effect.width, most);
+    size_t unit = (size_t)step->plan.items * effect.width;
+    if (!add_range(g, step, r, effect, unit, most))
+        return false;
+    /* At times the grid covers only the start of the range. */
+    model_effect *added = &step->plan.effects[r];
+    if (added->size && chance(g, 35)) {
+        step->places[r].spare = unit * below(g, added->size / unit);
+        added->size -= (model_u32)step->places[r].spare;
+    }
+    return true;
 }
 
 static bool make_launch(generator *g, model_step *step) {
@@ -297,7 +306,7 @@ static bool make_launch(generator *g, model_step *step) {
         if (!changes && i + 1 == wanted && effect.kind == MODEL_READ && i > 0)
             effect.kind = MODEL_WRITE;
         bool writes = effect.kind == MODEL_WRITE || effect.kind == MODEL_OVERWRITE;
-        bool sliced = step->call != MODEL_LAUNCH && (writes || chance(g, 40));
+        bool sliced = step->call == MODEL_LAUNCH ? chance(g, 12) : writes || chance(g, 40);
         if (sliced ? add_slices(g, step, count, effect) : add_argument(g, step, count, effect)) {
             count++;
             changes |= effect.kind != MODEL_READ;

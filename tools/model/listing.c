@@ -52,6 +52,8 @@ static void list_range(runner *run, const model_place *place, const model_effect
     if (place->pitch && place->pitch != effect->size)
         run_list(run, " by %zu", place->pitch);
     list_pattern(run, effect);
+    if (place->spare)
+        run_list(run, " and %zu more bytes in no slice", place->spare);
 }
 
 void run_list_step(runner *run, const model_step *step) {

@@ -90,6 +90,7 @@ typedef struct model_place {
     unsigned buffer; /* Or MODEL_HOST_MEMORY. */
     size_t offset;   /* From the start of the part that is used. */
     size_t pitch;    /* Of a copy or an image. */
+    size_t spare;    /* Bytes of a sliced argument past the effect, and so in no slice. */
 } model_place;
 
 typedef struct model_step {
@@ -128,6 +129,11 @@ static inline model_u32 model_items_for(size_t size) {
 
 static inline bool model_overlap(size_t a, size_t a_size, size_t b, size_t b_size) {
     return a_size && b_size && a < b + b_size && b < a + a_size;
+}
+
+/* The size that the call gives for a range. */
+static inline size_t model_extent(const model_step *step, unsigned r) {
+    return step->plan.effects[r].size + step->places[r].spare;
 }
 
 static inline bool model_stores(const model_effect *effect) {

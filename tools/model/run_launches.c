@@ -40,7 +40,9 @@ static svmx_arg range_arg(const runner *run, const model_step *step, unsigned r)
     const model_effect *effect = &step->plan.effects[r];
     if (!effect->kind)
         return svmx_null();
-    svmx_arg arg = run_access(run, &step->places[r], effect);
+    model_effect declared = *effect;
+    declared.size = (model_u32)model_extent(step, r);
+    svmx_arg arg = run_access(run, &step->places[r], &declared);
     size_t stride = effect->size / step->plan.items;
     if (effect->before || effect->after)
         return svmx_halo(arg, stride, effect->before, effect->after);
@@ -82,17 +84,21 @@ static refusals launch_refusals(runner *run, const model_step *step) {
     size_t largest = 0, total = 0;
     for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++) {
         const model_effect *effect = &step->plan.effects[r];
-        refusals clashes = run_clashes(run, &step->places[r], effect->size, effect->kind != MODEL_READ);
+        const model_place *place = &step->places[r];
+        refusals clashes = run_clashes(run, place, effect->size, effect->kind != MODEL_READ);
         expected.due |= clashes.due;
-        expected.allowed |= clashes.allowed;
-        size_t size = effect->size;
+        size_t size = model_extent(step, r);
+        /* The rules leave open whether bytes in no slice are accessed. */
+        expected.allowed |= clashes.allowed | run_clashes(run, place, size, effect->kind != MODEL_READ).due;
+        if (place->spare)
+            shadow_blur(run_shadow(run, place), place->offset + effect->size, place->spare);
         if (step->call == MODEL_STREAM && effect->flags & MODEL_SLICED)
-            size = size / step->plan.items * (chunk_of(step) ? chunk_of(step) : MODEL_GROUP);
+            size = effect->size / step->plan.items * (chunk_of(step) ? chunk_of(step) : MODEL_GROUP);
         total += size;
         /* Arguments that overlap share one allocation. */
         for (unsigned s = 0; s < r; s++)
             if (step->places[s].buffer == step->places[r].buffer)
-                size += step->plan.effects[s].size;
+                size += model_extent(step, s);
         bool unlimited = r == 0 && (step->call == MODEL_LARGE || step->call == MODEL_SHARDED);
         largest = !unlimited && size > largest ? size : largest;
     }
