@@ -5,6 +5,7 @@ sources = files(
   'core/account.c',
   'core/alloc.c',
   'core/args.c',
+  'core/backlog.c',
   'core/block.c',
   'core/buffer.c',
   'core/command.c',

@@ -61,9 +61,9 @@ static svmx_status take_hold(svmx_context *context, const svmx_arg *arg, svmx__l
     for (size_t i = 0; i < 2; i++) {
         list->holds[i] =
             (svmx__hold){SVMX__HOLD_APPEND, uses[i].buffer, uses[i].request, SVMX_HOST, SVMX__OPEN};
-        svmx__link_init(&list->holds[i].link);
+
         if (uses[i].buffer)
-            svmx__link_append(&uses[i].buffer->holds, &list->holds[i].link);
+            svmx__hold_add(&list->holds[i]);
     }
     return SVMX_OK;
 }
@@ -117,8 +117,8 @@ svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned de
 
 void svmx__list_close(svmx_context *context, svmx__list *list) {
     svmx__enter(context);
-    svmx__link_remove(&list->holds[0].link);
-    svmx__link_remove(&list->holds[1].link);
+    svmx__hold_remove(&list->holds[0]);
+    svmx__hold_remove(&list->holds[1]);
     (void)svmx__leave(context, SVMX_OK);
     svmx__link_remove(&list->link);
     svmx__link_append(&context->appends->spare, &list->link);

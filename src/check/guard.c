@@ -57,14 +57,16 @@ static svmx_status protect(svmx__buffer *buffer, svmx__range range) {
     for (size_t at = pages.begin, end; at < pages.end; at = end) {
         int access = PROT_NONE;
         end = pages.end;
-        SVMX__EACH(link, &buffer->holds) {
-            const svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-            const svmx__range held = pages_of(hold->request.range);
-            if (hold->kind != SVMX__HOLD_MAP || held.end <= at)
-                continue;
-            end = svmx__min(end, held.begin > at ? held.begin : held.end);
-            if (held.begin <= at)
-                access |= hold->request.mode == SVMX__READ ? PROT_READ : PROT_READ | PROT_WRITE;
+        for (size_t reads = 0; reads < SVMX__COUNT(buffer->holds); reads++) {
+            SVMX__EACH_OVERLAP(node, &buffer->holds[reads], ((svmx__range){at, end})) {
+                const svmx__hold *hold = svmx__hold_of(node);
+                const svmx__range held = pages_of(hold->request.range);
+                if (hold->kind != SVMX__HOLD_MAP || held.end <= at)
+                    continue;
+                end = svmx__min(end, held.begin > at ? held.begin : held.end);
+                if (held.begin <= at)
+                    access |= reads ? PROT_READ : PROT_READ | PROT_WRITE;
+            }
         }
         if (mprotect(buffer->home.base + at, end - at, access) != 0)
             return refuse("protect a buffer's pages");
@@ -95,8 +97,9 @@ void svmx__check_collect(svmx_context *context) {
     SVMX__EACH(link, &context->freed) {
         collect(SVMX__OWNER(link, svmx__buffer, freed));
     }
-    for (size_t i = 0; i < context->buffer_count; i++)
-        collect(context->buffers[i]);
+    SVMX__EACH_NODE(node, &context->buffers) {
+        collect(SVMX__OWNER(node, svmx__buffer, node));
+    }
 }
 
 svmx_status svmx__check_protect(svmx__buffer *buffer, svmx__range range) {

@@ -151,6 +151,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
 
     svmx__scheduler *scheduler = &context->scheduler;
     const size_t cores = svmx__host_cores();
+    scheduler->shares_queues = queues != NULL;
     scheduler->timing = options->timing == SVMX_ON || options->trace;
     scheduler->spin = cores >= CORES_TO_SPIN && cores >= 4 * (size_t)context->count;
     for (unsigned d = 0; d < context->count; d++) {

@@ -1,5 +1,6 @@
 #include "core/access.h"
 
+#include "core/backlog.h"
 #include "core/evict.h"
 #include "merge/format.h"
 #include "merge/kernels.h"
@@ -110,7 +111,7 @@ static svmx_status make_one(svmx__access *access) {
         svmx__replica *replica;
         SVMX__TRY(svmx__replica_make(&want, access->tight, &replica));
         *(twin ? &request->twin : &request->store) = replica;
-        use->fresh = true;
+
         break;
     }
     return SVMX_OK;
@@ -163,6 +164,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
 
 svmx_status svmx__access_prepare(svmx__access *access) {
     svmx__use *end = access->uses + access->count;
+    SVMX__TRY(access->waits ? SVMX_OK : svmx__backlog_limit(access->context));
     for (svmx__use *use = access->uses; use < end; use++)
         SVMX__TRY(admit(access, use));
     SVMX__TRY(access->device == SVMX_HOST ? SVMX_OK : place(access));
@@ -206,9 +208,8 @@ void svmx__access_gather(svmx__access *access, svmx__deps *deps) {
 void svmx__access_changed(svmx__buffer *buffer, svmx__range range) {
     if (!buffer->has_images)
         return;
-    SVMX__EACH(link, &buffer->replicas) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
-        replica->stale |= svmx__overlap(replica->range, range);
+    SVMX__EACH_OVERLAP(node, &buffer->replicas, range) {
+        svmx__replica_of(node)->stale = true;
     }
 }
 
@@ -223,9 +224,8 @@ void svmx__access_commit(svmx__access *access, svmx__task *task) {
     }
     for (svmx__use *use = access->uses; use < end; use++) {
         svmx__segments_tidy(&use->buffer->directory.map, use->request.range);
-        if (use->fresh)
-            svmx__replica_supersede(use->request.store);
-        if (use->fresh && use->request.twin)
-            svmx__replica_supersede(use->request.twin);
+        svmx__replica_supersede(use->request.store);
+
+        svmx__replica_supersede(use->request.twin);
     }
 }

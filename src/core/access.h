@@ -14,7 +14,7 @@ typedef struct svmx__use {
     svmx__range reach; /* what would be good to have in one piece. A kernel's pointer is its first byte */
     bool bound;        /* there is such a pointer */
     bool exact;        /* it needs a replica of its own */
-    bool fresh;        /* a replica was made for it */
+
 } svmx__use;
 
 typedef struct svmx__access {

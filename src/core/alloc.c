@@ -2,6 +2,7 @@
 #include "check/check.h"
 #include "context/choose.h"
 #include "core/access.h"
+#include "core/backlog.h"
 #include "core/evict.h"
 
 /* No address space is this large, and no sum of two sizes below it overflows. */
@@ -43,6 +44,7 @@ static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, 
     const svmx__storage *storage = svmx__storage_for(context, size);
     svmx__home home;
     svmx__reap(context);
+    SVMX__TRY(svmx__backlog_limit(context));
     SVMX__TRY(pointers ? svmx__check_pointers(context, flags) : SVMX_OK);
     /* Checking mode needs replicas to tell the devices' changes apart. */
     const bool in_place = context->storage->in_place && storage == context->storage->replicas &&

@@ -48,6 +48,17 @@ static inline bool svmx__covers(svmx__range outer, svmx__range inner) {
     return outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
+static inline svmx__range svmx__intersection(svmx__range a, svmx__range b) {
+    const size_t begin = svmx__max(a.begin, b.begin);
+    return (svmx__range){begin, svmx__max(begin, svmx__min(a.end, b.end))};
+}
+
+/* Bytes of the address space. */
+static inline svmx__range svmx__addresses(const void *pointer, size_t size) {
+    return (svmx__range){(uintptr_t)pointer,
+                         (uintptr_t)pointer + svmx__min(size, SIZE_MAX - (uintptr_t)pointer)};
+}
+
 /* A circular list. A head, or a link in no list, points at itself. */
 typedef struct svmx__link {
     struct svmx__link *previous, *next;

@@ -46,14 +46,38 @@ svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, 
     return status;
 }
 
+static void count(svmx__amount *amount, const svmx__block *block, bool more) {
+    amount->count = more ? amount->count + 1 : amount->count - 1;
+    amount->bytes = more ? amount->bytes + block->size : amount->bytes - block->size;
+}
+
 void svmx__block_free(svmx__block *block) {
-    if (block)
-        svmx__link_append(&block->device->dying, &block->link);
+    if (!block)
+        return;
+    svmx__link_append(&block->device->dying, &block->link);
+    count(&block->device->dying_blocks, block, true);
+}
+
+void svmx__block_supersede(svmx__block *block) {
+    block->superseded = true;
+    count(&block->device->superseded, block, true);
+    svmx__block_free(block);
+}
+
+static svmx__block *take_spare(svmx__link *link) {
+    svmx__block *block = SVMX__OWNER(link, svmx__block, link);
+    svmx__link_remove(link);
+    block->device->spare_count--;
+    return block;
 }
 
 void svmx__block_spare(svmx__block *block) {
-    if (block)
-        svmx__link_append(&block->device->spare, &block->link);
+    enum { MOST_SPARES = 256 };
+    if (!block)
+        return;
+    svmx__link_append(&block->device->spare, &block->link);
+    if (++block->device->spare_count > MOST_SPARES)
+        svmx__block_free(take_spare(block->device->spare.next));
 }
 
 svmx__block *svmx__block_reuse(svmx__device *device, const svmx__storage *storage, size_t size, size_t most,
@@ -61,18 +85,16 @@ svmx__block *svmx__block_reuse(svmx__device *device, const svmx__storage *storag
     SVMX__EACH(link, &device->spare) {
         svmx__block *block = SVMX__OWNER(link, svmx__block, link);
         if (block->storage == storage && block->size >= size && block->size <= most &&
-            (even_busy || !svmx__hazard_pending(&block->hazard))) {
-            svmx__link_remove(link);
-            return block;
-        }
+            (even_busy || !svmx__hazard_pending(&block->hazard)))
+            return take_spare(link);
     }
     return NULL;
 }
 
-void svmx__blocks_free_spares(svmx__device *device) {
+void svmx__blocks_free_spares(svmx__device *device, size_t size) {
     SVMX__EACH(link, &device->spare) {
-        svmx__link_remove(link);
-        svmx__link_append(&device->dying, link);
+        if (SVMX__OWNER(link, svmx__block, link)->size < size)
+            svmx__block_free(take_spare(link));
     }
 }
 
@@ -83,17 +105,12 @@ svmx__task *svmx__blocks_reap(svmx__device *device) {
         svmx__task *pending = svmx__hazard_pending(&block->hazard);
         if (!pending) {
             svmx__link_remove(link);
+            count(&device->dying_blocks, block, false);
+            if (block->superseded)
+                count(&device->superseded, block, false);
             destroy(block);
         }
         first = first ? first : pending;
     }
     return first;
-}
-
-size_t svmx__blocks_dying(const svmx__device *device) {
-    size_t bytes = 0;
-    SVMX__EACH(link, &device->dying) {
-        bytes += SVMX__OWNER(link, svmx__block, link)->size;
-    }
-    return bytes;
 }

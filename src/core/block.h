@@ -15,6 +15,9 @@ void svmx__device_hold(svmx__device *device, size_t size, bool held);
 /* Frees a block once its tasks have ended. NULL is ignored. */
 void svmx__block_free(svmx__block *block);
 
+/* Likewise, for the block of a replica that a newer one takes over from. */
+void svmx__block_supersede(svmx__block *block);
+
 /* Keeps a block for reuse, until the next sync or until its room is needed. Freeing stalls a GPU. */
 void svmx__block_spare(svmx__block *block);
 
@@ -22,12 +25,10 @@ void svmx__block_spare(svmx__block *block);
 svmx__block *svmx__block_reuse(svmx__device *device, const svmx__storage *storage, size_t size, size_t most,
                                bool even_busy);
 
-void svmx__blocks_free_spares(svmx__device *device);
+/* Frees the spares that are smaller than `size`. */
+void svmx__blocks_free_spares(svmx__device *device, size_t size);
 
 /* Releases the freed blocks that are idle. Returns a task that one of the others waits for, or NULL. */
 svmx__task *svmx__blocks_reap(svmx__device *device);
-
-/* The bytes that are freed but not yet released. */
-size_t svmx__blocks_dying(const svmx__device *device);
 
 #endif

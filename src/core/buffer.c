@@ -8,34 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static uintptr_t base_of(const svmx__buffer *buffer) {
-    return (uintptr_t)buffer->home.base;
-}
-
-/* The index of the first buffer that ends after an address. */
-static size_t position(const svmx_context *context, const void *pointer) {
-    size_t low = 0;
-    for (size_t high = context->buffer_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (base_of(context->buffers[middle]) + context->buffers[middle]->home.size <= (uintptr_t)pointer)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer) {
-    const size_t i = position(context, pointer);
-    return i < context->buffer_count && base_of(context->buffers[i]) <= (uintptr_t)pointer
-               ? context->buffers[i]
-               : NULL;
+    svmx__node *node = svmx__tree_overlap(&context->buffers, svmx__addresses(pointer, 1));
+    return node ? SVMX__OWNER(node, svmx__buffer, node) : NULL;
 }
 
 bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size) {
-    const size_t i = position(context, pointer);
-    return i < context->buffer_count && (base_of(context->buffers[i]) <= (uintptr_t)pointer ||
-                                         base_of(context->buffers[i]) - (uintptr_t)pointer < size);
+    return svmx__tree_overlap(&context->buffers, svmx__addresses(pointer, svmx__max(size, 1)));
 }
 
 svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, size_t size,
@@ -46,7 +25,7 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
     if (!buffer)
         return SVMX__INVALID("the pointer %p is in no buffer of this context: it is foreign, or was freed",
                              pointer);
-    const size_t offset = (uintptr_t)pointer - base_of(buffer);
+    const size_t offset = (uintptr_t)pointer - buffer->node.range.begin;
     if (size > buffer->home.size - offset)
         return SVMX__INVALID(
             "the range of %zu bytes at offset %zu runs past the end of %s, which has %zu bytes", size, offset,
@@ -65,29 +44,16 @@ static void destroy(svmx__buffer *buffer) {
     free(buffer);
 }
 
-static svmx_status make_room(svmx_context *context) {
-    if (context->buffer_count < context->buffer_capacity)
-        return SVMX_OK;
-    const size_t capacity = svmx__max(16, 2 * context->buffer_capacity);
-    svmx__buffer **buffers = realloc(context->buffers, capacity * sizeof(svmx__buffer *));
-    if (!buffers)
-        return SVMX__NO_MEMORY();
-    context->buffers = buffers;
-    context->buffer_capacity = capacity;
-    return SVMX_OK;
-}
-
 svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned flags,
                              const svmx__storage *storage) {
-    svmx__buffer *buffer = make_room(context) == SVMX_OK ? calloc(1, sizeof *buffer) : NULL;
+    svmx__buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) {
         svmx__home_close(context, home);
         return SVMX__NO_MEMORY();
     }
     *buffer = (svmx__buffer){
         .context = context, .home = *home, .flags = flags | SVMX__ALLOC_HIDDEN, .storage = storage};
-    svmx__link *links[] = {&buffer->replicas, &buffer->holds, &buffer->active, &buffer->pointing,
-                           &buffer->freed};
+    svmx__link *links[] = {&buffer->crumbs, &buffer->active, &buffer->pointing, &buffer->freed};
     for (size_t i = 0; i < SVMX__COUNT(links); i++)
         svmx__link_init(links[i]);
     buffer->directory = (svmx__directory){.mover = &svmx__transfers,
@@ -109,39 +75,41 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned f
         (void)snprintf(buffer->number, sizeof buffer->number, "buffer %zu", ++context->buffers_made);
     if (flags & SVMX_ALLOC_POINTERS)
         svmx__link_append(&context->pointing, &buffer->pointing);
-    const size_t i = position(context, home->base);
-    memmove(&context->buffers[i + 1], &context->buffers[i],
-            (context->buffer_count++ - i) * sizeof(svmx__buffer *));
-    context->buffers[i] = buffer;
+    svmx__tree_insert(&context->buffers, &buffer->node, svmx__addresses(home->base, home->size));
     return SVMX_OK;
 }
 
 void svmx__buffer_remove(svmx__buffer *buffer) {
     svmx_context *context = buffer->context;
-    const size_t i = position(context, buffer->home.base);
-    memmove(&context->buffers[i], &context->buffers[i + 1],
-            (--context->buffer_count - i) * sizeof(svmx__buffer *));
-    SVMX__EACH(link, &buffer->replicas) {
-        svmx__replica_drop(SVMX__OWNER(link, svmx__replica, in_buffer), false);
+    svmx__tree_remove(&context->buffers, &buffer->node);
+    SVMX__EACH_NODE(node, &buffer->replicas) {
+        svmx__replica_drop(svmx__replica_of(node), svmx__block_free);
     }
+    context->freed_buffers.count++;
+    context->freed_buffers.bytes += buffer->home.size;
     svmx__link_remove(&buffer->active);
     svmx__link_remove(&buffer->pointing);
     svmx__link_append(&context->freed, &buffer->freed);
 }
 
-static bool idle(svmx__buffer *buffer) {
-    const svmx__segments *map = &buffer->directory.map;
-    bool busy =
-        buffer->tasks > 0 || (buffer->home.block && svmx__hazard_pending(&buffer->home.block->hazard));
-    for (svmx__segment *segment = svmx__segments_find(map, 0); segment; segment = segment->next)
-        busy |= svmx__hazard_pending(&segment->host) != NULL;
-    return !busy;
+svmx__task *svmx__buffer_pending(svmx__buffer *buffer) {
+    svmx__task *pending = buffer->home.block ? svmx__hazard_pending(&buffer->home.block->hazard) : NULL;
+    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, SIZE_MAX})) {
+        svmx__task *task = svmx__hazard_pending(&segment->host);
+        pending = task ? task : pending;
+    }
+    /* The tasks that only name it are not listed, but the oldest of all ends no later than they could. */
+    if (!pending && buffer->tasks > 0)
+        pending = SVMX__OWNER(buffer->context->scheduler.live.next, svmx__task, live);
+    return pending;
 }
 
 void svmx__reap(svmx_context *context) {
     SVMX__EACH(link, &context->freed) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, freed);
-        if (idle(buffer)) {
+        if (!svmx__buffer_pending(buffer)) {
+            context->freed_buffers.count--;
+            context->freed_buffers.bytes -= buffer->home.size;
             svmx__link_remove(link);
             destroy(buffer);
         }

@@ -15,7 +15,10 @@ typedef struct svmx__buffer {
     unsigned flags;
     const svmx__storage *storage;
     svmx__directory directory;
-    svmx__link replicas, holds;
+    svmx__node node; /* among the context's buffers */
+    svmx__tree replicas;
+    svmx__link crumbs;                  /* the tiny ones among those */
+    svmx__tree holds[2];                /* those that change their range, and those that only read */
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */
@@ -53,6 +56,9 @@ void svmx__buffer_remove(svmx__buffer *buffer);
 
 /* Waits for all work, saves what belongs to the user, and removes every buffer. */
 void svmx__buffers_free_all(svmx_context *context);
+
+/* A task that keeps a freed buffer from being released, or NULL. */
+svmx__task *svmx__buffer_pending(svmx__buffer *buffer);
 
 /* Releases the buffers and blocks that were freed and are idle. Only the user's threads pay for that. */
 void svmx__reap(svmx_context *context);

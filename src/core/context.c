@@ -35,7 +35,7 @@ static void free_memory(svmx_context *context) {
         svmx__hazard_clear(&device->scratch.turn);
         svmx__ring_clear(&device->up);
         svmx__ring_clear(&device->down);
-        svmx__blocks_free_spares(device);
+        svmx__blocks_free_spares(device, SIZE_MAX);
     }
     svmx__reap(context);
     svmx__failure_release(context->notice);

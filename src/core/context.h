@@ -5,6 +5,7 @@
 #include "core/lane.h"
 #include "core/staging.h"
 #include "core/storage.h"
+#include "core/tree.h"
 #include "merge/scratch.h"
 #include "platform/locality.h"
 #include "platform/seat.h"
@@ -13,6 +14,10 @@
 #define SVMX__AGAIN ((svmx_status)15)
 
 enum { SVMX__COMPUTE, SVMX__UP, SVMX__DOWN, SVMX__TIMED, SVMX__LANES };
+
+typedef struct svmx__amount {
+    size_t count, bytes;
+} svmx__amount;
 
 struct svmx__device {
     svmx_context *context;
@@ -24,9 +29,11 @@ struct svmx__device {
     svmx__lane lanes[SVMX__LANES];
     svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
     size_t budget, held, peak;
-    svmx__link replicas; /* least recently used first */
-    svmx__link spare;    /* blocks that wait to be reused, oldest first */
-    svmx__link dying;    /* blocks that wait for their last task */
+    svmx__link replicas;                   /* least recently used first */
+    svmx__link spare;                      /* blocks that wait to be reused, oldest first */
+    svmx__link dying;                      /* blocks that wait for their last task */
+    svmx__amount dying_blocks, superseded; /* the second counts those that newer replicas took over from */
+    size_t spare_count;
     svmx__ring up, down;
     svmx__scratch scratch;
     size_t updated; /* replicas that need it */
@@ -46,12 +53,13 @@ struct svmx_context {
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
 
-    struct svmx__buffer **buffers; /* by address */
-    size_t buffer_count, buffer_capacity, buffers_made;
+    svmx__tree buffers, leases; /* by address */
+    size_t buffers_made;
     svmx__link active;   /* buffers used since the last sync */
     svmx__link pointing; /* those with SVMX_ALLOC_POINTERS */
     svmx__link freed;    /* buffers that wait for their last task */
-    svmx__link merges;   /* every svmx_merge, svmx's own included */
+    svmx__amount freed_buffers;
+    svmx__link merges; /* every svmx_merge, svmx's own included */
     svmx__link old_slots;
     svmx__ring exchange; /* the host's side of the merges' stages */
     uint64_t blocks_made;

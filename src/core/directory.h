@@ -111,6 +111,10 @@ bool svmx__directory_compact(svmx__directory *directory);
 /* Takes a range out of a store, saving whatever only it holds. */
 svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site);
 
+/* Moves the segments that a store holds wholly within a range, outside epochs, to another store of that
+ * place. */
+svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from, void *store);
+
 typedef enum svmx__tenancy {
     SVMX__EMPTY, /* the store holds nothing current */
     SVMX__CLEAN, /* eviction would move nothing */
@@ -122,6 +126,9 @@ svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range ra
 
 /* The bytes of a range that a place has current. */
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place);
+
+/* Likewise, those that one store has. */
+size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site);
 
 /* Names the tasks that wrote a range, and those that use it on the host. */
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps);

@@ -25,16 +25,18 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
     svmx__trace_eviction(buffer, replica->device->index, replica->block->size);
     buffer->counters.evictions++;
     buffer->context->counters.evictions++;
-    svmx__replica_drop(replica, true);
+    svmx__replica_drop(replica, replica->place == SVMX__IMAGE ? svmx__block_free : svmx__block_spare);
     return SVMX_OK;
 }
 
-/* The least recently used of those that are cheapest to give up. */
+/* The least recently used, or one soon after it that is cheaper to give up. */
 static svmx__replica *victim(svmx__device *device) {
+    enum { MOST_PASSED = 32 };
     svmx__replica *dirty = NULL;
+    size_t passed = 0;
     SVMX__EACH(link, &device->replicas) {
         svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_device);
-        if (replica->stamp == device->context->clock)
+        if (replica->stamp == device->context->clock || (dirty && ++passed > MOST_PASSED))
             break;
         svmx__segments_tidy(&replica->buffer->directory.map, replica->range);
         const svmx__tenancy tenancy = svmx__replica_tenancy(replica);
@@ -57,11 +59,11 @@ static svmx_status wait_for(svmx__device *device, svmx__task *task) {
  */
 static svmx_status give_way(svmx__device *device, size_t size, bool refused, bool *stuck) {
     const size_t held = device->held;
-    svmx__blocks_free_spares(device);
+    svmx__blocks_free_spares(device, SIZE_MAX);
     svmx__task *pending = svmx__blocks_reap(device);
     if (device->held < held)
         return SVMX_OK;
-    if (pending && (refused || held - svmx__blocks_dying(device) + size <= device->budget))
+    if (pending && (refused || held - device->dying_blocks.bytes + size <= device->budget))
         return wait_for(device, pending);
     svmx__replica *replica = victim(device);
     if (replica)
@@ -72,12 +74,16 @@ static svmx_status give_way(svmx__device *device, size_t size, bool refused, boo
 
 svmx_status svmx__block_claim(svmx__device *device, const svmx__storage *storage, size_t size,
                               svmx__claim claim, svmx__block **block) {
-    const size_t most = claim == SVMX__CLAIM_EXACT ? size : size + size / 8;
+    const size_t most = size + (claim == SVMX__CLAIM_EXACT ? 0 : claim == SVMX__CLAIM_IDLE ? size / 8 : size);
     svmx__reap(device->context);
     for (bool stuck = false; !stuck;) {
         const bool room = device->held + size <= device->budget;
         *block = svmx__block_reuse(device, storage, size, most, claim == SVMX__CLAIM_QUEUED || !room);
-        const svmx_status status = *block ? SVMX_OK : svmx__block_new(device, storage, size, block);
+        if (*block)
+            return SVMX_OK;
+        /* Sizes that keep growing would otherwise leave a spare each. */
+        svmx__blocks_free_spares(device, size);
+        const svmx_status status = svmx__block_new(device, storage, size, block);
         if (status != SVMX_ERROR_DEVICE_MEMORY)
             return status;
         SVMX__TRY(give_way(device, size, room, &stuck));
@@ -104,7 +110,7 @@ svmx_status svmx__device_clear(svmx__device *device) {
     /* What remains is on loan, and may be in an epoch that will need the scratch. */
     if (device->updated == 0)
         svmx__scratch_clear(device);
-    svmx__blocks_free_spares(device);
+    svmx__blocks_free_spares(device, SIZE_MAX);
     for (svmx__task *pending; (pending = svmx__blocks_reap(device));)
         (void)wait_for(device, pending);
     return SVMX_OK;

@@ -36,7 +36,7 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
             pointer, request.range.begin, svmx__buffer_name(buffer));
     request.range.end = buffer->home.size;
     SVMX__TRY(svmx__holds_check(buffer, &request, SVMX_HOST, belongs_to_user(buffer)));
-    if (!svmx__link_alone(&buffer->holds))
+    if (svmx__hold_any(buffer))
         return SVMX__FAIL(SVMX_ERROR_BUSY, "%s has an open map of no bytes", svmx__buffer_name(buffer));
     svmx_status status = SVMX_OK;
     if (belongs_to_user(buffer))
@@ -58,21 +58,18 @@ svmx_status svmx_free(svmx_context *context, void *pointer) {
 }
 
 void svmx__buffers_free_all(svmx_context *context) {
-    while (context->buffer_count > 0) {
-        svmx__buffer *buffer = context->buffers[context->buffer_count - 1];
-        SVMX__EACH(link, &buffer->holds) {
-            svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
+    while (context->buffers.root) {
+        svmx__buffer *buffer = SVMX__OWNER(context->buffers.root, svmx__buffer, node);
+        for (svmx__hold *hold; (hold = svmx__hold_any(buffer));) {
             (hold->kind == SVMX__HOLD_MAP ? svmx__map_abandon : svmx__lease_abandon)(hold);
         }
-        const size_t count = context->buffer_count;
+        const size_t count = context->buffers.count;
         if (belongs_to_user(buffer))
             (void)save(buffer, (svmx__range){0, buffer->home.size}, true);
-        if (context->buffer_count == count)
+        if (context->buffers.count == count)
             svmx__buffer_remove(buffer);
     }
     svmx__scheduler_drain(&context->scheduler);
-    free(context->buffers);
-    context->buffers = NULL;
 }
 
 /* A hold keeps the buffer, and its file, from being freed while the lock is released. */
@@ -83,12 +80,12 @@ static svmx_status flush(svmx_context *context, const void *pointer, size_t size
         return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
     SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true));
     svmx__hold hold = {SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
-    svmx__link_append(&use.buffer->holds, &hold.link);
+    svmx__hold_add(&hold);
     svmx_status status = size > 0 ? save(use.buffer, use.reach, false) : SVMX_OK;
     svmx__unlock(&context->scheduler);
     status = status == SVMX_OK ? svmx__file_flush(&use.buffer->home) : status;
     svmx__enter(context);
-    svmx__link_remove(&hold.link);
+    svmx__hold_remove(&hold);
     return status;
 }
 

@@ -16,12 +16,25 @@ typedef struct svmx__hold {
     unsigned device;       /* of a lease */
     enum {
         SVMX__IN_CALL, /* a running call is opening it, or uses it for itself */
-        SVMX__OPEN,
-        SVMX__UNMAPPED
+        SVMX__OPEN
     } state;         /* of a map */
     bool mapped;     /* the storage's map at this pointer is this one's to close */
-    svmx__link link; /* in the buffer's list */
+    size_t opens;    /* the user's maps at this pointer, which one hold stands for */
+    svmx__node node; /* among the buffer's */
 } svmx__hold;
+
+/* Enters a hold in its buffer's. Removing one that is not entered does nothing. */
+void svmx__hold_add(svmx__hold *hold);
+void svmx__hold_remove(svmx__hold *hold);
+
+static inline svmx__hold *svmx__hold_of(svmx__node *node) {
+    return node ? SVMX__OWNER(node, svmx__hold, node) : NULL;
+}
+
+/* One of a buffer's holds, or NULL. */
+static inline svmx__hold *svmx__hold_any(const svmx__buffer *buffer) {
+    return svmx__hold_of(buffer->holds[0].root ? buffer->holds[0].root : buffer->holds[1].root);
+}
 
 /*
  * Refuses a request by `device`, or SVMX_HOST, that clashes with a hold. Says SVMX__AGAIN after it has joined

@@ -122,8 +122,8 @@ svmx_status svmx__image_prepare(svmx__device *device, const svmx_arg *arg, bool 
     SVMX__TRY(svmx__holds_check(use.buffer, &use.request, device->index, false));
     const svmx__want want = {use.buffer, device, SVMX__IMAGE, use.reach};
     *image = NULL;
-    SVMX__EACH(link, &use.buffer->replicas) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+    SVMX__EACH_OVERLAP(node, &use.buffer->replicas, use.reach) {
+        svmx__replica *replica = svmx__replica_of(node);
         if (replica->place == SVMX__IMAGE && replica->device == device &&
             replica->range.begin == want.range.begin && replica->range.end == want.range.end &&
             memcmp(&replica->format, &format, sizeof format) == 0)

@@ -64,6 +64,7 @@ svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device,
     const svmx__device *self = &context->devices[device];
     const svmx_opencl whole = {self->hardware.platform, self->hardware.id, self->cl,
                                self->lanes[SVMX__COMPUTE].queue};
+    ((svmx_context *)svmx__unconst(context))->scheduler.shares_queues = true;
     svmx__give(objects, objects_size, &whole, sizeof whole);
     return SVMX_OK;
 }
@@ -76,8 +77,9 @@ svmx_status svmx_context_get_counters(svmx_context *context, svmx_counters *coun
     svmx_counters whole = context->counters;
     for (unsigned d = 0; d < context->count; d++)
         whole.device_bytes += context->devices[d].held;
-    for (size_t b = 0; b < context->buffer_count; b++)
-        whole.directory_entries += context->buffers[b]->directory.map.tree.count;
+    SVMX__EACH_NODE(node, &context->buffers) {
+        whole.directory_entries += SVMX__OWNER(node, svmx__buffer, node)->directory.map.tree.count;
+    }
     whole.pinned_bytes = context->pinned;
     whole.live_events = context->scheduler.tasks;
     svmx__give(counters, counters_size, &whole, sizeof whole);
@@ -94,8 +96,8 @@ static svmx_status buffer_counters(svmx_context *context, const void *pointer, s
     svmx__buffer *buffer;
     SVMX__TRY(find(context, pointer, &buffer));
     svmx_counters whole = buffer->counters;
-    SVMX__EACH(link, &buffer->replicas) {
-        const svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+    SVMX__EACH_NODE(node, &buffer->replicas) {
+        const svmx__replica *replica = svmx__replica_of(node);
         whole.device_bytes += replica->block->size + (replica->cards ? replica->cards->size : 0);
     }
     whole.device_bytes +=

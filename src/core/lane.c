@@ -51,7 +51,7 @@ void svmx__lane_flush(svmx__lane *lane) {
 /* The watcher makes the flush that a burst ended without. */
 static void flush_when_due(svmx__lane *lane) {
     const uint64_t due = lane->flushed_at + 2 * FLUSH_NS;
-    const struct timespec until = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
+    const struct timespec until = svmx__timespec(due);
     if (svmx__now() >= due)
         svmx__lane_flush(lane);
     else
@@ -174,11 +174,7 @@ static void release(svmx__lane *lane) {
 svmx_status svmx__lane_start(svmx__lane *lane) {
     svmx__link_init(&lane->tasks);
     svmx__link_init(&lane->unflushed);
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&lane->wake, &clock);
-    pthread_condattr_destroy(&clock);
+    svmx__condition_init(&lane->wake);
     const svmx_status status = svmx__thread_start(&lane->watcher, watch, lane);
     if (status != SVMX_OK)
         release(lane);

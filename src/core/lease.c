@@ -9,6 +9,7 @@
 
 typedef struct record {
     svmx_lease given;
+    svmx__node node; /* among the context's leases */
     svmx__hold hold;
     svmx__use use;
     svmx__task *opening;
@@ -37,7 +38,8 @@ static void destroy(record *loan) {
 
 static void let_go(record *loan) {
     svmx__replica *replica = loan->use.request.store;
-    svmx__link_remove(&loan->hold.link);
+    svmx__hold_remove(&loan->hold);
+    svmx__tree_remove(&loan->hold.buffer->context->leases, &loan->node);
     if (replica)
         replica->leases--;
 }
@@ -79,7 +81,9 @@ static svmx_status open_lease(svmx__access *access, record *loan) {
         replica->leases++;
 
     svmx__access_commit(access, task);
-    svmx__link_append(&loan->use.buffer->holds, &loan->hold.link);
+    svmx__hold_add(&loan->hold);
+    svmx__tree_insert(&context->leases, &loan->node, svmx__addresses(&loan->given, 1));
+    context->scheduler.shares_queues = true;
     return SVMX_OK;
 }
 
@@ -89,7 +93,7 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
     loan->use.request.tracked = false;
     loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
     loan->hold = (svmx__hold){SVMX__HOLD_LEASE, loan->use.buffer, loan->use.request, access->device};
-    svmx__link_init(&loan->hold.link);
+
     SVMX__TRY(svmx__access_open(access));
     SVMX__TRY(wait_for_others(access, lane_of(loan), &loan->failures));
     return open_lease(access, loan);
@@ -202,7 +206,7 @@ static svmx_status close_lease(record *loan, const cl_event *events, size_t coun
     loan->use.request.leases = -loan->use.request.leases;
     loan->use.request.resumes = true;
     let_go(loan);
-    loan->use.fresh = false;
+
     svmx__buffer_touch(loan->use.buffer);
     svmx__access_commit(&access, &job->task);
     return SVMX_OK;
@@ -210,14 +214,9 @@ static svmx_status close_lease(record *loan, const cl_event *events, size_t coun
 
 static svmx_status release(svmx_context *context, const svmx_lease *given, const cl_event *events,
                            size_t count) {
-    for (size_t b = 0; b < context->buffer_count; b++) {
-        SVMX__EACH(link, &context->buffers[b]->holds) {
-            svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-            if (hold->kind == SVMX__HOLD_LEASE && &SVMX__OWNER(hold, record, hold)->given == given)
-                return close_lease(SVMX__OWNER(hold, record, hold), events, count);
-        }
-    }
-    return SVMX__INVALID("that is not an open lease of this context");
+    svmx__node *node = svmx__tree_overlap(&context->leases, svmx__addresses(given, 1));
+    return node ? close_lease(SVMX__OWNER(node, record, node), events, count)
+                : SVMX__INVALID("that is not an open lease of this context");
 }
 
 svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_event *const *events,

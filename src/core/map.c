@@ -43,40 +43,46 @@ static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
 }
 
 static void close_hold(svmx__hold *hold) {
-    svmx__link_remove(&hold->link);
+    svmx__hold_remove(hold);
     if (hold->buffer->home.host != hold->buffer->home.base)
         (void)svmx__check_protect(hold->buffer, hold->request.range);
     svmx__file_let_go(&hold->buffer->home, hold->request.range);
     free(hold);
 }
 
-static bool is_map_at(const svmx__hold *hold, size_t offset, unsigned state) {
-    return hold->kind == SVMX__HOLD_MAP && hold->request.range.begin == offset && hold->state == state;
-}
-
-static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, unsigned state) {
-    SVMX__EACH(link, &buffer->holds) {
-        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-        if (is_map_at(hold, offset, state))
-            return hold;
+/* The map at an offset that is in a state; or with MAPPER, the one that has the storage's map. Or NULL. */
+enum { MAPPER = -1 };
+static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, int state) {
+    for (size_t i = 0; i < SVMX__COUNT(buffer->holds); i++) {
+        for (svmx__node *node = svmx__tree_from(&buffer->holds[i], offset);
+             node && node->range.begin == offset; node = svmx__node_next(node)) {
+            svmx__hold *hold = svmx__hold_of(node);
+            if (state == MAPPER ? hold->mapped : hold->kind == SVMX__HOLD_MAP && (int)hold->state == state)
+                return hold;
+        }
     }
     return NULL;
 }
 
-/* The hold that has the storage's map at an offset, or NULL. */
-static svmx__hold *mapper_at(svmx__buffer *buffer, size_t offset) {
-    SVMX__EACH(link, &buffer->holds) {
-        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-        if (hold->mapped && hold->request.range.begin == offset)
-            return hold;
-    }
-    return NULL;
+/* An unmap does not say which of the maps at one pointer it ends, so the longest stands for them all. */
+static void give_to_user(svmx__hold *hold) {
+    svmx__hold *other = map_at(hold->buffer, hold->request.range.begin, SVMX__OPEN);
+    hold->state = SVMX__OPEN;
+    hold->opens = 1;
+    if (!other)
+        return;
+    svmx__hold *kept = hold->request.range.end > other->request.range.end ? hold : other;
+    svmx__hold *gone = kept == hold ? other : hold;
+    kept->opens += gone->opens;
+    kept->mapped |= gone->mapped;
+    svmx__hold_remove(gone);
+    free(gone);
 }
 
 /* An SVM unmap names only a pointer, and NVIDIA keeps one map for each. So read maps there share the longest.
  */
 static svmx_status make_way(const svmx__hold *hold, bool *maps) {
-    svmx__hold *other = mapper_at(hold->buffer, hold->request.range.begin);
+    svmx__hold *other = map_at(hold->buffer, hold->request.range.begin, MAPPER);
     *maps = !other || other->request.range.end < hold->request.range.end;
     return other && *maps ? unmap_block(other, NULL) : SVMX_OK;
 }
@@ -85,23 +91,17 @@ static svmx_status make_way(const svmx__hold *hold, bool *maps) {
 static svmx_status hand_back(const svmx__hold *gone) {
     svmx__buffer *buffer = gone->buffer;
     const size_t offset = gone->request.range.begin;
-    if (!svmx__home_takes_turns(&buffer->home) || mapper_at(buffer, offset))
+    if (!svmx__home_takes_turns(&buffer->home) || map_at(buffer, offset, MAPPER))
         return SVMX_OK;
-    svmx__hold *heir = NULL;
-    SVMX__EACH(link, &buffer->holds) {
-        svmx__hold *hold = SVMX__OWNER(link, svmx__hold, link);
-        if ((is_map_at(hold, offset, SVMX__OPEN) || is_map_at(hold, offset, SVMX__UNMAPPED)) &&
-            hold->request.range.end > (heir ? heir->request.range.end : offset))
-            heir = hold;
-    }
-    if (!heir)
+    svmx__hold *heir = map_at(buffer, offset, SVMX__OPEN);
+    if (!heir || heir->request.range.end == offset)
         return SVMX_OK;
     svmx__deps deps = {0};
     svmx__task *task;
     SVMX__TRY(map_block(heir, &deps, &task));
     svmx__task_retain(task);
     const svmx_status status = svmx__scheduler_wait(&buffer->context->scheduler, task);
-    if (status != SVMX_OK && (heir = mapper_at(buffer, offset)))
+    if (status != SVMX_OK && (heir = map_at(buffer, offset, MAPPER)))
         (void)unmap_block(heir, task);
     svmx__task_release(task);
     return status;
@@ -157,7 +157,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
     const svmx__hold *other =
-        svmx__home_takes_turns(&use.buffer->home) ? mapper_at(use.buffer, use.reach.begin) : NULL;
+        svmx__home_takes_turns(&use.buffer->home) ? map_at(use.buffer, use.reach.begin, MAPPER) : NULL;
     if (mode == SVMX__READ && other && other->state == SVMX__IN_CALL) /* it may go at any moment */
         return come_back_later(context);
     SVMX__TRY(svmx__access_open(&access));
@@ -166,7 +166,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     if (!hold)
         return SVMX__NO_MEMORY();
     *hold = (svmx__hold){SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
-    svmx__link_append(&use.buffer->holds, &hold->link);
+    svmx__hold_add(hold);
     svmx__home *home = &use.buffer->home;
     svmx_status status =
         home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
@@ -181,7 +181,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     if (own)
         *own = hold;
     else
-        hold->state = SVMX__OPEN;
+        give_to_user(hold);
     return SVMX_OK;
 }
 
@@ -207,7 +207,7 @@ svmx_status svmx__map_end(svmx__hold *hold) {
         status = hand_back(hold);
         close_hold(hold);
     } else {
-        hold->state = SVMX__OPEN; /* as after a failed svmx_unmap() */
+        give_to_user(hold); /* as after a failed svmx_unmap() */
     }
     return svmx__leave(context, status);
 }
@@ -220,21 +220,15 @@ static svmx_status unmap(svmx_context *context, const void *pointer) {
     if (!hold)
         return SVMX__INVALID("there is no open map at offset %zu of %s", range.begin,
                              svmx__buffer_name(buffer));
-    const svmx__hold *mapper = mapper_at(buffer, range.begin);
+    const svmx__hold *mapper = map_at(buffer, range.begin, MAPPER);
     if (mapper && mapper->state != SVMX__IN_CALL && map_at(buffer, range.begin, SVMX__IN_CALL))
         return come_back_later(context); /* that call relies on the storage's map */
-    /* An unmap does not say which of the maps at one pointer it ends, so all last until the last. */
-    hold->state = SVMX__UNMAPPED;
-    if (map_at(buffer, range.begin, SVMX__OPEN))
+    if (hold->opens > 1) {
+        hold->opens--;
         return SVMX_OK;
-    SVMX__EACH(link, &buffer->holds) {
-        hold = SVMX__OWNER(link, svmx__hold, link);
-        if (!is_map_at(hold, range.begin, SVMX__UNMAPPED))
-            continue;
-        hold->state = SVMX__OPEN;
-        SVMX__TRY(unmap_block(hold, NULL));
-        close_hold(hold);
     }
+    SVMX__TRY(unmap_block(hold, NULL));
+    close_hold(hold);
     return SVMX_OK;
 }
 

@@ -10,6 +10,9 @@
 /* A replica keeps each address's alignment up to this, as far as its storage allows. */
 enum { ALIGNMENT = 128 };
 
+/* A replica below this size is a crumb. */
+enum { CRUMB = 16384, MOST_CRUMBS = 128 };
+
 static const svmx__storage *storage_for(const svmx__want *want) {
     return want->buffer->storage->replicas;
 }
@@ -55,8 +58,9 @@ svmx__replica *svmx__replica_find(const svmx__want *want) {
     svmx__replica *best = svmx__segments_find(map, want->range.end - 1)->copies[want->place].store;
     if (!serves(best, want)) {
         best = NULL;
-        SVMX__EACH(link, &want->buffer->replicas) {
-            svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+        SVMX__EACH_OVERLAP(node, &want->buffer->replicas,
+                           ((svmx__range){want->range.begin, want->range.begin + 1})) {
+            svmx__replica *replica = svmx__replica_of(node);
             if (serves(replica, want) && !replica->leases &&
                 (!best || svmx__length(replica->range) > svmx__length(best->range)))
                 best = replica;
@@ -71,15 +75,55 @@ svmx__replica *svmx__replica_find(const svmx__want *want) {
  * one. */
 static svmx__range widened(const svmx__want *want) {
     svmx__range range = want->spare_range;
-    SVMX__EACH(link, &want->buffer->replicas) {
-        const svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
+    SVMX__EACH_OVERLAP(node, &want->buffer->replicas, want->range) {
+        const svmx__replica *replica = svmx__replica_of(node);
         const svmx__range both = {svmx__min(range.begin, replica->range.begin),
                                   svmx__max(range.end, replica->range.end)};
-        if (replica->place == want->place && svmx__overlap(replica->range, want->range) &&
-            svmx__length(both) / 2 <= svmx__length(want->range))
+        if (replica->place == want->place && svmx__length(both) / 2 <= svmx__length(want->range))
             range = both;
     }
     return range;
+}
+
+/* Moves what an older replica holds into a newer one, or else off the device, and frees it. */
+static svmx_status retire(svmx__replica *old, svmx__replica *heir) {
+    svmx__directory *directory = &old->buffer->directory;
+    const svmx__site site = {old->place, old};
+    if (old->place != SVMX__IMAGE) {
+        svmx__buffer_touch(old->buffer);
+        SVMX__TRY(svmx__directory_move(directory, svmx__intersection(old->range, heir->range), site, heir));
+        SVMX__TRY(svmx__directory_evict(directory, old->range, site));
+    }
+    svmx__replica_drop(old, svmx__block_supersede);
+    return SVMX_OK;
+}
+
+/*
+ * A window that slides leaves a sliver of current bytes in each replica behind it. So where a new replica
+ * lies over more than one layer of others, those that are mostly stale go. Much larger ones wait for their
+ * equals.
+ */
+static svmx_status thin_out(svmx__replica *made) {
+    const size_t size = svmx__length(made->range);
+    size_t beneath = 0;
+    SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
+        if (node != &made->node && svmx__replica_of(node)->place == made->place)
+            beneath += svmx__length(svmx__intersection(node->range, made->range));
+    }
+    if (beneath <= size)
+        return SVMX_OK;
+    SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
+        svmx__replica *old = svmx__replica_of(node);
+        if (old->place != made->place || old->stamp == made->stamp || svmx__length(old->range) / 8 > size ||
+            svmx__replica_tenancy(old) == SVMX__STUCK)
+            continue;
+        const size_t current =
+            old->place == SVMX__IMAGE
+                ? 0
+                : svmx__directory_stored(&old->buffer->directory, old->range, (svmx__site){old->place, old});
+        SVMX__TRY(current <= svmx__length(old->range) / 2 ? retire(old, made) : SVMX_OK);
+    }
+    return SVMX_OK;
 }
 
 svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__block *block,
@@ -89,11 +133,20 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
         svmx__block_free(block);
         return SVMX__NO_MEMORY();
     }
-    *replica = (svmx__replica){want->buffer, want->device, want->place, want->range, origin, block};
-    svmx__link_append(&want->buffer->replicas, &replica->in_buffer);
+    *replica = (svmx__replica){.buffer = want->buffer,
+                               .device = want->device,
+                               .place = want->place,
+                               .origin = origin,
+                               .block = block,
+                               .fresh = true};
+    svmx__tree_insert(&want->buffer->replicas, &replica->node, want->range);
+    svmx__link_init(&replica->in_crumbs);
+    if (svmx__length(want->range) < CRUMB)
+        svmx__link_append(&want->buffer->crumbs, &replica->in_crumbs);
     svmx__link_init(&replica->in_device);
     svmx__replica_stamp(replica);
     *made = replica;
+    (void)thin_out(replica); /* if it fails, the old replicas stay */
     return SVMX_OK;
 }
 
@@ -102,12 +155,11 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
  * any budget. So a buffer keeps only its newest few of those at a place.
  */
 static svmx_status limit_crumbs(const svmx__want *want) {
-    enum { CRUMB = 16384, MOST_CRUMBS = 128 };
     svmx__replica *oldest = NULL;
     size_t count = 0;
-    SVMX__EACH(link, &want->buffer->replicas) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
-        if (replica->place != want->place || svmx__length(replica->range) >= CRUMB || replica->leases)
+    SVMX__EACH(link, &want->buffer->crumbs) {
+        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_crumbs);
+        if (replica->place != want->place || replica->leases)
             continue;
         count++;
         oldest = oldest && oldest->stamp <= replica->stamp ? oldest : replica;
@@ -173,23 +225,24 @@ svmx__tenancy svmx__replica_tenancy(const svmx__replica *replica) {
                                    (svmx__site){replica->place, svmx__unconst(replica)});
 }
 
-void svmx__replica_supersede(const svmx__replica *replica) {
-    SVMX__EACH(link, &replica->buffer->replicas) {
-        svmx__replica *other = SVMX__OWNER(link, svmx__replica, in_buffer);
+void svmx__replica_supersede(svmx__replica *replica) {
+    if (!replica || !replica->fresh)
+        return;
+    replica->fresh = false;
+    SVMX__EACH_OVERLAP(node, &replica->buffer->replicas, replica->range) {
+        svmx__replica *other = svmx__replica_of(node);
         if (other->place == replica->place && other->stamp != replica->stamp &&
-            svmx__overlap(other->range, replica->range) && svmx__replica_tenancy(other) == SVMX__EMPTY)
-            svmx__replica_drop(other, false);
+            svmx__replica_tenancy(other) == SVMX__EMPTY)
+            svmx__replica_drop(other, svmx__block_supersede);
     }
 }
 
-void svmx__replica_drop(svmx__replica *replica, bool keep_block) {
-    if (keep_block && replica->place != SVMX__IMAGE)
-        svmx__block_spare(replica->block);
-    else
-        svmx__block_free(replica->block);
+void svmx__replica_drop(svmx__replica *replica, void (*dispose)(svmx__block *block)) {
+    dispose(replica->block);
     svmx__block_free(replica->cards);
     replica->device->updated -= replica->updated;
-    svmx__link_remove(&replica->in_buffer);
+    svmx__tree_remove(&replica->buffer->replicas, &replica->node);
+    svmx__link_remove(&replica->in_crumbs);
     svmx__link_remove(&replica->in_device);
     free(replica);
 }

@@ -13,10 +13,13 @@
 #define SVMX__IMAGE UINT32_MAX
 
 typedef struct svmx__replica {
+    union {
+        svmx__node node; /* among its buffer's */
+        svmx__range range;
+    };
     svmx__buffer *buffer;
     svmx__device *device;
     unsigned place;
-    svmx__range range;
     size_t origin; /* the offset in the buffer of the block's first byte */
     svmx__block *block;
     svmx__block
@@ -24,10 +27,15 @@ typedef struct svmx__replica {
     svmx_image_format format;
     bool stale;   /* an image whose range has changed */
     bool updated; /* so its device needs merge scratch */
+    bool fresh;   /* no access has used it yet */
     unsigned leases;
     uint64_t stamp;
-    svmx__link in_buffer, in_device;
+    svmx__link in_crumbs, in_device;
 } svmx__replica;
+
+static inline svmx__replica *svmx__replica_of(svmx__node *node) {
+    return (svmx__replica *)node;
+}
 
 /* What an access needs of a replica. */
 typedef struct svmx__want {
@@ -63,11 +71,12 @@ void svmx__replica_stamp(svmx__replica *replica);
 
 svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight);
 
-/* Frees the replicas around a new one that hold nothing any more. */
-void svmx__replica_supersede(const svmx__replica *replica);
+/* After an access. If it was a replica's first, frees those around it that hold nothing any more. NULL is
+ * ignored. */
+void svmx__replica_supersede(svmx__replica *replica);
 
-/* Forgets a replica that the directory does not name. */
-void svmx__replica_drop(svmx__replica *replica, bool keep_block);
+/* Forgets a replica that the directory does not name, and gives its block to `dispose`. */
+void svmx__replica_drop(svmx__replica *replica, void (*dispose)(svmx__block *block));
 
 svmx__tenancy svmx__replica_tenancy(const svmx__replica *replica);
 

@@ -25,6 +25,14 @@ svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *a
                  : SVMX_OK;
 }
 
+void svmx__condition_init(pthread_cond_t *condition) {
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &clock);
+    pthread_condattr_destroy(&clock);
+}
+
 /* Leaves the core to its other hardware thread for a moment. */
 static void relax(void) {
 #ifdef __x86_64__
@@ -93,6 +101,17 @@ svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task) {
     const svmx_status status = svmx__failure_report(task->failure);
     svmx__task_release(task);
     return status;
+}
+
+void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, uint64_t nanoseconds) {
+    const struct timespec until = svmx__timespec(svmx__now() + nanoseconds);
+    svmx__task_want(svmx__task_retain(task));
+    svmx__scheduler_run(scheduler);
+    task->awaited = true;
+    while (!svmx__task_done(task) &&
+           pthread_cond_timedwait(&scheduler->progress, scheduler->lock, &until) == 0)
+        continue;
+    svmx__task_release(task);
 }
 
 void svmx__scheduler_drain(svmx__scheduler *scheduler) {
@@ -166,7 +185,7 @@ void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task) {
 
 void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer) {
     pthread_mutex_init(&scheduler->own_lock, NULL);
-    pthread_cond_init(&scheduler->progress, NULL);
+    svmx__condition_init(&scheduler->progress);
     pthread_cond_init(&scheduler->work, NULL);
     scheduler->lock = scheduler->serial ? &svmx__driver_lock : &scheduler->own_lock;
     scheduler->observer = observer;

@@ -20,6 +20,9 @@ struct svmx__scheduler {
     svmx__failure *failure; /* the first since the last sync */
     uint64_t submitted, ended;
     size_t tasks; /* in memory */
+    size_t live_count;
+    unsigned stalls;           /* waits for the backlog that saw no progress, since it was last small */
+    atomic_bool shares_queues; /* the user may put commands in a queue, which can wait for the user in turn */
     pthread_t *workers;
     size_t worker_count, worker_limit, idle_workers, job_count;
     bool serial; /* the driver allows one call at a time in the whole process */
@@ -49,7 +52,10 @@ void svmx__scheduler_run(svmx__scheduler *scheduler);
 /* Waits without the lock, and reports the task's failure. Anything may change meanwhile. */
 svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task);
 
-/* Likewise, for all tasks submitted so far. */
+/* Waits likewise, but for no longer than that. */
+void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, uint64_t nanoseconds);
+
+/* Waits for all tasks submitted so far. */
 void svmx__scheduler_drain(svmx__scheduler *scheduler);
 
 /* With `spin`, polls without the lock for that long, or until `flag` is set. */
@@ -63,6 +69,13 @@ void svmx__driver_leave(svmx__scheduler *scheduler);
 
 /* The lock that all serial contexts share. Discovery holds it too, since it cannot know the driver yet. */
 extern pthread_mutex_t svmx__driver_lock;
+
+/* A condition whose deadlines are by svmx__now(). */
+void svmx__condition_init(pthread_cond_t *condition);
+
+static inline struct timespec svmx__timespec(uint64_t nanoseconds) {
+    return (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
+}
 
 /* Starts a thread that takes no signals. */
 svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *argument);

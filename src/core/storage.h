@@ -19,6 +19,7 @@ typedef struct svmx__block {
     cl_mem memory; /* one of these two */
     char *svm;
     uint64_t serial; /* unique in its context; 0 for one that is not counted */
+    bool superseded; /* it is dying because a newer replica took over */
     svmx__hazard hazard;
     svmx__link link; /* among its device's spare or dying blocks */
 } svmx__block;

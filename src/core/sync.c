@@ -16,14 +16,16 @@ static svmx_status end_epochs(svmx_context *context) {
 static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
-        SVMX__EACH(each, &buffer->replicas) {
-            svmx__hazard_settle(&SVMX__OWNER(each, svmx__replica, in_buffer)->block->hazard);
+        SVMX__EACH_MARKED(segment, &buffer->directory.map) {
+            SVMX__EACH_OVERLAP(node, &buffer->replicas, segment->range) {
+                svmx__hazard_settle(&svmx__replica_of(node)->block->hazard);
+            }
         }
         if (!svmx__directory_compact(&buffer->directory))
             svmx__link_remove(link);
     }
     for (unsigned d = 0; d < context->count; d++)
-        svmx__blocks_free_spares(&context->devices[d]);
+        svmx__blocks_free_spares(&context->devices[d], SIZE_MAX);
     svmx__reap(context);
 }
 
@@ -53,10 +55,8 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     svmx__deps deps = {0};
     svmx__task *task;
     svmx__directory_pending(&use.buffer->directory, use.reach, &deps);
-    SVMX__EACH(link, &use.buffer->replicas) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
-        if (svmx__overlap(replica->range, use.reach))
-            svmx__hazard_order(&replica->block->hazard, true, &deps);
+    SVMX__EACH_OVERLAP(node, &use.buffer->replicas, use.reach) {
+        svmx__hazard_order(&svmx__replica_of(node)->block->hazard, true, &deps);
     }
     SVMX__TRY(svmx__task_join(&context->scheduler, &deps, NULL, &task));
     return svmx__scheduler_wait(&context->scheduler, task);
@@ -97,10 +97,9 @@ static svmx_status evict(svmx_context *context, const void *pointer, size_t size
     svmx__buffer *buffer;
     svmx__range range;
     SVMX__TRY(svmx__buffer_find(context, pointer, size, &buffer, &range));
-    SVMX__EACH(link, &buffer->replicas) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_buffer);
-        const svmx__range part = {svmx__max(range.begin, replica->range.begin),
-                                  svmx__min(range.end, replica->range.end)};
+    SVMX__EACH_OVERLAP(node, &buffer->replicas, range) {
+        svmx__replica *replica = svmx__replica_of(node);
+        const svmx__range part = svmx__intersection(range, replica->range);
         if (part.begin < part.end && (device == SVMX_ALL_DEVICES || device == replica->device->index) &&
             svmx__replica_tenancy(replica) != SVMX__STUCK)
             SVMX__TRY(svmx__replica_evict(replica, part));

@@ -117,6 +117,7 @@ static void connect(svmx__task *task, svmx__task *parent) {
         task->wanted = true;
     } else {
         task->number = ++task->scheduler->submitted;
+        task->scheduler->live_count++;
         svmx__link_append(&task->scheduler->live, &task->live);
     }
     task->scheduler->observer->submitted(task);
@@ -239,6 +240,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
             spoil(parent, task->failure);
         else if (task->failure)
             tell_sync(task);
+        scheduler->live_count -= !parent;
         svmx__link_remove(&task->live);
         atomic_store_explicit(&task->done, true, memory_order_release);
         if (task->awaited)

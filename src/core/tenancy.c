@@ -79,12 +79,32 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
     return SVMX_OK;
 }
 
+svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from,
+                                 void *store) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        svmx__segment_settle(&directory->map, segment);
+        if (svmx__segment_arrived(segment, from) && svmx__covers(range, segment->range) &&
+            !segment->epoch.members)
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
+                                            (svmx__site){from.place, store}, "a newer replica takes it"));
+    }
+    return SVMX_OK;
+}
+
+size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site) {
+    size_t bytes = 0;
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        bytes += svmx__segment_arrived(segment, site) ? svmx__length(segment->range) : 0;
+    }
+    return bytes;
+}
+
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
     size_t bytes = 0;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_has(segment, place))
-            bytes += svmx__min(segment->range.end, range.end) - svmx__max(segment->range.begin, range.begin);
+            bytes += svmx__length(svmx__intersection(segment->range, range));
     }
     return bytes;
 }

@@ -133,8 +133,9 @@ svmx_status svmx_merge_create(svmx_context *context, const char *source, size_t 
 static bool still_used(const svmx_merge *merge) {
     const svmx_context *context = merge->context;
     bool used = false;
-    for (size_t b = 0; b < context->buffer_count; b++)
-        used |= svmx__directory_drop_merge(&context->buffers[b]->directory, merge);
+    SVMX__EACH_NODE(node, &context->buffers) {
+        used |= svmx__directory_drop_merge(&SVMX__OWNER(node, svmx__buffer, node)->directory, merge);
+    }
     return used;
 }
 
