@@ -24,6 +24,7 @@ sources = files(
   'core/home.c',
   'core/hostwork.c',
   'core/image.c',
+  'core/image_watch.c',
   'core/info.c',
   'core/kernel.c',
   'core/kernel_task.c',

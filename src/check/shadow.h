@@ -21,7 +21,7 @@ typedef struct svmx__shadow {
     enum {
         SVMX__UNWATCHED,
         SVMX__SHADOWED,
-        SVMX__IN_PLACE, /* it holds pointers, so the kernel must have the real thing */
+        SVMX__IN_PLACE, /* the kernel must have the real thing, as when it holds pointers */
         SVMX__SHARED    /* it updates the bytes of the argument `with`, and uses that one's shadow */
     } role;
     size_t with;

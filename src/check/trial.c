@@ -5,7 +5,7 @@
 #include "check/check.h"
 #include "check/findings.h"
 #include "check/turn.h"
-#include "core/spoil.h"
+#include "core/image.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,13 +27,6 @@ typedef struct trial {
     bool in_place;   /* it writes buffers with pointers */
     bool ran, stored;
 } trial;
-
-static const svmx__parameter *parameter_of(const svmx__call *call, size_t index) {
-    const svmx__parameter *parameter = call->kernel->entries[call->device].parameters;
-    for (size_t i = 0; i < index; i++)
-        parameter += call->args[i].flags & SVMX__TRACKED ? 3 : 1;
-    return parameter;
-}
 
 /* Whether its code might print, or keep state in variables of the program. Needs the lock. */
 static bool has_effects(const svmx_program *program, const svmx__device *device) {
@@ -67,27 +60,42 @@ static void share(trial *job, size_t index) {
     }
 }
 
+static bool is_unsure_image(const svmx__call *call, size_t index) {
+    return call->args[index].kind == SVMX__ARG_IMAGE &&
+           svmx__parameter_of(call, index)->image == SVMX__MAY_WRITE;
+}
+
+/* Whether such an image may be written depends on the ranges around it, so those must be the real ones. */
+static bool meets_unsure_image(const svmx__call *call, const svmx_arg *arg) {
+    for (size_t i = 0; i < call->count; i++)
+        if (is_unsure_image(call, i) &&
+            svmx__overlap(svmx__arg_addresses(arg), svmx__arg_addresses(&call->args[i])))
+            return true;
+    return false;
+}
+
 /* Gives each argument its role. Needs the lock. */
 static void cast(trial *job) {
     const svmx__call *call = job->call;
     svmx_context *context = job->ferry.context;
     job->repeatable = !has_effects(call->kernel->program, &context->devices[call->device]);
     for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *arg = &call->args[i];
+        const svmx_arg *given = &call->args[i];
         svmx__shadow *shadow = &job->shadows[i];
+        shadow->arg = given->flags & SVMX__WRITTEN ? svmx__image_output(context, given) : *given;
+        const svmx_arg *arg = &shadow->arg;
         svmx__buffer *buffer =
             svmx__arg_is_range(arg) && arg->size > 0 ? svmx__buffer_at(context, arg->pointer) : NULL;
         const bool pointers = buffer && (buffer->flags & SVMX_ALLOC_POINTERS);
-        shadow->arg = *arg;
         shadow->slice =
             arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
         shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
         job->in_place |= pointers && arg->kind != SVMX__ARG_READ;
-        job->repeatable &= arg->kind != SVMX__ARG_MEM && !job->in_place;
+        job->repeatable &= arg->kind != SVMX__ARG_MEM && !job->in_place && !is_unsure_image(call, i);
         if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
-            parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
+            svmx__parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
             continue;
-        if (!pointers)
+        if (!pointers && !(arg->kind == SVMX__ARG_READ && meets_unsure_image(call, arg)))
             shadow->role = SVMX__SHADOWED;
         else if (arg->kind == SVMX__ARG_READ || arg->kind == SVMX__ARG_UPDATE)
             shadow->role = SVMX__IN_PLACE;
@@ -106,9 +114,15 @@ static svmx_arg stand_in(const trial *job, size_t index) {
     const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
     if (shadow->role != SVMX__SHADOWED)
         return *arg;
+    if (arg->kind == SVMX__ARG_IMAGE) {
+        svmx_arg image = *arg;
+        image.pointer = shadow->buffer + shadow->lead;
+        image.flags &= ~SVMX__SPREAD;
+        return image;
+    }
     size_t size = shadow->size - shadow->lead;
     /* The parameter may be a constant one, which has a limit. */
-    if (arg->kind == SVMX__ARG_READ && parameter_of(job->call, index)->kind == SVMX__IS_UNKNOWN)
+    if (arg->kind == SVMX__ARG_READ && svmx__parameter_of(job->call, index)->kind == SVMX__IS_UNKNOWN)
         size = svmx__min(size, arg->size);
     svmx_arg made = svmx_write(shadow->buffer + shadow->lead, size);
     made.flags = arg->flags & SVMX__TRACKED;
@@ -126,7 +140,7 @@ static svmx_arg stand_in(const trial *job, size_t index) {
 static svmx_status accuse(const trial *job, size_t index, ptrdiff_t offset) {
     const svmx__call *call = job->call;
     const svmx_arg *arg = &call->args[index];
-    const char *name = parameter_of(call, index)->name;
+    const char *name = svmx__parameter_of(call, index)->name;
     char place[192] = "";
     svmx__enter(job->ferry.context);
     const svmx__buffer *buffer = svmx__buffer_at(job->ferry.context, arg->pointer);
@@ -229,14 +243,6 @@ static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
     return commit(job);
 }
 
-/* A launch that stops with only some of its changes made has failed, as a command may. */
-static void spoil_outputs(const trial *job, svmx_status status) {
-    for (const svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++)
-        if (is_output(shadow) && svmx__length(shadow->slice) > 0)
-            svmx__spoil(job->ferry.context, (const char *)shadow->arg.pointer + shadow->slice.begin,
-                        svmx__length(shadow->slice), status);
-}
-
 static svmx_status launch(trial *job) {
     svmx_status status = SVMX_ERROR_DEVICE_MEMORY;
     svmx__enter(job->ferry.context);
@@ -251,8 +257,9 @@ static svmx_status launch(trial *job) {
     /* The plain launch knows what to do with a failed input, and what to say of one that does not fit. */
     if (!job->ran && (status == SVMX_OK || status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_BUSY))
         return svmx__launch_plain(job->call);
+    /* A launch that stops with only some of its changes made has failed, as a command may. */
     if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
-        spoil_outputs(job, status);
+        svmx__launch_spoil(job->call, status);
     if (status == SVMX_OK && job->event)
         *job->call->event = job->event;
     else

@@ -14,7 +14,7 @@ svmx_status svmx__check_wait(svmx_context *context) {
 static svmx_status take(svmx_context *context, svmx__turn *turn, const svmx__call *call) {
     SVMX__TRY(svmx__check_wait(context));
     for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
-        const svmx_arg range = arg->kind == SVMX__ARG_IMAGE ? svmx_read(arg->pointer, arg->size) : *arg;
+        const svmx_arg range = svmx__arg_range(arg);
         svmx__use use = {0};
         SVMX__TRY(svmx__arg_is_range(&range) ? svmx__use_of_arg(context, call->device, &range, NULL, &use)
                                              : SVMX_OK);

@@ -160,6 +160,36 @@ svmx_image_format svmx__arg_image_format(const svmx_arg *arg) {
     return (svmx_image_format){arg->op, arg->type, arg->stride, arg->before, arg->after};
 }
 
+svmx_arg svmx__arg_range(const svmx_arg *arg) {
+    if (arg->kind != SVMX__ARG_IMAGE)
+        return *arg;
+    return make(arg->flags & SVMX__WRITTEN ? SVMX__ARG_WRITE : SVMX__ARG_READ, arg->pointer, arg->size);
+}
+
+svmx_arg svmx__arg_touched(const svmx_arg *arg) {
+    svmx_arg range = svmx__arg_range(arg);
+    if (arg->kind == SVMX__ARG_SHARDED || arg->kind == SVMX__ARG_APPEND)
+        return make(SVMX__ARG_WRITE, arg->pointer, arg->size);
+    if (!svmx__arg_is_range(&range))
+        return svmx_read(NULL, 0);
+    if ((arg->flags & SVMX__PART) && arg->size > 0) {
+        range.pointer = (const char *)arg->pointer + arg->before;
+        range.size = arg->after - arg->before;
+        range.flags &= ~SVMX__PART;
+    }
+    return range;
+}
+
+size_t svmx__arg_parameters(const svmx_arg *arg) {
+    if (arg->flags & SVMX__LARGE)
+        return SVMX__LARGE_PIECES + 1;
+    if (arg->flags & SVMX__TRACKED)
+        return 3;
+    if (arg->kind == SVMX__ARG_SHARDED)
+        return SVMX__SHARDED_PARAMETERS;
+    return arg->kind == SVMX__ARG_APPEND ? 2 : 1;
+}
+
 svmx_arg svmx_value(const void *value, size_t size) {
     return make(SVMX__ARG_VALUE, value, size);
 }

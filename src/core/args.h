@@ -28,9 +28,14 @@ enum svmx__flag {
     SVMX__WIDE_ELEMENTS = 2,
     SVMX__OWN_MERGE = 4,
     SVMX__LARGE = 8,
-    SVMX__SLICED = 16, /* by `stride`, with a halo of `before` and `after`. No layer sees it */
-    SVMX__PART = 32    /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
+    SVMX__SLICED = 16,  /* by `stride`, with a halo of `before` and `after`. No layer sees it */
+    SVMX__PART = 32,    /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
+    SVMX__WRITTEN = 64, /* an image whose parameter is known to be `write_only` or `read_write` */
+    SVMX__SPREAD = 128  /* an image of a launch that other devices run too */
 };
+
+/* These agree with the prelude. */
+enum { SVMX__LARGE_PIECES = 16, SVMX__SHARDED_PARAMETERS = 3 };
 
 static inline bool svmx__arg_is_range(const svmx_arg *arg) {
     return arg->kind >= SVMX__ARG_READ && arg->kind <= SVMX__ARG_UPDATE;
@@ -41,6 +46,15 @@ svmx_status svmx__arg_check(const svmx_arg *arg);
 
 /* Likewise for svmx_acquire(). */
 svmx_status svmx__arg_check_lent(const svmx_arg *range);
+
+/* An image as the read or write of its range. Any other argument is itself. */
+svmx_arg svmx__arg_range(const svmx_arg *arg);
+
+/* The bytes of buffers that an argument touches, as a plain range; or an empty read. */
+svmx_arg svmx__arg_touched(const svmx_arg *arg);
+
+/* The kernel's parameters that an argument fills. */
+size_t svmx__arg_parameters(const svmx_arg *arg);
 
 /* The addresses that an argument names, in buffers or not. */
 static inline svmx__range svmx__arg_addresses(const svmx_arg *arg) {

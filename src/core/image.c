@@ -1,8 +1,7 @@
-/* Read-only images over a range. A device keeps each one, and refreshes it from its replica when it is stale.
- */
+#include "core/image.h"
+
 #include "core/block.h"
 #include "core/evict.h"
-#include "core/launch.h"
 
 #include <stdlib.h>
 
@@ -25,15 +24,32 @@ svmx_status svmx__image_check(const svmx__device *device, const svmx_arg *arg) {
     return SVMX_OK;
 }
 
-static svmx_status create(svmx__device *device, const svmx_image_format *format, size_t size, cl_mem *image) {
+svmx_arg svmx__image_output(const svmx_context *context, const svmx_arg *arg) {
+    const svmx_image_format format = svmx__arg_image_format(arg);
+    const svmx__buffer *buffer = svmx__buffer_at(context, arg->pointer);
+    void *pointer = svmx__unconst(arg->pointer);
+    size_t region[3];
+    svmx__image_region(&format, region);
+    const size_t pixel = arg->size / svmx__max(region[0], 1) / region[1] / region[2];
+    const svmx_arg stores = svmx_update_wide(pointer, arg->size, SVMX_STORE_ANY, pixel);
+    svmx__rule rule;
+    if ((arg->flags & SVMX__SPREAD) && buffer && !(buffer->flags & SVMX_ALLOC_POINTERS) &&
+        svmx__arg_rule(&stores, &rule) == SVMX_OK)
+        return svmx__arg_in_round(stores, arg->reserved);
+    return svmx_write(pointer, arg->size);
+}
+
+static svmx_status create(svmx__device *device, const svmx_image_format *format, size_t size, bool writable,
+                          cl_mem *image) {
     const cl_image_format pixel = {format->channel_order, format->channel_type};
     const cl_image_desc shape = shape_of(format);
     cl_int code;
-    *image = clCreateImage(device->cl, CL_MEM_READ_ONLY, &pixel, &shape, NULL, &code);
+    *image = clCreateImage(device->cl, writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY, &pixel, &shape, NULL,
+                           &code);
     SVMX__TRY(code == CL_IMAGE_FORMAT_NOT_SUPPORTED || code == CL_INVALID_IMAGE_FORMAT_DESCRIPTOR ||
                       code == CL_INVALID_IMAGE_SIZE
-                  ? SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "device %u has no image of that format or size",
-                               device->index)
+                  ? SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "device %u has no %simage of that format or size",
+                               device->index, writable ? "writable " : "")
                   : svmx__opencl_status(code, "clCreateImage", device->index));
     size_t bytes = 0;
     svmx_status status =
@@ -54,7 +70,7 @@ static svmx_status make(const svmx__want *want, const svmx_image_format *format,
         return SVMX__NO_MEMORY();
     /* It is a cl_mem, which is all that binding and releasing need. */
     *block = (svmx__block){.storage = &svmx__fallback_copy, .device = want->device, .size = size};
-    const svmx_status status = create(want->device, format, size, &block->memory);
+    const svmx_status status = create(want->device, format, size, want->writes, &block->memory);
     if (status != SVMX_OK) {
         free(block);
         return status;
@@ -66,71 +82,108 @@ static svmx_status make(const svmx__want *want, const svmx_image_format *format,
     return SVMX_OK;
 }
 
-typedef struct refresh_task {
-    svmx__task task;
-    svmx__address from;
-    cl_mem source, image;
-    size_t region[3];
-} refresh_task;
-
-static svmx_status run(svmx__task *task) {
-    refresh_task *job = (refresh_task *)task;
-    const size_t origin[3] = {0};
-    SVMX__TRY(job->from.block->storage->expose(job->from.block, &job->source));
-    return SVMX__CL(task->lane->device, clEnqueueCopyBufferToImage, task->lane->queue, job->source,
-                    job->image, job->from.offset, origin, job->region, 0, NULL, &task->event);
-}
-
-static void end(svmx__task *task) {
-    const refresh_task *job = (refresh_task *)task;
-    if (job->source)
-        (void)clReleaseMemObject(job->source);
-}
-
-static svmx_status refresh(svmx__replica *image, svmx__use *use, bool tight) {
-    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
-    svmx_context *context = image->buffer->context;
-    svmx__access access = {context, image->device->index, use, 1, .tight = tight};
-    svmx__deps deps = {0};
-    use->bound = true; /* so that the first pixel is aligned */
-    SVMX__TRY(svmx__access_prepare(&access));
-    svmx__access_gather(&access, &deps);
-    svmx__hazard_order(&image->block->hazard, true, &deps);
-    refresh_task *job =
-        svmx__task_new(&context->scheduler, &type, sizeof *job, &image->device->lanes[SVMX__COMPUTE], &deps);
-    if (!job)
-        return SVMX_ERROR_HOST_MEMORY;
-    job->task.label = (svmx__label){SVMX__WORK_WITHIN, "image", image->buffer, svmx__length(image->range)};
-    job->from = svmx__use_address(use);
-    job->image = image->block->memory;
-    job->region[0] = image->format.width;
-    job->region[1] = svmx__max(image->format.height, 1);
-    job->region[2] = svmx__max(image->format.depth, 1);
-    svmx__task_submit(&job->task, NULL);
-    svmx__hazard_record(&image->block->hazard, true, &job->task);
-    svmx__access_commit(&access, &job->task);
-    image->stale = false;
-    return SVMX_OK;
-}
-
-svmx_status svmx__image_prepare(svmx__device *device, const svmx_arg *arg, bool tight,
-                                svmx__replica **image) {
-    const svmx_image_format format = svmx__arg_image_format(arg);
-    svmx__use use;
-    SVMX__TRY(
-        svmx__use_init(device->context, arg->pointer, arg->size, SVMX__READ, "an image shows it", &use));
-    SVMX__TRY(svmx__holds_check(use.buffer, &use.request, device->index, false));
-    const svmx__want want = {use.buffer, device, SVMX__IMAGE, use.reach};
-    *image = NULL;
-    SVMX__EACH_OVERLAP(node, &use.buffer->replicas, use.reach) {
+static svmx__replica *kept(const svmx__want *want, const svmx_image_format *format) {
+    SVMX__EACH_OVERLAP(node, &want->buffer->replicas, want->range) {
         svmx__replica *replica = svmx__replica_of(node);
-        if (replica->place == SVMX__IMAGE && replica->device == device &&
-            replica->range.begin == want.range.begin && replica->range.end == want.range.end &&
-            memcmp(&replica->format, &format, sizeof format) == 0)
-            *image = replica;
+        if (replica->place == SVMX__IMAGE && replica->device == want->device &&
+            replica->range.begin == want->range.begin && replica->range.end == want->range.end &&
+            memcmp(&replica->format, format, sizeof *format) == 0)
+            return replica;
+    }
+    return NULL;
+}
+
+svmx_status svmx__image_find(svmx__device *device, const svmx_arg *arg, const svmx__use *use, bool writable,
+                             svmx__replica **image) {
+    const svmx_image_format format = svmx__arg_image_format(arg);
+    const svmx__want want = {use->buffer, device, SVMX__IMAGE, use->reach, .writes = writable};
+    cl_mem_flags flags = 0;
+    *image = kept(&want, &format);
+    if (*image && writable)
+        SVMX__TRY(SVMX__CL(device->index, clGetMemObjectInfo, (*image)->block->memory, CL_MEM_FLAGS,
+                           sizeof flags, &flags, NULL));
+    /* One that this launch has taken already is in a format that cannot be written. */
+    if ((flags & CL_MEM_READ_ONLY) && (*image)->stamp != device->context->clock) {
+        svmx__replica_drop(*image, svmx__block_free);
+        *image = NULL;
     }
     SVMX__TRY(*image ? SVMX_OK : make(&want, &format, image));
     svmx__replica_stamp(*image);
-    return (*image)->stale || svmx__task_failed((*image)->block->hazard.writer) ? refresh(*image, &use, tight)
-                                                                                : SVMX_OK;
+    return SVMX_OK;
+}
+
+/* Between an image and the memory that holds its range. */
+typedef struct copy_task {
+    svmx__task task;
+    svmx__address at;
+    cl_mem range, image;
+    size_t region[3];
+    bool stores;
+} copy_task;
+
+static svmx_status run(svmx__task *task) {
+    copy_task *job = (copy_task *)task;
+    const size_t origin[3] = {0};
+    SVMX__TRY(job->at.block->storage->expose(job->at.block, &job->range));
+    if (job->stores)
+        return SVMX__CL(task->lane->device, clEnqueueCopyImageToBuffer, task->lane->queue, job->image,
+                        job->range, origin, job->region, job->at.offset, 0, NULL, &task->event);
+    return SVMX__CL(task->lane->device, clEnqueueCopyBufferToImage, task->lane->queue, job->range, job->image,
+                    job->at.offset, origin, job->region, 0, NULL, &task->event);
+}
+
+static void end(svmx__task *task) {
+    const copy_task *job = (copy_task *)task;
+    if (job->range)
+        (void)clReleaseMemObject(job->range);
+}
+
+/* Either way it stands as the image's writer, so that its failure spoils the image too. */
+static copy_task *queue_copy(svmx__replica *image, const svmx__use *use, bool stores, svmx__lane *lane,
+                             svmx__deps *deps) {
+    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
+    svmx__hazard_order(&image->block->hazard, true, deps);
+    copy_task *job = svmx__task_new(lane->scheduler, &type, sizeof *job, lane, deps);
+    if (!job)
+        return NULL;
+    job->task.label = (svmx__label){SVMX__WORK_WITHIN, "image", image->buffer, svmx__length(image->range)};
+    job->at = svmx__use_address(use);
+    job->image = image->block->memory;
+    job->stores = stores;
+    svmx__image_region(&image->format, job->region);
+    svmx__task_submit(&job->task, NULL);
+    svmx__hazard_record(&image->block->hazard, true, &job->task);
+    return job;
+}
+
+svmx_status svmx__image_refresh(svmx__replica *image, const svmx__use *use, bool tight) {
+    if (!image->stale && !svmx__task_failed(image->block->hazard.writer))
+        return SVMX_OK;
+    /* A read would end the epoch. Joining it gives the device's own view, which nothing else may use. */
+    const bool joins = use->request.mode == SVMX__UPDATE;
+    svmx__use source = *use;
+    source.request.mode = joins ? SVMX__UPDATE : SVMX__READ;
+    source.request.reason = "an image shows it";
+    source.bound = true; /* so that the first pixel is aligned */
+    svmx__access access = {image->buffer->context, image->device->index, &source, 1, .tight = tight};
+    svmx__deps deps = {0};
+    SVMX__TRY(svmx__access_prepare(&access));
+    svmx__access_gather(&access, &deps);
+    copy_task *job = queue_copy(image, &source, false, &image->device->lanes[SVMX__COMPUTE], &deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    svmx__access_commit(&access, &job->task);
+    image->stale = joins;
+    return SVMX_OK;
+}
+
+svmx_status svmx__image_store(svmx__replica *image, const svmx__use *use, svmx__task **last) {
+    svmx__deps deps = {0};
+    svmx__deps_need(&deps, *last);
+    copy_task *job = queue_copy(image, use, true, (*last)->lane, &deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    job->task.timed = (*last)->timed;
+    *last = &job->task;
+    return SVMX_OK;
 }

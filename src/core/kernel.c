@@ -88,6 +88,11 @@ static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__paramet
     SVMX__TRY(unless_missing(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER,
                                                 sizeof qualifiers, &qualifiers, NULL)));
     parameter->constant = qualifiers & CL_KERNEL_ARG_TYPE_CONST;
+    cl_kernel_arg_access_qualifier access = CL_KERNEL_ARG_ACCESS_NONE;
+    SVMX__TRY(unless_missing(
+        clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access, NULL)));
+    if (access != CL_KERNEL_ARG_ACCESS_NONE)
+        parameter->image = access == CL_KERNEL_ARG_ACCESS_READ_ONLY ? SVMX__ONLY_READS : SVMX__WRITES;
     char scalar[sizeof parameter->type];
     const size_t length = strcspn(parameter->type, "*");
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, parameter->type);

@@ -28,6 +28,7 @@ typedef struct svmx__parameter {
     } kind;
     svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
     bool constant;    /* what it points at is const */
+    enum { SVMX__MAY_WRITE, SVMX__ONLY_READS, SVMX__WRITES } image; /* what the kernel does with an image */
     char name[48], type[48];
 } svmx__parameter;
 

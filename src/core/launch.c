@@ -4,6 +4,8 @@
 #include "core/block.h"
 #include "core/event.h"
 #include "core/evict.h"
+#include "core/image.h"
+#include "core/spoil.h"
 
 #include <stdlib.h>
 
@@ -13,6 +15,9 @@ typedef struct slot {
     svmx__use *placed;  /* in the access, unless the range is empty or a wider use stands for it */
     svmx__block *block; /* scratch memory, or an image */
     uint64_t at;        /* a tracked range's offset in its replica */
+    svmx__replica *image;
+    bool unsure;        /* nobody knows whether the kernel writes the image */
+    svmx__watch *watch; /* if so, and the image cannot be stored */
 } slot;
 
 typedef struct launch {
@@ -24,6 +29,7 @@ typedef struct launch {
     svmx__binding *bindings;
     svmx__reach reach;
     void *heap;
+    bool queued; /* the kernel is */
 } launch;
 
 enum { FEW = 12 };
@@ -46,7 +52,7 @@ static svmx_status find_ranges(launch *job) {
     const char *name = call->kernel->entries[call->device].name;
     for (size_t i = 0; i < call->count; i++) {
         const svmx_arg *arg = &call->args[i];
-        const svmx_arg range = arg->kind == SVMX__ARG_IMAGE ? svmx_read(arg->pointer, arg->size) : *arg;
+        const svmx_arg range = svmx__arg_range(arg);
         svmx__use *use = &job->slots[i].use;
         job->slots[i] = (slot){0};
         svmx_status status = svmx__arg_is_range(&range) ? svmx__use_of_arg(job->access.context, call->device,
@@ -63,6 +69,41 @@ static svmx_status find_ranges(launch *job) {
                 return status;
             }
         }
+    }
+    return SVMX_OK;
+}
+
+/* Sets `*can` to whether the launch would be allowed to write an image that it so far reads. */
+static svmx_status can_store(const launch *job, const slot *image, bool *can) {
+    svmx__buffer *buffer = image->use.buffer;
+    svmx__request write = image->use.request;
+    write.mode = SVMX__WRITE;
+    *can = !(buffer->flags & SVMX_READ_ONLY);
+    for (const slot *other = job->slots; other < job->slots + job->call->count; other++)
+        *can &= other == image || other->use.buffer != buffer ||
+                !svmx__overlap(other->use.request.range, write.range);
+    if (!*can)
+        return SVMX_OK;
+    const svmx_status held = svmx__holds_check(buffer, &write, job->call->device, false);
+    SVMX__TRY(held == SVMX_ERROR_BUSY ? SVMX_OK : held);
+    *can = held == SVMX_OK && svmx__file_admit(&buffer->home, write.range, true) == SVMX_OK;
+    return SVMX_OK;
+}
+
+/* Gives each image that the kernel may write the use that stores it. */
+static svmx_status find_outputs(launch *job) {
+    const svmx__call *call = job->call;
+    for (size_t i = 0; i < call->count; i++) {
+        const svmx_arg *arg = &call->args[i];
+        slot *here = &job->slots[i];
+        bool stores = arg->flags & SVMX__WRITTEN;
+        here->unsure = arg->kind == SVMX__ARG_IMAGE && svmx__parameter_of(call, i)->image == SVMX__MAY_WRITE;
+        SVMX__TRY(here->unsure ? can_store(job, here, &stores) : SVMX_OK);
+        if (!stores)
+            continue;
+        const svmx_arg output = svmx__image_output(job->access.context, arg);
+        SVMX__TRY(
+            svmx__use_of_arg(job->access.context, call->device, &output, reason_for(&output), &here->use));
     }
     return SVMX_OK;
 }
@@ -94,10 +135,11 @@ static void collect_uses(launch *job) {
     for (size_t i = 0; i < job->call->count; i++) {
         const svmx_arg *arg = &job->call->args[i];
         slot *here = &job->slots[i];
-        if (arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_SCRATCH) {
-            access->extra += svmx__min(arg->size, SIZE_MAX / 1024);
+        const bool extra = arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_SCRATCH;
+        access->extra += extra ? svmx__min(arg->size, SIZE_MAX / 1024) : 0;
+        if (extra && (!here->use.buffer || here->use.request.mode == SVMX__READ)) {
             here->use.bound = false;
-        } else if (points(here)) {
+        } else if (points(here) && !extra) {
             pointer_modes |= 1U << here->use.request.mode;
         } else if (svmx__length(here->use.request.range) > 0) {
             here->placed = &access->uses[access->count++];
@@ -108,15 +150,25 @@ static void collect_uses(launch *job) {
         add_pointed_at(job, pointer_modes == 1U << SVMX__READ ? SVMX__READ : SVMX__WRITE);
 }
 
+static svmx_status claim_image(const launch *job, const svmx_arg *arg, slot *here) {
+    SVMX__TRY(svmx__holds_check(here->use.buffer, &here->use.request, job->call->device, false));
+    svmx_status status =
+        svmx__image_find(job->device, arg, &here->use, here->placed || here->unsure, &here->image);
+    /* No kernel writes such a format. */
+    if (status == SVMX_ERROR_UNSUPPORTED && here->unsure)
+        status = svmx__image_find(job->device, arg, &here->use, false, &here->image);
+    SVMX__TRY(status);
+    here->block = here->image->block;
+    return svmx__image_refresh(here->image, &here->use, job->access.tight);
+}
+
 static svmx_status claim_extras(launch *job) {
     for (size_t i = 0; i < job->call->count; i++) {
         const svmx_arg *arg = &job->call->args[i];
         /* Scratch never travels, and a cl_mem is the cheapest to make. */
         const svmx__storage *storage = &svmx__fallback_copy;
-        svmx__replica *image;
         if (arg->kind == SVMX__ARG_IMAGE) {
-            SVMX__TRY(svmx__image_prepare(job->device, arg, job->access.tight, &image));
-            job->slots[i].block = image->block;
+            SVMX__TRY(claim_image(job, arg, &job->slots[i]));
         } else if (arg->kind == SVMX__ARG_SCRATCH && arg->size > 0) {
             if (arg->size > svmx__largest_block(job->device, storage))
                 return SVMX__FAIL(
@@ -181,12 +233,40 @@ static size_t bind_all(launch *job) {
 /* Orders the kernel on its images and scratch if `deps` is given, else records it. */
 static void touch_extras(const launch *job, svmx__deps *deps, svmx__task *task) {
     for (size_t i = 0; i < job->call->count; i++) {
-        svmx__block *block = job->slots[i].block;
-        const bool writes = job->call->args[i].kind == SVMX__ARG_SCRATCH;
-        if (block && deps && !writes)
-            svmx__deps_need(deps, block->hazard.writer);
-        svmx__block_touch(block, writes, deps, task);
+        const slot *here = &job->slots[i];
+        const bool writes = !here->image || here->placed || here->unsure;
+        if (here->image && deps)
+            svmx__deps_need(deps, here->block->hazard.writer);
+        if (here->image && task)
+            here->image->stale |= writes;
+        svmx__block_touch(here->block, writes, deps, task);
     }
+}
+
+/* Queues what must follow the kernel for its images, and ends the access with the last of it. */
+static svmx_status conclude(launch *job, svmx__task *kernel, svmx_event *event) {
+    slot *end = job->slots + job->call->count;
+    svmx__task *last = kernel;
+    svmx_status status = SVMX_OK;
+    for (slot *here = job->slots; here < end && status == SVMX_OK; here++) {
+        svmx__task *verdict = NULL;
+        if (here->image && here->placed)
+            status = svmx__image_store(here->image, here->placed, &last);
+        if (here->watch)
+            status = svmx__watch_end(here->watch, kernel, (size_t)(here - job->slots), &verdict);
+        if (event && verdict)
+            svmx__event_add(event, verdict);
+    }
+    svmx__access_commit(&job->access, last);
+    SVMX__TRY(status);
+    for (slot *here = job->slots; here < end; here++)
+        if (here->image && here->placed)
+            here->image->stale = here->use.request.mode == SVMX__UPDATE;
+    if (event)
+        svmx__event_add(event, kernel);
+    if (event && last != kernel)
+        svmx__event_add(event, last);
+    return SVMX_OK;
 }
 
 static svmx_status submit(launch *job, svmx__task **task) {
@@ -194,6 +274,9 @@ static svmx_status submit(launch *job, svmx__task **task) {
     svmx_context *context = job->access.context;
     svmx__lane *lane = call->event ? job->device->timed : &job->device->lanes[SVMX__COMPUTE];
     svmx__deps deps = {0};
+    for (slot *here = job->slots; here < job->slots + call->count; here++)
+        SVMX__TRY(here->unsure && !here->placed ? svmx__watch_begin(here->image, lane, &here->watch)
+                                                : SVMX_OK);
     /* Fills and twins go into the queue first, so that the kernel can follow them at once. */
     svmx__scheduler_run(&context->scheduler);
 
@@ -213,7 +296,7 @@ static svmx_status submit(launch *job, svmx__task **task) {
             first++;
         use->buffer->counters.launches += first == use;
     }
-    svmx__access_commit(&job->access, *task);
+    job->queued = true;
     return SVMX_OK;
 }
 
@@ -246,17 +329,18 @@ static svmx_status attempt(launch *job, room *few, svmx_event *event) {
     SVMX__TRY(validate(job, few));
     if (svmx__grid_is_empty(&job->grid))
         return SVMX_OK;
+    SVMX__TRY(find_outputs(job));
     collect_uses(job);
     svmx__task *task;
     svmx__access_begin(job->access.context);
     svmx_status status = claim_extras(job);
     status = status == SVMX_OK ? svmx__access_prepare(&job->access) : status;
     status = status == SVMX_OK ? submit(job, &task) : status;
-    if (status == SVMX_OK && event)
-        svmx__event_add(event, task);
-    for (size_t i = 0; i < job->call->count; i++)
-        if (job->call->args[i].kind == SVMX__ARG_SCRATCH)
-            svmx__block_spare(job->slots[i].block);
+    status = status == SVMX_OK ? conclude(job, task, event) : status;
+    for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
+        svmx__block_spare(here->image ? NULL : here->block);
+        svmx__watch_release(here->watch);
+    }
     return svmx__access_retry(&job->access, status);
 }
 
@@ -269,7 +353,21 @@ static svmx_status run(const svmx__call *call, bool for_real, svmx_event *event)
     while ((status = for_real ? attempt(&job, &few, event) : validate(&job, &few)) == SVMX__AGAIN)
         continue;
     free(job.heap);
-    return svmx__leave(context, status);
+    (void)svmx__leave(context, status);
+    if (status != SVMX_OK && job.queued)
+        svmx__launch_spoil(call, status);
+    return status;
+}
+
+void svmx__launch_spoil(const svmx__call *call, svmx_status status) {
+    svmx_context *context = call->kernel->program->context;
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        const svmx_arg range = svmx__arg_touched(arg);
+        if (range.kind != SVMX__ARG_READ)
+            svmx__spoil(context, range.pointer, range.size, status);
+        if (arg->kind == SVMX__ARG_APPEND)
+            svmx__spoil(context, arg->with, sizeof(uint32_t), status);
+    }
 }
 
 svmx_status svmx__launch_validate(const svmx__call *call) {
@@ -278,7 +376,8 @@ svmx_status svmx__launch_validate(const svmx__call *call) {
 
 svmx_status svmx__launch_plain(const svmx__call *call) {
     svmx_event *event = NULL;
-    SVMX__TRY(call->event ? svmx__event_new(call->kernel->program->context, 1, &event) : SVMX_OK);
+    SVMX__TRY(call->event ? svmx__event_new(call->kernel->program->context, call->count + 1, &event)
+                          : SVMX_OK);
     const svmx_status status = run(call, true, event);
     if (status == SVMX_OK && event)
         *call->event = event;

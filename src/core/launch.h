@@ -21,10 +21,10 @@ typedef struct svmx__call {
 
 /*
  * The way in for a user's arguments: checks each by itself, and gives those that a device gets. Nothing after
- * this has to doubt their members.
+ * this has to doubt their members. `spread` if other devices run the same launch.
  */
-svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, const svmx_arg *given, size_t count,
-                            svmx_arg *taken);
+svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, bool spread, const svmx_arg *given,
+                            size_t count, svmx_arg *taken);
 
 svmx_status svmx__launch_route(const svmx__call *call);
 
@@ -33,6 +33,20 @@ svmx_status svmx__launch_plain(const svmx__call *call);
 
 /* Refuses all that svmx__launch_plain() would refuse as bad input, and does nothing else. */
 svmx_status svmx__launch_validate(const svmx__call *call);
+
+/* Makes all that a launch could have written report the current message. */
+void svmx__launch_spoil(const svmx__call *call, svmx_status status);
+
+/* The first parameter that an argument fills, in a call that fits its kernel. */
+const svmx__parameter *svmx__parameter_of(const svmx__call *call, size_t argument);
+
+/* How many of a context's devices a schedule gives work to. */
+static inline unsigned svmx__schedule_devices(const svmx_schedule *schedule, unsigned devices) {
+    unsigned used = 0;
+    for (unsigned d = 0; d < devices; d++)
+        used += !schedule->weights || schedule->weights[d] > 0;
+    return used;
+}
 
 static inline bool svmx__grid_is_empty(const svmx_grid *grid) {
     return !grid->global[0] || (grid->dims > 1 && !grid->global[1]) || (grid->dims > 2 && !grid->global[2]);
@@ -52,11 +66,5 @@ svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_
 
 /* Refuses two uses of one launch that cannot both hold. Two updates from one address become one range. */
 svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b);
-
-/* Checks an image argument. */
-svmx_status svmx__image_check(const svmx__device *device, const svmx_arg *arg);
-
-/* Gives the current image of an argument, stamped. It may say SVMX__AGAIN. */
-svmx_status svmx__image_prepare(svmx__device *device, const svmx_arg *arg, bool tight, svmx__replica **image);
 
 #endif

@@ -25,10 +25,12 @@ svmx_status svmx__launch_route(const svmx__call *call) {
 }
 
 static bool meets_output(const svmx_arg *read, const svmx_arg *args, size_t count) {
-    for (const svmx_arg *other = args; other < args + count; other++)
-        if (svmx__arg_is_range(other) && other->kind != SVMX__ARG_READ &&
-            svmx__overlap(svmx__arg_addresses(read), svmx__arg_addresses(other)))
+    for (size_t i = 0; i < count; i++) {
+        const svmx_arg other = svmx__arg_range(&args[i]);
+        if (svmx__arg_is_range(&other) && other.kind != SVMX__ARG_READ &&
+            svmx__overlap(svmx__arg_addresses(read), svmx__arg_addresses(&other)))
             return true;
+    }
     return false;
 }
 
@@ -58,7 +60,8 @@ svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *g
     SVMX__TRY(svmx__check_device(kernel->program->context, device));
     svmx_arg few[16];
     svmx_arg *taken = count <= SVMX__COUNT(few) ? few : calloc(count, sizeof *taken);
-    svmx_status status = taken ? svmx__args_take(kernel, device, args, count, taken) : SVMX__NO_MEMORY();
+    svmx_status status =
+        taken ? svmx__args_take(kernel, device, false, args, count, taken) : SVMX__NO_MEMORY();
     if (status == SVMX_OK) {
         cut_slices(grid, taken, count);
         status = svmx__launch_route(&(svmx__call){kernel, device, *grid, taken, count, event, false});

@@ -4,6 +4,7 @@
  */
 #include "core/launch.h"
 
+#include "core/image.h"
 #include "merge/kernels.h"
 
 static svmx_status check_local_size(const svmx__entry *entry, const svmx__device *device,
@@ -160,10 +161,6 @@ static svmx_status check_arg(const svmx__call *call, const svmx_arg *arg, cl_uin
     }
 }
 
-static cl_uint parameters_of(const svmx_arg *arg) {
-    return arg->flags & SVMX__TRACKED ? 3 : 1;
-}
-
 static svmx_status take(const svmx_arg *given, unsigned device, svmx_arg *taken) {
     SVMX__TRY(svmx__arg_check(given));
     if (given->kind == SVMX__ARG_PER_DEVICE && given->pointer) {
@@ -176,23 +173,35 @@ static svmx_status take(const svmx_arg *given, unsigned device, svmx_arg *taken)
     return SVMX_OK;
 }
 
-svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, const svmx_arg *given, size_t count,
-                            svmx_arg *taken) {
-    for (size_t i = 0; i < count; i++) {
+svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, bool spread, const svmx_arg *given,
+                            size_t count, svmx_arg *taken) {
+    const svmx__entry *entry = &kernel->entries[device];
+    for (size_t i = 0, index = 0; i < count; index += svmx__arg_parameters(&taken[i++])) {
         const svmx_status status = take(&given[i], device, &taken[i]);
         if (status != SVMX_OK) {
-            svmx__say_first("kernel %s, argument %zu: ", kernel->entries[device].name, i);
+            svmx__say_first("kernel %s, argument %zu: ", entry->name, i);
             return status;
         }
+        if (taken[i].kind != SVMX__ARG_IMAGE || index >= entry->count)
+            continue;
+        taken[i].flags |= entry->parameters[index].image == SVMX__WRITES ? SVMX__WRITTEN : 0;
+        taken[i].flags |= spread ? SVMX__SPREAD : 0;
     }
     return SVMX_OK;
+}
+
+const svmx__parameter *svmx__parameter_of(const svmx__call *call, size_t argument) {
+    const svmx__parameter *parameter = call->kernel->entries[call->device].parameters;
+    for (size_t i = 0; i < argument; i++)
+        parameter += svmx__arg_parameters(&call->args[i]);
+    return parameter;
 }
 
 svmx_status svmx__signature_check(const svmx__call *call) {
     const svmx__entry *entry = &call->kernel->entries[call->device];
     size_t filled = 0;
     for (size_t i = 0; i < call->count; i++)
-        filled += parameters_of(&call->args[i]);
+        filled += svmx__arg_parameters(&call->args[i]);
     if (filled != entry->count) {
         bool expands = filled != call->count;
         for (cl_uint i = 0; i < entry->count; i++)
@@ -204,9 +213,8 @@ svmx_status svmx__signature_check(const svmx__call *call) {
                                      : "");
     }
     size_t local_memory = entry->info.local_memory;
-    cl_uint index = 0;
-    for (size_t i = 0; i < call->count; index += parameters_of(&call->args[i++])) {
-        const svmx_status status = check_arg(call, &call->args[i], index, &local_memory);
+    for (size_t i = 0, index = 0; i < call->count; index += svmx__arg_parameters(&call->args[i++])) {
+        const svmx_status status = check_arg(call, &call->args[i], (cl_uint)index, &local_memory);
         if (status != SVMX_OK) {
             svmx__say_first("kernel %s, argument %zu: ", entry->name, i);
             return status;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* These agree with large.cl. */
-enum { PIECES = 16, LARGEST_ELEMENT = 128, WHOLE = 63 };
+enum { PIECES = SVMX__LARGE_PIECES, LARGEST_ELEMENT = 128, WHOLE = 63 };
 
 static svmx_status choose_shift(const svmx__device *device, const svmx__use *use, uint32_t *shift) {
     const size_t size = svmx__length(use->reach);
@@ -76,17 +76,16 @@ static svmx_status expand(const svmx__call *call, const svmx_arg *arg, size_t pa
 
 static svmx_status launch(const svmx__call *call, svmx_arg *args, uint32_t *shifts) {
     svmx__call plain = *call;
-    size_t extra = 0; /* parameters that tracked arguments fill besides their first */
+    size_t parameter = 0;
     plain.args = args;
     plain.count = 0;
-    for (size_t i = 0; i < call->count; i++) {
+    for (size_t i = 0; i < call->count; parameter += svmx__arg_parameters(&call->args[i++])) {
         const svmx_arg *arg = &call->args[i];
         if (!(arg->flags & SVMX__LARGE)) {
             args[plain.count++] = *arg;
-            extra += arg->flags & SVMX__TRACKED ? 2 : 0;
             continue;
         }
-        const svmx_status status = expand(call, arg, plain.count + extra, &shifts[i], &args[plain.count]);
+        const svmx_status status = expand(call, arg, parameter, &shifts[i], &args[plain.count]);
         if (status != SVMX_OK) {
             svmx__say_first("kernel %s, argument %zu: ", call->kernel->entries[call->device].name, i);
             return status;

@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { SLOT = 16, PARAMETERS = 3 }; /* as in sharded.cl */
+enum { SLOT = 16, PARAMETERS = SVMX__SHARDED_PARAMETERS }; /* as in sharded.cl */
 
 typedef struct sharded {
     const svmx__call *call;

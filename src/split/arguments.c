@@ -1,5 +1,4 @@
 /* What each share of a split launch gets of the arguments. */
-#include "core/spoil.h"
 #include "split/plan.h"
 
 #include <stdlib.h>
@@ -41,9 +40,10 @@ svmx_status svmx__split_take_args(svmx__plan *plan, bool *sliced) {
     if (!plan->taken)
         return SVMX__NO_MEMORY();
     plan->room = args_on(plan, devices);
+    const bool spread = svmx__schedule_devices(&plan->schedule, devices) > 1;
     for (unsigned d = 0; d < devices; d++)
         if (svmx__split_uses(plan, d))
-            SVMX__TRY(svmx__args_take(plan->kernel, d, plan->args, plan->count, args_on(plan, d)));
+            SVMX__TRY(svmx__args_take(plan->kernel, d, spread, plan->args, plan->count, args_on(plan, d)));
     *sliced = false;
     for (size_t i = 0; i < plan->count; i++) {
         for (unsigned d = 0; d < devices; d++) {
@@ -75,27 +75,12 @@ svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share
     return call;
 }
 
-/* The bytes that an argument touches, as a plain range; or an empty read. */
-static svmx_arg touched(const svmx_arg *arg) {
-    svmx_arg range = *arg;
-    if (arg->kind == SVMX__ARG_SHARDED || arg->kind == SVMX__ARG_APPEND)
-        return svmx_write(svmx__unconst(arg->pointer), arg->size);
-    if (!svmx__arg_is_range(arg))
-        return svmx_read(arg->pointer, arg->kind == SVMX__ARG_IMAGE ? arg->size : 0);
-    if ((arg->flags & SVMX__PART) && arg->size > 0) {
-        range.pointer = (const char *)arg->pointer + arg->before;
-        range.size = arg->after - arg->before;
-        range.flags &= ~SVMX__PART;
-    }
-    return range;
-}
-
 static svmx_status admit(svmx_context *context, const svmx__call *call) {
     for (size_t i = 0; i < call->count; i++) {
         /* A list's ranges are the same for all shares, so the first one is refused before anything runs. */
         if (call->args[i].kind == SVMX__ARG_APPEND || call->args[i].kind == SVMX__ARG_SHARDED)
             continue;
-        const svmx_arg range = touched(&call->args[i]);
+        const svmx_arg range = svmx__arg_touched(&call->args[i]);
         svmx__use use;
         SVMX__TRY(svmx__use_of_arg(context, call->device, &range, NULL, &use));
         SVMX__TRY(use.buffer ? svmx__holds_check(use.buffer, &use.request, call->device, false) : SVMX_OK);
@@ -137,15 +122,4 @@ svmx_status svmx__split_stage(const svmx__call *call) {
         continue;
     free(access.uses);
     return svmx__leave(context, status);
-}
-
-void svmx__split_spoil(const svmx__call *call, svmx_status status) {
-    svmx_context *context = call->kernel->program->context;
-    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
-        const svmx_arg range = touched(arg);
-        if (range.kind != SVMX__ARG_READ)
-            svmx__spoil(context, range.pointer, range.size, status);
-        if (arg->kind == SVMX__ARG_APPEND)
-            svmx__spoil(context, arg->with, sizeof(uint32_t), status);
-    }
 }

@@ -104,7 +104,4 @@ svmx_status svmx__split_admit(const svmx__call *call);
 /* Finds a launch its memory and starts its transfers, which changes no data. */
 svmx_status svmx__split_stage(const svmx__call *call);
 
-/* Makes all that a launch could have written report the current message. */
-void svmx__split_spoil(const svmx__call *call, svmx_status status);
-
 #endif

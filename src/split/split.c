@@ -225,9 +225,7 @@ static svmx_status run_rounds(run *job, size_t size) {
 
 /* A grid that one device runs in one piece looks whole as it is. */
 static bool needs_rebuild(const svmx__plan *plan, size_t chunk) {
-    unsigned devices = 0;
-    for (unsigned d = 0; d < plan->context->count; d++)
-        devices += svmx__split_uses(plan, d);
+    const unsigned devices = svmx__schedule_devices(&plan->schedule, plan->context->count);
     const size_t total = everything(plan).end;
     return (plan->memory->asks & (SVMX__ASKS_SIZE | SVMX__ASKS_OFFSET)) && total > plan->shape.unit &&
            (devices > 1 || chunk < total);
@@ -287,7 +285,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
         if (status != SVMX_OK && status != SVMX_ERROR_CANCELLED && job.launches > 0 &&
             svmx__split_uses(&job.plan, d)) {
             const svmx__call call = call_of(&job, d, everything(&job.plan));
-            svmx__split_spoil(&call, status);
+            svmx__launch_spoil(&call, status);
         }
     }
     for (size_t i = 0; i < job.rounds; i++)

@@ -1,6 +1,7 @@
 #include "stream/plan.h"
 
 #include "core/evict.h"
+#include "core/image.h"
 #include "shard/shard.h"
 
 #include <math.h>
@@ -109,19 +110,26 @@ static svmx_status survey_arg(const svmx__stream *stream, unsigned d, size_t ind
         total->resident = add_capped(total->resident, arg->size);
     if (arg->kind == SVMX__ARG_SHARDED)
         add_outbox(total, &context->devices[d], &stream->grid, arg);
-    SVMX__TRY(svmx__arg_is_range(arg) ? svmx__use_of_arg(context, d, arg, NULL, &use) : SVMX_OK);
+    svmx_arg range = svmx__arg_range(arg);
+    SVMX__TRY(svmx__arg_is_range(&range) ? svmx__use_of_arg(context, d, &range, NULL, &use) : SVMX_OK);
     if (!use.buffer)
         return SVMX_OK;
     /* A clash that only a late strip would meet is refused now. */
     for (size_t i = 0; i < index; i++) {
-        const svmx_arg *other = svmx__stream_arg(stream, i, d);
+        const svmx_arg other = svmx__arg_range(svmx__stream_arg(stream, i, d));
         svmx__use first = {0};
         svmx__use second = use;
-        SVMX__TRY(svmx__arg_is_range(other) ? svmx__use_of_arg(context, d, other, NULL, &first) : SVMX_OK);
+        SVMX__TRY(svmx__arg_is_range(&other) ? svmx__use_of_arg(context, d, &other, NULL, &first) : SVMX_OK);
         SVMX__TRY(svmx__uses_reconcile(&first, &second));
     }
     SVMX__TRY(svmx__holds_check(use.buffer, &use.request, d, true));
-    add_range(total, &context->devices[d], arg, &use);
+    if (arg->flags & SVMX__WRITTEN) {
+        range = svmx__image_output(context, arg);
+        SVMX__TRY(svmx__use_of_arg(context, d, &range, NULL, &use));
+    }
+    /* An image that is only read needs its range just once. */
+    if (arg->kind != SVMX__ARG_IMAGE || (arg->flags & SVMX__WRITTEN))
+        add_range(total, &context->devices[d], &range, &use);
     return SVMX_OK;
 }
 
@@ -219,9 +227,10 @@ static svmx_status validate(svmx__stream *stream, unsigned device, size_t indice
 static svmx_status plan_device(svmx__stream *stream, unsigned d, size_t unit, double fraction) {
     const svmx__device *device = &stream->kernel->program->context->devices[d];
     const size_t length = svmx__stream_length(stream);
+    const bool spread = svmx__schedule_devices(&stream->schedule, device->context->count) > 1;
     footprint needs;
-    SVMX__TRY(
-        svmx__args_take(stream->kernel, d, stream->args, stream->count, svmx__stream_arg(stream, 0, d)));
+    SVMX__TRY(svmx__args_take(stream->kernel, d, spread, stream->args, stream->count,
+                              svmx__stream_arg(stream, 0, d)));
     SVMX__TRY(survey(stream, d, &needs));
     if (svmx__grid_is_empty(&stream->grid))
         return validate(stream, d, 0);

@@ -37,4 +37,17 @@ static inline void count_marks(svmx_context *ctx, uint32_t *marks, size_t n, siz
     assert_ok(svmx_unmap(ctx, marks));
 }
 
+/* Launches in one of the ways that must all give the same result. */
+typedef enum way { ON_FIRST, ON_LAST, SPLIT, IN_CHUNKS, STREAMED, WAYS } way;
+
+static inline svmx_status go(way how, svmx_kernel *kernel, unsigned devices, const svmx_grid *grid,
+                             const svmx_arg *args, size_t count) {
+    const svmx_schedule schedule = {.chunk = how == SPLIT ? 0 : 5};
+    if (how == STREAMED)
+        return svmx_stream(kernel, grid, args, count, &schedule);
+    if (how == SPLIT || how == IN_CHUNKS)
+        return svmx_launch_split(kernel, grid, args, count, &schedule, NULL);
+    return svmx_launch(kernel, how == ON_FIRST ? 0 : devices - 1, grid, args, count, NULL);
+}
+
 #endif

@@ -73,18 +73,6 @@ TEST_STRATEGIES(slices, are_clipped_and_cover_nothing_else) {
     svmx_context_release(ctx);
 }
 
-typedef enum way { ON_FIRST, ON_LAST, SPLIT, IN_CHUNKS, STREAMED, WAYS } way;
-
-static svmx_status go(way how, svmx_kernel *kernel, unsigned devices, const svmx_grid *grid,
-                      const svmx_arg *args, size_t count) {
-    const svmx_schedule schedule = {.chunk = how == SPLIT ? 0 : 5};
-    if (how == STREAMED)
-        return svmx_stream(kernel, grid, args, count, &schedule);
-    if (how == SPLIT || how == IN_CHUNKS)
-        return svmx_launch_split(kernel, grid, args, count, &schedule, NULL);
-    return svmx_launch(kernel, how == ON_FIRST ? 0 : devices - 1, grid, args, count, NULL);
-}
-
 static void keep_the_rest(svmx_context *ctx) {
     static const char source[] =
         "#define AT ((get_global_id(1) - get_global_offset(1)) * 2 + get_global_id(0))\n"
