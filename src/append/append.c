@@ -2,6 +2,8 @@
 #include "append/append.h"
 
 #include "append/list.h"
+#include "core/exit.h"
+#include "core/notice.h"
 
 #include <stdlib.h>
 
@@ -94,6 +96,7 @@ svmx_status svmx__launch_append(const svmx__call *call) {
         count += call->args[i].kind == SVMX__ARG_APPEND;
     svmx_arg *args = calloc(count + 1, sizeof *args);
     svmx_status status = args ? validate(call, args, count) : SVMX__NO_MEMORY();
+    status = status == SVMX_OK ? svmx__finish_at_exit(call->kernel->program->context) : status;
     if (status == SVMX_OK && !svmx__grid_is_empty(&call->grid)) {
         svmx__appends *appends = enter(call->kernel->program->context, true);
         status = appends ? lend_and_launch(call, args, count) : SVMX__NO_MEMORY();
@@ -104,14 +107,18 @@ svmx_status svmx__launch_append(const svmx__call *call) {
     return status;
 }
 
-static svmx__range addresses(const void *pointer, size_t size) {
-    return (svmx__range){(uintptr_t)pointer, (uintptr_t)pointer + size};
+static bool concerns(const svmx__list *list, const void *pointer, size_t size) {
+    const svmx__range range = svmx__addresses(pointer, size);
+    return !pointer || (list->size > 0 && svmx__overlap(range, svmx__addresses(list->records, list->size))) ||
+           svmx__overlap(range, svmx__addresses(list->count, sizeof *list->count));
 }
 
-static bool concerns(const svmx__list *list, const void *pointer, size_t size) {
-    const svmx__range range = addresses(pointer, size);
-    return !pointer || (list->size > 0 && svmx__overlap(range, addresses(list->records, list->size))) ||
-           svmx__overlap(range, addresses(list->count, sizeof *list->count));
+static void gather_kernels(const svmx_context *context, const svmx__list *list, svmx__deps *deps) {
+    for (unsigned d = 0; d < context->count; d++) {
+        svmx__buffer *ledger = list->parts[d].used ? svmx__buffer_at(context, list->parts[d].ledger) : NULL;
+        if (ledger)
+            svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->home.size}, deps);
+    }
 }
 
 /* Waits for the lists' kernels, and meanwhile lets other threads' launches have the appends' lock. */
@@ -122,12 +129,8 @@ static svmx_status await_kernels(svmx_context *context, const void *pointer, siz
     svmx__enter(context);
     SVMX__EACH(link, &appends->open) {
         const svmx__list *list = SVMX__OWNER(link, svmx__list, link);
-        for (unsigned d = 0; d < context->count && concerns(list, pointer, size); d++) {
-            svmx__buffer *ledger =
-                list->parts[d].used ? svmx__buffer_at(context, list->parts[d].ledger) : NULL;
-            if (ledger)
-                svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->home.size}, &deps);
-        }
+        if (concerns(list, pointer, size))
+            gather_kernels(context, list, &deps);
     }
     const svmx_status status = svmx__task_join(&context->scheduler, &deps, NULL, &task);
     pthread_mutex_unlock(&appends->lock);
@@ -155,6 +158,51 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
     return status;
 }
 
+/* The buffer of a list's records or count that has this kind of home, or NULL. */
+static const svmx__buffer *part_in(const svmx__list *list, unsigned kind) {
+    for (size_t i = SVMX__COUNT(list->holds); i-- > 0;)
+        if (list->holds[i].buffer && list->holds[i].buffer->home.kind == kind)
+            return list->holds[i].buffer;
+    return NULL;
+}
+
+static svmx_status join_at_exit(svmx_context *context, svmx__list *list, svmx__waiter wait) {
+    svmx__deps deps = {0};
+    svmx__task *task;
+    if (part_in(list, SVMX__HOME_REGISTERED))
+        return SVMX__INVALID("an append list there involves registered memory, which an exit leaves alone");
+    svmx__enter(context);
+    gather_kernels(context, list, &deps);
+    svmx_status status = svmx__task_join(&context->scheduler, &deps, NULL, &task);
+    if (status == SVMX_OK && wait(&context->scheduler, task) == SVMX_ERROR_CANCELLED)
+        status = SVMX_ERROR_CANCELLED;
+    SVMX__TRY(svmx__leave(context, status));
+    return svmx__list_join(context, list, true);
+}
+
+bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__waiter wait) {
+    svmx__appends *appends = enter(context, false);
+    bool silent = true;
+    if (!appends)
+        return true;
+    SVMX__EACH(link, &appends->open) {
+        svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        const svmx__buffer *file = part_in(list, SVMX__HOME_FILE);
+        if ((file != NULL) != files || join_at_exit(context, list, wait) == SVMX_OK)
+            continue;
+        /* A list that was closed has spoiled its records, and the write-back says so. */
+        const bool still_open = link_next->previous == link;
+        if (file && prints && still_open) {
+            svmx__enter(context);
+            svmx__print_loss(file);
+            svmx__unlock(&context->scheduler);
+            silent = false;
+        }
+    }
+    pthread_mutex_unlock(&appends->lock);
+    return silent;
+}
+
 void svmx__append_release(svmx_context *context) {
     svmx__appends *appends = context->appends;
     if (!appends)
@@ -164,7 +212,12 @@ void svmx__append_release(svmx_context *context) {
         (void)svmx__list_join(context, SVMX__OWNER(link, svmx__list, link), true);
     }
     SVMX__EACH(link, &appends->open) {
-        svmx__list_close(context, SVMX__OWNER(link, svmx__list, link));
+        svmx__list *list = SVMX__OWNER(link, svmx__list, link);
+        const svmx__buffer *file = part_in(list, SVMX__HOME_FILE);
+        const svmx__buffer *kept = file ? file : part_in(list, SVMX__HOME_REGISTERED);
+        if (kept)
+            svmx__print_loss(kept);
+        svmx__list_close(context, list);
     }
     svmx__lists_trim(context, 0);
     svmx_kernel_release(appends->place[0]);

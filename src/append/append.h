@@ -3,6 +3,7 @@
 #define SVMX_APPEND_APPEND_H
 
 #include "core/launch.h"
+#include "core/save.h"
 
 svmx_status svmx__launch_append(const svmx__call *call);
 
@@ -14,6 +15,12 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
 
 /* Whether the calling thread is joining the list that has this hold, and so may pass it. Needs the lock. */
 bool svmx__append_is_joining(const svmx__hold *hold);
+
+/*
+ * For an exit: joins the open lists that are in files, or else the rest, but none that involves registered
+ * memory. Returns false if it `prints`, and has printed that a file lost records.
+ */
+bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__waiter wait);
 
 /* For a context that is closing. It leaves no hold. */
 void svmx__append_release(svmx_context *context);

@@ -5,6 +5,7 @@
  */
 #include "append/append.h"
 #include "append/list.h"
+#include "core/notice.h"
 #include "core/spoil.h"
 #include "embedded.h"
 
@@ -18,6 +19,7 @@ typedef struct tally {
     svmx__task task;
     svmx__buffer *owner; /* of the count */
     size_t offset, capacity;
+    svmx__range records; /* their addresses */
     size_t count;
     svmx__ledger *hosted[SVMX_MAX_DEVICES]; /* those of the devices that were used, in order */
     svmx__ledger ledgers[SVMX_MAX_DEVICES]; /* copies, for a caller that waits */
@@ -36,13 +38,14 @@ static svmx_status add_up(svmx__task *task) {
         sum->ledgers[i] = *ledger;
         total += ledger->count;
     }
-    if (total > sum->capacity && total > count)
-        svmx__notice(
-            sum->owner->context,
-            SVMX__FAIL(SVMX_ERROR_OVERFLOW,
-                       "the append list that is counted at offset %zu of %s overflowed: it has room for "
-                       "%zu records, but got %llu",
-                       sum->offset, svmx__buffer_name(sum->owner), sum->capacity, (unsigned long long)total));
+    if (total > sum->capacity && total > count) {
+        const char *source = sum->owner->home.base + sum->offset;
+        svmx__say("the append list that is counted at offset %zu of %s overflowed: it has room for "
+                  "%zu records, but got %llu",
+                  sum->offset, svmx__buffer_name(sum->owner), sum->capacity, (unsigned long long)total);
+        svmx__notice_about(sum->owner->context, SVMX_ERROR_OVERFLOW, source,
+                           svmx__addresses(source, sizeof count), sum->records);
+    }
     count = total > UINT32_MAX ? UINT32_MAX : (uint32_t)total;
     return svmx__home_write(&sum->owner->home, word, (char *)&count);
 }
@@ -65,6 +68,7 @@ static svmx_status submit_tally(svmx_context *context, const svmx__list *list, t
         return SVMX_ERROR_HOST_MEMORY;
     sum->owner = uses[0].buffer;
     sum->offset = uses[0].reach.begin;
+    sum->records = svmx__addresses(list->records, list->size);
     sum->capacity = svmx__min(list->size / list->record_size, UINT32_MAX);
     for (size_t i = 1; i < access.count; i++)
         sum->hosted[sum->count++] = (void *)uses[i].buffer->home.host;
@@ -145,6 +149,8 @@ static svmx_status join(svmx_context *context, svmx__list *list, bool waits) {
     if (list->size >= list->record_size && (waits || place_records(context, list) != SVMX_OK))
         status = copy_records(context, list, sum);
     svmx__enter(context);
+    if (waits && status == SVMX_OK) /* a list with no room has not waited yet, and may overflow too */
+        (void)svmx__scheduler_wait(&context->scheduler, &sum->task);
     svmx__task_release(&sum->task);
     (void)svmx__leave(context, SVMX_OK);
     if (status != SVMX_OK)

@@ -46,8 +46,10 @@ static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__u
     SVMX__TRY(svmx__use_init(context, arg->with, sizeof(uint32_t), SVMX__WRITE, NULL, &uses[0]));
     SVMX__TRY(arg->size ? svmx__use_init(context, arg->pointer, arg->size, SVMX__WRITE, NULL, &uses[1])
                         : SVMX_OK);
-    for (size_t i = 0; i < 1U + (arg->size > 0); i++)
+    for (size_t i = 0; i < 1U + (arg->size > 0); i++) {
         SVMX__TRY(svmx__holds_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
+        SVMX__TRY(svmx__file_admit(&uses[i].buffer->home, uses[i].reach, true));
+    }
     if (arg->size == 0)
         return SVMX_OK;
     /* The join may write only the new records, but later updates anywhere in the list must follow earlier. */

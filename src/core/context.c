@@ -2,8 +2,9 @@
 #include "append/append.h"
 #include "check/check.h"
 #include "core/block.h"
-#include "core/buffer.h"
+#include "core/notice.h"
 #include "merge/kernels.h"
+#include "os/exit.h"
 #include "shard/shard.h"
 #include "trace/trace.h"
 
@@ -38,12 +39,13 @@ static void free_memory(svmx_context *context) {
         svmx__blocks_free_spares(device, SIZE_MAX);
     }
     svmx__reap(context);
-    svmx__failure_release(context->notice);
+    svmx__notices_print(context);
 }
 
 void svmx_context_release(svmx_context *context) {
     if (!context)
         return;
+    svmx__exit_suspend(context);
     svmx__append_release(context);
     svmx__shard_release(context);
     svmx__check_release(context);
@@ -52,6 +54,7 @@ void svmx_context_release(svmx_context *context) {
     svmx__trace_close(context);
     svmx__stats_print(context);
     svmx__unlock(&context->scheduler);
+    svmx__exit_remove(context);
 
     for (unsigned d = 0; d < context->count; d++)
         for (unsigned lane = 0; lane < SVMX__LANES; lane++)
@@ -78,9 +81,4 @@ svmx_status svmx__check_device(const svmx_context *context, unsigned device) {
                ? SVMX_OK
                : SVMX__INVALID("there is no device %u: the context has %u devices, numbered from 0", device,
                                context->count);
-}
-
-void svmx__notice(svmx_context *context, svmx_status status) {
-    if (!context->notice)
-        context->notice = svmx__failure_new(status);
 }

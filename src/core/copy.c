@@ -2,6 +2,8 @@
 #include "core/access.h"
 #include "core/command.h"
 #include "core/hostwork.h"
+#include "core/notice.h"
+#include "core/owner.h"
 
 /* Rows of one side of a copy. */
 typedef struct side {
@@ -74,6 +76,7 @@ static svmx_status check_side(region *job, side *of) {
         svmx__use use;
         SVMX__TRY(use_of_row(job, of, row, &use));
         SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, waits(job)));
+        SVMX__TRY(svmx__owner_claim(use.buffer, use.request.range, of == &job->to));
     }
     return SVMX_OK;
 }
@@ -94,8 +97,8 @@ static bool rows_overlap(const region *job) {
 static svmx_status check(region *job) {
     job->to.in_buffer = svmx__buffers_overlap(job->context, job->to.pointer, job->to.span);
     job->from.in_buffer = svmx__buffers_overlap(job->context, job->from.pointer, job->from.span);
-    SVMX__TRY(check_side(job, &job->to));
     SVMX__TRY(check_side(job, &job->from));
+    SVMX__TRY(check_side(job, &job->to));
 
     return rows_overlap(job) ? SVMX__INVALID("the two ranges of a copy overlap") : SVMX_OK;
 }
@@ -228,6 +231,15 @@ static bool takes_turns(const region *job, const side *of) {
     return of->in_buffer && svmx__home_takes_turns(&svmx__buffer_at(job->context, of->pointer)->home);
 }
 
+/* A copy into a buffer leaves that to the call that hands the buffer's data on. */
+static svmx_status take_notice(const region *job) {
+    const svmx__buffer *source = job->to.in_buffer ? NULL : svmx__buffer_at(job->context, job->from.pointer);
+    if (!source)
+        return SVMX_OK;
+    const size_t begin = (size_t)(job->from.pointer - source->home.base);
+    return svmx__notice_take(source, (svmx__range){begin, begin + job->from.span}, SVMX__OTHER_FAULTS);
+}
+
 static svmx_status measure(const region *job, side *of) {
     if (job->count > 1 && of->pitch < job->width)
         return SVMX__INVALID("a pitch of %zu bytes is below the width of %zu", of->pitch, job->width);
@@ -257,10 +269,14 @@ svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const
         continue;
     const bool queued = status == SVMX_OK && (job.to.in_buffer || job.from.in_buffer) &&
                         !takes_turns(&job, &job.to) && !takes_turns(&job, &job.from);
-    if (status != SVMX_OK || queued)
-        return svmx__leave(context, status == SVMX_OK ? queue_rows(&job) : status);
-    svmx__unlock(&context->scheduler);
-    return copy_by_maps(&job);
+    if (queued) {
+        status = queue_rows(&job);
+    } else if (status == SVMX_OK) {
+        svmx__unlock(&context->scheduler);
+        status = copy_by_maps(&job);
+        svmx__enter(context);
+    }
+    return svmx__leave(context, status == SVMX_OK ? take_notice(&job) : status);
 }
 
 svmx_status svmx_copy(svmx_context *context, void *to, const void *from, size_t size) {

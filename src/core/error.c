@@ -82,8 +82,9 @@ svmx_status svmx__failure_report(const svmx__failure *failure) {
 }
 
 svmx_status svmx__failure_take(svmx__failure **slot) {
-    const svmx_status status = svmx__failure_report(*slot);
-    svmx__failure_release(*slot);
-    *slot = NULL;
+    svmx__failure *failure = *slot;
+    const svmx_status status = svmx__failure_report(failure);
+    *slot = failure ? failure->next : NULL;
+    svmx__failure_release(failure);
     return status;
 }

@@ -2,7 +2,8 @@
 #ifndef SVMX_CORE_ERROR_H
 #define SVMX_CORE_ERROR_H
 
-#include <stdbool.h>
+#include "core/base.h"
+
 #include <svmx.h>
 
 __attribute__((format(printf, 1, 2))) void svmx__say(const char *format, ...);
@@ -35,6 +36,10 @@ typedef struct svmx__failure {
     svmx_status status;
     const char *message;
     bool told; /* a sync has reported it, or will */
+    /* For one that waits as a notice; see core/notice.h. */
+    struct svmx__failure *next;
+    const void *source;
+    svmx__range about[2];
 } svmx__failure;
 
 /* Keeps the current message. Never NULL. */
@@ -45,7 +50,7 @@ void svmx__failure_release(svmx__failure *failure);
 /* Makes it this thread's error. SVMX_OK for NULL. */
 svmx_status svmx__failure_report(const svmx__failure *failure);
 
-/* Reports the failure in `slot`, and empties the slot. */
+/* Reports the failure in `slot`, and leaves the next there, if any. */
 svmx_status svmx__failure_take(svmx__failure **slot);
 
 #endif

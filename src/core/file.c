@@ -4,6 +4,8 @@
  */
 #include "core/file.h"
 
+#include "core/owner.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -33,7 +35,7 @@ static svmx_status check_limit(const svmx__home *home, size_t end) {
 }
 
 /* The file's length changes last, when nothing else can fail. */
-static svmx_status map_file(svmx__home *home, unsigned flags) {
+static svmx_status map_file(const svmx_context *context, svmx__home *home, unsigned flags) {
     struct stat status;
     if (fstat(home->file, &status) != 0)
         return failed("examine", home->path, errno);
@@ -50,24 +52,30 @@ static svmx_status map_file(svmx__home *home, unsigned flags) {
     home->base = home->host = mmap(NULL, home->size, protection, MAP_SHARED | MAP_NORESERVE, home->file, 0);
     if (home->base == MAP_FAILED)
         return failed("map", home->path, errno);
+    const bool truncates = flags & SVMX_TRUNCATE;
     const off_t size = (off_t)home->size;
-    if ((home->size > length && ftruncate(home->file, size) != 0) ||
-        ((flags & SVMX_TRUNCATE) && (ftruncate(home->file, 0) != 0 || ftruncate(home->file, size) != 0))) {
-        const int error = errno;
+    svmx_status result =
+        svmx__owner_of_file(context, home, (svmx__file_id){status.st_dev, status.st_ino}, truncates);
+    if (result == SVMX_OK &&
+        ((home->size > length && ftruncate(home->file, size) != 0) ||
+         (truncates && (ftruncate(home->file, 0) != 0 || ftruncate(home->file, size) != 0))))
+        result = failed("set the size of", home->path, errno);
+    if (result != SVMX_OK) {
+        svmx__owner_close(home);
         munmap(home->base, home->size);
-        return failed("set the size of", home->path, error);
     }
-    return SVMX_OK;
+    return result;
 }
 
-svmx_status svmx__file_open(svmx__home *home, const char *path, size_t size, unsigned flags) {
+svmx_status svmx__file_open(const svmx_context *context, svmx__home *home, const char *path, size_t size,
+                            unsigned flags) {
     *home = (svmx__home){.kind = SVMX__HOME_FILE, .size = size, .path = strdup(path)};
     if (!home->path)
         return SVMX__NO_MEMORY();
     const int how = (flags & SVMX_READ_ONLY ? O_RDONLY : O_RDWR) | (flags & SVMX_CREATE ? O_CREAT : 0);
     /* O_NONBLOCK, so that naming a FIFO is an error and not a hang. */
     home->file = open(path, how | O_CLOEXEC | O_NONBLOCK, 0666);
-    const svmx_status status = home->file < 0 ? failed("open", path, errno) : map_file(home, flags);
+    const svmx_status status = home->file < 0 ? failed("open", path, errno) : map_file(context, home, flags);
     if (status != SVMX_OK) {
         if (home->file >= 0)
             close(home->file);
@@ -82,8 +90,9 @@ void svmx__file_close(svmx__home *home) {
     free(home->path);
 }
 
-svmx_status svmx__file_admit(const svmx__home *home, svmx__range range, bool writes) {
+svmx_status svmx__file_admit(svmx__home *home, svmx__range range, bool writes) {
     struct stat status;
+    SVMX__TRY(svmx__owner_claim(SVMX__OWNER(home, svmx__buffer, home), range, writes));
     if (home->kind != SVMX__HOME_FILE)
         return SVMX_OK;
     if (fstat(home->file, &status) != 0)
@@ -123,6 +132,12 @@ svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void 
         done += moved > 0 ? (size_t)moved : 0;
     }
     return SVMX_OK;
+}
+
+/* A network file system sends its writes, and tells of their failure, whenever a descriptor is closed. */
+svmx_status svmx__file_commit(const svmx__home *home) {
+    const int copy = home->kind == SVMX__HOME_FILE ? fcntl(home->file, F_DUPFD_CLOEXEC, 0) : -1;
+    return copy >= 0 && close(copy) != 0 && errno != EINTR ? failed("write", home->path, errno) : SVMX_OK;
 }
 
 /* A new file is durable only once its directory is. */

@@ -1,13 +1,16 @@
 /* Buffers of bytes that the user owns: registered memory, and files. */
 #include "context/choose.h"
-#include "core/buffer.h"
+#include "core/exit.h"
+#include "core/owner.h"
 
 static svmx_status add_foreign(svmx_context *context, svmx__home *home, unsigned flags) {
     /* Memory that a freed buffer had is the user's again only when that buffer is gone. */
     svmx__reap(context);
-    if (home->kind == SVMX__HOME_REGISTERED && svmx__buffers_overlap(context, home->base, home->size))
+    if (home->kind == SVMX__HOME_REGISTERED && svmx__buffers_overlap(context, home->base, home->size)) {
+        svmx__owner_close(home);
         return SVMX__INVALID("%zu bytes at %p overlap a buffer of this context", home->size,
                              (void *)home->base);
+    }
     return svmx__buffer_add(context, home, flags, svmx__storage_for(context, home->size));
 }
 
@@ -16,6 +19,7 @@ svmx_status svmx_register(svmx_context *context, void *pointer, size_t size, uns
     SVMX__NEED(pointer);
     SVMX__TRY(svmx__check_request(size, flags, SVMX_READ_ONLY, "svmx_register"));
     svmx__home home = {.kind = SVMX__HOME_REGISTERED, .base = pointer, .host = pointer, .size = size};
+    SVMX__TRY(svmx__owner_of_memory(&home));
     SVMX__RETURN_LOCKED(context, add_foreign(context, &home, flags));
 }
 
@@ -28,7 +32,8 @@ static svmx_status open_file(svmx_context *context, const char *path, size_t siz
                                   SVMX_READ_ONLY | SVMX_CREATE | SVMX_TRUNCATE, "svmx_open"));
     if (resizes && (flags & SVMX_READ_ONLY))
         return SVMX__INVALID("a read-only file cannot be created or truncated");
-    SVMX__TRY(svmx__file_open(home, path, size, flags));
+    SVMX__TRY(svmx__finish_at_exit(context));
+    SVMX__TRY(svmx__file_open(context, home, path, size, flags));
     SVMX__RETURN_LOCKED(context, add_foreign(context, home, flags));
 }
 

@@ -4,6 +4,7 @@
 #include "core/block.h"
 #include "core/command.h"
 #include "core/file.h"
+#include "core/owner.h"
 #include "core/pins.h"
 
 #include <stdlib.h>
@@ -64,6 +65,7 @@ svmx_status svmx__home_share(svmx__home *home, svmx__device *device, const svmx_
 }
 
 void svmx__home_close(svmx_context *context, svmx__home *home) {
+    svmx__owner_close(home);
     svmx__pins_release(context, home);
     if (home->host != home->base)
         svmx__check_unguard(home);

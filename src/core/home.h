@@ -18,6 +18,7 @@ typedef struct svmx__home {
     int file;
     char *path;
     struct svmx__pins *pins;
+    struct svmx__owner *owner; /* what it holds against other owners of its bytes */
 } svmx__home;
 
 svmx_status svmx__home_map(svmx__home *home, size_t size);

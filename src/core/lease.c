@@ -4,6 +4,7 @@
  * else touches that memory object in between.
  */
 #include "core/launch.h"
+#include "core/notice.h"
 
 #include <stdlib.h>
 
@@ -96,6 +97,7 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
 
     SVMX__TRY(svmx__access_open(access));
     SVMX__TRY(wait_for_others(access, lane_of(loan), &loan->failures));
+    SVMX__TRY(svmx__notice_take(loan->use.buffer, loan->use.request.range, SVMX__OTHER_FAULTS));
     return open_lease(access, loan);
 }
 

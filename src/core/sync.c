@@ -4,6 +4,7 @@
 #include "core/access.h"
 #include "core/block.h"
 #include "core/evict.h"
+#include "core/notice.h"
 
 static svmx_status end_epochs(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
@@ -59,7 +60,10 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
         svmx__hazard_order(&svmx__replica_of(node)->block->hazard, true, &deps);
     }
     SVMX__TRY(svmx__task_join(&context->scheduler, &deps, NULL, &task));
-    return svmx__scheduler_wait(&context->scheduler, task);
+    SVMX__TRY(svmx__scheduler_wait(&context->scheduler, task));
+    /* Another thread may have freed it meanwhile. */
+    const bool alive = svmx__buffer_at(context, pointer) == use.buffer;
+    return alive ? svmx__notice_take(use.buffer, use.reach, SVMX__NO_OTHERS) : SVMX_OK;
 }
 
 svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
