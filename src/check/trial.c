@@ -3,9 +3,11 @@
  * after, and only a kernel that kept its promises has its changes stored, as that device's.
  */
 #include "check/check.h"
+#include "check/effects.h"
 #include "check/findings.h"
 #include "check/turn.h"
 #include "core/image.h"
+#include "trace/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,25 +25,11 @@ typedef struct trial {
     svmx__shadow *shadows; /* for each argument */
     svmx_arg *args;        /* what the kernel gets */
     svmx_event *event;
-    bool repeatable; /* nobody could tell if the kernel ran again */
+    bool repeatable; /* all that its arguments let it change is shadowed */
     bool in_place;   /* it writes buffers with pointers */
+    bool guarded;    /* every shadow has guards */
     bool ran, stored;
 } trial;
-
-/* Whether its code might print, or keep state in variables of the program. Needs the lock. */
-static bool has_effects(const svmx_program *program, const svmx__device *device) {
-    const char *options = program->parts[device->index].options;
-    const char *const texts[] = {program->source, options ? options : ""};
-    size_t variables = 0;
-    for (size_t i = 0; i < SVMX__COUNT(texts); i++)
-        if (!texts[i] || strstr(texts[i], "printf") || strstr(texts[i], "#include"))
-            return true;
-    if (device->hardware.major >= 2 && (device->context->standard || strstr(texts[1], "-cl-std")))
-        (void)clGetProgramBuildInfo(program->parts[device->index].program, device->hardware.id,
-                                    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof variables, &variables,
-                                    NULL);
-    return variables > 0;
-}
 
 /* Overlapping updates from one address must see each other. */
 static void share(trial *job, size_t index) {
@@ -78,7 +66,8 @@ static bool meets_unsure_image(const svmx__call *call, const svmx_arg *arg) {
 static void cast(trial *job) {
     const svmx__call *call = job->call;
     svmx_context *context = job->ferry.context;
-    job->repeatable = !has_effects(call->kernel->program, &context->devices[call->device]);
+    /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
+    job->repeatable = svmx__link_alone(&context->pointing);
     for (size_t i = 0; i < call->count; i++) {
         const svmx_arg *given = &call->args[i];
         svmx__shadow *shadow = &job->shadows[i];
@@ -91,7 +80,7 @@ static void cast(trial *job) {
             arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
         shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
         job->in_place |= pointers && arg->kind != SVMX__ARG_READ;
-        job->repeatable &= arg->kind != SVMX__ARG_MEM && !job->in_place && !is_unsure_image(call, i);
+        job->repeatable &= arg->kind != SVMX__ARG_MEM && !is_unsure_image(call, i);
         if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
             svmx__parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
             continue;
@@ -174,6 +163,7 @@ static svmx_status run_once(trial *job, unsigned run) {
 
 /* Runs the kernel until it is clear that it wrote every byte of its overwrites, or that it did not. */
 static svmx_status hear(trial *job) {
+    svmx_program *program = job->call->kernel->program;
     bool doubt = true;
     for (unsigned run = 0; doubt; run++) {
         SVMX__TRY(run_once(job, run));
@@ -182,11 +172,13 @@ static svmx_status hear(trial *job) {
             ptrdiff_t offset;
             if (svmx__find_changes(&job->shadows[i], &offset) != SVMX_OK)
                 return accuse(job, i, offset);
-            if (svmx__find_unwritten(&job->shadows[i], job->repeatable ? 1 : PROOF, &offset) == SVMX_OK)
+            if (svmx__find_unwritten(&job->shadows[i], 1, &offset) == SVMX_OK)
                 continue;
-            if (!job->repeatable || run + 1 == PROOF)
+            const bool repeats = job->repeatable && svmx__has_no_effects(program, job->call->device);
+            if ((!repeats || run + 1 == PROOF) &&
+                svmx__find_unwritten(&job->shadows[i], repeats ? 1 : PROOF, &offset) != SVMX_OK)
                 return accuse(job, i, offset);
-            doubt = true;
+            doubt = repeats;
         }
     }
     return SVMX_OK;
@@ -234,8 +226,11 @@ static void count_launch(const trial *job) {
 }
 
 static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
-    for (size_t i = 0; i < job->call->count; i++)
-        SVMX__TRY(svmx__shadow_open(&job->shadows[i], &job->ferry, rigour));
+    job->guarded = true;
+    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++) {
+        SVMX__TRY(svmx__shadow_open(shadow, &job->ferry, rigour));
+        job->guarded &= shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->arg.size;
+    }
     if (job->ferry.failure)
         return SVMX_OK;
     SVMX__TRY(hear(job));
@@ -243,20 +238,52 @@ static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
     return commit(job);
 }
 
+/* The launch has succeeded, and no status could say this without changing what the program does. */
+static void excuse(const svmx__call *call, bool in_part, const char *why) {
+    svmx__entry *entry = &call->kernel->entries[call->device];
+    char name[256];
+    char reason[1024];
+    if (entry->excuses & 1U << in_part)
+        return;
+    entry->excuses |= 1U << in_part;
+    fprintf(stderr, "svmx: kernel %s ran %s on device %u: %s\n",
+            svmx__escape(name, sizeof name, entry->name, SVMX__FOR_TERMINAL),
+            in_part ? "only partly checked" : "unchecked", call->device,
+            svmx__escape(reason, sizeof reason, why, SVMX__FOR_TERMINAL));
+}
+
+/* The plain launch may need less than a trial. If not, it knows what to say. */
+static svmx_status launch_unchecked(const svmx__call *call) {
+    char why[512];
+    (void)snprintf(why, sizeof why, "checking mode cannot copy its ranges: %s", svmx_error_message());
+    SVMX__TRY(svmx__launch_plain(call));
+    excuse(call, false, why);
+    return SVMX_OK;
+}
+
+static bool lacks_memory(svmx_status status) {
+    return status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_HOST_MEMORY;
+}
+
 static svmx_status launch(trial *job) {
-    svmx_status status = SVMX_ERROR_DEVICE_MEMORY;
+    svmx_status status;
+    size_t tries = 0;
     svmx__enter(job->ferry.context);
     cast(job);
     svmx__unlock(&job->ferry.context->scheduler);
-    for (size_t i = 0; i < SVMX__COUNT(rigours) && status == SVMX_ERROR_DEVICE_MEMORY && !job->ran; i++) {
-        status = hold_trial(job, &rigours[i]);
+    do {
+        status = hold_trial(job, &rigours[tries++]);
         for (size_t arg = 0; arg < job->call->count; arg++)
             svmx__shadow_close(&job->shadows[arg], &job->ferry);
         svmx__ferry_clear(&job->ferry);
-    }
-    /* The plain launch knows what to do with a failed input, and what to say of one that does not fit. */
-    if (!job->ran && (status == SVMX_OK || status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_BUSY))
+    } while (lacks_memory(status) && !job->ran && tries < SVMX__COUNT(rigours));
+    /* An input has failed, so the kernel will not run, and its outputs must fail too. */
+    if (!job->ran && status == SVMX_OK)
         return svmx__launch_plain(job->call);
+    if (!job->ran && (lacks_memory(status) || status == SVMX_ERROR_BUSY))
+        return launch_unchecked(job->call);
+    if (status == SVMX_OK && (tries > 1 || !job->guarded))
+        excuse(job->call, true, "memory is too short for all the checks, so a stray write may go unnoticed");
     /* A launch that stops with only some of its changes made has failed, as a command may. */
     if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
         svmx__launch_spoil(job->call, status);

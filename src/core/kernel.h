@@ -7,11 +7,13 @@
 struct svmx_program {
     svmx_context *context;
     size_t references;
-    char *source; /* the user's; NULL if it came as binaries or cl_kernels */
+    char *source;  /* the user's; NULL if it came as binaries or cl_kernels */
+    bool examined; /* by checking mode, which alone uses this and `no_effects` */
     struct {
         cl_program program;
         cl_kernel original; /* stands in for a program that the driver would not retain */
         char *options;      /* the user's, or NULL */
+        bool no_effects;
     } parts[];
 };
 
@@ -57,6 +59,7 @@ typedef struct svmx__entry {
     svmx_kernel_info info;
     size_t local[3];
     struct svmx__variant *variants;
+    unsigned excuses; /* a bit for each way in which checking mode has said that it fell short */
 } svmx__entry;
 
 struct svmx_kernel {

@@ -66,12 +66,23 @@ void assert_counting(svmx_context *ctx, const uint32_t *words, size_t count, uin
     assert_ok(svmx_unmap(ctx, words));
 }
 
+listener listen_to(int descriptor) {
+    const listener ear = {tmpfile(), descriptor, dup(descriptor)};
+    fflush(NULL);
+    assert_that(ear.file && ear.saved >= 0 && dup2(fileno(ear.file), descriptor) >= 0,
+                "the output cannot be redirected");
+    return ear;
+}
+
+char *heard_by(listener ear) {
+    fflush(NULL);
+    dup2(ear.saved, ear.descriptor);
+    close(ear.saved);
+    return read_and_close(ear.file);
+}
+
 char *close_and_listen(svmx_context *ctx) {
-    FILE *file = tmpfile();
-    const int saved = dup(STDERR_FILENO);
-    assert_that(file && saved >= 0 && dup2(fileno(file), STDERR_FILENO) >= 0, "stderr cannot be redirected");
+    const listener ear = listen_to(STDERR_FILENO);
     close_all(ctx);
-    dup2(saved, STDERR_FILENO);
-    close(saved);
-    return read_and_close(file);
+    return heard_by(ear);
 }

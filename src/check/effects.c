@@ -1,0 +1,69 @@
+/* Only the compiler knows what a source comes to, so it is asked. Whatever goes wrong counts as an effect. */
+#include "check/effects.h"
+
+#include "embedded.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The parameters of svmx__verdict in effects_tail.cl. */
+enum { MAY_PRINT, NO_EFFECTS, MAY_HAVE_VARIABLES };
+
+static bool variable_bytes(const svmx_program *program, unsigned d, size_t *bytes) {
+    const svmx__hardware *hardware = &program->context->devices[d].hardware;
+    return hardware->major >= 2 && clGetProgramBuildInfo(program->parts[d].program, hardware->id,
+                                                         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE,
+                                                         sizeof *bytes, bytes, NULL) == CL_SUCCESS;
+}
+
+static bool acquits(const svmx_kernel *verdict, const svmx_program *program, unsigned d) {
+    const char *options = program->parts[d].options;
+    size_t ours;
+    size_t theirs;
+    /* Such a file comes before effects_head.cl. */
+    if (options && strstr(options, "-include"))
+        return false;
+    if (verdict->entries[d].count != MAY_HAVE_VARIABLES)
+        return verdict->entries[d].count == NO_EFFECTS;
+    /* A driver that does not count our variable would not count the user's. */
+    return variable_bytes(verdict->program, d, &ours) && ours > 0 && variable_bytes(program, d, &theirs) &&
+           theirs == 0;
+}
+
+static char *joined(const char *head, const char *body, const char *gap, const char *tail) {
+    const size_t size = strlen(head) + strlen(body) + strlen(gap) + strlen(tail) + 1;
+    char *text = malloc(size);
+    if (text)
+        (void)snprintf(text, size, "%s%s%s%s", head, body, gap, tail);
+    return text;
+}
+
+static void examine(svmx_program *program) {
+    svmx_context *context = program->context;
+    char *text = joined(svmx__effects_head_cl, program->source, "\n\n", svmx__effects_tail_cl);
+    char *options[SVMX_MAX_DEVICES] = {0};
+    svmx_program *built = NULL;
+    svmx_kernel *verdict = NULL;
+    bool ready = text != NULL;
+    for (unsigned d = 0; d < context->count && ready; d++) {
+        /* Warnings would be about our macros. */
+        options[d] = joined("-w ", program->parts[d].options ? program->parts[d].options : "", "", "");
+        ready = options[d] != NULL;
+    }
+    if (ready && svmx__program_build(context, NULL, text, (const char *const *)options, &built) == SVMX_OK)
+        (void)svmx_kernel_create(built, "svmx__verdict", &verdict);
+    free(text);
+    for (unsigned d = 0; d < context->count; d++) {
+        program->parts[d].no_effects = verdict && acquits(verdict, program, d);
+        free(options[d]);
+    }
+    svmx_kernel_release(verdict);
+    svmx_program_release(built);
+}
+
+bool svmx__has_no_effects(svmx_program *program, unsigned device) {
+    if (program->source && !program->examined)
+        examine(program);
+    program->examined = true;
+    return program->parts[device].no_effects;
+}

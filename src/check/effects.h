@@ -1,0 +1,13 @@
+/* What a program's kernels can do besides changing their arguments. */
+#ifndef SVMX_CHECK_EFFECTS_H
+#define SVMX_CHECK_EFFECTS_H
+
+#include "core/kernel.h"
+
+/*
+ * Whether it is certain that they neither print nor keep variables on a device. The first call builds the
+ * program again. Called with the checker's turn, and without the lock.
+ */
+bool svmx__has_no_effects(svmx_program *program, unsigned device);
+
+#endif

@@ -1,0 +1,3 @@
+void say(void) {
+    printf("once\n");
+}
