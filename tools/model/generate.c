@@ -466,7 +466,7 @@ static void emit_reals(generator *g, const model_step *update) {
         !chance(g, effect->flags & MODEL_EXTREME ? 90 : 40))
         return;
     model_step step = new_step(g, chance(g, 50) ? MODEL_MAP : MODEL_LAUNCH);
-    step.places[0] = update->places[0];
+    step.places[0] = (model_place){.buffer = update->places[0].buffer, .offset = update->places[0].offset};
     step.plan.effects[0] = access_effect(MODEL_OVERWRITE);
     step.plan.effects[0].type = effect->type;
     step.plan.effects[0].flags = effect->flags & MODEL_EXTREME;
