@@ -48,6 +48,7 @@ def bad_input_is_refused() -> None:
         ("--strategy", "--strategy", "copy,magic"),
         ("--contexts", "--contexts", "magic"),
         ("--only", "targets", "--only", "magic"),
+        ("--items", "growth", "--items", "0"),
         ("--repeats", "--repeats", "0"),
         ("at most 64", "--work", ",".join(["1"] * 65)),
         ("--json or --csv", "--json", "--csv"),

@@ -146,6 +146,17 @@ Test(suites, starpu) {
     stop();
 }
 
+Test(suites, growth) {
+    enum { PATTERNS = 7 };
+    settings given = start(2, 4 * KIB);
+    given.items = test_scale(true, false) ? LIST(3, 12) : LIST(1, 2);
+    json_t *rows = run(suite_growth, &given, "growth", PATTERNS * given.items.count, "item_us");
+    const json_t *window = json_array_get(rows, 1);
+    cr_assert(is(window, "pattern", "window") && number(window, "peak_bytes") >= 4 * MIB);
+    json_decref(rows);
+    stop();
+}
+
 Test(suites, past_the_budget) {
     settings given = start(2, test_scale(16 * MIB, 256 * KIB));
     given.budget = given.sizes.values[0] / 4;

@@ -25,6 +25,7 @@ const char *kernel_name(kernel_id id) {
         [K_HIT] = "hit",
         [K_IDLE] = "idle",
         [K_BUMP] = "bump",
+        [K_COLLECT] = "collect",
         [K_STAMP] = "stamp",
         [K_STAMP_LARGE] = "stamp_large",
         [K_ADVANCE] = "advance",

@@ -14,6 +14,7 @@ typedef enum kernel_id {
     K_HIT,
     K_IDLE,
     K_BUMP,
+    K_COLLECT,
     K_STAMP,
     K_STAMP_LARGE,
     K_ADVANCE,

@@ -34,6 +34,7 @@ bench_dep = declare_dependency(
     'suites/accumulate.c',
     'suites/arithmetic.c',
     'suites/fine.c',
+    'suites/growth.c',
     'suites/large.c',
     'suites/launch.c',
     'suites/rounds.c',

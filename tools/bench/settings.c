@@ -31,6 +31,7 @@ enum {
     METHOD,
     WORK,
     LIVE,
+    ITEMS,
     ONLY,
     REPEATS,
     NO_SPLIT,
@@ -49,6 +50,7 @@ static const struct option options[] = {
     {"method", required_argument, NULL, METHOD},
     {"work", required_argument, NULL, WORK},
     {"live", required_argument, NULL, LIVE},
+    {"items", required_argument, NULL, ITEMS},
     {"only", required_argument, NULL, ONLY},
     {"repeats", required_argument, NULL, REPEATS},
     {"no-split", no_argument, NULL, NO_SPLIT},
@@ -69,6 +71,7 @@ static const char summary[] =
     "  arithmetic  arithmetic between updates, with a cost model\n"
     "  stream      a range larger than the budget, against its slowest stage alone\n"
     "  sharded     updates to a table that no device may hold\n"
+    "  growth      time and memory for each item, at 1, 10 and 100 times a usual number\n"
     "  targets     the project's speed targets, each met or missed";
 
 static const char help[] =
@@ -81,6 +84,7 @@ static const char help[] =
     "  --method LIST           rounds: scanned, tracked, whole, pipelined, sparse, logged, single, starpu\n"
     "  --work LIST             arithmetic: steps before each update\n"
     "  --live LIST             launch: numbers of live buffers\n"
+    "  --items LIST            growth: numbers of items, in place of each pattern's own\n"
     "  --only LIST             targets: exchange, tracked, scaling, transfer, launch, accumulate, large,\n"
     "                          strategies, stream, devices, fine, starpu\n"
     "  --repeats N             timed runs of each point (7)\n"
@@ -148,6 +152,10 @@ static uint64_t parse_live(const char *text) {
     return tool_parse_number("--live", text, 1, 1000000);
 }
 
+static uint64_t parse_items(const char *text) {
+    return tool_parse_number("--items", text, 1, 10000000);
+}
+
 static uint64_t parse_group(const char *text) {
     return parse_name("--only", text, group_names, GROUP_COUNT);
 }
@@ -178,6 +186,7 @@ static void take(void *user, int option, const char *value) {
         [METHOD] = {&given->methods, parse_method},
         [WORK] = {&given->work, parse_work},
         [LIVE] = {&given->live, parse_live},
+        [ITEMS] = {&given->items, parse_items},
         [ONLY] = {&given->only, parse_group},
     };
     if (option <= ONLY && lists[option].values)

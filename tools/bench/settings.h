@@ -37,7 +37,7 @@ extern const char *const group_names[GROUP_COUNT];
 typedef struct settings {
     const char *devices;
     size_t budget;
-    list strategies, contexts, counts, sizes, updates, patterns, methods, work, live, only;
+    list strategies, contexts, counts, sizes, updates, patterns, methods, work, live, items, only;
     unsigned repeats;
     bool split, json, csv, verbose;
     const char *save;

@@ -15,6 +15,7 @@ void suite_accumulate(const settings *given);
 void suite_arithmetic(const settings *given);
 void suite_stream(const settings *given);
 void suite_sharded(const settings *given);
+void suite_growth(const settings *given);
 void suite_targets(const settings *given);
 
 /* A workload, with what its rows are compared against. */

@@ -20,6 +20,11 @@ kernel void bump(global uint *counter, uint amount) {
         *counter += amount;
 }
 
+kernel void collect(global uint *sum, global const uint *word) {
+    if (get_global_id(0) == 0)
+        *sum += *word + 1;
+}
+
 kernel void stamp(global ulong *data, ulong words, ulong seed) {
     for (uint k = 0; k < SPAN; k++)
         if (walk(k) < words)
