@@ -189,7 +189,8 @@ static inline unsigned char model_byte(const model_effect *effect, model_u32 ind
         return (unsigned char)(bits >> 8 * (index % width));
     }
     model_u32 noise = model_hash(effect->seed + 4, index);
-    if (effect->kind == MODEL_WRITE)
+    /* Wider elements are pixels, which a kernel that writes them cannot read. */
+    if (effect->kind == MODEL_WRITE && effect->width == 1)
         return (unsigned char)(old * 5U + noise);
     /* Zeros leave some fields of a wide element as they were, which a merge by bytes would then mix. */
     return effect->kind == MODEL_WIDE && noise >> 31 ? 0 : (unsigned char)noise;

@@ -333,8 +333,9 @@ static bool make_large(generator *g, model_step *step) {
 static bool make_image(generator *g, model_step *step) {
     /* Few shapes, so that a device's image is used again. */
     size_t pitch = (size_t)4 << 2 * below(g, 3);
-    if (!add_range(g, step, 0, access_effect(MODEL_READ), pitch,
-                   least(2048 * pitch, g->shape->largest_argument)))
+    model_effect effect =
+        chance(g, 50) ? access_effect(MODEL_READ) : (model_effect){.kind = MODEL_WRITE, .width = 4};
+    if (!add_range(g, step, 0, effect, pitch, least(2048 * pitch, g->shape->largest_argument)))
         return false;
     step->places[0].pitch = pitch;
     return add_partner(g, step);

@@ -225,6 +225,20 @@ kernel void image(read_only image2d_t a, global void *b, model_plan plan) {
         write_byte(other + walk.element, second, walk.element, (uchar)(bytes >> 8 * (source % 4)));
     }
 }
+
+kernel void paint(write_only image2d_t a, global void *b, model_plan plan) {
+    PAIR_LOCALS;
+    uint width = (uint)get_image_width(a);
+    WALK(walk, first, item) {
+        uint bytes = 0;
+        for (uint i = 0, index = 4 * walk.element; i < 4; i++, index++)
+            bytes |=
+                (uint)(model_byte(first, index, 0) ^ other[model_source(second, plan.items, item, index)])
+                << 8 * i;
+        write_imageui(a, (int2)((int)(walk.element % width), (int)(walk.element / width)),
+                      (uint4)(bytes, bytes >> 8, bytes >> 16, bytes >> 24) & 0xff);
+    }
+}
 #endif
 
 #define TRACKER(T, TYPE, CASES)                                                          \

@@ -69,7 +69,7 @@ void run_list_step(runner *run, const model_step *step) {
     bool hint = step->call == MODEL_PREFETCH || step->call == MODEL_EVICT;
     if (step->call == MODEL_SPLIT || step->call == MODEL_STREAM)
         run_list(run, " of %u items", step->plan.items);
-    else if (hint && device >= SVMX_HOST)
+    else if (device >= SVMX_HOST)
         run_list(run, device == SVMX_HOST ? " on the host" : " on all devices");
     else if (hint || step->call == MODEL_LEASE || (step->call <= MODEL_PEEK && step->call != MODEL_APPEND))
         run_list(run, " on %u", device);

@@ -99,7 +99,8 @@ bool run_may_not_fit(const runner *run, size_t largest, size_t total) {
 
 unsigned run_device(const runner *run, const model_step *step) {
     bool hint = step->call == MODEL_PREFETCH || step->call == MODEL_EVICT;
-    if (hint && step->variant % 4 == 0)
+    bool paints = step->call == MODEL_IMAGE && step->plan.effects[0].kind == MODEL_WRITE;
+    if ((hint && step->variant % 4 == 0) || (paints && step->variant & 0x100))
         return SVMX_ALL_DEVICES;
     if (step->call == MODEL_PREFETCH && step->variant % 4 == 1)
         return SVMX_HOST;

@@ -174,7 +174,7 @@ static const char *kernel_name(const model_step *step) {
     case MODEL_LARGE:
         return "large";
     case MODEL_IMAGE:
-        return "image";
+        return step->plan.effects[0].kind == MODEL_READ ? "image" : "paint";
     case MODEL_CHASE:
         return "chase";
     default:

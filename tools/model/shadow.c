@@ -357,7 +357,7 @@ static void write_byte(shadow *const shadows[], const model_step *step, unsigned
     const model_effect *effect = &step->plan.effects[r];
     size_t at = step->places[r].offset + index;
     unsigned char byte = model_byte(effect, index, shadows[r]->bytes[at]);
-    bool sure = effect->kind == MODEL_OVERWRITE || known(shadows[r], at, 1);
+    bool sure = effect->kind == MODEL_OVERWRITE || effect->width > 1 || known(shadows[r], at, 1);
     for (unsigned s = 0; s < MODEL_RANGES; s++) {
         const model_effect *read = &step->plan.effects[s];
         if (read->kind != MODEL_READ || !read->size)
@@ -378,8 +378,8 @@ void shadow_launch(shadow *const shadows[MODEL_RANGES], const model_step *step, 
             while (model_walk_next(effect, &walk)) {
                 if (effect->kind >= MODEL_ATOMIC)
                     update(shadows[r], step, r, walk.element, lane);
-                else
-                    write_byte(shadows, step, r, item, walk.element);
+                for (model_u32 i = 0; effect->kind < MODEL_ATOMIC && i < effect->width; i++)
+                    write_byte(shadows, step, r, item, walk.element * effect->width + i);
             }
         }
     }
