@@ -509,6 +509,18 @@ static void emit_volley(generator *g, model_step step) {
     }
 }
 
+/* Turns a launch's one range into a window that slides over it. */
+static void slide(generator *g, model_step *step) {
+    model_effect *effect = &step->plan.effects[0];
+    if ((step->call != MODEL_LAUNCH && step->call != MODEL_PEEK) || step->plan.effects[1].kind ||
+        effect->flags & MODEL_SLICED || !chance(g, 8))
+        return;
+    unsigned slides = 8 + below(g, 24);
+    step->advance = (size_t)(effect->size / (2 + below(g, 3)) / slides / effect->width) * effect->width;
+    step->slides = step->advance ? slides : 0;
+    effect->size -= (model_u32)(step->slides * step->advance);
+}
+
 /* A map at the end would show only the host's copy, so devices often show theirs first. */
 static void emit_ending(generator *g) {
     if (chance(g, 50)) {
@@ -551,7 +563,8 @@ void model_generate(const model_shape *shape, unsigned features, uint64_t seed, 
         model_step step = new_step(&g, pick_call(&g));
         if (!make_step(&g, &step))
             continue;
-        if (step.call < MODEL_APPEND)
+        slide(&g, &step);
+        if (step.call < MODEL_APPEND && !step.slides)
             emit_volley(&g, step);
         else
             emit(&g, &step);

@@ -83,6 +83,8 @@ void run_list_step(runner *run, const model_step *step) {
         run_list(run, r ? ", " : ": ");
         list_range(run, &step->places[r], &step->plan.effects[r]);
     }
+    if (step->slides)
+        run_list(run, ", and %u more times, each %zu further on", step->slides, step->advance);
     if (step->hold)
         run_list(run, ", left open");
 }

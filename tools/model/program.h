@@ -98,7 +98,10 @@ typedef struct model_step {
     unsigned lane;                    /* An index into the program's devices. */
     model_place places[MODEL_RANGES]; /* Where each effect's range starts. */
     model_plan plan;
-    size_t rows;       /* Of a two-dimensional copy, or 0. */
+    size_t rows; /* Of a two-dimensional copy, or 0. */
+    unsigned
+        slides; /* How often a launch of one range is made again, each time `advance` bytes further on. */
+    size_t advance;
     bool hold;         /* Leaves a map open. */
     model_u32 variant; /* Random bits for choices that do not change the result. */
 } model_step;

@@ -1,6 +1,7 @@
 /* The loop over a program's steps, and the judging of what svmx returns. */
 #include "runner.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -121,6 +122,31 @@ static bool run_sync(runner *run) {
     return right;
 }
 
+/* However its ranges overlap, a device holds only a small multiple of a buffer. */
+static void check_held(runner *run, unsigned buffer) {
+    enum { MULTIPLE = 4, SLACK = 16384 };
+    const model_place whole = {.buffer = buffer};
+    size_t size = run->program->buffers[buffer].size;
+    svmx_counters counters;
+    if (run_ok(run, svmx_wait(run->context, run_pointer(run, &whole), size)) &&
+        run_ok(run, svmx_buffer_get_counters(run->context, run_pointer(run, &whole), &counters,
+                                             sizeof counters)) &&
+        counters.device_bytes > run->rig->shape.devices * (MULTIPLE * size + SLACK))
+        run_fail(run, "the devices hold %" PRIu64 " bytes for the %zu of %c", counters.device_bytes, size,
+                 'a' + buffer);
+}
+
+static bool run_slide(runner *run, const model_step *step) {
+    model_step window = *step;
+    bool done = false;
+    for (unsigned i = 0; i <= step->slides && !*run->outcome->cause; i++) {
+        done |= (step->call == MODEL_PEEK ? run_peek : run_launch)(run, &window);
+        window.places[0].offset += step->advance;
+    }
+    check_held(run, step->places[0].buffer);
+    return done;
+}
+
 static bool run_step(runner *run, const model_step *step) {
     for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++)
         if (step->places[r].buffer != MODEL_HOST_MEMORY && !run_make_buffer(run, step->places[r].buffer))
@@ -128,6 +154,8 @@ static bool run_step(runner *run, const model_step *step) {
     if (step->call == MODEL_UNMAP && !run->map_count)
         return false;
     run_list_step(run, step);
+    if (step->slides)
+        return run_slide(run, step);
     switch (step->call) {
     case MODEL_APPEND:
         return run_append(run, step);
