@@ -20,8 +20,14 @@ cl_int capacity_charge(memory *root, cl_device_id device) {
     const device_settings *limits = &settings.devices[index];
     if (root->on_host || (root->charged >> index & 1))
         return CL_SUCCESS;
-    if ((limits->max_alloc && root->size > limits->max_alloc) ||
-        (limits->free_memory && held[index] + root->size > limits->free_memory)) {
+    const bool full = limits->free_memory && held[index] + root->size > limits->free_memory;
+    /* ROCm gives a buffer host memory instead, and says nothing. */
+    if (full && limits->vendor == VENDOR_AMD && root->base.kind == KIND_MEMORY) {
+        root->on_host = true;
+        habits_hide(root);
+        return CL_SUCCESS;
+    }
+    if (full || (limits->max_alloc && root->size > limits->max_alloc)) {
         counts.out_of_memory++;
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
@@ -35,6 +41,13 @@ cl_int capacity_charge(memory *root, cl_device_id device) {
 /* Among several devices, only a command shows which one is to hold the memory. */
 cl_int capacity_charge_new(memory *root) {
     cl_device_id device = root->context->devices[0];
+    const vendor maker = device_settings_of(device)->vendor;
+    if (maker == VENDOR_RUSTICL || maker == VENDOR_OLD_RUSTICL) { /* It allocates on them all. */
+        cl_int status = CL_SUCCESS;
+        for (cl_uint i = 0; i < root->context->device_count && status == CL_SUCCESS; i++)
+            status = capacity_charge(root, root->context->devices[i]);
+        return status;
+    }
     if (root->context->device_count > 1 || device_settings_of(device)->lazy)
         return CL_SUCCESS;
     return capacity_charge(root, device);
@@ -45,6 +58,7 @@ void capacity_refund(memory *root) {
         if (root->charged >> i & 1)
             held[i] -= root->size;
     root->charged = 0;
+    counts.hidden_bytes -= root->hidden ? root->size : 0;
 }
 
 void capacity_reset(void) {

@@ -74,6 +74,7 @@ cl_int command_wait(command *self) {
         self->queue->flushed = self->queue->last->id;
     counts.waiting_threads++;
     layer_unlock();
+    layer_blocks(self->call);
     cl_int status = driver->clWaitForEvents(1, &self->end);
     layer_lock();
     counts.waiting_threads--;
@@ -154,7 +155,9 @@ bool enqueue_admit(enqueue *self) {
         return false;
     const bool call_fails = fault_call(c->call);
     self->faulted = fault(LAYER_FAULT_ENQUEUE, c->call) || call_fails;
-    self->status = self->faulted ? CL_OUT_OF_RESOURCES : find_room(self);
+    self->status = self->faulted ? CL_OUT_OF_RESOURCES : habits_refusal(self);
+    if (self->status == CL_SUCCESS)
+        self->status = find_room(self);
     if (self->status != CL_SUCCESS)
         return false;
     if (fault(LAYER_FAULT_COMMAND, c->call) || (self->kernel && fault_kernel(self->kernel)))
@@ -162,6 +165,7 @@ bool enqueue_admit(enqueue *self) {
     self->faulted = c->failure != CL_SUCCESS;
     self->admitted = true;
     hazards_check(c);
+    habits_track(self);
     set_busy(c, true);
     disturb_before(self);
     return !self->faulted;

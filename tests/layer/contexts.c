@@ -14,10 +14,32 @@ bool context_has(const context *self, profile least, const char *call) {
     return device_has(best, least, call);
 }
 
+static void context_destroy(object *base) {
+    if (((context *)base)->last_kernel)
+        driver->clReleaseEvent(((context *)base)->last_kernel);
+}
+
+enum { MAX_PROPERTIES = 16 };
+
+/* The list with the driver's own platform in it. */
+static const cl_context_properties *real_properties(const cl_context_properties *given,
+                                                    cl_context_properties *real) {
+    for (unsigned i = 0; given && given[i]; i += 2) {
+        if (i + 2 >= MAX_PROPERTIES)
+            fatal("a context has too many properties");
+        cl_platform_id platform = (cl_platform_id)given[i + 1]; /* NOLINT(performance-no-int-to-ptr) */
+        real[i] = given[i];
+        real[i + 1] =
+            given[i] == CL_CONTEXT_PLATFORM ? (cl_context_properties)platform_real(platform) : given[i + 1];
+    }
+    return given ? real : NULL;
+}
+
 static cl_context record_context(cl_context handle, const char *call) {
     if (!handle)
         return NULL;
     context *self = object_new(sizeof *self, KIND_CONTEXT, handle, call, NULL);
+    self->base.destroy = context_destroy;
     size_t size = 0;
     if (driver->clGetContextInfo(handle, CL_CONTEXT_DEVICES, sizeof self->devices, self->devices, &size))
         fatal("cannot list the devices of a context");
@@ -30,13 +52,15 @@ static cl_context CL_API_CALL create_context(const cl_context_properties *proper
                                              cl_int *status) {
     if (fault_call("clCreateContext"))
         return created(NULL, CL_OUT_OF_HOST_MEMORY, status);
-    /* NVIDIA and Oclgrind refuse a device that is named twice. */
+    /* NVIDIA and Oclgrind refuse a device that is named twice, and no context spans platforms. */
     for (cl_uint i = 0; devices && i < count; i++)
         for (cl_uint j = 0; j < i; j++)
-            if (devices[i] == devices[j])
+            if (devices[i] == devices[j] || platform_shown(devices[i]) != platform_shown(devices[j]))
                 return created(NULL, CL_INVALID_DEVICE, status);
-    return record_context(driver->clCreateContext(properties, count, devices, notify, user, status),
-                          "clCreateContext");
+    cl_context_properties real[MAX_PROPERTIES] = {0};
+    return record_context(
+        driver->clCreateContext(real_properties(properties, real), count, devices, notify, user, status),
+        "clCreateContext");
 }
 
 static cl_context CL_API_CALL create_context_from_type(const cl_context_properties *properties,
@@ -44,8 +68,10 @@ static cl_context CL_API_CALL create_context_from_type(const cl_context_properti
                                                        cl_int *status) {
     if (fault_call("clCreateContextFromType"))
         return created(NULL, CL_OUT_OF_HOST_MEMORY, status);
-    return record_context(driver->clCreateContextFromType(properties, type, notify, user, status),
-                          "clCreateContextFromType");
+    cl_context_properties real[MAX_PROPERTIES] = {0};
+    return record_context(
+        driver->clCreateContextFromType(real_properties(properties, real), type, notify, user, status),
+        "clCreateContextFromType");
 }
 
 static void queue_destroy(object *base) {

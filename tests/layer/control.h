@@ -25,6 +25,7 @@ typedef enum layer_violation {
     LAYER_INVALID,    /* A released object, or a range past the end of SVM. */
     LAYER_ABSENT,     /* A call that the device lacks. */
     LAYER_LEAK,       /* An object that was never released. */
+    LAYER_STALE,      /* A command from which the imitated driver would give old data, with no error. */
     LAYER_VIOLATION_KINDS
 } layer_violation;
 
@@ -33,6 +34,7 @@ typedef struct layer_counts {
     uint64_t bytes_to_device;
     uint64_t bytes_to_host;
     uint64_t bytes_on_devices; /* From device memory to device memory, on one device or between two. */
+    uint64_t bytes_restaged; /* Copied once more on the host, by a driver that did not see them as pinned. */
     uint64_t kernels;
     uint64_t out_of_memory;              /* Calls refused because a device was full. */
     uint64_t chances[LAYER_FAULT_KINDS]; /* Calls or commands that each kind of fault could have hit. */
@@ -43,6 +45,7 @@ typedef struct layer_counts {
     /* Now. */
     uint64_t live_objects; /* Contexts, queues, memory, SVM, samplers, programs, kernels and events. */
     uint64_t live_events;
+    uint64_t hidden_bytes;    /* Host memory that drivers take for a card's allocations. */
     uint64_t held_kernels;    /* Enqueued behind a hold. */
     uint64_t waiting_threads; /* Inside clWaitForEvents, clFinish or a blocking enqueue. */
 } layer_counts;
@@ -62,6 +65,8 @@ typedef struct layer_control {
     uint64_t (*peak_memory)(unsigned device);
     /* Reports each live object as a leak, as the end of the process does. */
     void (*check_leaks)(void);
+    /* Calls `hook` on each thread that is about to wait for a device or a compiler. NULL ends that. */
+    void (*on_block)(void (*hook)(const char *what));
 } layer_control;
 
 /* NULL if the layer is not loaded. It makes OpenCL calls, so get it before setting a fault. */

@@ -18,9 +18,16 @@ static void expect(cl_int status, const char *what) {
         fatal("cannot enqueue %s: error %d", what, status);
 }
 
+/* The context, if the command is a kernel that must wait there for those of other devices; else NULL. */
+static context *turn_keeper(const enqueue *e) {
+    context *owner = (context *)e->queue->base.owner;
+    return e->kernel && owner->device_count > 1 && device_settings_of(e->queue->device)->take_turns ? owner
+                                                                                                    : NULL;
+}
+
 static void add_waits(const enqueue *e) {
     queue *target = e->queue;
-    cl_event *events = layer_alloc((e->wait_count + 1) * sizeof(cl_event));
+    cl_event *events = layer_alloc((e->wait_count + 2) * sizeof(cl_event));
     cl_uint count = 0;
     for (; count < e->wait_count; count++)
         events[count] = ((command *)object_find(KIND_EVENT, e->waits[count]))->end;
@@ -29,6 +36,9 @@ static void add_waits(const enqueue *e) {
         target->held_kernels++;
         counts.held_kernels++;
     }
+    const context *keeper = turn_keeper(e);
+    if (keeper && keeper->last_kernel)
+        events[count++] = keeper->last_kernel;
     if (count > 0)
         expect(driver->clEnqueueMarkerWithWaitList(target->base.handle, count, events, NULL), "a wait list");
     free(events);
@@ -106,6 +116,11 @@ void disturb_after(enqueue *self) {
     cl_event last = add_probes(self, true);
     if (last)
         self->command->end = last;
+    context *keeper = turn_keeper(self);
+    if (keeper && keeper->last_kernel)
+        driver->clReleaseEvent(keeper->last_kernel);
+    if (keeper)
+        driver->clRetainEvent(keeper->last_kernel = self->event);
 }
 
 void disturb_hold(cl_command_queue handle) {

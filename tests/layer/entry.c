@@ -24,6 +24,18 @@ void layer_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static void (*_Atomic block_hook)(const char *what);
+
+static void on_block(void (*hook)(const char *what)) {
+    block_hook = hook;
+}
+
+void layer_blocks(const char *what) {
+    void (*hook)(const char *) = block_hook;
+    if (hook)
+        hook(what);
+}
+
 void *layer_resize(void *block, size_t size) {
     void *resized = realloc(block, size ? size : 1);
     if (!resized)
@@ -55,6 +67,7 @@ static void reset(void) {
     layer_lock();
     counts = (layer_counts){.live_objects = counts.live_objects,
                             .live_events = counts.live_events,
+                            .hidden_bytes = counts.hidden_bytes,
                             .held_kernels = counts.held_kernels,
                             .waiting_threads = counts.waiting_threads};
     settings_read();
@@ -78,10 +91,11 @@ static void *CL_API_CALL get_extension(cl_platform_id platform, const char *name
                                     .hold = disturb_hold,
                                     .let_go = disturb_let_go,
                                     .peak_memory = capacity_peak,
-                                    .check_leaks = objects_check_leaks};
+                                    .check_leaks = objects_check_leaks,
+                                    .on_block = on_block};
     if (name && strcmp(name, LAYER_CONTROL_NAME) == 0)
         return &control;
-    return driver->clGetExtensionFunctionAddressForPlatform(platform, name);
+    return driver->clGetExtensionFunctionAddressForPlatform(platform_real(platform), name);
 }
 
 /* A destructor runs after the program's own exit handlers, which may still release objects. */
@@ -110,6 +124,7 @@ EXPORT cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch
     table = *driver;
     table.clGetExtensionFunctionAddressForPlatform = get_extension;
     objects_install(&table);
+    platforms_install(&table);
     devices_install(&table);
     contexts_install(&table);
     memory_install(&table);

@@ -73,13 +73,7 @@ QUERY_OF_PART(clGetProgramBuildInfo, cl_program, cl_device_id)
 QUERY_OF_PART(clGetKernelWorkGroupInfo, cl_kernel, cl_device_id)
 QUERY_OF_PART(clGetKernelArgInfo, cl_kernel, cl_uint)
 
-static cl_int CL_API_CALL get_platform_ids(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
-    return fault_call("clGetPlatformIDs") ? CL_OUT_OF_HOST_MEMORY
-                                          : driver->clGetPlatformIDs(room, platforms, count);
-}
-
 void faults_install(cl_icd_dispatch *table) {
-    table->clGetPlatformIDs = get_platform_ids;
     table->clGetContextInfo = wrap_clGetContextInfo;
     table->clGetMemObjectInfo = wrap_clGetMemObjectInfo;
     table->clGetImageInfo = wrap_clGetImageInfo;

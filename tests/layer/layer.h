@@ -22,6 +22,8 @@ extern layer_counts counts;
 
 void layer_lock(void);
 void layer_unlock(void);
+/* Tells the test, without the lock, that this thread is about to wait for the driver. */
+void layer_blocks(const char *what);
 /* Zeroed memory. The layer cannot judge a program with part of its records missing, so failure is fatal. */
 void *layer_alloc(size_t size);
 void *layer_resize(void *block, size_t size);
@@ -33,12 +35,22 @@ void *created(void *handle, cl_int status, cl_int *status_out);
 /* settings.c */
 
 typedef enum profile { PROFILE_1_2, PROFILE_NO_SVM, PROFILE_COARSE, PROFILE_FINE, PROFILE_NATIVE } profile;
-typedef enum vendor { VENDOR_NATIVE, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_INTEL } vendor;
+typedef enum vendor {
+    VENDOR_NATIVE,
+    VENDOR_NVIDIA,
+    VENDOR_AMD,
+    VENDOR_INTEL,
+    VENDOR_RUSTICL,
+    VENDOR_OLD_RUSTICL,
+    VENDOR_CLOVER,
+    VENDOR_REMOTE
+} vendor;
 
 typedef struct device_settings {
     profile profile;
     vendor vendor;
-    bool integrated, no_int64_atomics, no_fp64, lazy;
+    bool integrated, no_int64_atomics, no_fp64, lazy, unavailable, take_turns, frees_wait;
+    uint64_t platform, slot, uuid;           /* 0 is the real platform, and no slot or UUID. */
     uint64_t memory, free_memory, max_alloc; /* 0 leaves it to the driver. */
 } device_settings;
 
@@ -106,8 +118,24 @@ void object_drop(object *self);
 cl_int object_release(object_kind kind, void *handle, const char *call);
 void objects_check_leaks(void);
 
+/* platforms.c */
+
+/* The platform that lists a device, and the driver's own for one that the layer made up. */
+cl_platform_id platform_shown(cl_device_id device);
+cl_platform_id platform_real(cl_platform_id platform);
+
 /* devices.c */
 
+typedef struct vendor_names {
+    const char *platform, *platform_vendor, *name, *vendor;
+    cl_uint id;
+    size_t alignment;
+    const char *version, *language; /* NULL leaves them to the profile. */
+} vendor_names;
+
+extern const vendor_names vendors[];
+cl_int answer_text(const char *text, size_t room, void *out, size_t *size);
+cl_device_type device_type_shown(cl_device_id device);
 unsigned device_index(cl_device_id device);
 const device_settings *device_settings_of(cl_device_id device);
 cl_device_svm_capabilities device_svm(cl_device_id device);
@@ -123,6 +151,7 @@ typedef struct context {
     object base;
     cl_uint device_count;
     cl_device_id devices[MAX_DEVICES];
+    cl_event last_kernel; /* The driver's, where devices take turns. */
 } context;
 
 typedef struct command command;
@@ -164,6 +193,8 @@ typedef struct memory {
     /* In roots only. */
     bool on_host, fine, guarded;
     uint32_t charged; /* A bit for each device that holds it. */
+    uint64_t stale;   /* Likewise, and one for the host, where the driver's copy is out of date. */
+    bool hidden;      /* It takes host memory that the program did not ask for. */
     unsigned busy;    /* Pending commands that may touch its bytes. */
     unsigned views;
     mapping *maps;
@@ -235,6 +266,7 @@ typedef struct enqueue {
     cl_uint wait_count;
     const cl_event *waits;
     const char *kernel;
+    cl_map_flags map; /* Of a map. */
     bool admitted, faulted;
     uint64_t *total, amount; /* What to add to which count, if it runs. */
 } enqueue;
@@ -270,8 +302,20 @@ void disturb_after(enqueue *self);
 void disturb_hold(cl_command_queue handle);
 void disturb_let_go(cl_command_queue handle);
 
+/* habits.c */
+
+void habits_new_memory(memory *root);
+void habits_hide(memory *root);
+/* The error with which the driver would refuse a command, or CL_SUCCESS. */
+cl_int habits_refusal(const enqueue *self);
+void habits_track(const enqueue *self);
+bool habits_map_blocks(const memory *target);
+/* Before the last release of a buffer, an image or SVM. It may let the lock go. */
+void habits_free(const memory *root, const char *call);
+
 /* Each file puts its own calls into the layer's table. */
 void objects_install(cl_icd_dispatch *table);
+void platforms_install(cl_icd_dispatch *table);
 void devices_install(cl_icd_dispatch *table);
 void contexts_install(cl_icd_dispatch *table);
 void memory_install(cl_icd_dispatch *table);

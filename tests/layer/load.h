@@ -6,6 +6,7 @@
 
 #include <CL/cl_ext.h>
 #include <criterion/criterion.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,13 +46,19 @@ static inline const layer_control *layer_load(const char *settings) {
     setenv("POCL_DEVICES", "pthread pthread", 0);
 
     const layer_control *layer = layer_find();
-    cl_platform_id platform = NULL;
-    cl_uint platforms = 0, devices = 0;
-    char suffix[32] = "";
-    clGetPlatformIDs(1, &platform, &platforms);
-    clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
-    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &devices);
-    if (platforms != 1 || strcmp(suffix, "POCL") != 0 || devices < 2)
+    cl_platform_id platforms[32];
+    cl_uint platform_count = 0, devices = 0;
+    bool others = false;
+    clGetPlatformIDs(32, platforms, &platform_count);
+    for (cl_uint p = 0; p < platform_count && p < 32; p++) {
+        char suffix[32] = "";
+        cl_uint count = 0;
+        clGetPlatformInfo(platforms[p], CL_PLATFORM_ICD_SUFFIX_KHR, sizeof suffix, suffix, NULL);
+        clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, 0, NULL, &count);
+        others |= strcmp(suffix, "POCL") != 0;
+        devices += count;
+    }
+    if (others || devices < 2)
         cr_skip_test("needs PoCL alone, with two devices");
     /* CUDA's loader ignores layers. With ocl-icd, a missing layer is a fault. */
     if (!layer && !loader_is_ocl_icd())

@@ -12,6 +12,7 @@ static void prepare_map(enqueue *e, const memory *target, cl_map_flags flags) {
         return;
     use *range = e->command->uses;
     range->by_host = true;
+    e->map = flags;
     if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION))
         enqueue_moves(e, target, NULL, range->end - range->start);
     for (const mapping *map = target->root->maps; map && !target->root->fine; map = map->next)
@@ -83,7 +84,7 @@ static void *CL_API_CALL map_buffer(cl_command_queue handle, cl_mem buffer, cl_b
                                              &e.status);
         open_map(&e, target, pointer);
     }
-    const cl_int outcome = enqueue_end(&e, blocking, event);
+    const cl_int outcome = enqueue_end(&e, blocking || habits_map_blocks(target), event);
     return created(outcome == CL_SUCCESS ? pointer : NULL, outcome, status);
 }
 

@@ -49,6 +49,7 @@ static cl_mem record(const char *call, cl_mem handle, memory shape, cl_int *stat
     } else {
         self->root = self;
         self->on_host = (shape.flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
+        habits_new_memory(self);
         charged = capacity_charge_new(self);
     }
     if (charged != CL_SUCCESS)
@@ -145,6 +146,8 @@ static cl_mem CL_API_CALL create_image(cl_context owner, cl_mem_flags flags, con
 static cl_int CL_API_CALL release_memory(cl_mem handle) {
     layer_lock();
     const memory *self = object_find(KIND_MEMORY, handle);
+    if (self && self->base.refs == 1 && self->root == self)
+        habits_free(self, "clReleaseMemObject");
     if (self && self->base.refs == 1) {
         if (self->root != self)
             self->root->views--;

@@ -113,7 +113,8 @@ static cl_int CL_API_CALL build(cl_program handle, cl_uint count, const cl_devic
     bool no_fp64 = true;
     for (cl_uint i = 0; i < (devices ? count : owner->device_count); i++) {
         const device_settings *device = device_settings_of(devices ? devices[i] : owner->devices[i]);
-        if (newer && device->profile == PROFILE_1_2)
+        if ((newer && device->profile == PROFILE_1_2) ||
+            (device->vendor == VENDOR_CLOVER && options && strstr(options, "-cl-kernel-arg-info")))
             return CL_INVALID_BUILD_OPTIONS;
         no_int64_atomics = no_int64_atomics && device->no_int64_atomics;
         no_fp64 = no_fp64 && device->no_fp64;
@@ -123,6 +124,7 @@ static cl_int CL_API_CALL build(cl_program handle, cl_uint count, const cl_devic
                  no_int64_atomics ? " -DSVMX_LAYER_NO_INT64_ATOMICS" : "",
                  no_fp64 ? " -DSVMX_LAYER_NO_FP64" : "") < 0)
         fatal("out of memory");
+    layer_blocks("clBuildProgram");
     const cl_int status = driver->clBuildProgram(handle, count, devices, all, notify, user);
     free(all);
     return status;

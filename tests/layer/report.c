@@ -18,8 +18,9 @@ static void say(const char *label, const char *message) {
 }
 
 void violation(layer_violation kind, const char *format, ...) {
-    static const char *const labels[LAYER_VIOLATION_KINDS] = {
-        "race", "sub-buffer", "unmapped", "mapped", "unflushed", "in use", "invalid", "absent", "leak"};
+    static const char *const labels[LAYER_VIOLATION_KINDS] = {"race",      "sub-buffer", "unmapped", "mapped",
+                                                              "unflushed", "in use",     "invalid",  "absent",
+                                                              "leak",      "stale"};
     char message[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);

@@ -52,16 +52,28 @@ static uint64_t number(item given, uint64_t unset) {
 
 static device_settings read_device(unsigned index) {
     static const char *const profiles[] = {"1.2", "no-svm", "coarse", "fine", "native", NULL};
-    static const char *const vendors[] = {"native", "nvidia", "amd", "intel", NULL};
-    static const profile usual[] = {PROFILE_NATIVE, PROFILE_COARSE, PROFILE_FINE, PROFILE_COARSE};
+    static const char *const makers[] = {"native",      "nvidia", "amd",    "intel", "rusticl",
+                                         "old-rusticl", "clover", "remote", NULL};
+    static const profile usual[] = {PROFILE_NATIVE, PROFILE_COARSE, PROFILE_FINE, PROFILE_COARSE,
+                                    PROFILE_COARSE, PROFILE_NO_SVM, PROFILE_1_2,  PROFILE_NO_SVM};
+    const vendor maker = (vendor)choice(item_of("SVMX_LAYER_VENDOR", index), makers, VENDOR_NATIVE);
+    const bool rusticl = maker == VENDOR_RUSTICL || maker == VENDOR_OLD_RUSTICL;
     device_settings device = {
-        .vendor = (vendor)choice(item_of("SVMX_LAYER_VENDOR", index), vendors, VENDOR_NATIVE),
+        .vendor = maker,
         .integrated = flag(item_of("SVMX_LAYER_INTEGRATED", index)),
-        .no_int64_atomics = flag(item_of("SVMX_LAYER_NO_INT64_ATOMICS", index)),
-        .no_fp64 = flag(item_of("SVMX_LAYER_NO_FP64", index)),
+        .no_int64_atomics = flag(item_of("SVMX_LAYER_NO_INT64_ATOMICS", index)) || rusticl,
+        .no_fp64 = flag(item_of("SVMX_LAYER_NO_FP64", index)) || rusticl,
         .lazy = flag(item_of("SVMX_LAYER_LAZY", index)),
+        .unavailable = flag(item_of("SVMX_LAYER_UNAVAILABLE", index)),
+        .take_turns = flag(item_of("SVMX_LAYER_TAKE_TURNS", index)),
+        .frees_wait = flag(item_of("SVMX_LAYER_FREES_WAIT", index)),
+        .platform = number(item_of("SVMX_LAYER_PLATFORM", index), 0),
+        .slot = number(item_of("SVMX_LAYER_SLOT", index), 0),
+        .uuid = number(item_of("SVMX_LAYER_UUID", index), 0),
         .memory = number(item_of("SVMX_LAYER_MEMORY", index), 0),
     };
+    if (device.platform >= MAX_DEVICES)
+        fatal("SVMX_LAYER_PLATFORM takes numbers below %d", MAX_DEVICES);
     device.profile = (profile)choice(item_of("SVMX_LAYER_PROFILE", index), profiles, usual[device.vendor]);
     device.free_memory = number(item_of("SVMX_LAYER_FREE_MEMORY", index), device.memory);
     device.max_alloc = number(item_of("SVMX_LAYER_MAX_ALLOC", index), device.memory / 4);

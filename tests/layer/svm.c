@@ -63,6 +63,7 @@ static void *allocate(context *owner, cl_svm_mem_flags flags, size_t size, cl_ui
                      .guarded = guarded,
                      .block = block};
     object_add(&self->base, KIND_SVM, pointer, "clSVMAlloc", &owner->base);
+    habits_new_memory(self);
     if (capacity_charge_new(self) != CL_SUCCESS) {
         object_release(KIND_SVM, pointer, "clSVMAlloc");
         return NULL;
@@ -101,6 +102,7 @@ static void CL_API_CALL svm_free(cl_context owner, void *pointer) {
         if (user)
             violation(LAYER_IN_USE, "clSVMFree frees %p, but the host has not seen its %s finish", pointer,
                       user->call);
+        habits_free(object_find(KIND_SVM, pointer), "clSVMFree");
         object_release(KIND_SVM, pointer, "clSVMFree");
     }
     layer_unlock();
