@@ -92,7 +92,7 @@ typedef enum svmx_strategy {
 /** How devices are grouped into `cl_context`s. */
 typedef enum svmx_contexts {
     SVMX_CONTEXTS_DEFAULT = 0, /**< What the variable `SVMX_CONTEXTS` says, else auto. */
-    SVMX_CONTEXTS_AUTO = 1,    /**< Shared, unless the driver would then put replicas in host memory. */
+    SVMX_CONTEXTS_AUTO = 1,    /**< Shared, unless that wastes memory or makes the cards take turns. */
     SVMX_CONTEXTS_SHARED = 2,  /**< One for each platform. */
     SVMX_CONTEXTS_SEPARATE = 3 /**< One for each logical device, so that all exchange crosses the host. */
 } svmx_contexts;
@@ -109,8 +109,10 @@ typedef struct svmx_options {
     size_t size;            /**< `sizeof(svmx_options)`. */
     svmx_strategy strategy; /**< `SVMX_STRATEGY`. Forcing one that the devices lack is an error. */
     svmx_contexts contexts; /**< `SVMX_CONTEXTS`. */
-    /** `SVMX_DEVICES`: "gpu", "cpu", "all", or a list of platform.device such as "0.0,0.1". A device named
-     * twice gives two logical devices. Default: every GPU, else the accelerators, else the CPU devices. */
+    /** `SVMX_DEVICES`: "gpu", "cpu", "all", or a list of platform.device such as "0.0,0.1"; with one
+     * platform, "0,1" will do. A device named twice gives two logical devices. Default: the discrete GPUs,
+     * else the integrated ones, else the accelerators, else the CPU devices; each card once, and none that
+     * cannot run svmx. */
     const char *devices;
     /** `SVMX_DEVICE_MEMORY`, such as `512M`: the most bytes that svmx holds on one logical device. Default:
      * 80% of the device's memory, divided among the logical devices that share it. */
@@ -602,12 +604,17 @@ svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_ev
 
 /** What a context chose. */
 typedef struct svmx_context_info {
-    svmx_strategy strategy; /**< Fine, coarse or copy. */
+    /** Fine, coarse or copy. Under auto, buffers without pointers that are above `largest_svm` use copy. */
+    svmx_strategy strategy;
     svmx_contexts contexts; /**< Shared or separate. */
-    const char *reason;     /**< Why, in a sentence or two. */
+    const char *reason;     /**< Why, in a few sentences. */
     size_t largest_buffer;  /**< The most that svmx_alloc() can give. */
-    size_t largest_svm;     /**< Above this size auto uses copy for a buffer. 0 under copy. */
-    size_t pinned_budget;   /**< The most host memory that svmx pins. */
+    /** Above this size auto uses copy for a buffer without pointers. 0 under copy, and where auto does so for
+     * all of them because the driver's SVM costs more. */
+    size_t largest_svm;
+    size_t pinned_budget; /**< The most host memory that svmx pins. */
+    /** A line for each device that the default left out, with the reason. Empty if devices were named. */
+    const char *left_out;
 } svmx_context_info;
 
 /** Gives what a context chose. */
@@ -667,7 +674,7 @@ typedef struct svmx_counters {
     uint64_t transfer_ns;           /**< With `timing`: time in transfers. */
     uint64_t apply_ns;              /**< With `timing`: time spent applying changes. */
     uint64_t device_bytes;          /**< Now: memory held on all devices. */
-    uint64_t pinned_bytes;          /**< Now: pinned host memory. 0 for a buffer. */
+    uint64_t pinned_bytes;          /**< Now: pinned host memory, also a driver's for SVM. 0 for a buffer. */
     uint64_t live_events;           /**< Now: commands that svmx remembers. 0 for a buffer. */
     uint64_t directory_entries;     /**< Now: ranges that the directory tells apart. */
 } svmx_counters;

@@ -1,6 +1,6 @@
 /*
  * Coarse-grained SVM. Each device has its own replicas, since two devices may not write one allocation at
- * once. The host reaches them by SVM copies, or between a map and an unmap.
+ * once. The host reaches them by SVM copies. Only a buffer of pointers, which is one allocation, is mapped.
  */
 #include "coarse/svm.h"
 
@@ -11,16 +11,28 @@ static char *pointer(svmx__address address) {
     return address.block->svm + address.offset;
 }
 
-static bool spills(const svmx__hardware *hardware) {
-    return hardware->quirks.shared_svm_on_host;
+static const char *shared_flaw(const svmx__hardware *hardware) {
+    return hardware->quirks.shared_svm_flaw;
 }
 
 static svmx_status suits(const svmx__candidates *candidates) {
     return svmx__svm_require(candidates, SVMX_SVM_COARSE, "SVM");
 }
 
+/*
+ * Where a device's memory is the host's, a fine-grained home spares every map. ROCm on an APU needs that,
+ * since it maps coarse SVM only at an allocation's base.
+ */
+static bool needs_no_maps(const svmx__device *device) {
+    bool fine = device->hardware.host_memory;
+    for (unsigned d = 0; d < device->context->count; d++)
+        fine &= device->context->devices[d].hardware.svm >= SVMX_SVM_FINE;
+    return fine;
+}
+
 static svmx_status allocate(svmx__block *block) {
-    return svmx__svm_allocate(block, 0);
+    const bool fine = block->serial == 0 && needs_no_maps(block->device);
+    return svmx__svm_allocate(block, fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0);
 }
 
 /* A driver may find a device full only when a command first uses the allocation there. */
@@ -45,23 +57,25 @@ static svmx_status fill(svmx__task *task, svmx__address to, size_t size, const v
 }
 
 static svmx_status map(svmx__task *task, svmx__address address, size_t size, svmx_access access) {
-    static const cl_map_flags flags[] = {[SVMX_READ] = CL_MAP_READ,
-                                         [SVMX_WRITE] = CL_MAP_READ | CL_MAP_WRITE,
-                                         [SVMX_OVERWRITE] = CL_MAP_WRITE_INVALIDATE_REGION};
-    return ENQUEUE(clEnqueueSVMMap, CL_FALSE, flags[access], pointer(address), size);
+    if (address.block->fine)
+        return SVMX_OK;
+    cl_map_flags flags = access == SVMX_READ ? CL_MAP_READ : CL_MAP_READ | CL_MAP_WRITE;
+    if (access == SVMX_OVERWRITE && address.block->device->hardware.quirks.svm_by_range)
+        flags = CL_MAP_WRITE_INVALIDATE_REGION;
+    return ENQUEUE(clEnqueueSVMMap, CL_FALSE, flags, pointer(address), size);
 }
 
 static svmx_status unmap(svmx__task *task, svmx__address address) {
-    return ENQUEUE(clEnqueueSVMUnmap, pointer(address));
+    return address.block->fine ? SVMX_OK : ENQUEUE(clEnqueueSVMUnmap, pointer(address));
 }
 
 const svmx__storage svmx__coarse = {
     .id = SVMX_STRATEGY_COARSE,
-    .merit = "every device has coarse-grained SVM, and keeps its own replicas",
+    .merit = "every device has coarse-grained SVM",
     .replicas = &svmx__coarse,
     .oversize = &svmx__fallback_copy,
     .suits = suits,
-    .spills = spills,
+    .shared_flaw = shared_flaw,
     .allocate = allocate,
     .release = svmx__svm_release,
     .commit = commit,

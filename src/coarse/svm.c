@@ -9,13 +9,25 @@ svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level
     return SVMX_OK;
 }
 
+static size_t host_bytes(const svmx__block *block) {
+    return block->device->hardware.quirks.svm_takes_host ? block->size : 0;
+}
+
 svmx_status svmx__svm_allocate(svmx__block *block, cl_svm_mem_flags flags) {
+    svmx_context *context = block->device->context;
     block->svm = clSVMAlloc(block->device->cl, CL_MEM_READ_WRITE | flags, block->size, 0);
-    return block->svm ? SVMX_OK
-                      : SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY, "clSVMAlloc failed for %zu bytes", block->size);
+    if (!block->svm)
+        return SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY, "clSVMAlloc failed for %zu bytes", block->size);
+    block->fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    context->pinned += host_bytes(block);
+    context->pinned_for_svm += host_bytes(block);
+    return SVMX_OK;
 }
 
 void svmx__svm_release(svmx__block *block) {
+    svmx_context *context = block->device->context;
+    context->pinned -= host_bytes(block);
+    context->pinned_for_svm -= host_bytes(block);
     clSVMFree(block->device->cl, block->svm);
 }
 

@@ -1,14 +1,23 @@
 #include "context/choose.h"
 
+#include "context/overlap.h"
+
+#include <stdarg.h>
 #include <stdio.h>
 
 /* In auto's order. */
 static const svmx__storage *const strategies[] = {&svmx__fine, &svmx__coarse, &svmx__fallback_copy};
 
-static void explain(svmx_context *context, const char *lead, const char *name, const char *why) {
-    const size_t used = strlen(context->reason);
-    (void)snprintf(context->reason + used, sizeof context->reason - used, "%s%s%s: %s.", used ? " " : "",
-                   lead, name, why);
+static const char takes_turns[] = "runs one card at a time";
+
+__attribute__((format(printf, 2, 3))) static void explain(svmx_context *context, const char *format, ...) {
+    size_t used = strlen(context->reason);
+    va_list arguments;
+    if (used > 0 && used + 1 < sizeof context->reason)
+        context->reason[used++] = ' ';
+    va_start(arguments, format);
+    (void)vsnprintf(context->reason + used, sizeof context->reason - used, format, arguments);
+    va_end(arguments);
 }
 
 static bool together(const svmx__device *a, const svmx__device *b) {
@@ -23,13 +32,13 @@ bool svmx__one_context(const svmx_context *context) {
     return true;
 }
 
-static bool would_spill(const svmx_context *context, const svmx__storage *storage) {
+/* What a driver would do to the storage's blocks if its devices shared a cl_context, or NULL. */
+static const char *shared_flaw(const svmx_context *context, const svmx__storage *storage) {
     for (const svmx__device *a = context->devices; a < context->devices + context->count; a++)
-        for (const svmx__device *b = context->devices; b < a; b++)
-            if (together(a, b) && a->hardware.id != b->hardware.id &&
-                (storage->spills(&a->hardware) || storage->spills(&b->hardware)))
-                return true;
-    return false;
+        for (const svmx__device *b = context->devices; b < context->devices + context->count; b++)
+            if (together(a, b) && a->hardware.id != b->hardware.id && storage->shared_flaw(&a->hardware))
+                return storage->shared_flaw(&a->hardware);
+    return NULL;
 }
 
 /* Makes the cl_context of device `first`, and of the later devices that share it. */
@@ -60,35 +69,94 @@ static svmx_status open_group(svmx_context *context, unsigned first) {
     return SVMX_OK;
 }
 
+static svmx_status open_groups(svmx_context *context) {
+    for (unsigned d = 0; d < context->count; d++)
+        if (!context->devices[d].cl)
+            SVMX__TRY(open_group(context, d));
+    return SVMX_OK;
+}
+
 static svmx_status try_strategy(svmx_context *context, const svmx__storage *storage, svmx_contexts grouping) {
     const bool grouped = context->devices[0].cl != NULL;
     const bool apart = !grouped && grouping == SVMX_CONTEXTS_SEPARATE;
     const svmx__candidates candidates = {context->devices, context->count, context->forced,
                                          context->count == 1 || (!apart && svmx__one_context(context))};
     SVMX__TRY(storage->suits(&candidates));
-    const bool spills = !apart && would_spill(context, storage);
+    const char *flaw = apart ? NULL : shared_flaw(context, storage);
     const bool may_part = !grouped && grouping == SVMX_CONTEXTS_AUTO;
-    if (spills && !may_part && !context->forced && storage->oversize)
-        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
-                          "in a shared cl_context this driver keeps SVM in host memory");
+    if (flaw && !may_part && !context->forced && storage->oversize)
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "in a shared cl_context this driver %s", flaw);
     if (!grouped)
-        context->separate = apart || (spills && may_part);
-    for (unsigned d = 0; d < context->count; d++)
-        if (!context->devices[d].cl)
-            SVMX__TRY(open_group(context, d));
+        context->separate = apart || (flaw && may_part);
+    SVMX__TRY(open_groups(context));
     if (storage->prove)
         SVMX__TRY(storage->prove(&candidates, &context->prelude, &context->standard));
 
     context->storage = storage;
-    explain(context, "Using ", svmx_strategy_name(storage->id),
+    explain(context, "Using %s: %s.", svmx_strategy_name(storage->id),
             context->forced ? "it was asked for" : storage->merit);
-    if (spills && may_part)
-        explain(context, "Using ", "separate contexts",
-                "in a shared one this driver keeps data in host memory");
+    if (flaw && may_part) {
+        context->apart = flaw;
+        explain(context, "Using separate contexts: in a shared one this driver %s.", flaw);
+    }
     return SVMX_OK;
 }
 
+/* Steps down from SVM for the buffers that can do without it. */
+static void weigh_svm(svmx_context *context) {
+    const bool optional = !context->forced && context->storage->oversize && !context->storage->in_place;
+    for (unsigned d = 0; d < context->count && optional && !context->avoids_svm; d++) {
+        const char *cost = context->devices[d].hardware.quirks.svm_cost;
+        context->avoids_svm = cost != NULL;
+        if (cost)
+            explain(context,
+                    "Using copy, with cl_mem replicas, for every buffer without pointers: the driver of "
+                    "device %u %s.",
+                    d, cost);
+    }
+}
+
+/* The first card that shares a cl_context with card `d` and is another, if `d` is the first there. */
+static const svmx__device *partner_of(const svmx_context *context, unsigned d) {
+    const svmx__device *first = &context->devices[d];
+    for (const svmx__device *other = context->devices; other < context->devices + context->count; other++) {
+        if (other->cl != first->cl || !svmx__is_card(&other->hardware))
+            continue;
+        if (other < first || other->hardware.id != first->hardware.id)
+            return other > first && svmx__is_card(&first->hardware) ? other : NULL;
+    }
+    return NULL;
+}
+
+/* Parts the cards if one cl_context makes them take turns. A trial that fails has shown nothing. */
+static svmx_status try_sharing(svmx_context *context) {
+    for (unsigned d = 0; d < context->count && !context->separate; d++) {
+        const svmx__device *other = partner_of(context, d);
+        if (!other)
+            continue;
+        if (svmx__overlap_trial(&context->devices[d], other, &context->separate) != SVMX_OK)
+            explain(context, "The trial of a shared context failed: %.200s.", svmx_error_message());
+        else if (context->separate)
+            explain(
+                context,
+                "Using separate contexts: in a trial, devices %u and %u ran one at a time in a shared one.",
+                d, other->index);
+        else
+            explain(context, "A trial of devices %u and %u found no gain in separate contexts.", d,
+                    other->index);
+    }
+    if (!context->separate)
+        return SVMX_OK;
+    context->apart = takes_turns;
+    for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
+        (void)clReleaseContext(device->cl);
+        device->cl = NULL;
+    }
+    return open_groups(context);
+}
+
 svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
+    const bool may_part = !context->devices[0].cl && options->contexts == SVMX_CONTEXTS_AUTO;
     context->forced = options->strategy != SVMX_STRATEGY_AUTO;
     svmx_status status = SVMX_ERROR_UNSUPPORTED;
     for (size_t i = 0; i < SVMX__COUNT(strategies) && status == SVMX_ERROR_UNSUPPORTED; i++) {
@@ -99,17 +167,17 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
         if (status == SVMX_ERROR_UNSUPPORTED && context->forced)
             svmx__say_first("the strategy %s is not available: ", svmx_strategy_name(storage->id));
         else if (status == SVMX_ERROR_UNSUPPORTED)
-            explain(context, "Not ", svmx_strategy_name(storage->id), svmx_error_message());
+            explain(context, "Not %s: %s.", svmx_strategy_name(storage->id), svmx_error_message());
     }
-    return status;
+    SVMX__TRY(status);
+    weigh_svm(context);
+    return may_part && !context->separate && !context->storage->in_place ? try_sharing(context) : SVMX_OK;
 }
 
 const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size) {
     const svmx__storage *storage = context->storage;
-    const size_t pinned = context->promised + size * context->svm_pins;
-    const bool fits = size <= context->largest_svm && pinned <= context->pinned_budget / 2 &&
-                      (!context->svm_pins || context->pinned + pinned <= context->pinned_budget);
-    return context->forced || !storage->oversize || fits ? storage->replicas : storage->oversize;
+    return context->forced || !storage->oversize || size <= context->largest_svm ? storage->replicas
+                                                                                 : storage->oversize;
 }
 
 svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {
@@ -121,6 +189,12 @@ svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {
             SVMX_ERROR_UNSUPPORTED,
             "SVMX_ALLOC_POINTERS needs SVM, but the strategy is copy; on devices that have SVM, "
             "set SVMX_STRATEGY=coarse and SVMX_CONTEXTS=shared");
+    if (context->apart)
+        return SVMX__FAIL(
+            SVMX_ERROR_UNSUPPORTED,
+            "SVMX_ALLOC_POINTERS needs all devices in one cl_context, where this driver %s; to "
+            "have one all the same, choose devices of one platform, and set %sSVMX_CONTEXTS=shared",
+            context->apart, context->apart == takes_turns ? "" : "SVMX_STRATEGY=coarse and ");
     if (!svmx__one_context(context))
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
                           "SVMX_ALLOC_POINTERS needs all devices in one cl_context; choose devices of one "

@@ -1,1 +1,2 @@
-sources += files('choose.c', 'open.c')
+sources += files('choose.c', 'open.c', 'overlap.c')
+kernels += files('overlap.cl')

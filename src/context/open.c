@@ -47,53 +47,73 @@ static svmx_status adopt_queue(svmx__device *device, cl_command_queue queue, cl_
     return SVMX_OK;
 }
 
+/* 80% of the memory that a device's blocks take, divided among all that take from it. */
+static size_t default_budget(const svmx_context *context, const svmx__device *device) {
+    const svmx__hardware *own = &device->hardware;
+    size_t memory = own->memory;
+    size_t sharers = 0;
+    size_t on_host = 0;
+    for (const svmx__device *other = context->devices; other < context->devices + context->count; other++) {
+        const svmx__hardware *theirs = &other->hardware;
+        const bool repeats = own->quirks.allocates_on_all && other->cl == device->cl;
+        sharers += repeats || theirs->id == own->id || (theirs->host_memory && own->host_memory);
+        on_host += theirs->quirks.svm_takes_host;
+        memory = repeats ? svmx__min(memory, theirs->memory) : memory;
+    }
+    memory /= svmx__max(sharers, 1);
+    if (own->quirks.svm_takes_host && context->storage->oversize && !context->avoids_svm)
+        memory = svmx__min(memory, context->host_memory / svmx__max(on_host, 1));
+    return memory / 5 * 4;
+}
+
 static void set_budgets(svmx_context *context, const svmx__settings *settings) {
     context->host_memory = svmx__host_memory();
     const size_t pinned = svmx__size_of(settings->pinned_memory, context->host_memory);
     context->pinned_budget = pinned ? pinned : context->host_memory / 4;
-    context->largest_svm = context->storage->oversize ? SIZE_MAX : 0;
+    context->largest_svm = context->storage->oversize && !context->avoids_svm ? SIZE_MAX : 0;
+    context->workspace = context->storage->replicas;
     context->pinner = &context->devices[0];
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         const svmx__hardware *hardware = &device->hardware;
-        size_t sharers = 0;
-        for (const svmx__device *other = context->devices; other < context->devices + context->count; other++)
-            sharers +=
-                other->hardware.id == hardware->id || (other->hardware.host_memory && hardware->host_memory);
         const size_t asked = svmx__size_of(settings->device_memory, hardware->memory);
-        device->budget =
-            asked ? svmx__min(asked, hardware->memory) : hardware->memory / 5 * 4 / svmx__max(sharers, 1);
+        device->budget = asked ? svmx__min(asked, hardware->memory) : default_budget(context, device);
         /* clSVMAlloc is bound by the limit of every device in its cl_context. */
         context->largest_svm =
             svmx__min(context->largest_svm, svmx__min(hardware->largest_allocation, device->budget));
-        context->svm_pins += hardware->quirks.svm_pins_host ? 2 : 0; /* a replica and a twin */
-        if (context->svm_pins)
-            context->largest_svm =
-                svmx__min(context->largest_svm, context->pinned_budget / 2 / context->svm_pins);
-        context->workspace = context->svm_pins ? &svmx__fallback_copy : context->storage->replicas;
+        if (hardware->quirks.svm_cost)
+            context->workspace = &svmx__fallback_copy;
         if (context->pinner->hardware.host_memory && !hardware->host_memory)
             context->pinner = device;
     }
 }
 
-/* Makes the OpenCL calls that come before the scheduler exists. */
-static svmx_status survey(svmx_context *context, const svmx__settings *settings, cl_device_id *ids,
-                          const cl_command_queue *queues) {
-    bool placeable = false;
+/* The driver is not known before this, so it runs under the lock of those that take one call at a time. */
+static svmx_status survey(svmx_context *context, cl_device_id *ids, const cl_command_queue *queues) {
     for (unsigned d = 0; d < context->count; d++) {
+        svmx__hardware *hardware = &context->devices[d].hardware;
         if (queues)
             SVMX__TRY(adopt_queue(&context->devices[d], queues[d], &ids[d]));
-        SVMX__TRY(svmx__hardware_query(ids[d], &context->devices[d].hardware));
-        SVMX__TRY(svmx__quirks_admit(&context->devices[d].hardware, d));
-        if (context->devices[d].hardware.quirks.build_sharers > 0)
+        SVMX__TRY(svmx__hardware_query(ids[d], hardware));
+        SVMX__TRY(svmx__discover_indices(hardware));
+        SVMX__TRY(svmx__quirks_admit(hardware, d));
+        if (hardware->quirks.build_sharers > 0)
             svmx__seat_take(&context->devices[d].seat);
-        placeable |= !context->devices[d].hardware.host_memory;
     }
-    SVMX__TRY(svmx__choose(context, &settings->options));
-    if (queues)
+    return SVMX_OK;
+}
+
+/* This may build programs, and wait for devices. */
+static svmx_status configure(svmx_context *context, const svmx__settings *settings, bool adopted) {
+    svmx__driver_enter(&context->scheduler);
+    const svmx_status status = svmx__choose(context, &settings->options);
+    svmx__driver_leave(&context->scheduler);
+    SVMX__TRY(status);
+    if (adopted)
         context->separate = !svmx__one_context(context);
     set_budgets(context, settings);
-    if (placeable)
-        svmx__context_locate(context);
+    for (unsigned d = 0; d < context->count; d++)
+        if (!context->devices[d].hardware.host_memory)
+            svmx__context_locate(context);
     return SVMX_OK;
 }
 
@@ -146,7 +166,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
                          const cl_command_queue *queues) {
     const svmx_options *options = &settings->options;
     pthread_mutex_lock(&svmx__driver_lock);
-    const svmx_status surveyed = survey(context, settings, ids, queues);
+    const svmx_status surveyed = survey(context, ids, queues);
     pthread_mutex_unlock(&svmx__driver_lock);
 
     svmx__scheduler *scheduler = &context->scheduler;
@@ -161,6 +181,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     scheduler->spin &= !scheduler->serial;
     svmx__scheduler_init(scheduler, &svmx__accountant);
     SVMX__TRY(surveyed);
+    SVMX__TRY(configure(context, settings, queues != NULL));
     SVMX__TRY(svmx__scheduler_start(scheduler, svmx__min(cores, MAX_WORKERS)));
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(open_lanes(&context->devices[d], queues ? queues[d] : NULL));
@@ -187,14 +208,15 @@ svmx_status svmx_context_create(const svmx_options *options, svmx_context **cont
     SVMX__NEED(context);
     *context = NULL;
     svmx__settings resolved;
-    cl_device_id ids[SVMX_MAX_DEVICES];
-    unsigned count;
+    svmx__selection selection;
     SVMX__TRY(svmx__options_resolve(options, &resolved));
     pthread_mutex_lock(&svmx__driver_lock);
-    const svmx_status status = svmx__discover(resolved.options.devices, ids, &count);
+    const svmx_status status = svmx__discover(resolved.options.devices, &selection);
     pthread_mutex_unlock(&svmx__driver_lock);
     SVMX__TRY(status);
-    return create(&resolved, ids, NULL, count, context);
+    SVMX__TRY(create(&resolved, selection.ids, NULL, selection.count, context));
+    memcpy((*context)->left_out, selection.left_out, sizeof selection.left_out);
+    return SVMX_OK;
 }
 
 svmx_status svmx_context_from_queues(struct _cl_command_queue *const *queues, unsigned count,

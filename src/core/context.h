@@ -7,6 +7,7 @@
 #include "core/storage.h"
 #include "core/tree.h"
 #include "merge/scratch.h"
+#include "platform/discover.h"
 #include "platform/locality.h"
 #include "platform/seat.h"
 
@@ -45,11 +46,12 @@ struct svmx_context {
     const svmx__storage *storage;
     const svmx__storage *workspace; /* for the merges' scratch */
     const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
-    bool forced, separate, check, stats, located;
-    char reason[768];
+    bool forced, avoids_svm, separate, check, stats, located;
+    char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
+    const char *apart; /* why auto keeps cards of one platform in separate cl_contexts, or NULL */
     size_t largest_svm, pinned_budget, pinned, host_memory;
-    size_t svm_pins; /* bytes that a driver may pin for each byte of an SVM buffer */
-    size_t promised; /* the part of the pinned budget that is set aside for that */
+    size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
+    size_t svm_pins, promised;
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
 

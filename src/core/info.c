@@ -16,6 +16,7 @@ svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info
             bounded ? svmx__largest_block(&context->devices[0], context->storage) : svmx__home_largest(),
         .largest_svm = context->largest_svm,
         .pinned_budget = context->pinned_budget,
+        .left_out = context->left_out,
     };
     svmx__give(info, info_size, &whole, sizeof whole);
     return SVMX_OK;

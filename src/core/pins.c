@@ -105,8 +105,7 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
     if (!entry)
         return;
     /* The last part of the budget is for staging. */
-    if (worth && !entry->size &&
-        context->pinned + context->promised + svmx__length(whole) <= context->pinned_budget / 16 * 15)
+    if (worth && !entry->size && context->pinned + svmx__length(whole) <= context->pinned_budget / 16 * 15)
         start_pinning(buffer, device, parent, entry, whole);
     svmx__deps_after(deps, entry->task);
     *pinned = entry->size > 0;

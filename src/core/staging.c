@@ -34,7 +34,8 @@ static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made
         return SVMX__NO_MEMORY();
     slot->device = device;
     slot->size = size;
-    const bool may_pin = context->pinned + context->promised + size <= context->pinned_budget;
+    const bool may_pin = context->pinned - context->pinned_for_svm + size <= context->pinned_budget &&
+                         !device->hardware.quirks.pins_on_card;
     if (may_pin && !device->hardware.quirks.pins_host_pointer)
         map_pinned(slot);
     if (!slot->mapped) {
@@ -57,7 +58,7 @@ static void slot_free(svmx__slot *slot) {
     if (slot->mapped) {
         cl_command_queue queue = slot->device->lanes[SVMX__DOWN].queue;
         (void)clEnqueueUnmapMemObject(queue, slot->pin, slot->memory, 0, NULL, NULL);
-        (void)clFinish(queue);
+        (void)clFlush(queue); /* OpenCL keeps the buffer until the unmap has ended */
     }
     if (slot->pin) {
         svmx__memory_release(slot->device->context, slot->pin);

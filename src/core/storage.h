@@ -18,6 +18,7 @@ typedef struct svmx__block {
     size_t size;
     cl_mem memory; /* one of these two */
     char *svm;
+    bool fine;       /* the host may touch `svm` without a map */
     uint64_t serial; /* unique in its context; 0 for one that is not counted */
     bool superseded; /* it is dying because a newer replica took over */
     svmx__hazard hazard;
@@ -58,11 +59,12 @@ struct svmx__storage {
 
     /* SVMX_OK, or why not. */
     svmx_status (*suits)(const svmx__candidates *candidates);
-    /* Whether several of these devices in one cl_context would keep its blocks in host memory. */
-    bool (*spills)(const svmx__hardware *hardware);
+    /* What the driver does to its blocks in a cl_context of several devices, if that is bad; else NULL. */
+    const char *(*shared_flaw)(const svmx__hardware *hardware);
     /* If any, called once the cl_contexts exist. Gives source and options for every program, or fails. */
     svmx_status (*prove)(const svmx__candidates *candidates, const char **prelude, const char **standard);
 
+    /* A block with no serial number is a buffer's home. */
     svmx_status (*allocate)(svmx__block *block);
     void (*release)(svmx__block *block);
     /* If any, makes a driver that allocates lazily do it now. */

@@ -32,8 +32,9 @@ bool svmx__transfer_is_direct(const svmx__block *from, const svmx__device *to, s
     const svmx__hardware *b = &to->hardware;
     if (from->device->cl != to->cl || from->size > b->largest_allocation)
         return false;
-    return a->id == b->id || (a->host_memory && b->host_memory) ||
-           (size >= from->size / 2 && !from->storage->spills(a));
+    if (a->id == b->id || b->quirks.copies_stale)
+        return a->id == b->id;
+    return (a->host_memory && b->host_memory) || (size >= from->size / 2 && !from->storage->shared_flaw(a));
 }
 
 /* The command that moves a part of a transfer between one of its blocks and host memory. */
@@ -111,35 +112,34 @@ static svmx_status run_staged(svmx__task *task) {
     return SVMX_OK;
 }
 
-/* Where a device's memory is the host's, mapping a replica is free, and the host's threads do the copy. */
-static svmx_status run_mapped(svmx__task *task) {
+/* Fills a home of coarse SVM from the host, so that no command on it meets the user's open maps. */
+static svmx_status run_mapped_fill(svmx__task *task) {
     transfer *whole = (transfer *)task;
-    const bool up = whole->to.block != NULL;
-    svmx__command command = move(whole, up, whole->range, NULL);
+    svmx__command command = move(whole, true, whole->range, NULL);
     svmx__deps deps = {0};
-    svmx__task *copy = NULL;
+    svmx__task *filled = NULL;
     svmx__task *map;
     command.verb = SVMX__MAP;
-    command.access = up ? SVMX_OVERWRITE : SVMX_READ;
+    command.access = SVMX_OVERWRITE;
     SVMX__TRY(svmx__command_child(&command, &deps, task, &map));
 
-    const svmx__hostwork work = {.verb = up ? SVMX__HOME_READ : SVMX__HOME_WRITE,
+    const svmx__hostwork work = {.verb = SVMX__HOME_FILL,
                                  .buffer = task->label.buffer,
                                  .range = whole->range,
-                                 .memory = command.at.block->svm + command.at.offset,
-                                 .work = up ? SVMX__WORK_TO_DEVICE : SVMX__WORK_TO_HOST,
+                                 .pattern = whole->pattern,
+                                 .work = SVMX__WORK_FILL,
                                  .reason = task->label.reason};
     svmx__deps_need(&deps, map);
-    const svmx_status status = svmx__hostwork_submit(&work, &deps, task, &copy);
+    const svmx_status status = svmx__hostwork_submit(&work, &deps, task, &filled);
 
     command.verb = SVMX__UNMAP;
     command.map = map;
     svmx__deps_after(&deps, map);
-    svmx__deps_after(&deps, copy);
+    svmx__deps_after(&deps, filled);
     /* The block must not stay mapped, so this gets a second try. */
     if (svmx__command_child(&command, &deps, task, &map) != SVMX_OK) {
         svmx__deps_after(&deps, command.map);
-        svmx__deps_after(&deps, copy);
+        svmx__deps_after(&deps, filled);
         SVMX__TRY(svmx__command_child(&command, &deps, task, &map));
     }
     return status;
@@ -168,11 +168,11 @@ static svmx_status run_ragged_fill(svmx__task *task) {
     return SVMX_OK;
 }
 
-static svmx_status submit(const svmx__task_type *type, const transfer *plan, bool maps, svmx__deps *deps,
+static svmx_status submit(const svmx__task_type *type, const transfer *plan, svmx__deps *deps,
                           svmx__task **task) {
     svmx__block *from = plan->from.block;
     svmx__block *to = plan->to.block;
-    svmx__block_touch(from, maps, deps, NULL);
+    svmx__block_touch(from, false, deps, NULL);
     svmx__block_touch(to, true, deps, NULL);
     transfer *made =
         svmx__task_new(&plan->task.label.buffer->context->scheduler, type, sizeof *made, NULL, deps);
@@ -185,7 +185,7 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, boo
     made->to = plan->to;
     made->pattern = plan->pattern;
     svmx__task_submit(*task, NULL);
-    svmx__block_touch(from, maps, NULL, *task);
+    svmx__block_touch(from, false, NULL, *task);
     svmx__block_touch(to, true, NULL, *task);
     return SVMX_OK;
 }
@@ -193,7 +193,6 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, boo
 static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__site from, svmx__site to,
                         const char *reason, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type staged = {SVMX__INLINE, run_staged, NULL};
-    static const svmx__task_type mapped = {SVMX__INLINE, run_mapped, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
     const transfer plan = {.task.label = {.reason = reason, .buffer = buffer},
                            .range = range,
@@ -202,7 +201,7 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
     if (plan.from.block && plan.to.block) {
         svmx__device *device = plan.to.block->device;
         if (!svmx__transfer_is_direct(plan.from.block, device, svmx__length(range)))
-            return submit(&staged, &plan, false, deps, task);
+            return submit(&staged, &plan, deps, task);
         const svmx__command command = {
             .verb = SVMX__COPY,
             .lane = &device->lanes[plan.from.block->device == device ? SVMX__COMPUTE : SVMX__UP],
@@ -215,9 +214,7 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
     }
     const svmx__block *block = plan.to.block ? plan.to.block : plan.from.block;
     if (!block || !block->device->hardware.host_memory || buffer->home.kind == SVMX__HOME_FILE)
-        return submit(&staged, &plan, false, deps, task);
-    if (block->storage->map)
-        return submit(&mapped, &plan, true, deps, task);
+        return submit(&staged, &plan, deps, task);
     if (!plan.to.block)
         svmx__home_expect(&buffer->home, range);
     const svmx__command command = move(&plan, plan.to.block != NULL, range, buffer->home.host + range.begin);
@@ -227,10 +224,16 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
 static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__site to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type ragged = {SVMX__INLINE, run_ragged_fill, NULL};
+    static const svmx__task_type mapped = {SVMX__INLINE, run_mapped_fill, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
     svmx__address at = address_of(to, range.begin);
-    if (!at.block && svmx__home_takes_turns(&buffer->home))
+    if (!at.block && svmx__home_takes_turns(&buffer->home)) {
         at = (svmx__address){buffer->home.block, range.begin};
+        const transfer plan = {
+            .task.label = {.reason = "fill", .buffer = buffer}, .range = range, .to = at, .pattern = pattern};
+        if (!at.block->device->hardware.quirks.svm_by_range)
+            return submit(&mapped, &plan, deps, task);
+    }
     if (!at.block) {
         const svmx__hostwork work = {.verb = SVMX__HOME_FILL,
                                      .buffer = buffer,
@@ -244,7 +247,7 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
     if (!svmx__command_can_fill(at.offset, svmx__length(range), pattern)) {
         const transfer plan = {
             .task.label = {.reason = "fill", .buffer = buffer}, .range = range, .to = at, .pattern = pattern};
-        return submit(&ragged, &plan, false, deps, task);
+        return submit(&ragged, &plan, deps, task);
     }
     const svmx__command command = {.verb = SVMX__FILL,
                                    .lane = &at.block->device->lanes[SVMX__COMPUTE],

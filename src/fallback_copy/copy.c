@@ -9,8 +9,8 @@ static svmx_status suits(const svmx__candidates *candidates) {
     return SVMX_OK;
 }
 
-static bool spills(const svmx__hardware *hardware) {
-    return hardware->quirks.shared_mem_on_host;
+static const char *shared_flaw(const svmx__hardware *hardware) {
+    return hardware->quirks.shared_mem_flaw;
 }
 
 static svmx_status allocate(svmx__block *block) {
@@ -74,7 +74,7 @@ const svmx__storage svmx__fallback_copy = {
     .merit = "it needs only OpenCL 1.2, and each device keeps its own replicas",
     .replicas = &svmx__fallback_copy,
     .suits = suits,
-    .spills = spills,
+    .shared_flaw = shared_flaw,
     .allocate = allocate,
     .release = release,
     .commit = commit,

@@ -18,9 +18,9 @@ static svmx_status suits(const svmx__candidates *candidates) {
     return SVMX_OK;
 }
 
-static bool spills(const svmx__hardware *hardware) {
+static const char *shared_flaw(const svmx__hardware *hardware) {
     (void)hardware;
-    return false; /* its blocks are in host memory however devices are grouped */
+    return NULL; /* its blocks are in host memory however devices are grouped */
 }
 
 static svmx_status build_probe(const svmx__device *device, const char *standard) {
@@ -66,7 +66,7 @@ const svmx__storage svmx__fine = {
     .replicas = &svmx__coarse,
     .oversize = &svmx__fallback_copy,
     .suits = suits,
-    .spills = spills,
+    .shared_flaw = shared_flaw,
     .prove = prove,
     .allocate = allocate,
     .release = svmx__svm_release,

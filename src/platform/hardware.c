@@ -1,5 +1,7 @@
 #include "platform/hardware.h"
 
+#include <CL/cl_ext.h>
+#include <hwloc/opencl.h>
 #include <stdlib.h>
 
 static svmx_status get(cl_device_id id, cl_device_info name, void *value, size_t size) {
@@ -20,13 +22,16 @@ static svmx_status get_text(cl_device_id id, cl_device_info name, char **text) {
     return status;
 }
 
-/* Versions read "OpenCL <major>.<minor> ...". */
-static unsigned major_of(const char *version) {
-    return (unsigned)strtoul(version + strcspn(version, "0123456789"), NULL, 10);
+/* Versions read "OpenCL <major>.<minor> ..." or "OpenCL C <major>.<minor> ...". This gives 120 for 1.2. */
+static size_t version_of(const char *text) {
+    char *end;
+    const size_t major = strtoul(text + strcspn(text, "0123456789"), &end, 10);
+    return 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
 }
 
 static svmx_status query_names(svmx__hardware *hardware) {
     char platform_version[1024];
+    char language[256] = "";
     SVMX__TRY(get(hardware->id, CL_DEVICE_PLATFORM, &hardware->platform, sizeof(cl_platform_id)));
     GET(CL_DEVICE_NAME, hardware->name);
     GET(CL_DEVICE_VERSION, hardware->version);
@@ -37,7 +42,12 @@ static svmx_status query_names(svmx__hardware *hardware) {
                        sizeof hardware->platform_name, hardware->platform_name, NULL));
     SVMX__TRY(SVMX__CL(SVMX_HOST, clGetPlatformInfo, hardware->platform, CL_PLATFORM_VERSION,
                        sizeof platform_version, platform_version, NULL));
-    hardware->major = (unsigned)svmx__min(major_of(hardware->version), major_of(platform_version));
+    const size_t version = svmx__min(version_of(hardware->version), version_of(platform_version));
+    if (version >= 120)
+        GET(CL_DEVICE_OPENCL_C_VERSION, language);
+    hardware->major = (unsigned)(version / 100);
+    /* A device with no compiler may name no language. */
+    hardware->outdated = version < 120 || (version_of(language) > 0 && version_of(language) < 120);
     /* A simulator claims every type. */
     hardware->type = hardware->type & CL_DEVICE_TYPE_GPU   ? CL_DEVICE_TYPE_GPU
                      : hardware->type & CL_DEVICE_TYPE_CPU ? CL_DEVICE_TYPE_CPU
@@ -65,25 +75,43 @@ static svmx_status query_limits(svmx__hardware *hardware) {
     return SVMX_OK;
 }
 
+/* A driver that does not answer leaves the device without a place, which is no error. */
+static void query_identity(svmx__hardware *hardware, const char *extensions) {
+    unsigned *slot = hardware->slot;
+    if (strstr(extensions, "cl_khr_pci_bus_info"))
+        hardware->has_slot = clGetDeviceInfo(hardware->id, CL_DEVICE_PCI_BUS_INFO_KHR, sizeof hardware->slot,
+                                             slot, NULL) == CL_SUCCESS;
+    if (!hardware->has_slot && strstr(extensions, "_device_attribute_query"))
+        hardware->has_slot =
+            hwloc_opencl_get_device_pci_busid(hardware->id, &slot[0], &slot[1], &slot[2], &slot[3]) == 0;
+    if (strstr(extensions, "cl_khr_device_uuid"))
+        (void)clGetDeviceInfo(hardware->id, CL_DEVICE_UUID_KHR, sizeof hardware->uuid, hardware->uuid, NULL);
+}
+
 static svmx_status query_features(svmx__hardware *hardware) {
     cl_bool unified;
     cl_bool images;
+    cl_bool available;
+    cl_bool compiler;
     cl_device_fp_config floats;
     cl_device_svm_capabilities svm = 0;
     char *extensions;
     GET(CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
     GET(CL_DEVICE_IMAGE_SUPPORT, images);
+    GET(CL_DEVICE_AVAILABLE, available);
+    GET(CL_DEVICE_COMPILER_AVAILABLE, compiler);
     GET(CL_DEVICE_SINGLE_FP_CONFIG, floats);
     if (hardware->major >= 2)
         GET(CL_DEVICE_SVM_CAPABILITIES, svm);
     SVMX__TRY(get_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
     hardware->doubles = strstr(extensions, "cl_khr_fp64");
     hardware->atomics64 = strstr(extensions, "cl_khr_int64_base_atomics");
-    hardware->tells_slot =
-        strstr(extensions, "_device_attribute_query") || strstr(extensions, "cl_khr_pci_bus_info");
+    query_identity(hardware, extensions);
     free(extensions);
     hardware->host_memory = unified;
     hardware->images = images;
+    hardware->available = available;
+    hardware->compiler = compiler;
     hardware->denormals = floats & CL_FP_DENORM;
     hardware->svm = !(svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) ? SVMX_SVM_NONE
                     : !(svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) ? SVMX_SVM_COARSE
@@ -98,5 +126,11 @@ svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware) {
     SVMX__TRY(query_limits(hardware));
     SVMX__TRY(query_features(hardware));
     svmx__quirks_apply(hardware);
-    return svmx__discover_indices(hardware);
+    return SVMX_OK;
+}
+
+const char *svmx__hardware_unfit(const svmx__hardware *hardware) {
+    if (hardware->outdated)
+        return "svmx needs OpenCL 1.2 and OpenCL C 1.2, which its driver lacks";
+    return hardware->available ? NULL : "its driver says that it is not available";
 }

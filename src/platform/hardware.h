@@ -6,10 +6,16 @@
 #include "platform/opencl.h"
 
 typedef struct svmx__quirks {
-    bool shared_svm_on_host; /* in a context of several devices, SVM lives in host memory */
-    bool shared_mem_on_host; /* in such a context, a cl_mem moves whole through the host */
-    bool svm_pins_host;      /* every SVM allocation pins as much host memory */
+    /* Why a context of several devices is no place for SVM, or for a cl_mem; NULL if it is one. */
+    const char *shared_svm_flaw, *shared_mem_flaw;
+    const char *svm_cost;    /* what makes SVM dearer than a cl_mem; NULL if nothing does */
+    bool svm_takes_host;     /* every SVM allocation takes as much host memory again */
+    bool svm_by_range;       /* it is known to move only the part of an SVM allocation that a command names */
+    bool allocates_on_all;   /* every allocation takes memory on each device of its context */
+    bool copies_stale;       /* a copy between buffers misses what other devices wrote to the source */
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
+    bool pins_on_card;       /* a CL_MEM_ALLOC_HOST_PTR buffer is the card's memory, and a map copies it */
+    bool third_party;        /* the maker of the device may have a driver for it too */
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
     bool no_sub_buffers;     /* kernels get the wrong part of the parent */
@@ -28,13 +34,17 @@ typedef struct svmx__hardware {
     unsigned platform_index, device_index;
     char name[256], platform_name[256], version[256], driver[256];
     unsigned major; /* of the OpenCL version that both the platform and the device have */
+    bool outdated;  /* the platform, the device or its language is older than OpenCL 1.2 */
+    bool available, compiler;
     cl_uint vendor;
     cl_device_type type;
     svmx_svm_level svm;
     size_t memory, largest_allocation, local_memory, constant_memory;
     size_t alignment; /* of a sub-buffer's origin, in bytes */
     size_t max_group, max_items[3];
-    bool tells_slot; /* it has a query for its PCI address */
+    bool has_slot;
+    unsigned slot[4];       /* its PCI domain, bus, device and function */
+    unsigned char uuid[16]; /* zeros if unknown */
     bool host_memory, images, doubles, atomics64, denormals;
     svmx__quirks quirks;
 } svmx__hardware;
@@ -43,22 +53,26 @@ static inline bool svmx__is_cpu(const svmx__hardware *hardware) {
     return hardware->type == CL_DEVICE_TYPE_CPU;
 }
 
+/* A GPU with memory of its own. */
+static inline bool svmx__is_card(const svmx__hardware *hardware) {
+    return hardware->type == CL_DEVICE_TYPE_GPU && !hardware->host_memory;
+}
+
+/* Leaves the indices at 0. */
 svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware);
+
+/* Why svmx cannot run on a device, or NULL. */
+const char *svmx__hardware_unfit(const svmx__hardware *hardware);
 
 /* Sets the quirks from the answers to the queries, and corrects the answers that are known to be wrong. */
 void svmx__quirks_apply(svmx__hardware *hardware);
 
-/* Fails if the driver would give wrong results in this process, whatever svmx did. */
+/* Fails if the device is unfit, or if its driver would give wrong results in this process, whatever svmx did.
+ */
 svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device);
 
 /* Makes a build log count lines from the user's first, for a compiler that ignores #line. */
 void svmx__log_renumber(char *log, size_t lines_before);
-
-/* Finds the devices that SVMX_DEVICES names, or the default ones for NULL. Room for SVMX_MAX_DEVICES. */
-svmx_status svmx__discover(const char *selection, cl_device_id *ids, unsigned *count);
-
-/* Sets the numbers that name a device in SVMX_DEVICES. A sub-device takes its root's. */
-svmx_status svmx__discover_indices(svmx__hardware *hardware);
 
 /* Whether the merge gives each work-item a long run, as suits a CPU. */
 static inline bool svmx__likes_long_runs(const svmx__hardware *hardware) {

@@ -1,7 +1,6 @@
 #include "platform/locality.h"
 
 #include <hwloc.h>
-#include <hwloc/opencl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -41,11 +40,10 @@ svmx__locality svmx__locality_of_slot(struct hwloc_topology *topology, unsigned 
 
 /* hwloc_opencl_get_device_cpuset() answers "every CPU" for a device that it cannot place, so ask by slot. */
 svmx__locality svmx__locality_of_device(struct hwloc_topology *topology, const svmx__hardware *hardware) {
-    unsigned slot[4];
+    const unsigned *slot = hardware->slot;
     if (topology && svmx__is_cpu(hardware) && hardware->host_memory)
         return near(topology, hwloc_get_root_obj(topology));
-    if (topology && hardware->tells_slot &&
-        hwloc_opencl_get_device_pci_busid(hardware->id, &slot[0], &slot[1], &slot[2], &slot[3]) == 0)
+    if (topology && hardware->has_slot)
         return svmx__locality_of_slot(topology, slot[0], slot[1], slot[2], slot[3]);
     return near(topology, NULL);
 }

@@ -22,20 +22,40 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
     /* PoCL-Remote 7.1 passes on its server's answers, so a CPU there claims to share the client's memory. */
     const bool remote = strstr(hardware->version, "pocl-remote") != NULL;
     hardware->host_memory &= !remote;
-    hardware->tells_slot &= !remote;
+    hardware->has_slot &= !remote;
 
-    const bool card = hardware->type == CL_DEVICE_TYPE_GPU && !hardware->host_memory;
+    /* These drive the cards of every maker, and give the maker's vendor id. */
+    const bool rusticl = strstr(hardware->platform_name, "rusticl") != NULL;
+    const bool pocl = strstr(hardware->platform_name, "Portable Computing Language") != NULL;
+    const bool card = svmx__is_card(hardware) && !rusticl;
     const bool rocm = card && hardware->vendor == VENDOR_AMD;
     const bool neo = card && hardware->vendor == VENDOR_INTEL;
     const bool nvidia = card && hardware->vendor == VENDOR_NVIDIA;
-    const bool pocl_cpu =
-        svmx__is_cpu(hardware) && strstr(hardware->platform_name, "Portable Computing Language") != NULL;
+    const bool pocl_cpu = svmx__is_cpu(hardware) && pocl;
     const bool oclgrind = strstr(hardware->platform_name, "Oclgrind") != NULL;
     hardware->quirks = (svmx__quirks){
-        .shared_svm_on_host = rocm || neo,
-        .shared_mem_on_host = neo,
-        .svm_pins_host = nvidia,
+        .shared_svm_flaw = rocm || neo ? "keeps SVM in host memory"
+                           : rusticl   ? "allocates SVM on every device"
+                                       : NULL,
+        .shared_mem_flaw = neo       ? "moves whole buffers through host memory"
+                           : rusticl ? "allocates each buffer on every device"
+                                     : NULL,
+        .svm_cost = nvidia ? "pins as much host memory for each SVM allocation"
+                    : rocm ? "stages each SVM copy again, even from pinned memory"
+                    : neo  ? "takes as much host memory again for each SVM allocation"
+                           : NULL,
+        .svm_takes_host = nvidia || neo,
+        /*
+         * rusticl keeps a whole allocation either on the host or on a device. It forgets the host's side
+         * after a map that invalidates, and after any command on other bytes.
+         */
+        .svm_by_range = nvidia || rocm || neo,
+        .allocates_on_all = rusticl,
+        /* Older versions. Newer ones move the whole source, so they lose little by the way round. */
+        .copies_stale = rusticl,
         .pins_host_pointer = nvidia,
+        .pins_on_card = neo,
+        .third_party = rusticl || pocl,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,
@@ -61,8 +81,13 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
     };
 }
 
-/* The driver's threads inherit the policy, under which ordinary work cannot preempt them. */
 svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device) {
+    if (svmx__hardware_unfit(hardware))
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
+                          "device %u (%s, on %s) cannot be used: %s; leave %u.%u out of SVMX_DEVICES", device,
+                          hardware->name, hardware->platform_name, svmx__hardware_unfit(hardware),
+                          hardware->platform_index, hardware->device_index);
+    /* The driver's threads inherit the policy, under which ordinary work cannot preempt them. */
     if (!hardware->quirks.needs_real_time || sched_getscheduler(0) == SCHED_FIFO)
         return SVMX_OK;
     return SVMX__FAIL(SVMX_ERROR_DEVICE,

@@ -64,13 +64,14 @@ Test(abi, structs) {
     MEMBER(svmx_lease, svm, 16, 8);
     MEMBER(svmx_lease, ready, 24, 8);
 
-    SIZE(svmx_context_info, 40);
+    SIZE(svmx_context_info, 48);
     MEMBER(svmx_context_info, strategy, 0, 4);
     MEMBER(svmx_context_info, contexts, 4, 4);
     MEMBER(svmx_context_info, reason, 8, 8);
     MEMBER(svmx_context_info, largest_buffer, 16, 8);
     MEMBER(svmx_context_info, largest_svm, 24, 8);
     MEMBER(svmx_context_info, pinned_budget, 32, 8);
+    MEMBER(svmx_context_info, left_out, 40, 8);
 
     SIZE(svmx_device_info, 112);
     MEMBER(svmx_device_info, name, 0, 8);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 static svmx__hardware pocl_cpu(const char *driver, bool remote) {
-    svmx__hardware hardware = {.name = "cpu", .type = CL_DEVICE_TYPE_CPU, .host_memory = true};
+    svmx__hardware hardware = {
+        .name = "cpu", .type = CL_DEVICE_TYPE_CPU, .host_memory = true, .available = true};
     snprintf(hardware.driver, sizeof hardware.driver, "%s", driver);
     snprintf(hardware.version, sizeof hardware.version, "OpenCL 3.0 PoCL HSTR: cpu-x86_64%s",
              remote ? " HSTR: pocl-remote: cpu" : "");

@@ -108,11 +108,11 @@ Test(auto, works_on_cards_of_two_kinds) {
 
 /* NVIDIA's driver fails a launch that has a cl_mem where the kernel once had SVM. */
 Test(auto, mixes_svm_and_buffers_in_one_argument_on_nvidia) {
-    const layer_control *layer = driver_load("VENDOR=nvidia MAX_ALLOC=1M");
+    const layer_control *layer = driver_load("VENDOR=nvidia");
     const rig r = rig_open(TEST_AUTO, 2);
     svmx_kernel *kernel;
     assert_ok(svmx_kernel_create(r.program, "ramp", &kernel));
-    const words buffers[] = {words_alloc(r, 1000), words_alloc(r, 1 << 20)};
+    const words buffers[] = {{svmx_alloc(r.ctx, WORDS(1), SVMX_ALLOC_POINTERS, NULL)}, words_alloc(r, 1000)};
     for (uint32_t round = 0; round < 4; round++) {
         const words w = buffers[round % 2];
         svmx_buffer_info info;

@@ -1,8 +1,10 @@
 test_sources += files(
   '../api/common.c',
   'auto.c',
+  'cards.c',
   'cases.c',
   'counters.c',
+  'desktops.c',
   'features.c',
   'khronos.c',
   'memory.c',

@@ -117,7 +117,7 @@ static void settle_devices(check_settings *settings, json_t *devices, char *list
     /* The rules are about pairs, so a lone device stands in for two, unless the user named it. */
     const char *asked =
         settings->tool.context.devices ? settings->tool.context.devices : getenv("SVMX_DEVICES");
-    if (json_array_size(devices) == 1 && !(asked && strchr(asked, '.')))
+    if (json_array_size(devices) == 1 && !(asked && strpbrk(asked, "0123456789")))
         json_array_append(devices, json_array_get(devices, 0));
     bool simulated = false;
     for (size_t i = 0, length = 0; i < json_array_size(devices) && length < size; i++) {

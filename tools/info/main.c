@@ -3,6 +3,7 @@
 #include "common/output.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const tool_command command = {
     .name = "svmx-info",
@@ -11,14 +12,30 @@ static const tool_command command = {
         "memory fits where.",
 };
 
+/* The length of the first line, and the rest of the text. */
+static const char *next_line(const char *text, int *length) {
+    *length = (int)strcspn(text, "\n");
+    return text + *length + (text[*length] != '\0');
+}
+
+static json_t *lines_json(const char *text) {
+    json_t *lines = json_array();
+    for (int length; *text;) {
+        const char *line = text;
+        text = next_line(text, &length);
+        json_array_append_new(lines, json_stringn(line, (size_t)length));
+    }
+    return lines;
+}
+
 static json_t *describe(svmx_context *context) {
     svmx_context_info info;
     tool_check(svmx_context_get_info(context, &info, sizeof info));
-    return json_pack("{s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:o}", "version", svmx_version(), "strategy",
+    return json_pack("{s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:o}", "version", svmx_version(), "strategy",
                      svmx_strategy_name(info.strategy), "contexts", tool_contexts_name(info.contexts),
                      "reason", info.reason, "largest_buffer", (json_int_t)info.largest_buffer, "largest_svm",
                      (json_int_t)info.largest_svm, "pinned_budget", (json_int_t)info.pinned_budget, "devices",
-                     tool_devices_json(context));
+                     tool_devices_json(context), "left_out", lines_json(info.left_out));
 }
 
 static void print_size(const char *label, size_t bytes, const char *meaning) {
@@ -46,7 +63,9 @@ static void print_device(svmx_context *context, unsigned device) {
 static void print(svmx_context *context) {
     svmx_context_info info;
     tool_check(svmx_context_get_info(context, &info, sizeof info));
-    printf("%-22s%s, %s contexts\n", "Strategy", svmx_strategy_name(info.strategy),
+    const bool pointers_only = info.strategy == SVMX_STRATEGY_COARSE && info.largest_svm == 0;
+    printf("%-22s%s, %s contexts\n", "Strategy",
+           pointers_only ? "copy (coarse for buffers of pointers)" : svmx_strategy_name(info.strategy),
            tool_contexts_name(info.contexts));
     printf("%-22s%s\n", "Reason", info.reason);
     print_size("Largest buffer", info.largest_buffer, "the most that svmx_alloc can give");
@@ -55,6 +74,14 @@ static void print(svmx_context *context) {
     print_size("Pinned budget", info.pinned_budget, "the most host memory that svmx pins");
     for (unsigned device = 0; device < svmx_device_count(context); device++)
         print_device(context, device);
+    if (*info.left_out)
+        printf("\nLeft out, unless SVMX_DEVICES names them:\n");
+    for (const char *text = info.left_out; *text;) {
+        const char *line = text;
+        int length;
+        text = next_line(text, &length);
+        printf("  %.*s\n", length, line);
+    }
 }
 
 int main(int argc, char **argv) {
