@@ -2,3 +2,5 @@
 setting_dep = declare_dependency(sources: 'setting.c', include_directories: include_directories('..'))
 
 sources += files('setting.c')
+sources += files('../prelude/prelude.c')
+kernels += files('../merge/custom.cl')

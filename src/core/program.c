@@ -1,7 +1,7 @@
 /* Builds programs. The compiler runs without the context's lock. */
 #include "core/kernel.h"
 
-#include "embedded.h"
+#include "prelude/prelude.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,14 +48,19 @@ void svmx_program_release(svmx_program *program) {
     svmx__context_leave_and_release(context);
 }
 
-static const char line_one[] = "\n#line 1\n";
+/* What one device builds. */
+typedef struct job {
+    const char *const *texts;
+    size_t count;
+    const char *options;
+} job;
 
 static size_t lines_before_user(const char *const *texts, size_t count) {
     size_t lines = 0;
     for (size_t i = 0; i < count; i++) {
         for (const char *at = texts[i]; (at = strchr(at, '\n')); at++)
             lines++;
-        if (texts[i] == line_one)
+        if (texts[i] == svmx__line_one)
             return lines;
     }
     return 0;
@@ -124,12 +129,19 @@ static svmx_status build_marked(cl_program program, const svmx__device *device, 
     return status;
 }
 
-static svmx_status compile_part(svmx_program *program, unsigned d, const char *const *texts, size_t count,
-                                const char *const *options) {
+static bool same_job(const job *a, const job *b) {
+    bool same = strcmp(a->options, b->options) == 0;
+    for (size_t i = 0; i < a->count && same; i++)
+        same = strcmp(a->texts[i], b->texts[i]) == 0;
+    return same;
+}
+
+static svmx_status compile_part(svmx_program *program, unsigned d, const job *jobs) {
     const svmx__device *devices = program->context->devices;
+    const job *own = &jobs[d];
     for (unsigned other = 0; other < d; other++) {
         if (devices[other].cl == devices[d].cl && devices[other].hardware.id == devices[d].hardware.id &&
-            mark_of(&devices[other]) == mark_of(&devices[d]) && strcmp(options[other], options[d]) == 0) {
+            mark_of(&devices[other]) == mark_of(&devices[d]) && same_job(&jobs[other], own)) {
             SVMX__TRY(SVMX__CL(d, clRetainProgram, program->parts[other].program));
             program->parts[d].program = program->parts[other].program;
             return SVMX_OK;
@@ -137,9 +149,10 @@ static svmx_status compile_part(svmx_program *program, unsigned d, const char *c
     }
     cl_int code;
     program->parts[d].program =
-        clCreateProgramWithSource(devices[d].cl, (cl_uint)count, svmx__unconst(texts), NULL, &code);
+        clCreateProgramWithSource(devices[d].cl, (cl_uint)own->count, svmx__unconst(own->texts), NULL, &code);
     SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
-    return build_marked(program->parts[d].program, &devices[d], options[d], lines_before_user(texts, count));
+    return build_marked(program->parts[d].program, &devices[d], own->options,
+                        lines_before_user(own->texts, own->count));
 }
 
 static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
@@ -150,33 +163,23 @@ static svmx_status keep_or_release(svmx_program *program, svmx_status status, sv
     return status;
 }
 
-svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
-                                  const char *const *options, svmx_program **made) {
+static svmx_status compile(svmx_context *context, const job *jobs, unsigned count, svmx_program **made) {
     svmx_program *program;
     SVMX__TRY(svmx__program_new(context, &program));
     svmx_status status = SVMX_OK;
     svmx__driver_enter(&context->scheduler);
-    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
-        status = compile_part(program, d, texts, count, options);
+    for (unsigned d = 0; d < count && status == SVMX_OK; d++)
+        status = compile_part(program, d, jobs);
     svmx__driver_leave(&context->scheduler);
     return keep_or_release(program, status, made);
 }
 
-/* The user's options, and after them those that svmx needs. */
-static svmx_status full_options(const svmx__device *device, const char *given, char **full) {
-    const svmx_context *context = device->context;
-    given = given ? given : "";
-    const bool recent =
-        strstr(given, "-cl-std=CL2") || strstr(given, "-cl-std=CL3") || strstr(given, "-cl-std=CLC++");
-    const char *standard = context->standard && !recent ? context->standard : "";
-    const size_t size = strlen(given) + strlen(standard) + 64;
-    *full = malloc(size);
-    if (!*full)
-        return SVMX__NO_MEMORY();
-    (void)snprintf(*full, size, "%s -cl-kernel-arg-info%s%s%s", given,
-                   device->hardware.quirks.reports_races ? " -DSVMX__NO_PLAIN_GUESS" : "",
-                   *standard ? " " : "", standard);
-    return SVMX_OK;
+svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
+                                  const char *const *options, svmx_program **made) {
+    job jobs[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < context->count; d++)
+        jobs[d] = (job){texts, count, options[d]};
+    return compile(context, jobs, context->count, made);
 }
 
 /* A split launch may build it again. */
@@ -187,31 +190,43 @@ static svmx_status remember(svmx_program *program, const char *source, const cha
     return kept ? SVMX_OK : SVMX__NO_MEMORY();
 }
 
+static svmx_status compile_after_prelude(svmx_context *context, const char *extra, const char *source,
+                                         const char *const *options, bool renames, bool *raised,
+                                         svmx_program **made) {
+    svmx__prelude preludes[SVMX_MAX_DEVICES];
+    const char *texts[SVMX_MAX_DEVICES][4];
+    job jobs[SVMX_MAX_DEVICES];
+    svmx_status status = SVMX_OK;
+    unsigned d = 0;
+    for (; d < context->count && status == SVMX_OK; d++) {
+        status = svmx__prelude_make(&context->devices[d], extra, options ? options[d] : NULL, renames,
+                                    &preludes[d]);
+        const char *const all[] = {preludes[d].text, svmx__line_one, source, "\n"};
+        memcpy(texts[d], all, sizeof all);
+        jobs[d] = (job){texts[d], SVMX__COUNT(all), preludes[d].options};
+        *raised |= preludes[d].raised;
+    }
+    status = status == SVMX_OK ? compile(context, jobs, d, made) : status;
+    while (d-- > 0) {
+        free(preludes[d].text);
+        free(preludes[d].options);
+    }
+    return status;
+}
+
 svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
                                 const char *const *options, svmx_program **made) {
-    /* A byte-order mark is legal only at the start of a file, where the prelude now is. */
-    source += strncmp(source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *const texts[] = {context->prelude ? context->prelude : "\n",
-                                 svmx__atomics_cl,
-                                 svmx__tracked_cl,
-                                 svmx__large_cl,
-                                 svmx__sharded_cl,
-                                 extra ? extra : "\n",
-                                 line_one,
-                                 source,
-                                 "\n"};
-    char *owned[SVMX_MAX_DEVICES] = {0};
-    const char *full[SVMX_MAX_DEVICES];
     svmx_program *program = NULL;
-    svmx_status status = SVMX_OK;
-    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
-        status = full_options(&context->devices[d], options ? options[d] : NULL, &owned[d]);
-    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
-        full[d] = owned[d] ? owned[d] : "";
-    if (status == SVMX_OK)
-        status = svmx__program_compile(context, texts, SVMX__COUNT(texts), full, &program);
-    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
-        free(owned[d]);
+    bool raised = false;
+    source = svmx__after_mark(source);
+    svmx_status status = compile_after_prelude(context, extra, source, options, false, &raised, &program);
+    /* Renaming comes second, because it would also rename a kernel or undo a -D. */
+    if (status == SVMX_ERROR_BUILD && raised)
+        status = compile_after_prelude(context, extra, source, options, true, &raised, &program);
+    if (status == SVMX_ERROR_BUILD && raised)
+        svmx__say_first("fine builds with %s on these devices, for atomics that reach them all, and coarse "
+                        "does not; ",
+                        context->standard);
     return keep_or_release(program, status == SVMX_OK ? remember(program, source, options) : status, made);
 }
 

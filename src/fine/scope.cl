@@ -1,4 +1,7 @@
-/* Gives every atomic on global memory the scope of all devices. It comes first in each program. */
+/*
+ * Gives every atomic the scope of all devices. It comes first in each program, and needs OpenCL C 2.0. Its
+ * names follow the rule in prelude.c.
+ */
 
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
@@ -7,39 +10,121 @@
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #endif
 
-#define SVMX__ANY static inline __attribute__((overloadable))
+/*
+ * The 2.0 atomics have the device's scope unless they name another. Each becomes a call of the driver's own
+ * function with that last argument replaced, so it takes every type and address space that the driver does.
+ * PoCL renames its functions by macros. On a driver that did so in another way, this file would not build.
+ */
+#ifdef atomic_fetch_add_explicit
+#define SVMX__WIDE(name, ...) _cl_##name(__VA_ARGS__, memory_scope_all_svm_devices)
+#else
+#define SVMX__WIDE(name, ...) name(__VA_ARGS__, memory_scope_all_svm_devices)
+#endif
+#define SVMX__TWO(p, order, ...) p, order
+#define SVMX__THREE(p, v, order, ...) p, v, order
+#define SVMX__FIVE(p, expected, v, success, failure, ...) p, expected, v, success, failure
 
-#define SVMX__FETCH(name, call, type, space, scope)                                     \
-    SVMX__ANY type svmx__##name(volatile space type *p, type v) {                       \
-        return call((volatile space atomic_##type *)p, v, memory_order_relaxed, scope); \
+#undef atomic_load
+#undef atomic_load_explicit
+#define atomic_load(...) atomic_load_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_load_explicit(...) SVMX__WIDE(atomic_load_explicit, SVMX__TWO(__VA_ARGS__, 0))
+#undef atomic_flag_test_and_set
+#undef atomic_flag_test_and_set_explicit
+#define atomic_flag_test_and_set(...) atomic_flag_test_and_set_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_flag_test_and_set_explicit(...) \
+    SVMX__WIDE(atomic_flag_test_and_set_explicit, SVMX__TWO(__VA_ARGS__, 0))
+#undef atomic_flag_clear
+#undef atomic_flag_clear_explicit
+#define atomic_flag_clear(...) atomic_flag_clear_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_flag_clear_explicit(...) SVMX__WIDE(atomic_flag_clear_explicit, SVMX__TWO(__VA_ARGS__, 0))
+#undef atomic_fetch_add
+#undef atomic_fetch_add_explicit
+#define atomic_fetch_add(...) atomic_fetch_add_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_add_explicit(...) SVMX__WIDE(atomic_fetch_add_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_sub
+#undef atomic_fetch_sub_explicit
+#define atomic_fetch_sub(...) atomic_fetch_sub_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_sub_explicit(...) SVMX__WIDE(atomic_fetch_sub_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_min
+#undef atomic_fetch_min_explicit
+#define atomic_fetch_min(...) atomic_fetch_min_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_min_explicit(...) SVMX__WIDE(atomic_fetch_min_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_max
+#undef atomic_fetch_max_explicit
+#define atomic_fetch_max(...) atomic_fetch_max_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_max_explicit(...) SVMX__WIDE(atomic_fetch_max_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_and
+#undef atomic_fetch_and_explicit
+#define atomic_fetch_and(...) atomic_fetch_and_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_and_explicit(...) SVMX__WIDE(atomic_fetch_and_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_or
+#undef atomic_fetch_or_explicit
+#define atomic_fetch_or(...) atomic_fetch_or_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_or_explicit(...) SVMX__WIDE(atomic_fetch_or_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_fetch_xor
+#undef atomic_fetch_xor_explicit
+#define atomic_fetch_xor(...) atomic_fetch_xor_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_xor_explicit(...) SVMX__WIDE(atomic_fetch_xor_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_exchange
+#undef atomic_exchange_explicit
+#define atomic_exchange(...) atomic_exchange_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_exchange_explicit(...) SVMX__WIDE(atomic_exchange_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_store
+#undef atomic_store_explicit
+#define atomic_store(...) atomic_store_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_store_explicit(...) SVMX__WIDE(atomic_store_explicit, SVMX__THREE(__VA_ARGS__, 0))
+#undef atomic_compare_exchange_strong
+#undef atomic_compare_exchange_strong_explicit
+#define atomic_compare_exchange_strong(...) \
+    atomic_compare_exchange_strong_explicit(__VA_ARGS__, memory_order_seq_cst, memory_order_seq_cst)
+#define atomic_compare_exchange_strong_explicit(...) \
+    SVMX__WIDE(atomic_compare_exchange_strong_explicit, SVMX__FIVE(__VA_ARGS__, 0))
+#undef atomic_compare_exchange_weak
+#undef atomic_compare_exchange_weak_explicit
+#define atomic_compare_exchange_weak(...) \
+    atomic_compare_exchange_weak_explicit(__VA_ARGS__, memory_order_seq_cst, memory_order_seq_cst)
+#define atomic_compare_exchange_weak_explicit(...) \
+    SVMX__WIDE(atomic_compare_exchange_weak_explicit, SVMX__FIVE(__VA_ARGS__, 0))
+
+/* The 1.x atomics promise nothing between devices, so they become the ones above. */
+#define SVMX__ANY static __inline__ __attribute__((__overloadable__, __unused__))
+
+#define SVMX__FETCH(name, call, type, space)                                               \
+    SVMX__ANY type name(volatile space type *svmx_p, type svmx_v) {                        \
+        return call((volatile space atomic_##type *)svmx_p, svmx_v, memory_order_relaxed); \
     }
 
-#define SVMX__IN_SPACE(type, space, scope)                                                          \
-    SVMX__FETCH(add, atomic_fetch_add_explicit, type, space, scope)                                 \
-    SVMX__FETCH(sub, atomic_fetch_sub_explicit, type, space, scope)                                 \
-    SVMX__FETCH(min, atomic_fetch_min_explicit, type, space, scope)                                 \
-    SVMX__FETCH(max, atomic_fetch_max_explicit, type, space, scope)                                 \
-    SVMX__FETCH(and, atomic_fetch_and_explicit, type, space, scope)                                 \
-    SVMX__FETCH(or, atomic_fetch_or_explicit, type, space, scope)                                   \
-    SVMX__FETCH(xor, atomic_fetch_xor_explicit, type, space, scope)                                 \
-    SVMX__FETCH(xchg, atomic_exchange_explicit, type, space, scope)                                 \
-    SVMX__ANY type svmx__cmpxchg(volatile space type *p, type expected, type v) {                   \
-        atomic_compare_exchange_strong_explicit((volatile space atomic_##type *)p, &expected, v,    \
-                                                memory_order_relaxed, memory_order_relaxed, scope); \
-        return expected;                                                                            \
+#define SVMX__IN_SPACE(type, space)                                                                     \
+    SVMX__FETCH(svmx__add, atomic_fetch_add_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__sub, atomic_fetch_sub_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__min, atomic_fetch_min_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__max, atomic_fetch_max_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__and, atomic_fetch_and_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__or, atomic_fetch_or_explicit, type, space)                                        \
+    SVMX__FETCH(svmx__xor, atomic_fetch_xor_explicit, type, space)                                      \
+    SVMX__FETCH(svmx__xchg, atomic_exchange_explicit, type, space)                                      \
+    SVMX__ANY type svmx__cmpxchg(volatile space type *svmx_p, type svmx_expected, type svmx_v) {        \
+        atomic_compare_exchange_strong_explicit((volatile space atomic_##type *)svmx_p, &svmx_expected, \
+                                                svmx_v, memory_order_relaxed, memory_order_relaxed);    \
+        return svmx_expected;                                                                           \
     }
 
-#define SVMX__SCOPED(type)                                     \
-    SVMX__IN_SPACE(type, global, memory_scope_all_svm_devices) \
-    SVMX__IN_SPACE(type, local, memory_scope_work_group)
-
-SVMX__SCOPED(int)
-SVMX__SCOPED(uint)
-SVMX__FETCH(xchg, atomic_exchange_explicit, float, global, memory_scope_all_svm_devices)
-SVMX__FETCH(xchg, atomic_exchange_explicit, float, local, memory_scope_work_group)
 #ifdef cl_khr_int64_base_atomics
-SVMX__SCOPED(long)
-SVMX__SCOPED(ulong)
+#define SVMX__LONG_IN_SPACE(space) SVMX__IN_SPACE(long, space) SVMX__IN_SPACE(ulong, space)
+#else
+#define SVMX__LONG_IN_SPACE(space)
+#endif
+
+#define SVMX__ALL_IN_SPACE(space) \
+    SVMX__IN_SPACE(int, space)    \
+    SVMX__IN_SPACE(uint, space)   \
+    SVMX__LONG_IN_SPACE(space)    \
+    SVMX__FETCH(svmx__xchg, atomic_exchange_explicit, float, space)
+
+SVMX__ALL_IN_SPACE(__global)
+SVMX__ALL_IN_SPACE(__local)
+#if defined(__cplusplus) && (__OPENCL_CPP_VERSION__ == 100 || defined(__opencl_c_generic_address_space))
+SVMX__ALL_IN_SPACE(__generic)
 #endif
 
 #undef atomic_add
@@ -86,93 +171,3 @@ SVMX__SCOPED(ulong)
 #define atom_inc(p) svmx__add(p, 1)
 #undef atom_dec
 #define atom_dec(p) svmx__sub(p, 1)
-
-/*
- * The 2.0 atomics have the device's scope unless they name another. Theirs become calls with all three
- * trailing arguments. A driver that has renamed them by macros keeps the new name inside these functions.
- */
-#define SVMX__WIDEN(name, type)                                                               \
-    SVMX__ANY type svmx__##name(volatile global atomic_##type *p, type v, memory_order order, \
-                                memory_scope scope) {                                         \
-        return atomic_##name##_explicit(p, v, order, memory_scope_all_svm_devices);           \
-    }                                                                                         \
-    SVMX__ANY type svmx__##name(volatile local atomic_##type *p, type v, memory_order order,  \
-                                memory_scope scope) {                                         \
-        return atomic_##name##_explicit(p, v, order, scope);                                  \
-    }
-
-#define SVMX__WIDEN_SWAP(name, type, space, widened)                                              \
-    SVMX__ANY bool svmx__##name(volatile space atomic_##type *p, private type *expected, type v,  \
-                                memory_order success, memory_order failure, memory_scope scope) { \
-        return atomic_##name##_explicit(p, expected, v, success, failure, widened);               \
-    }
-
-#define SVMX__WIDEN_ANY(type)                                                             \
-    SVMX__WIDEN(exchange, type)                                                           \
-    SVMX__WIDEN_SWAP(compare_exchange_strong, type, global, memory_scope_all_svm_devices) \
-    SVMX__WIDEN_SWAP(compare_exchange_strong, type, local, scope)
-
-#define SVMX__WIDEN_INTEGER(type) \
-    SVMX__WIDEN_ANY(type)         \
-    SVMX__WIDEN(fetch_add, type)  \
-    SVMX__WIDEN(fetch_sub, type)  \
-    SVMX__WIDEN(fetch_min, type)  \
-    SVMX__WIDEN(fetch_max, type)  \
-    SVMX__WIDEN(fetch_and, type)  \
-    SVMX__WIDEN(fetch_or, type)   \
-    SVMX__WIDEN(fetch_xor, type)
-
-SVMX__WIDEN_INTEGER(int)
-SVMX__WIDEN_INTEGER(uint)
-SVMX__WIDEN_ANY(float)
-#ifdef cl_khr_int64_base_atomics
-SVMX__WIDEN_INTEGER(long)
-SVMX__WIDEN_INTEGER(ulong)
-#endif
-
-#define SVMX__FOUR(name, p, v, order, scope, ...) svmx__##name(p, v, order, scope)
-#define SVMX__SIX(p, expected, v, success, failure, scope, ...) \
-    svmx__compare_exchange_strong(p, expected, v, success, failure, scope)
-
-#undef atomic_fetch_add
-#define atomic_fetch_add(p, v) svmx__fetch_add(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_add_explicit
-#define atomic_fetch_add_explicit(...) SVMX__FOUR(fetch_add, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_sub
-#define atomic_fetch_sub(p, v) svmx__fetch_sub(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_sub_explicit
-#define atomic_fetch_sub_explicit(...) SVMX__FOUR(fetch_sub, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_min
-#define atomic_fetch_min(p, v) svmx__fetch_min(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_min_explicit
-#define atomic_fetch_min_explicit(...) SVMX__FOUR(fetch_min, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_max
-#define atomic_fetch_max(p, v) svmx__fetch_max(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_max_explicit
-#define atomic_fetch_max_explicit(...) SVMX__FOUR(fetch_max, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_and
-#define atomic_fetch_and(p, v) svmx__fetch_and(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_and_explicit
-#define atomic_fetch_and_explicit(...) SVMX__FOUR(fetch_and, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_or
-#define atomic_fetch_or(p, v) svmx__fetch_or(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_or_explicit
-#define atomic_fetch_or_explicit(...) SVMX__FOUR(fetch_or, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_fetch_xor
-#define atomic_fetch_xor(p, v) svmx__fetch_xor(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_fetch_xor_explicit
-#define atomic_fetch_xor_explicit(...) SVMX__FOUR(fetch_xor, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_exchange
-#define atomic_exchange(p, v) svmx__exchange(p, v, memory_order_seq_cst, memory_scope_device)
-#undef atomic_exchange_explicit
-#define atomic_exchange_explicit(...) SVMX__FOUR(exchange, __VA_ARGS__, memory_scope_device, 0)
-#undef atomic_compare_exchange_strong
-#define atomic_compare_exchange_strong(p, expected, v) \
-    SVMX__SIX(p, expected, v, memory_order_seq_cst, memory_order_seq_cst, memory_scope_device, 0)
-#undef atomic_compare_exchange_strong_explicit
-#define atomic_compare_exchange_strong_explicit(...) SVMX__SIX(__VA_ARGS__, memory_scope_device, 0)
-#undef atomic_compare_exchange_weak
-#define atomic_compare_exchange_weak(p, expected, v) \
-    SVMX__SIX(p, expected, v, memory_order_seq_cst, memory_order_seq_cst, memory_scope_device, 0)
-#undef atomic_compare_exchange_weak_explicit
-#define atomic_compare_exchange_weak_explicit(...) SVMX__SIX(__VA_ARGS__, memory_scope_device, 0)

@@ -47,22 +47,14 @@ static inline svmx__unit SVMX__NAME(of_pattern)(ulong pattern, uint i) {
 }
 
 #ifdef SVMX__CUSTOM
-typedef char element_must_have_element_size_bytes[sizeof(element) == SVMX__SIZE ? 1 : -1];
-typedef union {
-    svmx__unit bits;
-    element value;
-} svmx__either;
+/* custom.cl defines it, after the user's source. */
+static svmx__unit svmx__custom(svmx__unit sum, svmx__unit next, svmx__unit start);
 #endif
 
 static inline svmx__unit SVMX__NAME(combine)(svmx__unit sum, ulong *excess, svmx__unit next, svmx__unit start,
                                              uint op, uint type) {
 #ifdef SVMX__CUSTOM
-    svmx__either a, b, c;
-    a.bits = sum;
-    b.bits = next;
-    c.bits = start;
-    a.value = merge(a.value, b.value, c.value);
-    return a.bits;
+    return svmx__custom(sum, next, start);
 #else
     return sum;
 #endif

@@ -1,6 +1,7 @@
 #include "merge/kernels.h"
 
 #include "core/buffer.h"
+#include "prelude/prelude.h"
 
 #include "embedded.h"
 
@@ -56,11 +57,13 @@ static svmx_status build_wide(svmx_context *context, size_t element, const char 
     (void)snprintf(instance, sizeof instance,
                    "\n#define SVMX__SIZE %zu\n#define SVMX__NAME(name) svmx__##name##_%zu\n%s", element,
                    element, source ? "#define SVMX__CUSTOM\n" : "");
-    /* The user's text comes first, so that its line numbers hold and no name of ours is in its way. */
-    const char *const texts[] = {source ? source : "", instance,        "#undef uint32_t\n#undef uint64_t\n",
-                                 svmx__format_h,       svmx__common_cl, svmx__element_cl,
-                                 svmx__merge_cl};
-    return build(context, texts, SVMX__COUNT(texts), program);
+    /* The user's text comes after the kernels, where its macros and pragmas cannot reach them. */
+    const char *const texts[] = {instance,        svmx__format_h,
+                                 svmx__common_cl, svmx__element_cl,
+                                 svmx__merge_cl,  "#undef uint32_t\n#undef uint64_t\n",
+                                 svmx__line_one,  svmx__after_mark(source ? source : ""),
+                                 "\n\n",          svmx__custom_cl};
+    return build(context, texts, SVMX__COUNT(texts) - (source ? 0 : 4), program);
 }
 
 /* With the lock. */

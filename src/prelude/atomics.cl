@@ -3,6 +3,13 @@
  * C 1.2 has no atomics on bytes, shorts or floats, so those swap the word that holds the element.
  */
 
+/* OpenCL C 1.1 has no static functions. */
+#if __OPENCL_C_VERSION__ >= 120 || defined(__cplusplus)
+#define SVMX__FUNCTION static __inline__ __attribute__((__unused__))
+#else
+#define SVMX__FUNCTION __inline__ __attribute__((__always_inline__))
+#endif
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define SVMX_HAS_F64 1
@@ -28,18 +35,18 @@ typedef float svmx_f32;
 typedef double svmx_f64;
 #endif
 
-/* The names are pasted by each user of this, because drivers define min and max as macros. */
-#define SVMX__ATOMIC(name, type) \
-    static inline __attribute__((unused)) void svmx_atomic_##name(volatile global type *svmx_p, type svmx_v)
+/* A suffix such as u32 may be a macro of the user's. So a macro that takes one pastes it, and never passes it
+ * on. */
+#define SVMX__ATOMIC(name, type) SVMX__FUNCTION void name(volatile __global type *svmx_p, type svmx_v)
 
 #define SVMX__NATIVE(name, type, call) \
     SVMX__ATOMIC(name, type) {         \
         call(svmx_p, svmx_v);          \
     }
 
-#define SVMX__STORE(suffix, type)        \
-    SVMX__ATOMIC(store_##suffix, type) { \
-        *svmx_p = svmx_v;                \
+#define SVMX__STORE(suffix)                                   \
+    SVMX__ATOMIC(svmx_atomic_store_##suffix, svmx_##suffix) { \
+        *svmx_p = svmx_v;                                     \
     }
 
 #ifdef SVMX__NO_PLAIN_GUESS
@@ -48,24 +55,24 @@ typedef double svmx_f64;
 #define SVMX__GUESS(pointer, word, swap) *(pointer)
 #endif
 
-/* `next` is an expression of the old value, `svmx_x`. */
+/* `next` is the new word, as an expression of `svmx_old`. */
 #define SVMX__BY_SWAP(name, type, word, swap, next)                                                    \
     SVMX__ATOMIC(name, type) {                                                                         \
-        volatile global word *svmx_word = (volatile global word *)svmx_p;                              \
+        volatile __global word *svmx_word = (volatile __global word *)svmx_p;                          \
         for (word svmx_old = SVMX__GUESS(svmx_word, word, swap), svmx_seen;; svmx_old = svmx_seen) {   \
-            const type svmx_x = as_##type(svmx_old);                                                   \
-            const word svmx_new = as_##word((type)(next));                                             \
+            const word svmx_new = next;                                                                \
             if (svmx_new == svmx_old || (svmx_seen = swap(svmx_word, svmx_old, svmx_new)) == svmx_old) \
                 return;                                                                                \
         }                                                                                              \
     }
 
+/* `next` is an expression of the old value, `svmx_x`. */
 #define SVMX__IN_WORD(name, type, next)                                                                  \
     SVMX__ATOMIC(name, type) {                                                                           \
         const uint svmx_byte = (size_t)svmx_p % 4;                                                       \
         const uint svmx_mask = ((1u << 8 * sizeof(type)) - 1) << 8 * svmx_byte;                          \
-        volatile global uint *svmx_word =                                                                \
-            (volatile global uint *)((volatile global uchar *)svmx_p - svmx_byte);                       \
+        volatile __global uint *svmx_word =                                                              \
+            (volatile __global uint *)((volatile __global uchar *)svmx_p - svmx_byte);                   \
         for (uint svmx_old = atomic_or(svmx_word, 0u), svmx_seen;; svmx_old = svmx_seen) {               \
             const type svmx_x = (type)(svmx_old >> 8 * svmx_byte);                                       \
             const uint svmx_new = (svmx_old & ~svmx_mask) | ((uint)(next) << 8 * svmx_byte & svmx_mask); \
@@ -75,84 +82,97 @@ typedef double svmx_f64;
         }                                                                                                \
     }
 
-#define SVMX__NARROW(suffix, type)                                       \
-    SVMX__IN_WORD(add_##suffix, type, svmx_x + svmx_v)                   \
-    SVMX__IN_WORD(xor_##suffix, type, svmx_x ^ svmx_v)                   \
-    SVMX__IN_WORD(and_##suffix, type, svmx_x &svmx_v)                    \
-    SVMX__IN_WORD(or_##suffix, type, svmx_x | svmx_v)                    \
-    SVMX__IN_WORD(min_##suffix, type, svmx_v < svmx_x ? svmx_v : svmx_x) \
-    SVMX__IN_WORD(max_##suffix, type, svmx_v > svmx_x ? svmx_v : svmx_x) \
-    SVMX__STORE(suffix, type)
+#define SVMX__NARROW(suffix)                                                                  \
+    SVMX__IN_WORD(svmx_atomic_add_##suffix, svmx_##suffix, svmx_x + svmx_v)                   \
+    SVMX__IN_WORD(svmx_atomic_xor_##suffix, svmx_##suffix, svmx_x ^ svmx_v)                   \
+    SVMX__IN_WORD(svmx_atomic_and_##suffix, svmx_##suffix, svmx_x &svmx_v)                    \
+    SVMX__IN_WORD(svmx_atomic_or_##suffix, svmx_##suffix, svmx_x | svmx_v)                    \
+    SVMX__IN_WORD(svmx_atomic_min_##suffix, svmx_##suffix, svmx_v < svmx_x ? svmx_v : svmx_x) \
+    SVMX__IN_WORD(svmx_atomic_max_##suffix, svmx_##suffix, svmx_v > svmx_x ? svmx_v : svmx_x)
 
-#define SVMX__BITWISE(suffix, type, prefix)        \
-    SVMX__NATIVE(xor_##suffix, type, prefix##_xor) \
-    SVMX__NATIVE(and_##suffix, type, prefix##_and) \
-    SVMX__NATIVE(or_##suffix, type, prefix##_or)
-
-#define SVMX__INTEGER(suffix, type, prefix)        \
-    SVMX__BITWISE(suffix, type, prefix)            \
-    SVMX__NATIVE(add_##suffix, type, prefix##_add) \
-    SVMX__NATIVE(min_##suffix, type, prefix##_min) \
-    SVMX__NATIVE(max_##suffix, type, prefix##_max) \
-    SVMX__STORE(suffix, type)
+#define SVMX__INTEGER(suffix, prefix)                                   \
+    SVMX__NATIVE(svmx_atomic_add_##suffix, svmx_##suffix, prefix##_add) \
+    SVMX__NATIVE(svmx_atomic_xor_##suffix, svmx_##suffix, prefix##_xor) \
+    SVMX__NATIVE(svmx_atomic_and_##suffix, svmx_##suffix, prefix##_and) \
+    SVMX__NATIVE(svmx_atomic_or_##suffix, svmx_##suffix, prefix##_or)   \
+    SVMX__NATIVE(svmx_atomic_min_##suffix, svmx_##suffix, prefix##_min) \
+    SVMX__NATIVE(svmx_atomic_max_##suffix, svmx_##suffix, prefix##_max)
 
 /* Min and max ignore NaN, and put -0.0 below +0.0. They work on the bits, so no build option changes that. */
-#define SVMX__FLOATING(suffix, type, word, integer, swap, infinity)                                   \
-    static inline                                                                                     \
-        __attribute__((unused)) bool svmx__beats_##suffix(type svmx_a, type svmx_b, bool svmx_less) { \
-        const word svmx_abs = ~(word)0 >> 1;                                                          \
-        const integer svmx_i = as_##integer(svmx_a), svmx_j = as_##integer(svmx_b);                   \
-        if ((as_##word(svmx_a) & svmx_abs) > infinity || (as_##word(svmx_b) & svmx_abs) > infinity)   \
-            return (as_##word(svmx_a) & svmx_abs) <= infinity;                                        \
-        return ((svmx_i & svmx_j) < 0 ? svmx_i > svmx_j : svmx_i < svmx_j) == svmx_less;              \
-    }                                                                                                 \
-    SVMX__BY_SWAP(add_##suffix, type, word, swap, svmx_x + svmx_v)                                    \
-    SVMX__BY_SWAP(min_##suffix, type, word, swap,                                                     \
-                  svmx__beats_##suffix(svmx_v, svmx_x, true) ? svmx_v : svmx_x)                       \
-    SVMX__BY_SWAP(max_##suffix, type, word, swap,                                                     \
-                  svmx__beats_##suffix(svmx_v, svmx_x, false) ? svmx_v : svmx_x)
+#define SVMX__FLOATING(suffix, type, word, integer, swap, infinity)                                        \
+    SVMX__FUNCTION word svmx__best_##suffix(word svmx_a, word svmx_b, int svmx_less) {                     \
+        const word svmx_abs = ~(word)0 >> 1;                                                               \
+        const integer svmx_i = (integer)svmx_a, svmx_j = (integer)svmx_b;                                  \
+        if ((svmx_a & svmx_abs) > infinity || (svmx_b & svmx_abs) > infinity)                              \
+            return (svmx_a & svmx_abs) <= infinity ? svmx_a : svmx_b;                                      \
+        return ((svmx_i & svmx_j) < 0 ? svmx_i > svmx_j : svmx_i < svmx_j) == svmx_less ? svmx_a : svmx_b; \
+    }                                                                                                      \
+    SVMX__BY_SWAP(svmx_atomic_add_##suffix, type, word, swap, as_##word(as_##type(svmx_old) + svmx_v))     \
+    SVMX__BY_SWAP(svmx_atomic_min_##suffix, type, word, swap,                                              \
+                  svmx__best_##suffix(as_##word(svmx_v), svmx_old, 1))                                     \
+    SVMX__BY_SWAP(svmx_atomic_max_##suffix, type, word, swap,                                              \
+                  svmx__best_##suffix(as_##word(svmx_v), svmx_old, 0))
 
-SVMX__NARROW(u8, uchar)
-SVMX__NARROW(i8, char)
-SVMX__NARROW(u16, ushort)
-SVMX__NARROW(i16, short)
-SVMX__INTEGER(u32, uint, atomic)
-SVMX__INTEGER(i32, int, atomic)
+SVMX__NARROW(u8)
+SVMX__NARROW(i8)
+SVMX__NARROW(u16)
+SVMX__NARROW(i16)
+SVMX__INTEGER(u32, atomic)
+SVMX__INTEGER(i32, atomic)
 SVMX__FLOATING(f32, float, uint, int, atomic_cmpxchg, 0x7f800000u)
-SVMX__STORE(f32, float)
+SVMX__STORE(u8)
+SVMX__STORE(i8)
+SVMX__STORE(u16)
+SVMX__STORE(i16)
+SVMX__STORE(u32)
+SVMX__STORE(i32)
+SVMX__STORE(u64)
+SVMX__STORE(i64)
+SVMX__STORE(f32)
 
 #if defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
-SVMX__INTEGER(u64, ulong, atom)
-SVMX__INTEGER(i64, long, atom)
+SVMX__INTEGER(u64, atom)
+SVMX__INTEGER(i64, atom)
 #else
 /* A bitwise op takes its two halves one at a time. */
-#define SVMX__BY_HALVES(name, type, call)                                      \
-    SVMX__ATOMIC(name, type) {                                                 \
-        call((volatile global uint *)svmx_p, (uint)svmx_v);                    \
-        call((volatile global uint *)svmx_p + 1, (uint)((ulong)svmx_v >> 32)); \
+#define SVMX__BY_HALVES(name, type, call)                                        \
+    SVMX__ATOMIC(name, type) {                                                   \
+        call((volatile __global uint *)svmx_p, (uint)svmx_v);                    \
+        call((volatile __global uint *)svmx_p + 1, (uint)((ulong)svmx_v >> 32)); \
     }
+#define SVMX__LONG_BITWISE(suffix)                                       \
+    SVMX__BY_HALVES(svmx_atomic_xor_##suffix, svmx_##suffix, atomic_xor) \
+    SVMX__BY_HALVES(svmx_atomic_and_##suffix, svmx_##suffix, atomic_and) \
+    SVMX__BY_HALVES(svmx_atomic_or_##suffix, svmx_##suffix, atomic_or)
+SVMX__LONG_BITWISE(u64)
+SVMX__LONG_BITWISE(i64)
 #ifdef cl_khr_int64_base_atomics
-#define SVMX__LONG_ARITHMETIC(suffix, type)                                                   \
-    SVMX__NATIVE(add_##suffix, type, atom_add)                                                \
-    SVMX__BY_SWAP(min_##suffix, type, ulong, atom_cmpxchg, svmx_v < svmx_x ? svmx_v : svmx_x) \
-    SVMX__BY_SWAP(max_##suffix, type, ulong, atom_cmpxchg, svmx_v > svmx_x ? svmx_v : svmx_x)
-#else
-#define SVMX__LONG_ARITHMETIC(suffix, type)
+#define SVMX__LONG_ARITHMETIC(suffix)                                           \
+    SVMX__NATIVE(svmx_atomic_add_##suffix, svmx_##suffix, atom_add)             \
+    SVMX__BY_SWAP(svmx_atomic_min_##suffix, svmx_##suffix, ulong, atom_cmpxchg, \
+                  svmx_v < (svmx_##suffix)svmx_old ? (ulong)svmx_v : svmx_old)  \
+    SVMX__BY_SWAP(svmx_atomic_max_##suffix, svmx_##suffix, ulong, atom_cmpxchg, \
+                  svmx_v > (svmx_##suffix)svmx_old ? (ulong)svmx_v : svmx_old)
+SVMX__LONG_ARITHMETIC(u64)
+SVMX__LONG_ARITHMETIC(i64)
 #endif
-#define SVMX__LONG(suffix, type)                    \
-    SVMX__BY_HALVES(xor_##suffix, type, atomic_xor) \
-    SVMX__BY_HALVES(and_##suffix, type, atomic_and) \
-    SVMX__BY_HALVES(or_##suffix, type, atomic_or)   \
-    SVMX__LONG_ARITHMETIC(suffix, type)             \
-    SVMX__STORE(suffix, type)
-SVMX__LONG(u64, ulong)
-SVMX__LONG(i64, long)
 #endif
 
+SVMX__FUNCTION uint svmx__bits_f32(float svmx_v) {
+    return as_uint(svmx_v);
+}
+
 #ifdef SVMX_HAS_F64
-SVMX__STORE(f64, double)
+SVMX__FUNCTION ulong svmx__bits_f64(double svmx_v) {
+    return as_ulong(svmx_v);
+}
+SVMX__STORE(f64)
 #ifdef SVMX_HAS_INT64_ATOMICS
 SVMX__FLOATING(f64, double, ulong, long, atom_cmpxchg, 0x7ff0000000000000ul)
+#endif
+/* Before OpenCL C 1.2, the extension also decides whether 0.1 is a double. That is the program's choice. */
+#if __OPENCL_C_VERSION__ < 120 && !defined(__cplusplus)
+#pragma OPENCL EXTENSION cl_khr_fp64 : disable
 #endif
 #endif
 

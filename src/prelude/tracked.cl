@@ -7,16 +7,16 @@
 #define SVMX__TRACK_CARD 1024
 
 #define SVMX_TRACKED(type, name) \
-    global svmx_##type *svmx__tracked_##name, global uchar *svmx__cards_##name, ulong svmx__at_##name
+    __global svmx_##type *svmx__tracked_##name, __global svmx_u8 *svmx__cards_##name, svmx_u64 svmx__at_##name
 
 #define SVMX_PASS(name) svmx__tracked_##name, svmx__cards_##name, svmx__at_##name
 
 #define SVMX_LOAD(type, name, index) \
-    ((svmx_##type)((volatile global svmx_##type *)svmx__tracked_##name)[index])
+    ((svmx_##type)((__volatile__ __global svmx_##type *)svmx__tracked_##name)[index])
 
 #define SVMX_UPDATE(op, type, name, index, value)                                                          \
     do {                                                                                                   \
-        const ulong svmx__index = (index);                                                                 \
+        svmx_u64 svmx__index = (index);                                                                    \
         svmx_atomic_##op##_##type(svmx__tracked_##name + svmx__index, value);                              \
         if (svmx__cards_##name)                                                                            \
             svmx__cards_##name[(svmx__at_##name + svmx__index * sizeof(svmx_##type)) / SVMX__TRACK_CARD] = \

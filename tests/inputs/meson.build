@@ -1,3 +1,4 @@
 # These reach inside the library, so they link its static form.
-test_sources += [support_sources, files('settings.c', 'sums.c')]
+test_sources += [support_sources, files('programs.c', 'settings.c', 'sums.c')]
 test_deps = [criterion_dep, svmx_internal_dep, m_dep, declare_dependency(include_directories: '..')]
+test_deps += declare_dependency(link_args: '-Wl,--wrap=clCreateProgramWithSource')
