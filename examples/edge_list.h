@@ -1,4 +1,4 @@
-/* Reads a graph from text; docs/examples.md gives the format. Nothing here uses svmx. */
+/* Reads a graph from text; docs/examples.md gives the formats. Nothing here uses svmx. */
 #ifndef EDGE_LIST_H
 #define EDGE_LIST_H
 
@@ -20,7 +20,7 @@ typedef struct graph {
 /* Exits on bad input, with a message that names the line and the value. */
 graph read_edge_list(const char *path);
 
-/* Returns a vertex's index, or SIZE_MAX if no edge names it. */
+/* Returns a vertex's index, or SIZE_MAX if the graph has no such vertex. */
 size_t find_vertex(const graph *g, uint64_t label);
 
 #endif

@@ -10,7 +10,7 @@ foreach name : ['histogram', 'out_of_core']
   examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, setting_dep])}
 endforeach
 examples += {
-  'shortest_paths': executable('shortest_paths', 'shortest_paths.c', 'edge_list.c', dependencies: svmx_dep),
+  'shortest_paths': executable('shortest_paths', 'shortest_paths.c', 'edge_list.c', 'lines.c', dependencies: svmx_dep),
   'mandelbrot': executable('mandelbrot', 'porting/mandelbrot.c', dependencies: opencl_dep),
 }
 

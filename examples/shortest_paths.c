@@ -12,7 +12,8 @@ static const char help[] = "shortest_paths [VERTICES]\n"
                            "       shortest_paths --edges FILE [SOURCE]\n"
                            "The first makes a random graph, by default of 100000 vertices. The second reads "
                            "lines of FROM TO [WEIGHT],\n"
-                           "and prints each vertex's distance from SOURCE, by default the first edge's FROM.";
+                           "Matrix Market or DIMACS, and prints each vertex's distance from SOURCE, by "
+                           "default the first edge's FROM.";
 
 static const char source[] =
     "typedef struct { ulong from, to; double weight; } edge;\n"
