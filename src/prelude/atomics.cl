@@ -10,8 +10,12 @@
 #define SVMX__FUNCTION __inline__ __attribute__((__always_inline__))
 #endif
 
-#ifdef cl_khr_fp64
+/* In 1.1 the pragma also decides whether 0.1 is a double, so it is the program's. Newer compilers have the
+ * type without it. */
+#if defined(cl_khr_fp64) && (__OPENCL_C_VERSION__ >= 120 || defined(__cplusplus))
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define SVMX_HAS_F64 1
+#elif defined(cl_khr_fp64) && __clang_major__ >= 14
 #define SVMX_HAS_F64 1
 #endif
 #ifdef cl_khr_int64_base_atomics
@@ -169,10 +173,6 @@ SVMX__FUNCTION ulong svmx__bits_f64(double svmx_v) {
 SVMX__STORE(f64)
 #ifdef SVMX_HAS_INT64_ATOMICS
 SVMX__FLOATING(f64, double, ulong, long, atom_cmpxchg, 0x7ff0000000000000ul)
-#endif
-/* Before OpenCL C 1.2, the extension also decides whether 0.1 is a double. That is the program's choice. */
-#if __OPENCL_C_VERSION__ < 120 && !defined(__cplusplus)
-#pragma OPENCL EXTENSION cl_khr_fp64 : disable
 #endif
 #endif
 

@@ -179,6 +179,18 @@ Test(programs, keep_their_own_macros_and_pragmas) {
     svmx_context_release(ctx);
 }
 
+Test(programs, keep_the_precision_of_their_constants) {
+    static const char *const cases[] = {"-cl-std=CL1.1", "-cl-std=CL1.2", "-cl-single-precision-constant"};
+    svmx_context *ctx = test_open(TEST_COPY, 1);
+    for (size_t i = 0; i < SVMX__COUNT(cases); i++) {
+        const bool wide = driver_takes(
+            ctx, "typedef char wide[sizeof(0.1) == 8 ? 1 : -1]; kernel void k(void) {}", cases[i]);
+        cr_assert_eq(told(ctx, "kernel void tell(global uint *out) { *out = sizeof(0.1); }", cases[i]),
+                     wide ? 8 : 4, "%s", cases[i]);
+    }
+    svmx_context_release(ctx);
+}
+
 Test(programs, get_the_preludes_grid_in_a_file_that_an_option_includes) {
     char folder[] = "/tmp/svmx include-XXXXXX";
     cr_assert(mkdtemp(folder) && chdir(folder) == 0);
