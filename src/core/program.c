@@ -176,7 +176,7 @@ static svmx_status compile(svmx_context *context, const job *jobs, unsigned coun
 
 svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
                                   const char *const *options, svmx_program **made) {
-    job jobs[SVMX_MAX_DEVICES];
+    job jobs[SVMX_MAX_DEVICES] = {0};
     for (unsigned d = 0; d < context->count; d++)
         jobs[d] = (job){texts, count, options[d]};
     return compile(context, jobs, context->count, made);
@@ -195,7 +195,7 @@ static svmx_status compile_after_prelude(svmx_context *context, const char *extr
                                          svmx_program **made) {
     svmx__prelude preludes[SVMX_MAX_DEVICES];
     const char *texts[SVMX_MAX_DEVICES][4];
-    job jobs[SVMX_MAX_DEVICES];
+    job jobs[SVMX_MAX_DEVICES] = {0};
     svmx_status status = SVMX_OK;
     unsigned d = 0;
     for (; d < context->count && status == SVMX_OK; d++) {

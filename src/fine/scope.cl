@@ -10,15 +10,20 @@
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #endif
 
+/* Intel's compiler takes these for ints in C++. */
+#define SVMX__SCOPE (memory_scope) memory_scope_all_svm_devices
+#define SVMX__RELAXED (memory_order) memory_order_relaxed
+#define SVMX__SEQ_CST (memory_order) memory_order_seq_cst
+
 /*
  * The 2.0 atomics have the device's scope unless they name another. Each becomes a call of the driver's own
  * function with that last argument replaced, so it takes every type and address space that the driver does.
  * PoCL renames its functions by macros. On a driver that did so in another way, this file would not build.
  */
 #ifdef atomic_fetch_add_explicit
-#define SVMX__WIDE(name, ...) _cl_##name(__VA_ARGS__, memory_scope_all_svm_devices)
+#define SVMX__WIDE(name, ...) _cl_##name(__VA_ARGS__, SVMX__SCOPE)
 #else
-#define SVMX__WIDE(name, ...) name(__VA_ARGS__, memory_scope_all_svm_devices)
+#define SVMX__WIDE(name, ...) name(__VA_ARGS__, SVMX__SCOPE)
 #endif
 #define SVMX__TWO(p, order, ...) p, order
 #define SVMX__THREE(p, v, order, ...) p, v, order
@@ -26,72 +31,72 @@
 
 #undef atomic_load
 #undef atomic_load_explicit
-#define atomic_load(...) atomic_load_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_load(...) atomic_load_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_load_explicit(...) SVMX__WIDE(atomic_load_explicit, SVMX__TWO(__VA_ARGS__, 0))
 #undef atomic_flag_test_and_set
 #undef atomic_flag_test_and_set_explicit
-#define atomic_flag_test_and_set(...) atomic_flag_test_and_set_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_flag_test_and_set(...) atomic_flag_test_and_set_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_flag_test_and_set_explicit(...) \
     SVMX__WIDE(atomic_flag_test_and_set_explicit, SVMX__TWO(__VA_ARGS__, 0))
 #undef atomic_flag_clear
 #undef atomic_flag_clear_explicit
-#define atomic_flag_clear(...) atomic_flag_clear_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_flag_clear(...) atomic_flag_clear_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_flag_clear_explicit(...) SVMX__WIDE(atomic_flag_clear_explicit, SVMX__TWO(__VA_ARGS__, 0))
 #undef atomic_fetch_add
 #undef atomic_fetch_add_explicit
-#define atomic_fetch_add(...) atomic_fetch_add_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_add(...) atomic_fetch_add_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_add_explicit(...) SVMX__WIDE(atomic_fetch_add_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_sub
 #undef atomic_fetch_sub_explicit
-#define atomic_fetch_sub(...) atomic_fetch_sub_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_sub(...) atomic_fetch_sub_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_sub_explicit(...) SVMX__WIDE(atomic_fetch_sub_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_min
 #undef atomic_fetch_min_explicit
-#define atomic_fetch_min(...) atomic_fetch_min_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_min(...) atomic_fetch_min_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_min_explicit(...) SVMX__WIDE(atomic_fetch_min_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_max
 #undef atomic_fetch_max_explicit
-#define atomic_fetch_max(...) atomic_fetch_max_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_max(...) atomic_fetch_max_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_max_explicit(...) SVMX__WIDE(atomic_fetch_max_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_and
 #undef atomic_fetch_and_explicit
-#define atomic_fetch_and(...) atomic_fetch_and_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_and(...) atomic_fetch_and_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_and_explicit(...) SVMX__WIDE(atomic_fetch_and_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_or
 #undef atomic_fetch_or_explicit
-#define atomic_fetch_or(...) atomic_fetch_or_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_or(...) atomic_fetch_or_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_or_explicit(...) SVMX__WIDE(atomic_fetch_or_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_fetch_xor
 #undef atomic_fetch_xor_explicit
-#define atomic_fetch_xor(...) atomic_fetch_xor_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_fetch_xor(...) atomic_fetch_xor_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_fetch_xor_explicit(...) SVMX__WIDE(atomic_fetch_xor_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_exchange
 #undef atomic_exchange_explicit
-#define atomic_exchange(...) atomic_exchange_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_exchange(...) atomic_exchange_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_exchange_explicit(...) SVMX__WIDE(atomic_exchange_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_store
 #undef atomic_store_explicit
-#define atomic_store(...) atomic_store_explicit(__VA_ARGS__, memory_order_seq_cst)
+#define atomic_store(...) atomic_store_explicit(__VA_ARGS__, SVMX__SEQ_CST)
 #define atomic_store_explicit(...) SVMX__WIDE(atomic_store_explicit, SVMX__THREE(__VA_ARGS__, 0))
 #undef atomic_compare_exchange_strong
 #undef atomic_compare_exchange_strong_explicit
 #define atomic_compare_exchange_strong(...) \
-    atomic_compare_exchange_strong_explicit(__VA_ARGS__, memory_order_seq_cst, memory_order_seq_cst)
+    atomic_compare_exchange_strong_explicit(__VA_ARGS__, SVMX__SEQ_CST, SVMX__SEQ_CST)
 #define atomic_compare_exchange_strong_explicit(...) \
     SVMX__WIDE(atomic_compare_exchange_strong_explicit, SVMX__FIVE(__VA_ARGS__, 0))
 #undef atomic_compare_exchange_weak
 #undef atomic_compare_exchange_weak_explicit
 #define atomic_compare_exchange_weak(...) \
-    atomic_compare_exchange_weak_explicit(__VA_ARGS__, memory_order_seq_cst, memory_order_seq_cst)
+    atomic_compare_exchange_weak_explicit(__VA_ARGS__, SVMX__SEQ_CST, SVMX__SEQ_CST)
 #define atomic_compare_exchange_weak_explicit(...) \
     SVMX__WIDE(atomic_compare_exchange_weak_explicit, SVMX__FIVE(__VA_ARGS__, 0))
 
 /* The 1.x atomics promise nothing between devices, so they become the ones above. */
 #define SVMX__ANY static __inline__ __attribute__((__overloadable__, __unused__))
 
-#define SVMX__FETCH(name, call, type, space)                                               \
-    SVMX__ANY type name(volatile space type *svmx_p, type svmx_v) {                        \
-        return call((volatile space atomic_##type *)svmx_p, svmx_v, memory_order_relaxed); \
+#define SVMX__FETCH(name, call, type, space)                                        \
+    SVMX__ANY type name(volatile space type *svmx_p, type svmx_v) {                 \
+        return call((volatile space atomic_##type *)svmx_p, svmx_v, SVMX__RELAXED); \
     }
 
 #define SVMX__IN_SPACE(type, space)                                                                     \
@@ -105,7 +110,7 @@
     SVMX__FETCH(svmx__xchg, atomic_exchange_explicit, type, space)                                      \
     SVMX__ANY type svmx__cmpxchg(volatile space type *svmx_p, type svmx_expected, type svmx_v) {        \
         atomic_compare_exchange_strong_explicit((volatile space atomic_##type *)svmx_p, &svmx_expected, \
-                                                svmx_v, memory_order_relaxed, memory_order_relaxed);    \
+                                                svmx_v, SVMX__RELAXED, SVMX__RELAXED);                  \
         return svmx_expected;                                                                           \
     }
 
