@@ -41,6 +41,7 @@ sources = files(
   'core/scheduler.c',
   'core/segments.c',
   'core/signature.c',
+  'core/slab.c',
   'core/spoil.c',
   'core/staging.c',
   'core/sync.c',

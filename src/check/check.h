@@ -21,7 +21,7 @@ svmx_status svmx__check_wait(svmx_context *context);
 /* Makes a notice of a stray access by the host, if there has been one. */
 void svmx__check_collect(svmx_context *context);
 
-/* Gives a fresh anonymous home a second view, `host`, and closes `base` to the user. */
+/* Gives a home that has only a size two views of zeroed memory, and closes `base` to the user. */
 svmx_status svmx__check_guard(svmx__home *home);
 void svmx__check_unguard(svmx__home *home);
 

@@ -39,7 +39,6 @@ svmx_status svmx__check_guard(svmx__home *home) {
     if (status == SVMX_OK)
         status = svmx__faults_watch(base, pages_of((svmx__range){0, home->size}).end);
     if (status == SVMX_OK) {
-        munmap(home->base, home->size);
         home->base = base;
         home->host = host;
         return SVMX_OK;
@@ -113,6 +112,7 @@ void svmx__check_unguard(svmx__home *home) {
     if (svmx__fault_take(home->base, &offset))
         report(SVMX__OWNER(home, svmx__buffer, home), offset);
     svmx__faults_unwatch(home->base);
+    munmap(home->base, home->size);
     munmap(home->host, home->size);
 }
 

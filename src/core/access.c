@@ -23,7 +23,7 @@ static bool in_place(const svmx__access *access, const svmx__use *use) {
 
 svmx__address svmx__use_address(const svmx__use *use) {
     if (use->request.place == SVMX__HOST)
-        return (svmx__address){use->buffer->home.block, use->reach.begin};
+        return (svmx__address){use->buffer->home.block, use->buffer->home.offset + use->reach.begin};
     return svmx__replica_at(use->request.store, use->reach.begin);
 }
 
@@ -142,21 +142,34 @@ static svmx_status place(svmx__access *access) {
     return SVMX_OK;
 }
 
+static void classify(const svmx__access *access, svmx__use *use) {
+    svmx__request *request = &use->request;
+    request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
+    request->device = access->device;
+    request->only_device = access->context->count == 1;
+    request->store = request->twin = NULL;
+    /* With one device, a twin pays only if it can save the host a download. */
+    if (merges(use) && request->only_device && needs_twin(use) &&
+        svmx__directory_held(&use->buffer->directory, request->range, SVMX__HOST) == 0)
+        request->mode = SVMX__WRITE;
+    request->tracked &= merges(use);
+}
+
+svmx_status svmx__access_fits(svmx__access *access) {
+    for (svmx__use *use = access->uses; use < access->uses + access->count; use++)
+        classify(access, use);
+    return check_fit(access);
+}
+
 static svmx_status admit(svmx__access *access, svmx__use *use) {
     svmx_context *context = access->context;
     svmx__request *request = &use->request;
     svmx__directory *directory = &use->buffer->directory;
     SVMX__TRY(svmx__holds_check(use->buffer, request, access->device, access->waits));
     SVMX__TRY(svmx__file_admit(&use->buffer->home, request->range, request->mode != SVMX__READ));
-    request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
-    request->device = access->device;
-    request->only_device = context->count == 1;
-    request->store = request->twin = NULL;
-    /* With one device, a twin pays only if it can save the host a download. */
-    if (merges(use) && context->count == 1 && needs_twin(use) &&
-        svmx__directory_held(directory, request->range, SVMX__HOST) == 0)
-        request->mode = SVMX__WRITE;
-    request->tracked &= merges(use);
+    SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
+                                               : svmx__directory_inspect(directory, request->range));
+    classify(access, use);
     return merges(use) && !svmx__merge_for(context, &request->rule)
                ? svmx__merge_build(context, &request->rule)
                : SVMX_OK;

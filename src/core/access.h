@@ -42,6 +42,9 @@ static inline void svmx__access_begin(svmx_context *context) {
 /* Checks holds, places replicas and starts transfers. It may say SVMX__AGAIN. No range may be empty. */
 svmx_status svmx__access_prepare(svmx__access *access);
 
+/* Refuses an access by a device that no eviction could make room for, and does nothing else. */
+svmx_status svmx__access_fits(svmx__access *access);
+
 /* If a device had no room, clears it once and says SVMX__AGAIN. Any other status passes through. */
 svmx_status svmx__access_retry(svmx__access *access, svmx_status status);
 

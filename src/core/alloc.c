@@ -16,7 +16,7 @@ svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, c
     return size == 0 ? SVMX__INVALID("a buffer cannot have a size of zero") : SVMX_OK;
 }
 
-static svmx_status open_shared(svmx_context *context, size_t size, svmx__home *home) {
+static svmx_status open_shared(svmx_context *context, size_t size, bool pointers, svmx__home *home) {
     const svmx__storage *storage = context->storage;
     const size_t largest = svmx__largest_block(&context->devices[0], storage);
     if (size > largest)
@@ -27,16 +27,13 @@ static svmx_status open_shared(svmx_context *context, size_t size, svmx__home *h
     svmx__access_begin(context);
     for (unsigned d = 0; d < context->count && !storage->in_place; d++)
         SVMX__TRY(svmx__device_make_room(&context->devices[d], svmx__round_up(size, 4)));
-    return svmx__home_share(home, &context->devices[0], storage, size);
+    return svmx__home_share(context, home, size, pointers);
 }
 
 static svmx_status open_private(svmx_context *context, size_t size, unsigned flags, svmx__home *home) {
-    SVMX__TRY(svmx__home_map(home, size));
-    const svmx_status status =
-        context->check && !(flags & SVMX__ALLOC_HIDDEN) ? svmx__check_guard(home) : SVMX_OK;
-    if (status != SVMX_OK)
-        svmx__home_close(context, home);
-    return status;
+    *home = (svmx__home){.kind = SVMX__HOME_MAPPED, .size = size};
+    return context->check && !(flags & SVMX__ALLOC_HIDDEN) ? svmx__check_guard(home)
+                                                           : svmx__home_map(context, home, size);
 }
 
 static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, void **pointer) {
@@ -49,7 +46,8 @@ static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, 
     /* Checking mode needs replicas to tell the devices' changes apart. */
     const bool in_place = context->storage->in_place && storage == context->storage->replicas &&
                           !(flags & SVMX_ALLOC_REPLICAS) && !context->check;
-    svmx_status status = pointers || in_place ? open_shared(context, size, &home) : SVMX_ERROR_DEVICE_MEMORY;
+    svmx_status status =
+        pointers || in_place ? open_shared(context, size, pointers, &home) : SVMX_ERROR_DEVICE_MEMORY;
     if (status == SVMX_OK)
         storage = context->storage;
     else if (status == SVMX_ERROR_DEVICE_MEMORY && !pointers && !(in_place && context->forced))
@@ -65,12 +63,34 @@ svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void
     SVMX__RETURN_LOCKED(context, allocate(context, size, flags, pointer));
 }
 
+/* The host may touch such memory only inside a map, so it starts in one, which its first use closes. */
+static svmx_status map_until_used(svmx_context *context, void *pointer, size_t size) {
+    svmx__hold *hold;
+    const svmx_status status = svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &hold);
+    if (status != SVMX_OK) {
+        svmx__enter(context);
+        svmx__buffer_remove(svmx__buffer_at(context, pointer));
+        return svmx__leave(context, status);
+    }
+    memset(pointer, 0, size);
+    svmx__enter(context);
+    hold->state = SVMX__UNTIL_USED;
+    hold->buffer->first_map = hold;
+    return svmx__leave(context, SVMX_OK);
+}
+
+static svmx_status alloc_for_user(svmx_context *context, size_t size, unsigned flags, void **pointer) {
+    SVMX__TRY(flags & SVMX__ALLOC_HIDDEN ? svmx__check_request(size, flags, 0, "svmx_alloc") : SVMX_OK);
+    SVMX__TRY(svmx__alloc(context, size, flags, pointer));
+    return (flags & SVMX_ALLOC_POINTERS) && !context->storage->in_place
+               ? map_until_used(context, *pointer, size)
+               : SVMX_OK;
+}
+
 void *svmx_alloc(svmx_context *context, size_t size, unsigned flags, svmx_status *status) {
     void *pointer = NULL;
-    const svmx_status result = !context ? SVMX__INVALID("svmx_alloc: `context` is NULL")
-                               : flags & SVMX__ALLOC_HIDDEN
-                                   ? svmx__check_request(size, flags, 0, "svmx_alloc")
-                                   : svmx__alloc(context, size, flags, &pointer);
+    const svmx_status result = context ? alloc_for_user(context, size, flags, &pointer)
+                                       : SVMX__INVALID("svmx_alloc: `context` is NULL");
     if (status)
         *status = result;
     return result == SVMX_OK ? pointer : NULL;

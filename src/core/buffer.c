@@ -59,10 +59,8 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned f
     buffer->directory = (svmx__directory){.mover = &svmx__transfers,
                                           .scheduler = &context->scheduler,
                                           .host_merges = home->kind != SVMX__HOME_FILE};
-    /* SVM comes uninitialised, so it is zeroed as it is first used. */
-    const bool fresh = home->kind == SVMX__HOME_MAPPED || home->kind == SVMX__HOME_SVM;
-    if (svmx__directory_init(&buffer->directory, home->size, context->count, fresh,
-                             home->kind != SVMX__HOME_SVM) != SVMX_OK) {
+    const bool fresh = home->kind == SVMX__HOME_MAPPED || (home->kind == SVMX__HOME_SVM && storage->in_place);
+    if (svmx__directory_init(&buffer->directory, home->size, context->count, fresh) != SVMX_OK) {
         destroy(buffer);
         return SVMX_ERROR_HOST_MEMORY;
     }

@@ -17,8 +17,9 @@ typedef struct svmx__buffer {
     svmx__directory directory;
     svmx__node node; /* among the context's buffers */
     svmx__tree replicas;
-    svmx__link crumbs;                  /* the tiny ones among those */
-    svmx__tree holds[2];                /* those that change their range, and those that only read */
+    svmx__link crumbs;   /* the tiny ones among those */
+    svmx__tree holds[2]; /* those that change their range, and those that only read */
+    struct svmx__hold *first_map;
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */

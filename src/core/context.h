@@ -3,6 +3,7 @@
 #define SVMX_CORE_CONTEXT_H
 
 #include "core/lane.h"
+#include "core/slab.h"
 #include "core/staging.h"
 #include "core/storage.h"
 #include "core/tree.h"
@@ -57,6 +58,7 @@ struct svmx_context {
 
     svmx__tree buffers, leases; /* by address */
     size_t buffers_made;
+    svmx__slabs page_slabs, svm_slabs;
     svmx__link active;   /* buffers used since the last sync */
     svmx__link pointing; /* those with SVMX_ALLOC_POINTERS */
     svmx__link freed;    /* buffers that wait for their last task */

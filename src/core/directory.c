@@ -15,13 +15,27 @@
 /* A host that has read a range is likely to read it again soon. One that has only written it, less so. */
 enum { FOLLOWS_AFTER_READ = 3 };
 
-svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool zero,
-                                 bool on_host) {
+svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool fresh) {
     SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
     svmx__segment *whole = svmx__segments_find(&directory->map, 0);
-    whole->uniform = zero;
+    whole->uniform = whole->unused = fresh;
     whole->follows = 1;
-    whole->holders = on_host ? SVMX__AT(SVMX__HOST) : 0;
+    whole->holders = SVMX__AT(SVMX__HOST);
+    return SVMX_OK;
+}
+
+svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range range) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        if (!segment->unused)
+            continue;
+        const bool starts_before = segment->range.begin < range.begin;
+        SVMX__TRY(svmx__segments_split(
+            &directory->map, starts_before ? range.begin : svmx__min(range.end, segment->range.end)));
+        if (!starts_before) {
+            segment->uniform = directory->mover->is_zero(directory, segment->range);
+            segment->unused = false;
+        }
+    }
     return SVMX_OK;
 }
 
@@ -190,7 +204,7 @@ void svmx__directory_gather(svmx__directory *directory, const svmx__request *req
 void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
     segment->holders = SVMX__AT(place);
     segment->epoch = (svmx__epoch){0};
-    segment->uniform = segment->hopeful = false;
+    segment->uniform = segment->hopeful = segment->unused = false;
     svmx__segment_forget(map, segment, SVMX__AT(place));
 }
 
@@ -236,6 +250,8 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, range));
     SVMX__TRY(svmx__epoch_audit(directory, range));
+    /* Zeros that are there already need not be written. */
+    SVMX__TRY(pattern == 0 ? svmx__directory_inspect(directory, range) : SVMX_OK);
     SVMX__EACH_SEGMENT(segment, map, range) {
         if (segment->uniform && segment->pattern == pattern && !segment->epoch.members)
             continue;

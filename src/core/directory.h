@@ -66,6 +66,8 @@ typedef struct svmx__mover {
     /* Cuts an order down to what one merge can do: fewer elements, or fewer receivers that are not members.
      */
     void (*trim)(svmx__directory *directory, svmx__merge_order *order);
+    /* Whether the host's copy of an unused range is still zeros. */
+    bool (*is_zero)(svmx__directory *directory, svmx__range range);
     /* Lower is cheaper. */
     unsigned (*cost)(svmx__directory *directory, unsigned from, unsigned to);
 } svmx__mover;
@@ -79,9 +81,11 @@ struct svmx__directory {
                    could */
 };
 
-/* Set the other members first. The buffer starts as zeros, on the host, or both. */
-svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool zero,
-                                 bool on_host);
+/* Set the other members first. The buffer starts on the host; if it is `fresh`, probably as zeros. */
+svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool fresh);
+
+/* Finds out whether the user has written to the unused parts of a range. Call it before the range is read. */
+svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range range);
 
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request);
 svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__request *request);

@@ -45,6 +45,7 @@ svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request
                                         [SVMX__UPDATE] = "update"};
     svmx_context *context = buffer->context;
     SVMX__TRY(context->checker ? svmx__check_wait(context) : SVMX_OK);
+    SVMX__TRY(svmx__map_close_first(buffer));
     const svmx__hold *hold = first_clash(buffer, request, device);
     if (!hold)
         return SVMX_OK;

@@ -16,11 +16,12 @@ typedef struct svmx__hold {
     unsigned device;       /* of a lease */
     enum {
         SVMX__IN_CALL, /* a running call is opening it, or uses it for itself */
-        SVMX__OPEN
-    } state;         /* of a map */
-    bool mapped;     /* the storage's map at this pointer is this one's to close */
-    size_t opens;    /* the user's maps at this pointer, which one hold stands for */
-    svmx__node node; /* among the buffer's */
+        SVMX__OPEN,
+        SVMX__UNTIL_USED /* a new buffer starts in it */
+    } state;             /* of a map */
+    bool mapped;         /* the storage's map at this pointer is this one's to close */
+    size_t opens;        /* the user's maps at this pointer, which one hold stands for */
+    svmx__node node;     /* among the buffer's */
 } svmx__hold;
 
 /* Enters a hold in its buffer's. Removing one that is not entered does nothing. */
@@ -50,6 +51,9 @@ svmx_status svmx__holds_check(svmx__buffer *buffer, const svmx__request *request
 svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
                             svmx__hold **hold);
 svmx_status svmx__map_end(svmx__hold *hold);
+
+/* Closes the map that a buffer started in, if that is open. Needs the lock. */
+svmx_status svmx__map_close_first(svmx__buffer *buffer);
 
 /* For a context that is closing with holds still open. */
 void svmx__map_abandon(svmx__hold *hold);

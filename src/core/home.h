@@ -15,19 +15,19 @@ typedef struct svmx__home {
     char *host; /* svmx's own. Checking mode makes it a second view, so that it can protect the first */
     size_t size;
     svmx__block *block;
+    struct svmx__slab *slab; /* if it shares its mapping or its block with other homes */
+    size_t offset;           /* in that */
     int file;
     char *path;
     struct svmx__pins *pins;
     struct svmx__owner *owner; /* what it holds against other owners of its bytes */
 } svmx__home;
 
-svmx_status svmx__home_map(svmx__home *home, size_t size);
-svmx_status svmx__home_share(svmx__home *home, svmx__device *device, const svmx__storage *storage,
-                             size_t size);
-void svmx__home_close(svmx_context *context, svmx__home *home);
+svmx_status svmx__home_map(svmx_context *context, svmx__home *home, size_t size);
 
-/* The largest size that svmx__home_map() can give now. */
-size_t svmx__home_largest(void);
+/* In the SVM of the context's strategy. If `alone`, it has an allocation of its own. */
+svmx_status svmx__home_share(svmx_context *context, svmx__home *home, size_t size, bool alone);
+void svmx__home_close(svmx_context *context, svmx__home *home);
 
 /* Whether the host may touch it only between a storage's map and unmap. Devices then take turns to write. */
 static inline bool svmx__home_takes_turns(const svmx__home *home) {

@@ -1,6 +1,7 @@
 /* The calls that describe a context, its devices and its buffers. */
 #include "core/buffer.h"
 #include "core/evict.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info
         .contexts = context->separate ? SVMX_CONTEXTS_SEPARATE : SVMX_CONTEXTS_SHARED,
         .reason = context->reason,
         .largest_buffer =
-            bounded ? svmx__largest_block(&context->devices[0], context->storage) : svmx__home_largest(),
+            bounded ? svmx__largest_block(&context->devices[0], context->storage) : svmx__pages_largest(),
         .largest_svm = context->largest_svm,
         .pinned_budget = context->pinned_budget,
         .left_out = context->left_out,

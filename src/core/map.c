@@ -44,6 +44,8 @@ static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
 
 static void close_hold(svmx__hold *hold) {
     svmx__hold_remove(hold);
+    if (hold->state == SVMX__UNTIL_USED)
+        hold->buffer->first_map = NULL;
     if (hold->buffer->home.host != hold->buffer->home.base)
         (void)svmx__check_protect(hold->buffer, hold->request.range);
     svmx__file_let_go(&hold->buffer->home, hold->request.range);
@@ -176,6 +178,8 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
         close_hold(hold);
         return status;
     }
+    if (size > 0)
+        svmx__segments_tidy(&use.buffer->directory.map, use.request.range);
     if (mode == SVMX__OVERWRITE || (mode == SVMX__WRITE && size <= context->host_memory / 16))
         svmx__home_expect(home, use.request.range);
     if (own)
@@ -235,6 +239,14 @@ static svmx_status unmap(svmx_context *context, const void *pointer) {
 svmx_status svmx_unmap(svmx_context *context, const void *pointer) {
     SVMX__NEED(context);
     SVMX__RETURN_LOCKED(context, unmap(context, pointer));
+}
+
+svmx_status svmx__map_close_first(svmx__buffer *buffer) {
+    if (buffer->first_map) {
+        SVMX__TRY(unmap_block(buffer->first_map, NULL));
+        close_hold(buffer->first_map);
+    }
+    return SVMX_OK;
 }
 
 void svmx__map_abandon(svmx__hold *hold) {

@@ -85,6 +85,21 @@ static svmx__range widened(const svmx__want *want) {
     return range;
 }
 
+/*
+ * Drivers are slow with thousands of allocations. So once a buffer has many replicas, a small one becomes the
+ * aligned window around it, if the device has a quarter of that already.
+ */
+static bool gathers(const svmx__want *want, svmx__range *window) {
+    enum { MANY = 256, LARGEST = 256 * SVMX__KIB, WIDER = 64 };
+    const size_t size = svmx__length(want->spare_range);
+    if (want->buffer->replicas.count < MANY || size < CRUMB || size > LARGEST)
+        return false;
+    const size_t width = (size_t)WIDER << (63 - __builtin_clzll(size));
+    window->begin = want->spare_range.begin / width * width;
+    window->end = svmx__min(svmx__max(window->begin + width, want->spare_range.end), want->buffer->home.size);
+    return svmx__directory_held(&want->buffer->directory, *window, want->place) >= width / 4;
+}
+
 /* Moves what an older replica holds into a newer one, or else off the device, and frees it. */
 static svmx_status retire(svmx__replica *old, svmx__replica *heir) {
     svmx__directory *directory = &old->buffer->directory;
@@ -103,14 +118,14 @@ static svmx_status retire(svmx__replica *old, svmx__replica *heir) {
  * lies over more than one layer of others, those that are mostly stale go. Much larger ones wait for their
  * equals.
  */
-static svmx_status thin_out(svmx__replica *made) {
+static svmx_status thin_out(svmx__replica *made, bool gathered) {
     const size_t size = svmx__length(made->range);
     size_t beneath = 0;
     SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
         if (node != &made->node && svmx__replica_of(node)->place == made->place)
             beneath += svmx__length(svmx__intersection(node->range, made->range));
     }
-    if (beneath <= size)
+    if (beneath <= size && !gathered)
         return SVMX_OK;
     SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
         svmx__replica *old = svmx__replica_of(node);
@@ -121,7 +136,9 @@ static svmx_status thin_out(svmx__replica *made) {
             old->place == SVMX__IMAGE
                 ? 0
                 : svmx__directory_stored(&old->buffer->directory, old->range, (svmx__site){old->place, old});
-        SVMX__TRY(current <= svmx__length(old->range) / 2 ? retire(old, made) : SVMX_OK);
+        const bool goes =
+            gathered ? svmx__covers(made->range, old->range) : current <= svmx__length(old->range) / 2;
+        SVMX__TRY(goes ? retire(old, made) : SVMX_OK);
     }
     return SVMX_OK;
 }
@@ -146,7 +163,7 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
     svmx__link_init(&replica->in_device);
     svmx__replica_stamp(replica);
     *made = replica;
-    (void)thin_out(replica); /* if it fails, the old replicas stay */
+    (void)thin_out(replica, false); /* if it fails, the old replicas stay */
     return SVMX_OK;
 }
 
@@ -175,8 +192,11 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
     svmx__device *device = want->device;
     svmx__want chosen = *want;
     size_t origin = origin_for(want, want->range.begin);
+    bool gathered = false;
     if (!tight && !want->exact) {
-        const svmx__range range = widened(want);
+        svmx__range range;
+        const bool window = gathers(want, &range);
+        range = window ? range : widened(want);
         const size_t wider_origin = origin_for(want, range.begin);
         const size_t size = size_for(wider_origin, range.end);
         /* A block that starts off a word would misalign the elements of other launches. */
@@ -184,12 +204,14 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
             size <= svmx__largest_block(device, storage_for(want)) && device->held + size <= device->budget) {
             chosen.range = range;
             origin = wider_origin;
+            gathered = window;
         }
     }
     svmx__block *block;
     SVMX__TRY(svmx__block_claim(device, storage_for(want), size_for(origin, chosen.range.end),
                                 tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &block));
-    return svmx__replica_adopt(&chosen, origin, block, replica);
+    SVMX__TRY(svmx__replica_adopt(&chosen, origin, block, replica));
+    return gathered ? thin_out(*replica, true) : SVMX_OK;
 }
 
 svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {

@@ -97,7 +97,7 @@ bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b) {
 
 static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segment *b) {
     if (a->holders != b->holders || !svmx__epoch_equal(&a->epoch, &b->epoch) || a->uniform != b->uniform ||
-        (a->uniform && a->pattern != b->pattern) || a->hopeful != b->hopeful ||
+        (a->uniform && a->pattern != b->pattern) || a->hopeful != b->hopeful || a->unused != b->unused ||
         a->host.writer != b->host.writer ||
         memcmp(a->copies, b->copies, map->places * sizeof *a->copies) != 0)
         return false;

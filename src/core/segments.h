@@ -45,6 +45,7 @@ typedef struct svmx__segment {
     svmx__epoch epoch;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
     bool uniform;
+    bool unused;      /* since it was allocated, so it is uniform only if the user has not written to it */
     bool hopeful;     /* the host is a holder if its writer, a merge, ends with `outcome` set */
     unsigned follows; /* how many more merges the host follows, if they are cheap */
     svmx__hazard host;

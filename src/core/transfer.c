@@ -5,6 +5,7 @@
 #include "core/pins.h"
 #include "core/replica.h"
 #include "merge/merge.h"
+#include "os/pages.h"
 
 #include <assert.h>
 
@@ -259,6 +260,11 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
     return svmx__command_submit(&command, deps, task);
 }
 
+static bool is_zero(svmx__directory *directory, svmx__range range) {
+    const svmx__home *home = &svmx__buffer_of(directory)->home;
+    return svmx__pages_are_zero(home->host + range.begin, home->base + range.begin, svmx__length(range));
+}
+
 static unsigned cost(svmx__directory *directory, unsigned from, unsigned to) {
     enum { WITHIN, ONE_CARD, HOST, PEER, TWO_CROSSINGS };
     if (from == SVMX__HOST || to == SVMX__HOST)
@@ -271,4 +277,4 @@ static unsigned cost(svmx__directory *directory, unsigned from, unsigned to) {
                                               : PEER;
 }
 
-const svmx__mover svmx__transfers = {copy, fill, svmx__merge_submit, svmx__merge_trim, cost};
+const svmx__mover svmx__transfers = {copy, fill, svmx__merge_submit, svmx__merge_trim, is_zero, cost};

@@ -8,6 +8,7 @@ test_sources += files(
   'driver.c',
   'epochs.c',
   'events.c',
+  'first_writes.c',
   'floats.c',
   'info.c',
   'leases.c',

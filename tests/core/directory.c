@@ -71,10 +71,10 @@ static void ignore(svmx__task *task) {
 
 static void set_up(void) {
     static const svmx__observer observer = {ignore, ignore};
-    static const svmx__mover mover = {copy, fill, merge, trim, cost};
+    static const svmx__mover mover = {copy, fill, merge, trim, .cost = cost};
     svmx__scheduler_init(&scheduler, &observer);
     directory = (svmx__directory){.mover = &mover, .scheduler = &scheduler, .host_merges = true};
-    cr_assert_eq(svmx__directory_init(&directory, SIZE, DEVICES, false, true), SVMX_OK);
+    cr_assert_eq(svmx__directory_init(&directory, SIZE, DEVICES, false), SVMX_OK);
 }
 
 static void tear_down(void) {
