@@ -153,9 +153,17 @@ static svmx_status seal_readers(svmx__directory *directory, svmx__segment *segme
     return SVMX_OK;
 }
 
+static void end_rounds(svmx__directory *directory, svmx__range range) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        segment->round = (svmx__round){0};
+    }
+}
+
 svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__request *request) {
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, request->range));
+    if (request->mode != SVMX__UPDATE)
+        end_rounds(directory, request->range);
     if (request->mode == SVMX__OVERWRITE)
         return svmx__epoch_audit(directory, request->range);
     SVMX__TRY(svmx__epoch_end(directory, request));
@@ -217,7 +225,7 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     /* Two arguments of one launch may update the same bytes. */
     if (task !=
         (in_place ? last_update_by(segment, request->device) : segment->copies[request->place].writer))
-        svmx__epoch_enter(&segment->epoch, request);
+        svmx__epoch_enter(segment, request);
     if (in_place) {
         svmx__hazard_record(&segment->host, false, task);
     } else {
@@ -250,6 +258,7 @@ svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, 
     svmx__segments *map = &directory->map;
     SVMX__TRY(svmx__epoch_cut(directory, range));
     SVMX__TRY(svmx__epoch_audit(directory, range));
+    end_rounds(directory, range);
     /* Zeros that are there already need not be written. */
     SVMX__TRY(pattern == 0 ? svmx__directory_inspect(directory, range) : SVMX_OK);
     SVMX__EACH_SEGMENT(segment, map, range) {

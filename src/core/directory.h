@@ -25,7 +25,7 @@ typedef struct svmx__request {
     void *store;     /* where on that device */
     void *twin;      /* likewise, if svmx__directory_needs_twin() */
     svmx__rule rule; /* of an update */
-    uint64_t round;  /* likewise: see svmx__epoch */
+    uint64_t round;  /* likewise: its round's `sharers` */
     bool tracked;
     bool only_device; /* the context has no other */
     bool resumes;     /* it goes on with the launch or lease that holds its epoch open */
@@ -169,7 +169,7 @@ svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *req
 bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *request);
 
 /* Records the launch of an update that was admitted, or that starts an epoch. */
-void svmx__epoch_enter(svmx__epoch *epoch, const svmx__request *request);
+void svmx__epoch_enter(svmx__segment *segment, const svmx__request *request);
 
 /* Merges a segment, and like ones up to `end`, for all that hold them. Call until it is over. */
 svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, size_t end,

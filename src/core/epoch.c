@@ -24,9 +24,15 @@ static uint32_t device_bit(const svmx__request *request) {
     return (uint32_t)1 << request->device % 32;
 }
 
-static bool in_round(const svmx__epoch *epoch, const svmx__request *request) {
-    return epoch->round == request->round &&
-           (epoch->round != SVMX__ONE_EACH || !(epoch->devices & device_bit(request)));
+static bool in_round(const svmx__segment *segment, const svmx__request *request) {
+    const svmx__round *round = &segment->round;
+    return svmx__rule_equal(&round->rule, &request->rule) && round->sharers == request->round &&
+           !(round->devices & device_bit(request));
+}
+
+/* Whether a launch need see nothing of the segment's epoch. */
+static bool beside_epoch(const svmx__segment *segment, const svmx__request *request) {
+    return in_round(segment, request) && !segment->epoch.spans_rounds;
 }
 
 /*
@@ -45,21 +51,25 @@ bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *reque
            svmx__rule_equal(&epoch->rule, &request->rule) &&
            in_place(segment) == (request->place == SVMX__HOST) &&
            (in_place(segment) || segment->range.begin % element == request->range.begin % element) &&
-           (in_round(epoch, request) || epoch->leases || goes_on_alone(segment, request));
+           (beside_epoch(segment, request) || epoch->leases || goes_on_alone(segment, request));
 }
 
-void svmx__epoch_enter(svmx__epoch *epoch, const svmx__request *request) {
-    if (!epoch->members)
-        epoch->round = request->round;
-    else if (!in_round(epoch, request) && !(epoch->leases && request->resumes))
-        epoch->round = epoch->leases && request->round != SVMX__ONE_EACH ? request->round : SVMX__ONE_DEVICE;
+void svmx__epoch_enter(svmx__segment *segment, const svmx__request *request) {
+    svmx__epoch *epoch = &segment->epoch;
+    if (epoch->leases && request->resumes)
+        return;
+    if (!in_round(segment, request)) {
+        segment->round = (svmx__round){request->rule, request->round};
+        epoch->spans_rounds |= __builtin_popcount(epoch->devices) > epoch->leases;
+    }
+    segment->round.devices |= request->round == SVMX__ONE_EACH ? device_bit(request) : 0;
     epoch->devices |= device_bit(request);
 }
 
 /* Leases hold an epoch open, so a launch of the next round may join it only if it then misses no other. */
 static svmx_status check_leases(const svmx__segment *segment, const svmx__request *request) {
     const svmx__epoch *epoch = &segment->epoch;
-    if (!epoch->leases || request->round == SVMX__UNORDERED || in_round(epoch, request) ||
+    if (!epoch->leases || request->round == SVMX__UNORDERED || beside_epoch(segment, request) ||
         __builtin_popcount(epoch->devices & ~device_bit(request)) <= epoch->leases)
         return SVMX_OK;
     return SVMX__FAIL(SVMX_ERROR_BUSY,
@@ -284,8 +294,10 @@ static svmx_status mend(svmx__directory *directory, svmx__range element, unsigne
         svmx__hazard_order(&segment->host, true, &deps);
     }
     SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
+    const svmx__round round = svmx__segments_find(map, element.begin)->round;
     SVMX__EACH_SEGMENT(segment, map, element) {
         svmx__segment_own(map, segment, place);
+        segment->round = round;
         svmx__task_assign(&segment->copies[place].writer, task);
         svmx__hazard_record(&segment->host, true, task);
     }
@@ -309,6 +321,8 @@ svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *re
 static svmx_status close_epoch(svmx__directory *directory, svmx__segment *segment, size_t end,
                                const char *reason) {
     svmx__epoch *epoch = &segment->epoch;
+    if (!epoch->leases)
+        segment->round = (svmx__round){0};
     if (!epoch->members || epoch->leases || epoch->host_merged)
         return SVMX_OK;
     const svmx__places data = all_receivers(segment) & SVMX__ALL_DATA;

@@ -101,7 +101,10 @@ static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segmen
         a->host.writer != b->host.writer ||
         memcmp(a->copies, b->copies, map->places * sizeof *a->copies) != 0)
         return false;
-    if (!a->epoch.closed && (a->epoch.round != b->epoch.round || a->epoch.devices != b->epoch.devices))
+    if (!svmx__rule_equal(&a->round.rule, &b->round.rule) || a->round.sharers != b->round.sharers ||
+        a->round.devices != b->round.devices ||
+        (!a->epoch.closed &&
+         (a->epoch.spans_rounds != b->epoch.spans_rounds || a->epoch.devices != b->epoch.devices)))
         return false;
     svmx__hazard_prune(&a->host);
     svmx__hazard_prune(&b->host);

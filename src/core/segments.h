@@ -15,19 +15,26 @@ typedef uint64_t svmx__places;
 #define SVMX__AT(place) ((svmx__places)1 << (place))
 #define SVMX__ALL_DATA ((svmx__places)0x2aaaaaaaaaaaaaaaU)
 
-/* Which launches may share an epoch. Any other value is the number of one split launch or stream. */
+/* Which launches share a round. Any other value is the number of one split launch or stream. */
 #define SVMX__ONE_EACH ((uint64_t)0) /* one launch of each device */
-#define SVMX__ONE_DEVICE                                                                             \
-    (UINT64_MAX - 1)               /* a device has run twice, and no other may miss its first launch \
-                                    */
-#define SVMX__UNORDERED UINT64_MAX /* any number, by the user's promise */
+#define SVMX__UNORDERED UINT64_MAX   /* any number, by the user's promise */
+
+/*
+ * The latest launches that may be unordered. Only the program's calls decide that, so unlike an epoch, a
+ * round outlasts a merge that memory or a neighbour has forced.
+ */
+typedef struct svmx__round {
+    svmx__rule rule; /* of no element outside a round */
+    uint64_t sharers;
+    uint32_t devices; /* that have had their one launch */
+} svmx__round;
 
 /* Updates that have not been merged into every holder. */
 typedef struct svmx__epoch {
     svmx__rule rule;        /* op 0 outside an epoch */
     svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
     svmx__places untracked; /* members whose changes only a full scan finds */
-    uint64_t round;         /* who may share it */
+    bool spans_rounds;      /* so no other device may join it, and miss the earlier */
     uint32_t devices;       /* that have a launch in it */
     int leases;             /* members on loan, which hold the epoch open */
     bool closed;            /* nobody may join any more */
@@ -43,6 +50,7 @@ typedef struct svmx__segment {
     /* The places that hold the data; in an epoch, its starting values. Empty only if `uniform`. */
     svmx__places holders;
     svmx__epoch epoch;
+    svmx__round round;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
     bool uniform;
     bool unused;      /* since it was allocated, so it is uniform only if the user has not written to it */

@@ -15,7 +15,8 @@ bool svmx__directory_compact(svmx__directory *directory) {
     svmx__segments_tidy_marked(map);
     SVMX__EACH_MARKED(segment, map) {
         svmx__hazard_prune(&segment->host);
-        svmx__node_mark(&segment->node, segment->epoch.members && !segment->epoch.closed);
+        svmx__node_mark(&segment->node,
+                        segment->round.rule.element || (segment->epoch.members && !segment->epoch.closed));
     }
     return svmx__segments_marked(map, 0) != NULL;
 }

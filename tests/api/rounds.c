@@ -47,16 +47,22 @@ TEST_SETUPS(rounds, a_launch_reads_what_the_launch_before_it_stored) {
     svmx_context_release(ctx);
 }
 
-/* Adds 1 to a word on each device in turn, and gives what the last launch saw. */
+/* Adds 1 to a word on each device in turn, and gives what the last launch saw. A dash is an eviction. */
 static uint32_t last_seen(rig r, const char *devices, bool unordered) {
     const words w = words_alloc(r, 1), seen = words_alloc(r, 1);
     const svmx_arg sum = svmx_update(w.shared, w.size, SVMX_ADD, SVMX_U32);
-    for (const char *device = devices; *device; device++)
+    for (const char *device = devices; *device; device++) {
+        if (*device == '-') {
+            assert_ok(svmx_evict(r.ctx, w.shared, w.size, SVMX_ALL_DEVICES));
+            continue;
+        }
+        w.model[0]++;
         assert_ok(run(r, "add_and_tell", (unsigned)(*device - '0'), unordered ? svmx_unordered(sum) : sum,
                       svmx_overwrite(seen.shared, seen.size), U32(1), U32(1)));
+    }
     uint32_t value;
     assert_ok(svmx_copy(r.ctx, &value, seen.shared, sizeof value));
-    w.model[0] = (uint32_t)strlen(devices);
+
     assert_words(r, w);
     words_free(r, seen);
     words_free(r, w);
@@ -69,6 +75,8 @@ TEST_REPLICAS(rounds, a_device_sees_every_earlier_round_unless_unordered) {
     cr_assert_eq(last_seen(r, "01201", false), 3);
     cr_assert_geq(last_seen(r, "0001", false), 2);
     cr_assert_geq(last_seen(r, "0112", false), 2);
+    cr_assert_eq(last_seen(r, "0010", false), 3);
+    cr_assert_eq(last_seen(r, "0-10", false), 2);
     const uint64_t merges = test_counters(r.ctx).merges;
     cr_assert_eq(last_seen(r, "0101010", true), 3);
     cr_assert_eq(test_counters(r.ctx).merges, merges + 1);
