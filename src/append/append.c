@@ -2,7 +2,6 @@
 #include "append/append.h"
 
 #include "append/list.h"
-#include "core/exit.h"
 #include "core/notice.h"
 
 #include <stdlib.h>
@@ -96,7 +95,6 @@ svmx_status svmx__launch_append(const svmx__call *call) {
         count += call->args[i].kind == SVMX__ARG_APPEND;
     svmx_arg *args = calloc(count + 1, sizeof *args);
     svmx_status status = args ? validate(call, args, count) : SVMX__NO_MEMORY();
-    status = status == SVMX_OK ? svmx__finish_at_exit(call->kernel->program->context) : status;
     if (status == SVMX_OK && !svmx__grid_is_empty(&call->grid)) {
         svmx__appends *appends = enter(call->kernel->program->context, true);
         status = appends ? lend_and_launch(call, args, count) : SVMX__NO_MEMORY();

@@ -63,6 +63,9 @@ static svmx_status submit_tally(svmx_context *context, const svmx__list *list, t
                                      &uses[access.count++]));
     SVMX__TRY(svmx__access_open(&access));
     svmx__access_gather(&access, &deps);
+    svmx__buffer *const told[] = {uses[0].buffer, list->size ? list->holds[1].buffer : uses[0].buffer};
+    for (size_t i = 0; i < SVMX__COUNT(told); i++)
+        svmx__hazard_order(&told[i]->audits, false, &deps);
     tally *sum = *made = svmx__task_new(&context->scheduler, &type, sizeof *sum, NULL, &deps);
     if (!sum)
         return SVMX_ERROR_HOST_MEMORY;
@@ -74,6 +77,8 @@ static svmx_status submit_tally(svmx_context *context, const svmx__list *list, t
         sum->hosted[sum->count++] = (void *)uses[i].buffer->home.host;
     svmx__task_submit(svmx__task_retain(&sum->task), NULL);
     svmx__access_commit(&access, &sum->task);
+    for (size_t i = 0; i < SVMX__COUNT(told); i++)
+        svmx__hazard_record(&told[i]->audits, false, &sum->task);
     return SVMX_OK;
 }
 
@@ -149,8 +154,6 @@ static svmx_status join(svmx_context *context, svmx__list *list, bool waits) {
     if (list->size >= list->record_size && (waits || place_records(context, list) != SVMX_OK))
         status = copy_records(context, list, sum);
     svmx__enter(context);
-    if (waits && status == SVMX_OK) /* a list with no room has not waited yet, and may overflow too */
-        (void)svmx__scheduler_wait(&context->scheduler, &sum->task);
     svmx__task_release(&sum->task);
     (void)svmx__leave(context, SVMX_OK);
     if (status != SVMX_OK)

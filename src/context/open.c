@@ -1,5 +1,6 @@
 /* Opens contexts. */
 #include "context/choose.h"
+#include "core/exit.h"
 #include "core/options.h"
 #include "trace/trace.h"
 
@@ -196,7 +197,8 @@ static svmx_status create(const svmx__settings *settings, cl_device_id *ids, con
     svmx_context *context = context_new(count);
     if (!context)
         return SVMX__NO_MEMORY();
-    const svmx_status status = start(context, settings, ids, queues);
+    svmx_status status = start(context, settings, ids, queues);
+    status = status == SVMX_OK ? svmx__finish_at_exit(context) : status;
     if (status == SVMX_OK)
         *made = context;
     else

@@ -39,6 +39,7 @@ static void destroy(svmx__buffer *buffer) {
     svmx__stats_keep(buffer);
     buffer->context->promised -= buffer->promised;
     svmx__segments_clear(&buffer->directory.map);
+    svmx__hazard_clear(&buffer->audits);
     svmx__home_close(buffer->context, &buffer->home);
     free(buffer->name);
     free(buffer);

@@ -64,8 +64,8 @@ static bool write_back(svmx__buffer *buffer) {
         const svmx_status status = svmx__save_range(buffer, (svmx__range){0, buffer->home.size}, poll_for);
         if (svmx__buffer_at(context, base) != buffer)
             return true;
-        if (status == SVMX_OK)
-            return svmx__file_commit(&buffer->home) == SVMX_OK;
+        if (svmx__file_commit(&buffer->home) == SVMX_OK && status == SVMX_OK)
+            return true;
     }
     return false;
 }

@@ -5,6 +5,7 @@
 #include "core/file.h"
 
 #include "core/owner.h"
+#include "core/unwritten.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const svmx__range everything = {0, SIZE_MAX};
 
 static svmx_status failed(const char *action, const char *path, int error) {
     char text[128];
@@ -70,8 +73,12 @@ static svmx_status map_file(const svmx_context *context, svmx__home *home, unsig
 svmx_status svmx__file_open(const svmx_context *context, svmx__home *home, const char *path, size_t size,
                             unsigned flags) {
     *home = (svmx__home){.kind = SVMX__HOME_FILE, .size = size, .path = strdup(path)};
-    if (!home->path)
+    home->unwritten = home->path ? malloc(sizeof *home->unwritten) : NULL;
+    if (!home->unwritten) {
+        free(home->path);
         return SVMX__NO_MEMORY();
+    }
+    *home->unwritten = (svmx__unwritten){PTHREAD_MUTEX_INITIALIZER, .limit = context->host_memory / 2};
     const int how = (flags & SVMX_READ_ONLY ? O_RDONLY : O_RDWR) | (flags & SVMX_CREATE ? O_CREAT : 0);
     /* O_NONBLOCK, so that naming a FIFO is an error and not a hang. */
     home->file = open(path, how | O_CLOEXEC | O_NONBLOCK, 0666);
@@ -79,6 +86,7 @@ svmx_status svmx__file_open(const svmx_context *context, svmx__home *home, const
     if (status != SVMX_OK) {
         if (home->file >= 0)
             close(home->file);
+        free(home->unwritten);
         free(home->path);
     }
     return status;
@@ -87,6 +95,8 @@ svmx_status svmx__file_open(const svmx_context *context, svmx__home *home, const
 void svmx__file_close(svmx__home *home) {
     munmap(home->base, home->size);
     close(home->file);
+    (void)svmx__unwritten_drop(home->unwritten, everything);
+    free(home->unwritten);
     free(home->path);
 }
 
@@ -102,6 +112,7 @@ svmx_status svmx__file_admit(svmx__home *home, svmx__range range, bool writes) {
     if (!writes)
         return SVMX_OK;
     SVMX__TRY(check_limit(home, range.end));
+    SVMX__TRY(svmx__file_retry(home, everything)); /* so that unwritten bytes do not pile up */
     /* A store dirties a whole page. */
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t begin = range.begin / page * page;
@@ -119,7 +130,7 @@ void svmx__file_let_go(const svmx__home *home, svmx__range range) {
     (void)madvise(home->host + begin, range.end - begin, MADV_DONTNEED);
 }
 
-svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void *to, const void *from) {
+static svmx_status transfer(const svmx__home *home, svmx__range range, void *to, const void *from) {
     for (size_t done = 0; done < svmx__length(range);) {
         const off_t offset = (off_t)(range.begin + done);
         const size_t left = svmx__length(range) - done;
@@ -134,8 +145,83 @@ svmx_status svmx__file_transfer(const svmx__home *home, svmx__range range, void 
     return SVMX_OK;
 }
 
+svmx_status svmx__file_read(const svmx__home *home, svmx__range range, void *to) {
+    svmx__unwritten *unwritten = home->unwritten;
+    pthread_mutex_lock(&unwritten->lock);
+    if (!svmx__tree_overlap(&unwritten->pieces, range)) {
+        pthread_mutex_unlock(&unwritten->lock);
+        return transfer(home, range, to, NULL);
+    }
+    const svmx_status status = transfer(home, range, to, NULL);
+    SVMX__EACH_OVERLAP(node, &unwritten->pieces, range) {
+        const svmx__range part = svmx__intersection(range, node->range);
+        memcpy((char *)to + (part.begin - range.begin), svmx__unwritten_at(node, part.begin),
+               svmx__length(part));
+    }
+    pthread_mutex_unlock(&unwritten->lock);
+    return status;
+}
+
+svmx_status svmx__file_discard(const svmx__home *home, svmx__range range) {
+    if (!home->unwritten)
+        return SVMX_OK;
+    pthread_mutex_lock(&home->unwritten->lock);
+    const svmx_status status = svmx__unwritten_drop(home->unwritten, range);
+    pthread_mutex_unlock(&home->unwritten->lock);
+    return status;
+}
+
+svmx_status svmx__file_write(const svmx__home *home, svmx__range range, const void *from) {
+    SVMX__TRY(svmx__file_discard(home, range));
+    const svmx_status status = transfer(home, range, NULL, from);
+    if (status == SVMX_OK)
+        return SVMX_OK;
+    pthread_mutex_lock(&home->unwritten->lock);
+    const bool kept = svmx__unwritten_keep(home->unwritten, range, from);
+    pthread_mutex_unlock(&home->unwritten->lock);
+    return kept ? SVMX_OK : status;
+}
+
+svmx_status svmx__file_fill(const svmx__home *home, svmx__range range, uint64_t pattern) {
+    uint64_t block[8 * SVMX__KIB];
+    for (size_t i = 0; i < SVMX__COUNT(block) && 8 * i < svmx__length(range); i++)
+        block[i] = pattern;
+    for (size_t at = range.begin; at < range.end; at += sizeof block)
+        SVMX__TRY(svmx__file_write(home, (svmx__range){at, svmx__min(at + sizeof block, range.end)}, block));
+    return SVMX_OK;
+}
+
+svmx_status svmx__file_retry(const svmx__home *home, svmx__range range) {
+    svmx__unwritten *unwritten = home->unwritten;
+    svmx_status status = SVMX_OK;
+    if (!unwritten)
+        return SVMX_OK;
+    pthread_mutex_lock(&unwritten->lock);
+    SVMX__EACH_OVERLAP(node, &unwritten->pieces, range) {
+        svmx_status written = check_limit(home, node->range.end);
+        if (written == SVMX_OK)
+            written = transfer(home, node->range, NULL, svmx__unwritten_at(node, node->range.begin));
+        if (written == SVMX_OK)
+            (void)svmx__unwritten_drop(unwritten, node->range);
+        else
+            status = written;
+    }
+    pthread_mutex_unlock(&unwritten->lock);
+    return status;
+}
+
+bool svmx__file_lacks_data(const svmx__home *home) {
+    if (!home->unwritten)
+        return false;
+    pthread_mutex_lock(&home->unwritten->lock);
+    const bool lacks = home->unwritten->pieces.count > 0;
+    pthread_mutex_unlock(&home->unwritten->lock);
+    return lacks;
+}
+
 /* A network file system sends its writes, and tells of their failure, whenever a descriptor is closed. */
 svmx_status svmx__file_commit(const svmx__home *home) {
+    SVMX__TRY(svmx__file_retry(home, everything));
     const int copy = home->kind == SVMX__HOME_FILE ? fcntl(home->file, F_DUPFD_CLOEXEC, 0) : -1;
     return copy >= 0 && close(copy) != 0 && errno != EINTR ? failed("write", home->path, errno) : SVMX_OK;
 }
@@ -154,6 +240,7 @@ static svmx_status flush_directory(const svmx__home *home) {
     return error ? failed("flush the directory of", home->path, error) : SVMX_OK;
 }
 
-svmx_status svmx__file_flush(const svmx__home *home) {
+svmx_status svmx__file_flush(const svmx__home *home, svmx__range range) {
+    SVMX__TRY(svmx__file_retry(home, range));
     return fsync(home->file) != 0 ? failed("flush", home->path, errno) : flush_directory(home);
 }

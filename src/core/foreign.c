@@ -1,6 +1,6 @@
 /* Buffers of bytes that the user owns: registered memory, and files. */
 #include "context/choose.h"
-#include "core/exit.h"
+#include "core/buffer.h"
 #include "core/owner.h"
 
 static svmx_status add_foreign(svmx_context *context, svmx__home *home, unsigned flags) {
@@ -32,7 +32,6 @@ static svmx_status open_file(svmx_context *context, const char *path, size_t siz
                                   SVMX_READ_ONLY | SVMX_CREATE | SVMX_TRUNCATE, "svmx_open"));
     if (resizes && (flags & SVMX_READ_ONLY))
         return SVMX__INVALID("a read-only file cannot be created or truncated");
-    SVMX__TRY(svmx__finish_at_exit(context));
     SVMX__TRY(svmx__file_open(context, home, path, size, flags));
     SVMX__RETURN_LOCKED(context, add_foreign(context, home, flags));
 }

@@ -13,8 +13,9 @@ static svmx_status save_what_is_good(svmx__buffer *buffer) {
     svmx__directory_pending(&buffer->directory, (svmx__range){0, buffer->home.size}, &deps);
     SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     (void)svmx__scheduler_wait(scheduler, task);
-    SVMX__TRY(svmx__save_all(buffer, svmx__scheduler_wait));
-    return svmx__owner_has_written(&buffer->home) ? svmx__file_commit(&buffer->home) : SVMX_OK;
+    const svmx_status status = svmx__save_all(buffer, svmx__scheduler_wait);
+    SVMX__TRY(svmx__owner_has_written(&buffer->home) ? svmx__file_commit(&buffer->home) : SVMX_OK);
+    return status;
 }
 
 /* Whether a task may still touch the home, which must then not go back to the user. */
@@ -130,7 +131,7 @@ static svmx_status flush(svmx_context *context, const void *pointer, size_t size
     svmx__hold_add(&hold);
     svmx_status status = size > 0 ? svmx__save_range(use.buffer, use.reach, svmx__scheduler_wait) : SVMX_OK;
     svmx__unlock(&context->scheduler);
-    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->home) : status;
+    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->home, use.reach) : status;
     svmx__enter(context);
     svmx__hold_remove(&hold);
     if (status != SVMX_OK || size == 0)

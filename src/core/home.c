@@ -134,22 +134,24 @@ void svmx__home_expect(const svmx__home *home, svmx__range range) {
 
 svmx_status svmx__home_read(const svmx__home *home, svmx__range range, void *to) {
     if (home->kind == SVMX__HOME_FILE)
-        return svmx__file_transfer(home, range, to, NULL);
+        return svmx__file_read(home, range, to);
     memcpy(to, home->host + range.begin, svmx__length(range));
     return SVMX_OK;
 }
 
 svmx_status svmx__home_write(const svmx__home *home, svmx__range range, const void *from) {
     if (home->kind == SVMX__HOME_FILE)
-        return svmx__file_transfer(home, range, NULL, from);
+        return svmx__file_write(home, range, from);
     memcpy(home->host + range.begin, from, svmx__length(range));
     return SVMX_OK;
 }
 
-void svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern) {
+svmx_status svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern) {
     char *to = home->host + range.begin;
     const size_t size = svmx__length(range);
     pattern = svmx__pattern_from(pattern, range.begin);
+    if (home->kind == SVMX__HOME_FILE)
+        return svmx__file_fill(home, range, pattern);
     if (svmx__pattern_from(pattern, 1) == pattern) {
         memset(to, (unsigned char)pattern, size);
     } else {
@@ -157,5 +159,5 @@ void svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern
             memcpy(to + i, &pattern, 8);
         memcpy(to + size / 8 * 8, &pattern, size % 8);
     }
-    svmx__file_let_go(home, range);
+    return SVMX_OK;
 }

@@ -19,6 +19,7 @@ typedef struct svmx__home {
     size_t offset;           /* in that */
     int file;
     char *path;
+    struct svmx__unwritten *unwritten;
     struct svmx__pins *pins;
     struct svmx__owner *owner; /* what it holds against other owners of its bytes */
 } svmx__home;
@@ -40,6 +41,6 @@ void svmx__home_expect(const svmx__home *home, svmx__range range);
 /* These three need no lock. */
 svmx_status svmx__home_read(const svmx__home *home, svmx__range range, void *to);
 svmx_status svmx__home_write(const svmx__home *home, svmx__range range, const void *from);
-void svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern);
+svmx_status svmx__home_fill(const svmx__home *home, svmx__range range, uint64_t pattern);
 
 #endif

@@ -15,8 +15,7 @@ static svmx_status perform(svmx__task *task) {
         return svmx__home_read(home, work->range, work->memory);
     if (work->verb == SVMX__HOME_WRITE)
         return svmx__home_write(home, work->range, work->memory);
-    svmx__home_fill(home, work->range, work->pattern);
-    return SVMX_OK;
+    return svmx__home_fill(home, work->range, work->pattern);
 }
 
 static svmx_status divide(svmx__task *task) {

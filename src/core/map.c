@@ -2,6 +2,7 @@
 #include "check/check.h"
 #include "core/access.h"
 #include "core/command.h"
+#include "core/notice.h"
 
 #include <stdlib.h>
 
@@ -118,7 +119,7 @@ static svmx_status come_back_later(svmx_context *context) {
 }
 
 /* Brings the data and waits for it. An overwrite takes the range first, so that no eviction writes there. */
-static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure **notice) {
+static svmx_status arrive(svmx__access *access, svmx__hold *hold, bool reports) {
     svmx__scheduler *scheduler = &access->context->scheduler;
     const svmx__mode mode = hold->request.mode;
     svmx__deps deps = {0};
@@ -137,8 +138,11 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure 
         svmx__access_commit(access, task);
     svmx__task_retain(task);
     svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
-    if (status == SVMX_OK && mode != SVMX__OVERWRITE)
-        status = svmx__failure_take(notice);
+    if (status == SVMX_OK)
+        status = (mode == SVMX__OVERWRITE ? svmx__file_discard : svmx__file_retry)(&hold->buffer->home,
+                                                                                   hold->request.range);
+    if (status == SVMX_OK && mode != SVMX__OVERWRITE && reports)
+        status = svmx__notice_take(hold->buffer, hold->request.range, SVMX__ALL_OTHERS);
     /* A write takes the range only now, so that a map that fails loses nothing. */
     if (status == SVMX_OK && mode == SVMX__WRITE)
         status = svmx__epoch_cut(&hold->buffer->directory, hold->request.range);
@@ -153,8 +157,6 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, svmx__failure 
 /* The map is the user's, unless `own` is given to receive it. */
 static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
                        svmx__hold **own) {
-    svmx__failure *none = NULL;
-    svmx__failure **notice = own ? &none : &context->notice;
     svmx__use use;
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
@@ -163,7 +165,8 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     if (mode == SVMX__READ && other && other->state == SVMX__IN_CALL) /* it may go at any moment */
         return come_back_later(context);
     SVMX__TRY(svmx__access_open(&access));
-    SVMX__TRY(mode == SVMX__OVERWRITE ? svmx__failure_take(notice) : SVMX_OK);
+    SVMX__TRY(mode == SVMX__OVERWRITE && !own ? svmx__notice_take(use.buffer, use.reach, SVMX__ALL_OTHERS)
+                                              : SVMX_OK);
     svmx__hold *hold = malloc(sizeof *hold);
     if (!hold)
         return SVMX__NO_MEMORY();
@@ -172,7 +175,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__home *home = &use.buffer->home;
     svmx_status status =
         home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
-    status = status == SVMX_OK && size > 0 ? arrive(&access, hold, notice) : status;
+    status = status == SVMX_OK && size > 0 ? arrive(&access, hold, !own) : status;
     if (status != SVMX_OK) {
         (void)hand_back(hold);
         close_hold(hold);

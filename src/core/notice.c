@@ -52,8 +52,7 @@ svmx_status svmx__notice_take(const svmx__buffer *buffer, svmx__range range, svm
         (context->checker && pthread_equal(context->checker->thread, pthread_self())))
         return SVMX_OK;
     for (svmx__failure **at = &context->notice; *at; at = &(*at)->next) {
-        if (svmx__overlap((*at)->about[0], addresses) || svmx__overlap((*at)->about[1], addresses) ||
-            ((*at)->status == SVMX_ERROR_CONFLICT && !(*at)->source))
+        if (svmx__overlap((*at)->about[0], addresses) || svmx__overlap((*at)->about[1], addresses))
             return svmx__failure_take(at);
         if (!other && (others == SVMX__ALL_OTHERS || (others == SVMX__OTHER_FAULTS && is_fault(*at))))
             other = at;

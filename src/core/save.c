@@ -48,18 +48,17 @@ bool svmx__save_is_owed(svmx__buffer *buffer) {
         if (!home && !is_spoiled(map, segment))
             return true;
     }
-    return false;
+    return svmx__file_lacks_data(&buffer->home);
 }
 
 svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait) {
     svmx__scheduler *scheduler = &buffer->context->scheduler;
-    const uint64_t submitted = scheduler->submitted;
     svmx__deps deps = {0};
     svmx__task *task;
     SVMX__TRY(svmx__epoch_audit(&buffer->directory, all_of(buffer)));
-    if (scheduler->submitted == submitted)
+    if (!svmx__hazard_pending(&buffer->audits))
         return SVMX_OK;
-    svmx__directory_pending(&buffer->directory, all_of(buffer), &deps);
+    svmx__hazard_order(&buffer->audits, true, &deps);
     SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     (void)wait(scheduler, task); /* a failure is for the next sync */
     return SVMX_OK;

@@ -21,7 +21,7 @@ svmx_status svmx__save_all(svmx__buffer *buffer, svmx__waiter wait);
 /* After a save has failed: whether good data is left that the home lacks, so that another try could help. */
 bool svmx__save_is_owed(svmx__buffer *buffer);
 
-/* Merges what could hide a conflict, and waits until any conflict in the buffer is a notice. */
+/* Merges what could hide a conflict, and waits until any conflict or overflow in it is a notice. */
 svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait);
 
 /* Prints the current message as the reason that a buffer's changes are lost. */

@@ -17,6 +17,10 @@ static svmx_status end_epochs(svmx_context *context) {
 static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
+        const svmx_status written = svmx__file_retry(&buffer->home, (svmx__range){0, buffer->home.size});
+        if (written != SVMX_OK && !context->scheduler.failure)
+            context->scheduler.failure = svmx__failure_new(written);
+        svmx__hazard_prune(&buffer->audits);
         SVMX__EACH_MARKED(segment, &buffer->directory.map) {
             SVMX__EACH_OVERLAP(node, &buffer->replicas, segment->range) {
                 svmx__hazard_settle(&svmx__replica_of(node)->block->hazard);
@@ -62,8 +66,10 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     SVMX__TRY(svmx__task_join(&context->scheduler, &deps, NULL, &task));
     SVMX__TRY(svmx__scheduler_wait(&context->scheduler, task));
     /* Another thread may have freed it meanwhile. */
-    const bool alive = svmx__buffer_at(context, pointer) == use.buffer;
-    return alive ? svmx__notice_take(use.buffer, use.reach, SVMX__NO_OTHERS) : SVMX_OK;
+    if (svmx__buffer_at(context, pointer) != use.buffer)
+        return SVMX_OK;
+    SVMX__TRY(svmx__file_retry(&use.buffer->home, use.reach));
+    return svmx__notice_take(use.buffer, use.reach, SVMX__NO_OTHERS);
 }
 
 svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {

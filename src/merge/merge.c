@@ -1,6 +1,7 @@
 #include "merge/merge.h"
 
 #include "core/command.h"
+#include "core/notice.h"
 #include "core/replica.h"
 #include "merge/combine.h"
 #include "merge/job.h"
@@ -174,7 +175,11 @@ void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned
               "device %u was kept",
               first, second, plan->range.begin + element * plan->rule.element,
               svmx__buffer_name(plan->buffer), first);
-    svmx__notice(plan->buffer->context, SVMX_ERROR_CONFLICT);
+    /* The merge may have had more conflicts than this one. */
+    const char *base = plan->buffer->home.base;
+    svmx__notice_about(plan->buffer->context, SVMX_ERROR_CONFLICT, base,
+                       svmx__addresses(base + plan->range.begin, svmx__length(plan->range)),
+                       (svmx__range){0});
 }
 
 static void end(svmx__task *task) {
@@ -224,6 +229,10 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         svmx__deps_need(deps, parties[p].scanned);
         touch(&parties[p], parties[p].receiver, deps, NULL);
     }
+    const svmx__places members = order->state->epoch.members;
+    const bool audits = plan.rule.op == SVMX_STORE && (members & (members - 1));
+    if (audits)
+        svmx__hazard_order(&plan.buffer->audits, false, deps);
     svmx__merge_job *job =
         svmx__task_new(directory->scheduler, &type, sizeof *job + plan.count * sizeof *parties, NULL, deps);
     if (!job)
@@ -235,6 +244,8 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
     for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
         plan.kernels[k]->references++;
     svmx__task_submit(*task, NULL);
+    if (audits)
+        svmx__hazard_record(&plan.buffer->audits, false, *task);
     for (unsigned p = 0; p < plan.count; p++) {
         svmx__task_retain(parties[p].scanned);
         touch(&parties[p], parties[p].receiver, NULL, *task);

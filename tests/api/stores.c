@@ -57,11 +57,11 @@ static void a_conflict_is_reported_once(rig r, words w) {
     assert_converged(r, w, 6);
 }
 
-static void only_sync_and_map_report_it(rig r, words w) {
+static void calls_that_hand_nothing_over_leave_it(rig r, words w) {
     const uint32_t three[] = {1, 2, 3};
     uint32_t word;
     clash(r, w, 7);
-    assert_ok(svmx_copy(r.ctx, &word, w.shared + 777, sizeof word));
+    assert_ok(svmx_copy(r.ctx, test_alloc(r.ctx, sizeof word), w.shared + 777, sizeof word));
     assert_ok(svmx_fill(r.ctx, w.shared, sizeof three, three, sizeof three));
     memcpy(w.model, three, sizeof three);
     assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "3108");
@@ -97,7 +97,7 @@ TEST_REPLICAS(stores, to_one_element) {
     const words w = words_alloc(r, 1001);
     ramp_on_host(r, w, 100);
     a_conflict_is_reported_once(r, w);
-    only_sync_and_map_report_it(r, w);
+    calls_that_hand_nothing_over_leave_it(r, w);
     storing_what_is_there_is_no_change(r, w);
     the_lowest_device_wins_whole(r, w);
     words_free(r, w);

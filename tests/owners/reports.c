@@ -108,6 +108,37 @@ Test(reports, no_overflow_hides_another) {
     rig_close(r);
 }
 
+Test(reports, no_conflict_hides_another) {
+    const rig r = rig_open(TEST_COPY);
+    uint32_t *all[] = {named(r, "first"), named(r, "second"), named(r, "third"), named(r, "fourth")};
+    uint32_t seen[WORDS];
+    for (size_t i = 0; i < 4; i++)
+        clash(r, all[i]);
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "first");
+    assert_ok(svmx_free(r.ctx, named(r, "unrelated")));
+    assert_fails(svmx_map(r.ctx, all[3], BYTES, SVMX_READ), SVMX_ERROR_CONFLICT, "fourth");
+    assert_fails(svmx_copy(r.ctx, seen, all[2], BYTES), SVMX_ERROR_CONFLICT, "third");
+    assert_ok(svmx_free(r.ctx, all[0]));
+    assert_fails(svmx_free(r.ctx, all[1]), SVMX_ERROR_CONFLICT, "second");
+    assert_ok(svmx_sync(r.ctx));
+    rig_close(r);
+}
+
+/* A launch has started the merge or the join, and a fill has made its result needless. */
+Test(reports, a_free_waits_for_a_search_that_is_under_way) {
+    const rig r = rig_open(TEST_COPY);
+    uint32_t *out = named(r, "out");
+    for (int round = 0; round < 8; round++) {
+        uint32_t *words = named(r, "words");
+        round & 1 ? emit(r, words, WORDS, named(r, "count")) : clash(r, words);
+        assert_ok(take(r, 0, words, out));
+        assert_ok(svmx_fill(r.ctx, words, BYTES, "", 1));
+        assert_fails(svmx_free(r.ctx, words), round & 1 ? SVMX_ERROR_OVERFLOW : SVMX_ERROR_CONFLICT, "");
+        assert_ok(svmx_sync(r.ctx));
+    }
+    rig_close(r);
+}
+
 Test(reports, a_release_prints_what_nobody_was_told) {
     const rig r = rig_open(TEST_COPY);
     clash(r, named(r, "\033stored"));

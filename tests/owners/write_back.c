@@ -34,6 +34,75 @@ TEST_STRATEGIES(write_back, can_be_tried_again) {
     cr_assert_str_empty(rig_close_and_listen(r));
 }
 
+TEST_STRATEGIES(write_back, of_an_eviction_loses_nothing) {
+    const rig r = rig_open(setup);
+    uint32_t *file = open_file(r.ctx, path, SIZE, SVMX_CREATE), *far = file + FAR;
+    uint32_t *out = test_alloc(r.ctx, BYTES);
+    for (unsigned d = 0; d < 2; d++) /* the driver compiles to files */
+        assert_ok(take(r, d, file, out));
+    assert_ok(add(r, 0, far, 2));
+    assert_ok(add(r, 1, far + WORDS, 3));
+    assert_ok(svmx_fill(r.ctx, far + 2 * WORDS, BYTES, &(uint32_t){4}, 4));
+    limit_files(LIMIT);
+    assert_ok(svmx_evict(r.ctx, file, SIZE, SVMX_ALL_DEVICES));
+    assert_fails(svmx_map(r.ctx, far, BYTES, SVMX_READ), SVMX_ERROR_FILE, strerror(EFBIG));
+    assert_fails(svmx_wait(r.ctx, far + WORDS, BYTES), SVMX_ERROR_FILE, path);
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_FILE, path);
+    assert_ok(svmx_sync(r.ctx));
+    assert_fails(add(r, 0, file, 1), SVMX_ERROR_FILE, path);
+    assert_fails(svmx_free(r.ctx, file), SVMX_ERROR_FILE, "not freed");
+    for (uint32_t i = 0; i < 3; i++) {
+        assert_ok(take(r, 1, far + i * WORDS, out));
+        assert_buffer(r.ctx, out, 2 + i);
+    }
+    assert_file(path, FAR, 0);
+    limit_files(0);
+    assert_ok(svmx_free(r.ctx, file));
+    for (uint32_t i = 0; i < 3; i++)
+        assert_file(path, FAR + i * WORDS, 2 + i);
+    cr_assert_str_empty(rig_close_and_listen(r));
+}
+
+/* Each write is admitted before the file starts to refuse, and arrives after. */
+Test(write_back, later_bytes_replace_unwritten_ones) {
+    enum { STEPS = 24 };
+    const layer_control *layer = layer_load("");
+    const rig r = rig_open(TEST_COPY);
+    uint32_t *file = open_file(r.ctx, path, SIZE, SVMX_CREATE), *far = file + FAR;
+    uint32_t *source = test_alloc(r.ctx, BYTES);
+    uint32_t model[4 * WORDS] = {0}, seen[4 * WORDS];
+    svmx_opencl objects;
+    uint64_t seed = 1;
+    assert_ok(svmx_device_get_opencl(r.ctx, 0, &objects, sizeof objects));
+    layer->hold(objects.queue);
+    for (uint32_t step = 1; step <= STEPS; step++) {
+        const size_t first = test_random(&seed) % (3 * WORDS), count = 1 + test_random(&seed) % WORDS;
+        assert_ok(add(r, 0, source, 1));
+        assert_ok(svmx_copy(r.ctx, far + first, source, 4 * count));
+        assert_ok(svmx_evict(r.ctx, far, 4 * BYTES, SVMX_ALL_DEVICES));
+        for (size_t i = first; i < first + count; i++)
+            model[i] = step;
+    }
+    limit_files(LIMIT);
+    layer->let_go(objects.queue);
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_FILE, path);
+    assert_ok(svmx_copy(r.ctx, seen, far, sizeof seen));
+    cr_assert_arr_eq(seen, model, sizeof model);
+    limit_files(0);
+    assert_holds(r.ctx, far, model, sizeof model);
+    rig_close(r);
+}
+
+Test(write_back, of_a_fill_survives_a_file_that_was_shortened) {
+    svmx_context *ctx = test_open(TEST_COPY, 1);
+    uint32_t *file = open_file(ctx, path, 1 << 20, SVMX_CREATE);
+    assert_ok(svmx_fill(ctx, file, 1 << 20, &(uint32_t){4}, 4));
+    cr_assert_eq(truncate(path, 0), 0);
+    assert_ok(svmx_free(ctx, file));
+    assert_file(path, (1 << 18) - WORDS, 4);
+    svmx_context_release(ctx);
+}
+
 Test(write_back, a_release_says_what_it_drops) {
     const rig r = rig_open(TEST_COPY);
     uint32_t *file = open_file(r.ctx, path, SIZE, SVMX_CREATE);
