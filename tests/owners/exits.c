@@ -32,7 +32,7 @@ static child start(const char *way) {
     snprintf(options, sizeof options, "%s:detect_leaks=0",
              getenv("ASAN_OPTIONS") ? getenv("ASAN_OPTIONS") : "");
     setenv("ASAN_OPTIONS", options, 1);
-    setenv("SVMX_LAYER_LOG", other_path, 1);
+    unsetenv("OPENCL_LAYERS");
     cr_assert(pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
@@ -70,8 +70,8 @@ static const char *run(const char *way) {
 }
 
 Test(exits, write_files_back) {
-    static const char *const ways[] = {"return",     "thread",   "busy thread", "open map",
-                                       "open lease", "clean-up", "fork",        "list"};
+    static const char *const ways[] = {"return",     "thread", "busy thread", "open map",
+                                       "open lease", "fork",   "list"};
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
         const char *said = run(ways[i]);
         cr_assert_null(strstr(said, "svmx:"), "%s: %s", ways[i], said);
@@ -81,7 +81,9 @@ Test(exits, write_files_back) {
 }
 
 Test(exits, after_the_programs_own_handlers) {
-    test_skip_on_oclgrind("its own exit handlers run before the program's older ones");
+    test_skip_on_oclgrind("its thread-local objects are gone when exit handlers run");
+    run("clean-up");
+    assert_file(path, 0, 1);
     run("late handler");
     assert_file(path, 0, 2);
 }
