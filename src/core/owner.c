@@ -1,13 +1,14 @@
 #include "core/owner.h"
 
 #include "core/ranges.h"
+#include "os/exit.h"
 #include "os/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 /* The system keeps a file's locks in a list. An owner that has a file to itself keeps that this short. */
-enum { MOST_LOCKS = 2048 };
+enum { MOST_LOCKS = 512 };
 
 /* One way to reach an owner's bytes: by their addresses, or as part of a file. */
 typedef struct view {
@@ -188,6 +189,8 @@ static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
     svmx__ranges_add(&owner->held, range, held);
     if (writes)
         svmx__ranges_add(&owner->written, range, written);
+    if (writes && !owner->has_written && owner->file >= 0)
+        svmx__exit_count_files(1);
     owner->has_written |= writes;
     return SVMX_OK;
 }
@@ -195,6 +198,7 @@ static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes) {
     svmx__home *home = &buffer->home;
     const svmx__range asked = range;
+    svmx__exit_watch_thread();
     if ((buffer->flags & SVMX__ALLOC_HIDDEN) || range.begin == range.end)
         return SVMX_OK;
     /* What svmx_alloc() gives has one owner, whose replicas and fills may stand for any of it. */
@@ -259,6 +263,8 @@ void svmx__owner_close(svmx__home *home) {
     if (owner->file >= 0)
         svmx__locks_clear(owner->file);
     pthread_mutex_unlock(&table_lock);
+    if (owner->has_written && owner->file >= 0)
+        svmx__exit_count_files(-1);
     svmx__ranges_clear(&owner->held);
     svmx__ranges_clear(&owner->written);
     free(owner);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 10 };
+enum { SECONDS_WITH_FILES = 10, SECONDS_WITHOUT = 2 };
 
 typedef struct entry {
     svmx__exit_job job;
@@ -18,15 +18,24 @@ typedef struct entry {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static entry *entries;
 static bool has_handler;
+static char first_tag;
 static atomic_uint jobs, beats;
+static atomic_int files;
 static atomic_bool stuck;
+static _Thread_local bool watched, withdrawing;
 
-/* How C++ registers the destructor of a thread-local object. exit() runs those of its thread first. */
+/* These serve C++'s destructors. exit() runs those of its thread's own objects before any handler. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+int __cxa_atexit(void (*destructor)(void *), void *object, void *library);
+void __cxa_finalize(void *library);
 extern __attribute__((visibility("hidden"))) void *__dso_handle;
 
 void svmx__exit_beat(void) {
     atomic_fetch_add(&beats, 1);
+}
+
+void svmx__exit_count_files(int change) {
+    atomic_fetch_add(&files, change);
 }
 
 static bool any_suspended(void) {
@@ -51,7 +60,8 @@ static void *run_jobs(void *stage) {
 }
 
 static bool ends(pthread_t thread) {
-    for (unsigned seen = atomic_load(&beats), idle = 0; idle < PATIENCE_SECONDS;) {
+    for (unsigned seen = atomic_load(&beats), idle = 0;
+         idle < (atomic_load(&files) > 0 ? SECONDS_WITH_FILES : SECONDS_WITHOUT);) {
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec++;
@@ -84,13 +94,34 @@ static void run_stage(svmx__exit_stage stage) {
         (void)run_jobs(&stages[stage]);
     } else if (!ends(thread)) {
         atomic_store(&stuck, true);
-        (void)!write(STDERR_FILENO, regret, sizeof regret - 1);
+        if (atomic_load(&files) > 0)
+            (void)!write(STDERR_FILENO, regret, sizeof regret - 1);
     }
 }
 
 static void first(void *unused) {
     (void)unused;
-    run_stage(SVMX__EXIT_FIRST);
+    if (!withdrawing)
+        run_stage(SVMX__EXIT_FIRST);
+}
+
+/* A handler is withdrawn by running it. */
+static void withdraw_first(void) {
+    withdrawing = true;
+    __cxa_finalize(&first_tag);
+    withdrawing = false;
+}
+
+/* A thread cannot tell its own end from an exit. Either way, it makes `first` the newest handler. */
+static void renew_first(void *unused) {
+    withdraw_first();
+    (void)__cxa_atexit(first, unused, &first_tag);
+}
+
+/* This also keeps dlclose() from unloading the library while the thread lives. */
+void svmx__exit_watch_thread(void) {
+    if (!watched)
+        watched = __cxa_thread_atexit_impl(renew_first, NULL, &__dso_handle) == 0;
 }
 
 static void handler(void) {
@@ -98,6 +129,7 @@ static void handler(void) {
 }
 
 __attribute__((destructor)) static void last(void) {
+    withdraw_first(); /* this may be a dlclose() */
     run_stage(SVMX__EXIT_LAST);
 }
 
@@ -105,12 +137,12 @@ static void start_afresh(void) {
     pthread_mutex_init(&lock, NULL);
     entries = NULL;
     atomic_store(&jobs, 0);
+    atomic_store(&files, 0);
 }
 
-/* The first of these also keeps dlclose() from unloading the library under its threads. */
 __attribute__((constructor)) static void set_up(void) {
     if (gettid() == getpid())
-        (void)__cxa_thread_atexit_impl(first, NULL, &__dso_handle);
+        svmx__exit_watch_thread();
     (void)pthread_atfork(NULL, NULL, start_afresh);
 }
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 typedef enum svmx__exit_stage {
-    /* Before every exit handler, if the main thread exits. Compilers in drivers add handlers at any time. */
+    /* Before every exit handler, if a watched thread exits. Compilers in drivers add handlers at any time. */
     SVMX__EXIT_FIRST,
     /* Before the handlers that are older than the first job, which the drivers' own are. */
     SVMX__EXIT_HANDLER,
@@ -31,5 +31,11 @@ void svmx__exit_suspend(const void *subject);
 void svmx__exit_remove(const void *subject);
 
 void svmx__exit_beat(void);
+
+/* Watches the calling thread. The main thread is watched from the start. */
+void svmx__exit_watch_thread(void);
+
+/* Counts the files that may have data to lose. Without any, an exit that is stuck goes on sooner. */
+void svmx__exit_count_files(int change);
 
 #endif

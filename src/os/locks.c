@@ -69,6 +69,8 @@ pid_t svmx__locks_company(int file) {
     const size_t own = roll + (size_t)getpid();
     const svmx__range places[] = {{roll, own}, {own + 1, roll + INT32_MAX}, {own, own + 1}};
     svmx__file_lock other;
+    if (!svmx__lock_clashes(file, (svmx__file_lock){{roll, roll + INT32_MAX}, true}, &other))
+        return 0;
     for (size_t i = 0; i < SVMX__COUNT(places); i++)
         if (svmx__lock_clashes(file, (svmx__file_lock){places[i], true}, &other))
             return (pid_t)(other.range.begin - roll);

@@ -332,3 +332,48 @@ static void own_memory_and_file(void) {
 TEST_STRATEGIES(sweep, own_memory_and_file) {
     sweep(setup, (scenario){"", 0, own_memory_and_file});
 }
+
+/* Once a buffer's work has ended well, no fault may cost it data: a free that fails can be tried again. */
+static void free_and_compare(words w, uint32_t *home, int file) {
+    svmx_buffer_info info;
+    must(svmx_wait(run.ctx, w.shared, w.size));
+    run.buffer_count--;
+    if (!succeeded(svmx_free(run.ctx, w.shared)) &&
+        svmx_buffer_get_info(run.ctx, w.shared, &info, sizeof info) == SVMX_OK)
+        assert_ok(svmx_free(run.ctx, w.shared));
+    assert_that(file < 0 || pread(file, home, w.size, 0) == (ssize_t)w.size, "the file is short");
+    compare(w, home);
+}
+
+static void write_back(void) {
+    static uint32_t own[COUNT];
+    static FILE *file;
+    char path[64];
+    file = file ? file : tmpfile();
+    assert_that(file, "cannot make a temporary file");
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+
+    memset(own, 0, sizeof own);
+    must(svmx_register(run.ctx, own, sizeof own, 0));
+    words w = adopt(own, COUNT);
+    bump(0, part(w, 0, COUNT / 2), 1);
+    for (unsigned device = 0; device < 2; device++)
+        add(device, part(w, COUNT / 2, COUNT / 2), 10, device);
+    free_and_compare(w, own, -1);
+
+    svmx_status status = SVMX_OK;
+    void *mapped = svmx_open(run.ctx, path, sizeof own, SVMX_TRUNCATE, &status);
+    must(status);
+    w = adopt(mapped, COUNT);
+    bump(1, w, 2);
+    free_and_compare(w, own, fileno(file));
+}
+
+Test(sweep, write_back_copy) {
+    sweep(TEST_COPY, (scenario){"", 0, write_back});
+}
+
+Test(sweep, write_back_coarse) {
+    sweep((test_setup){SVMX_STRATEGY_COARSE, SVMX_CONTEXTS_SHARED},
+          (scenario){"", 0, write_back, .long_sweep = true});
+}

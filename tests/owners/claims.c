@@ -145,13 +145,13 @@ static size_t locks_on(const char *name) {
 }
 
 Test(claims, many_small_ranges_take_few_locks_unless_they_must) {
-    enum { RANGES = 3000 };
+    enum { RANGES = 1500 };
     svmx_context *ctx = test_open(TEST_COPY, 1);
     uint32_t *first = open_file(ctx, path, 8 * RANGES, SVMX_CREATE);
     for (size_t i = 0; i < RANGES; i++)
         assert_ok(svmx_fill(ctx, first + 2 * i, 4, "", 1));
     const size_t locks = locks_on(path);
-    cr_assert(locks > 1 && locks < 2100, "%zu locks", locks);
+    cr_assert(locks > 1 && locks < 520, "%zu locks", locks);
     assert_ok(svmx_free(ctx, first));
     cr_assert_eq(locks_on(path), 0);
 

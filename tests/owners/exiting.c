@@ -57,7 +57,7 @@ static void clean_up(void) {
 
 static void *leave(void *unused) {
     (void)unused;
-    check(svmx_wait(ctx, file, BYTES));
+    add_one();
     exit(EXIT_SUCCESS);
 }
 
@@ -127,7 +127,8 @@ int main(int argc, char **argv) {
     }
     file = svmx_open(ctx, argv[2], 0, 0, &status);
     check(status);
-    add_one();
+    if (!is("thread"))
+        add_one();
 
     if (is("hold")) { /* until its input ends */
         puts("held");

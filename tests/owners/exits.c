@@ -80,6 +80,13 @@ Test(exits, write_files_back) {
     assert_file(path, WORDS, 7);
 }
 
+/* The compiler adds exit handlers as it goes, and crashes if they run while it is needed. */
+Test(exits, while_the_driver_compiles) {
+    setenv("POCL_KERNEL_CACHE", "0", 1);
+    run("thread");
+    assert_file(path, 0, 1);
+}
+
 Test(exits, after_the_programs_own_handlers) {
     test_skip_on_oclgrind("its thread-local objects are gone when exit handlers run");
     run("clean-up");
