@@ -14,3 +14,14 @@ test_args += [
   '-DCHECK="@0@"'.format(svmx_check.full_path()),
   '-DFAULTY_CHECK="@0@"'.format(faulty_check.full_path()),
 ]
+
+machines = find_program('machines.sh')
+machine_args = [svmx_check, svmx_info, strict_layer]
+test(
+  'machines',
+  machines,
+  args: machine_args + ['--only', 'fresh,maps,pointers', '--largest', '64K', '--count', '3'],
+  protocol: 'tap',
+  suite: 'drivers',
+  timeout: 1800,
+)

@@ -50,11 +50,14 @@ static char *repeat_command(const check_settings *settings, const check_table *t
     if (!out)
         tool_fail("out of memory");
     check_column column = table->columns[failure->column];
+    const char *share = getenv("SVMX_DEVICE_MEMORY"); /* where a percentage travels */
     fprintf(out, "svmx-check --devices %s --strategy %s --contexts %s --largest %zu",
             settings->tool.context.devices, svmx_strategy_name(column.strategy),
             tool_contexts_name(column.contexts), settings->largest);
     if (settings->tool.context.device_memory)
         fprintf(out, " --device-memory %zu", settings->tool.context.device_memory);
+    else if (share && strchr(share, '%'))
+        fprintf(out, " --device-memory %g%%", strtod(share + strcspn(share, "0123456789."), NULL));
     fprintf(out, " --only %s", check_row_at(failure->row).name);
     if (check_row_at(failure->row).scope == CHECK_SEEDED)
         write_seeded_options(out, settings, failure);
