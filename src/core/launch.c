@@ -76,17 +76,17 @@ static svmx_status find_ranges(launch *job) {
 /* Sets `*can` to whether the launch would be allowed to write an image that it so far reads. */
 static svmx_status can_store(const launch *job, const slot *image, bool *can) {
     svmx__buffer *buffer = image->use.buffer;
-    svmx__request write = image->use.request;
-    write.mode = SVMX__WRITE;
+    svmx__use write = image->use;
+    write.request.mode = SVMX__WRITE;
     *can = !(buffer->flags & SVMX_READ_ONLY);
     for (const slot *other = job->slots; other < job->slots + job->call->count; other++)
         *can &= other == image || other->use.buffer != buffer ||
-                !svmx__overlap(other->use.request.range, write.range);
+                !svmx__overlap(other->use.request.range, write.reach);
     if (!*can)
         return SVMX_OK;
-    const svmx_status held = svmx__holds_check(buffer, &write, job->call->device, false);
-    SVMX__TRY(held == SVMX_ERROR_BUSY ? SVMX_OK : held);
-    *can = held == SVMX_OK && svmx__file_admit(&buffer->home, write.range, true) == SVMX_OK;
+    const svmx_status status = svmx__use_admit(&write, job->call->device, false);
+    SVMX__TRY(status == SVMX_ERROR_BUSY || status == SVMX_ERROR_INVALID ? SVMX_OK : status);
+    *can = status == SVMX_OK && svmx__file_admit(&buffer->home, write.reach, true) == SVMX_OK;
     return SVMX_OK;
 }
 
@@ -97,7 +97,8 @@ static svmx_status find_outputs(launch *job) {
         const svmx_arg *arg = &call->args[i];
         slot *here = &job->slots[i];
         bool stores = arg->flags & SVMX__WRITTEN;
-        here->unsure = arg->kind == SVMX__ARG_IMAGE && svmx__parameter_of(call, i)->image == SVMX__MAY_WRITE;
+        here->unsure = arg->kind == SVMX__ARG_IMAGE && here->use.buffer &&
+                       svmx__parameter_of(call, i)->image == SVMX__MAY_WRITE;
         SVMX__TRY(here->unsure ? can_store(job, here, &stores) : SVMX_OK);
         if (!stores)
             continue;
@@ -159,6 +160,9 @@ static svmx_status claim_image(const launch *job, const svmx_arg *arg, slot *her
         status = svmx__image_find(job->device, arg, &here->use, false, &here->image);
     SVMX__TRY(status);
     here->block = here->image->block;
+    /* An image that is read is filled ahead, since that takes room for its range too. */
+    if (job->call->rehearsal && here->placed)
+        return SVMX_OK;
     return svmx__image_refresh(here->image, &here->use, job->access.tight);
 }
 
@@ -175,6 +179,8 @@ static svmx_status claim_extras(launch *job) {
                     SVMX_ERROR_DEVICE_MEMORY,
                     "scratch memory of %zu bytes is above the largest allocation of device %u, %zu bytes",
                     arg->size, job->device->index, svmx__largest_block(job->device, storage));
+            if (job->call->rehearsal)
+                continue;
             SVMX__TRY(svmx__block_claim(job->device, storage, svmx__round_up(arg->size, 4),
                                         job->access.tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_QUEUED,
                                         &job->slots[i].block));
@@ -325,6 +331,11 @@ static svmx_status validate(launch *job, room *few) {
     return find_ranges(job);
 }
 
+static svmx_status rehearse(launch *job) {
+    SVMX__TRY(svmx__access_fits(&job->access));
+    return svmx__access_retry(&job->access, claim_extras(job));
+}
+
 static svmx_status attempt(launch *job, room *few, svmx_event *event) {
     SVMX__TRY(validate(job, few));
     if (svmx__grid_is_empty(&job->grid))
@@ -333,6 +344,8 @@ static svmx_status attempt(launch *job, room *few, svmx_event *event) {
     collect_uses(job);
     svmx__task *task;
     svmx__access_begin(job->access.context);
+    if (job->call->rehearsal)
+        return rehearse(job);
     svmx_status status = claim_extras(job);
     status = status == SVMX_OK ? svmx__access_prepare(&job->access) : status;
     status = status == SVMX_OK ? submit(job, &task) : status;

@@ -17,6 +17,7 @@ typedef struct svmx__call {
     size_t count;
     svmx_event **event; /* or NULL */
     bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
+    bool rehearsal;     /* it only finds out whether it would fit, and changes no data */
 } svmx__call;
 
 /*
@@ -27,6 +28,12 @@ svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, bool spr
                             size_t count, svmx_arg *taken);
 
 svmx_status svmx__launch_route(const svmx__call *call);
+
+/* Has every layer check a call's arguments, and runs nothing. */
+svmx_status svmx__launch_empty(const svmx__call *call);
+
+/* Refuses a call, whose arguments have passed, that does not fit its device. */
+svmx_status svmx__launch_rehearse(const svmx__call *call);
 
 /* Takes ranges, tracked or in part, images, values, local memory, null, scratch, cl_mems and samplers. */
 svmx_status svmx__launch_plain(const svmx__call *call);
@@ -63,6 +70,9 @@ svmx_status svmx__signature_check(const svmx__call *call);
 /* The use that a range argument makes on a device. Its request's range may be empty. */
 svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_arg *arg, const char *reason,
                              svmx__use *use);
+
+/* Refuses a use that clashes with a map, a lease or another owner. */
+svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits);
 
 /* Refuses two uses of one launch that cannot both hold. Two updates from one address become one range. */
 svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b);

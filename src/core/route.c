@@ -24,6 +24,31 @@ svmx_status svmx__launch_route(const svmx__call *call) {
                                                                     : svmx__launch_plain(call);
 }
 
+svmx_status svmx__launch_empty(const svmx__call *call) {
+    svmx__call empty = *call;
+    empty.grid.global[0] = 0;
+    empty.internal = true;
+    return svmx__launch_route(&empty);
+}
+
+/* A device's own list takes as much memory as the list itself would. */
+svmx_status svmx__launch_rehearse(const svmx__call *call) {
+    svmx_arg *args = calloc(call->count + 1, 2 * sizeof *args);
+    if (!args)
+        return SVMX__NO_MEMORY();
+    svmx__call rehearsal = {call->kernel, call->device,     call->grid,
+                            args,         .internal = true, .rehearsal = true};
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        const bool appends = arg->kind == SVMX__ARG_APPEND;
+        args[rehearsal.count++] = appends ? svmx__arg_touched(arg) : *arg;
+        if (appends)
+            args[rehearsal.count++] = svmx_write(svmx__unconst(arg->with), sizeof(uint32_t));
+    }
+    const svmx_status status = svmx__launch_route(&rehearsal);
+    free(args);
+    return status;
+}
+
 static bool meets_output(const svmx_arg *read, const svmx_arg *args, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const svmx_arg other = svmx__arg_range(&args[i]);

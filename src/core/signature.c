@@ -5,6 +5,7 @@
 #include "core/launch.h"
 
 #include "core/image.h"
+#include "core/owner.h"
 #include "merge/kernels.h"
 
 static svmx_status check_local_size(const svmx__entry *entry, const svmx__device *device,
@@ -246,6 +247,13 @@ svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_
     use->request.tracked = arg->flags & SVMX__TRACKED;
     use->bound = true;
     return SVMX_OK;
+}
+
+svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits) {
+    if (svmx__length(use->request.range) == 0)
+        return SVMX_OK;
+    SVMX__TRY(svmx__holds_check(use->buffer, &use->request, device, waits));
+    return svmx__owner_claim(use->buffer, use->request.range, use->request.mode != SVMX__READ);
 }
 
 svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b) {

@@ -163,6 +163,8 @@ static svmx_status run_kernel(sharded *job, svmx_event **event) {
     svmx_arg *into = &job->args[job->index];
     into[0] = svmx_overwrite(mailbox ? mailbox->parts[SVMX__OUTBOX] : NULL, delivery->sizes[SVMX__OUTBOX]);
     into[1] = svmx_write(mailbox ? mailbox->parts[SVMX__SENT] : NULL, delivery->sizes[SVMX__SENT]);
+    for (unsigned part = 0; part < 2 && call.rehearsal; part++)
+        into[part] = svmx_scratch(into[part].size);
     into[2] = svmx_value(&delivery->shape, sizeof delivery->shape);
     const svmx_status status = svmx__launch_route(&call);
     if (status == SVMX_ERROR_INVALID)
@@ -263,7 +265,7 @@ static svmx_status run(sharded *job) {
     SVMX__TRY(
         svmx__leave(delivery->context, svmx__grid_resolve(job->call->kernel, job->call->device, &grid)));
     SVMX__TRY(blame(job, plan(job)));
-    if (delivery->shape.items == 0)
+    if (delivery->shape.items == 0 || job->call->rehearsal)
         return run_kernel(job, job->call->event ? &job->event : NULL);
     SVMX__TRY(prepare(job));
     SVMX__TRY(run_kernel(job, job->event ? &job->ran : NULL));

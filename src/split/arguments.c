@@ -83,7 +83,7 @@ static svmx_status admit(svmx_context *context, const svmx__call *call) {
         const svmx_arg range = svmx__arg_touched(&call->args[i]);
         svmx__use use;
         SVMX__TRY(svmx__use_of_arg(context, call->device, &range, NULL, &use));
-        SVMX__TRY(use.buffer ? svmx__holds_check(use.buffer, &use.request, call->device, false) : SVMX_OK);
+        SVMX__TRY(svmx__use_admit(&use, call->device, false));
     }
     return SVMX_OK;
 }
@@ -91,6 +91,14 @@ static svmx_status admit(svmx_context *context, const svmx__call *call) {
 svmx_status svmx__split_admit(const svmx__call *call) {
     svmx_context *context = call->kernel->program->context;
     SVMX__RETURN_LOCKED(context, admit(context, call));
+}
+
+bool svmx__split_stages_all(const svmx__plan *plan) {
+    for (const svmx_arg *arg = plan->taken; arg < plan->room; arg++)
+        if (arg->kind == SVMX__ARG_APPEND || arg->kind == SVMX__ARG_SHARDED || arg->kind == SVMX__ARG_IMAGE ||
+            arg->kind == SVMX__ARG_SCRATCH || (arg->flags & SVMX__LARGE))
+            return false;
+    return true;
 }
 
 static svmx_status stage(const svmx__call *call, svmx__access *access) {

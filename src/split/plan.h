@@ -98,8 +98,11 @@ svmx_status svmx__split_take_args(svmx__plan *plan, bool *sliced);
 /* The launch of a share, with its arguments in `plan->room`. `again` if the device has had one before. */
 svmx__call svmx__split_call(const svmx__plan *plan, unsigned device, svmx__share share, bool again);
 
-/* Refuses a launch that clashes with a map or a lease. */
+/* Refuses a launch that clashes with a map, a lease or another owner. */
 svmx_status svmx__split_admit(const svmx__call *call);
+
+/* Whether svmx__split_stage() finds all the memory that a share needs. */
+bool svmx__split_stages_all(const svmx__plan *plan);
 
 /* Finds a launch its memory and starts its transfers, which changes no data. */
 svmx_status svmx__split_stage(const svmx__call *call);

@@ -16,6 +16,7 @@ typedef struct run {
     svmx_kernel *kernel; /* the user's, or its rebuild */
     double fractions[SVMX_MAX_DEVICES];
     double owed[SVMX_MAX_DEVICES]; /* units that rounding has kept from each device so far */
+    bool fixed;                    /* other fractions might not fit */
     bool started[SVMX_MAX_DEVICES];
     size_t launches;
     svmx_event **events; /* one for each round */
@@ -115,15 +116,43 @@ static svmx__share everything(const svmx__plan *plan) {
     return (svmx__share){0, plan->shape.grid.global[plan->shape.dim]};
 }
 
-/* What holds for the whole grid holds for any share. Every layer checks an empty launch, and runs nothing. */
-static svmx_status validate(const run *job) {
+/* Does something with the whole grid on each device that takes part. */
+static svmx_status try_whole(const run *job, svmx_status (*step)(const svmx__call *call)) {
     for (unsigned d = 0; d < job->plan.context->count; d++) {
-        svmx__call call = call_of(job, d, everything(&job->plan));
-        call.grid.global[job->plan.shape.dim] = 0;
-        call.internal = true;
-        SVMX__TRY(svmx__split_uses(&job->plan, d) ? svmx__launch_route(&call) : SVMX_OK);
+        const svmx__call call = call_of(job, d, everything(&job->plan));
+        SVMX__TRY(svmx__split_uses(&job->plan, d) ? step(&call) : SVMX_OK);
     }
     return SVMX_OK;
+}
+
+/* Deals every chunk as the launch will, on a copy. */
+static svmx_status rehearse_shares(run job, size_t size) {
+    const size_t total = everything(&job.plan).end;
+    for (svmx__share chunk = {0}; chunk.end < total;) {
+        svmx__share shares[SVMX_MAX_DEVICES] = {0};
+        chunk = (svmx__share){chunk.end, chunk.end + svmx__min(size, total - chunk.end)};
+        (void)divide(&job, chunk, shares);
+        for (unsigned d = 0; d < job.plan.context->count; d++) {
+            const svmx__call call = call_of(&job, d, shares[d]);
+            SVMX__TRY(svmx__length(shares[d]) > 0 ? svmx__launch_rehearse(&call) : SVMX_OK);
+        }
+    }
+    return SVMX_OK;
+}
+
+/* Refuses a launch of which some share will not fit. If the whole grid fits each device, any share does. */
+static svmx_status rehearse(run *job, size_t chunk) {
+    const svmx__plan *plan = &job->plan;
+    const size_t total = everything(plan).end;
+    if (total <= plan->shape.unit || (chunk == total && svmx__split_stages_all(plan)))
+        return SVMX_OK;
+    const svmx_status status = try_whole(job, svmx__launch_rehearse);
+    if (status != SVMX_ERROR_DEVICE_MEMORY)
+        return status;
+    job->fixed = true;
+    if (!plan->schedule.weights && svmx__balance_read(plan, job->fractions))
+        svmx__balance_watch(plan, NULL);
+    return rehearse_shares(*job, chunk);
 }
 
 /*
@@ -132,11 +161,8 @@ static svmx_status validate(const run *job) {
  */
 static svmx_status stage(const run *job, const svmx__share *shares, svmx__share chunk) {
     const svmx__plan *plan = &job->plan;
-    const svmx__share all = everything(plan);
-    for (unsigned d = 0; d < plan->context->count && job->launches == 0 && chunk.end < all.end; d++) {
-        const svmx__call call = call_of(job, d, all);
-        SVMX__TRY(svmx__split_uses(plan, d) ? svmx__split_admit(&call) : SVMX_OK);
-    }
+    if (job->launches == 0 && chunk.end < everything(plan).end)
+        SVMX__TRY(try_whole(job, svmx__split_admit));
     for (unsigned d = 0; d < plan->context->count; d++) {
         if (svmx__length(shares[d]) == 0 || svmx__length(shares[d]) == svmx__length(chunk))
             continue;
@@ -168,7 +194,9 @@ static svmx_status run_round(run *job, svmx__share chunk, svmx_event **event) {
     const svmx__plan *plan = &job->plan;
     svmx__share shares[SVMX_MAX_DEVICES];
     svmx__probe probe = {0};
-    const bool asked = !plan->schedule.weights && svmx__balance_read(plan, job->fractions);
+    double ignored[SVMX_MAX_DEVICES];
+    const bool asked =
+        !plan->schedule.weights && svmx__balance_read(plan, job->fixed ? ignored : job->fractions);
     const bool timed = divide(job, chunk, shares) && asked;
     svmx_status status = stage(job, shares, chunk);
     status = status == SVMX_OK ? launch_shares(job, shares, timed || event, &probe) : status;
@@ -240,7 +268,8 @@ static svmx_status launch(run *job, svmx_event **event) {
         SVMX__TRY(svmx__split_kernel(plan, &rebuilt));
         job->kernel = rebuilt;
     }
-    SVMX__TRY(validate(job));
+    SVMX__TRY(try_whole(job, svmx__launch_empty));
+    SVMX__TRY(empty ? SVMX_OK : rehearse(job, chunk));
     if (event && !empty) {
         job->events = calloc(svmx__divide_up(everything(plan).end, chunk), sizeof(svmx_event *));
         if (!job->events)

@@ -101,35 +101,47 @@ static void add_outbox(footprint *total, const svmx__device *device, const svmx_
     total->overhead = device->budget;
 }
 
+/* The use that all strips together make of an argument. It has no buffer if that is no range or image. */
+static svmx_status use_of_all(const svmx__stream *stream, unsigned device, const svmx_arg *arg,
+                              svmx__use *use) {
+    svmx_arg range = svmx__arg_range(arg);
+    *use = (svmx__use){0};
+    if (range.flags & SVMX__SLICED) {
+        const svmx__range bytes = svmx__arg_slices(arg, (svmx__range){0, svmx__stream_length(stream)});
+        range = svmx__arg_part(range, bytes.begin, bytes.end);
+    }
+    if (!svmx__arg_is_range(&range))
+        return SVMX_OK;
+    range = svmx__arg_in_round(range, stream->round);
+    return svmx__use_of_arg(stream->kernel->program->context, device, &range, NULL, use);
+}
+
 static svmx_status survey_arg(const svmx__stream *stream, unsigned d, size_t index, footprint *total) {
     svmx_context *context = stream->kernel->program->context;
     const svmx_arg *arg = svmx__stream_arg(stream, index, d);
-    svmx__use use = {0};
+    svmx__use use;
     SVMX__TRY(check_slicing(arg));
     if (arg->kind == SVMX__ARG_SCRATCH || arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_APPEND)
         total->resident = add_capped(total->resident, arg->size);
     if (arg->kind == SVMX__ARG_SHARDED)
         add_outbox(total, &context->devices[d], &stream->grid, arg);
-    svmx_arg range = svmx__arg_range(arg);
-    SVMX__TRY(svmx__arg_is_range(&range) ? svmx__use_of_arg(context, d, &range, NULL, &use) : SVMX_OK);
+    SVMX__TRY(use_of_all(stream, d, arg, &use));
     if (!use.buffer)
         return SVMX_OK;
     /* A clash that only a late strip would meet is refused now. */
     for (size_t i = 0; i < index; i++) {
-        const svmx_arg other = svmx__arg_range(svmx__stream_arg(stream, i, d));
-        svmx__use first = {0};
+        svmx__use first;
         svmx__use second = use;
-        SVMX__TRY(svmx__arg_is_range(&other) ? svmx__use_of_arg(context, d, &other, NULL, &first) : SVMX_OK);
+        SVMX__TRY(use_of_all(stream, d, svmx__stream_arg(stream, i, d), &first));
         SVMX__TRY(svmx__uses_reconcile(&first, &second));
     }
-    SVMX__TRY(svmx__holds_check(use.buffer, &use.request, d, true));
-    if (arg->flags & SVMX__WRITTEN) {
-        range = svmx__image_output(context, arg);
-        SVMX__TRY(svmx__use_of_arg(context, d, &range, NULL, &use));
-    }
+    SVMX__TRY(svmx__use_admit(&use, d, true));
     /* An image that is only read needs its range just once. */
-    if (arg->kind != SVMX__ARG_IMAGE || (arg->flags & SVMX__WRITTEN))
-        add_range(total, &context->devices[d], &range, &use);
+    const svmx_arg range = arg->flags & SVMX__WRITTEN ? svmx__image_output(context, arg) : *arg;
+    if (!svmx__arg_is_range(&range))
+        return SVMX_OK;
+    SVMX__TRY(use_of_all(stream, d, &range, &use));
+    add_range(total, &context->devices[d], &range, &use);
     return SVMX_OK;
 }
 
@@ -149,8 +161,12 @@ static svmx_status survey(const svmx__stream *stream, unsigned device, footprint
     SVMX__RETURN_LOCKED(stream->kernel->program->context, survey_all(stream, device, total));
 }
 
+static size_t strip_size(const footprint *needs, size_t indices) {
+    return add_capped(multiply_capped(indices, needs->per_index), needs->per_strip);
+}
+
 static svmx_status check_fit(const svmx__device *device, const footprint *needs, size_t indices) {
-    const size_t strip = add_capped(multiply_capped(indices, needs->per_index), needs->per_strip);
+    const size_t strip = strip_size(needs, indices);
     if (add_capped(needs->resident, strip) > device->budget)
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
@@ -215,13 +231,18 @@ static svmx_status sum_weights(const svmx__stream *stream, double *sum) {
     return *sum > 0 && isfinite(*sum) ? SVMX_OK : SVMX__INVALID("the weights must have a finite sum above 0");
 }
 
-/* The other layers check their own arguments, in the first strip. */
-static svmx_status validate(svmx__stream *stream, unsigned device, size_t indices) {
-    const svmx__call call = svmx__stream_strip(stream, device, (svmx__range){0, indices});
-    for (const svmx_arg *arg = call.args; arg < call.args + call.count; arg++)
-        if (arg->kind == SVMX__ARG_APPEND || arg->kind == SVMX__ARG_SHARDED || (arg->flags & SVMX__LARGE))
-            return SVMX_OK;
-    return svmx__launch_validate(&call);
+/* The footprint leaves out small things, so near the budget each strip is tried. Else one stands for all. */
+static svmx_status rehearse(svmx__stream *stream, const svmx__device *device, const footprint *needs,
+                            size_t chunk) {
+    const size_t length = svmx__stream_length(stream);
+    const bool near = needs->resident + strip_size(needs, chunk) > device->budget / 2;
+    svmx__range indices = {0};
+    do {
+        indices = (svmx__range){indices.end, indices.end + svmx__min(chunk, length - indices.end)};
+        const svmx__call call = svmx__stream_strip(stream, device->index, indices);
+        SVMX__TRY(svmx__launch_rehearse(&call));
+    } while (near && indices.end < length);
+    return SVMX_OK;
 }
 
 static svmx_status plan_device(svmx__stream *stream, unsigned d, size_t unit, double fraction) {
@@ -232,8 +253,10 @@ static svmx_status plan_device(svmx__stream *stream, unsigned d, size_t unit, do
     SVMX__TRY(svmx__args_take(stream->kernel, d, spread, stream->args, stream->count,
                               svmx__stream_arg(stream, 0, d)));
     SVMX__TRY(survey(stream, d, &needs));
-    if (svmx__grid_is_empty(&stream->grid))
-        return validate(stream, d, 0);
+    if (svmx__grid_is_empty(&stream->grid)) {
+        const svmx__call none = svmx__stream_strip(stream, d, (svmx__range){0});
+        return svmx__launch_empty(&none);
+    }
     size_t chunk = svmx__round_up(svmx__max(svmx__min(stream->schedule.chunk, length), 1), unit);
     SVMX__TRY(check_fit(device, &needs, chunk));
     if (!stream->schedule.chunk) {
@@ -241,8 +264,12 @@ static svmx_status plan_device(svmx__stream *stream, unsigned d, size_t unit, do
         chunk = choose_chunk(device, &needs, share < (double)length ? (size_t)share : length);
         chunk = even_out(chunk, length, unit);
     }
-    stream->chunks[d] = svmx__min(chunk, length);
-    return validate(stream, d, stream->chunks[d]);
+    chunk = svmx__min(chunk, length);
+    const svmx__call first = svmx__stream_strip(stream, d, (svmx__range){0, chunk});
+    SVMX__TRY(svmx__launch_empty(&first));
+    SVMX__TRY(rehearse(stream, device, &needs, chunk));
+    stream->chunks[d] = chunk;
+    return SVMX_OK;
 }
 
 svmx_status svmx__stream_plan(svmx__stream *stream) {

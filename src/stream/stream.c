@@ -4,6 +4,7 @@
  * that ran before a cancel or a failure are the first indices of the grid.
  */
 #include "core/event.h"
+#include "core/notice.h"
 #include "core/options.h"
 #include "stream/plan.h"
 
@@ -161,6 +162,20 @@ static svmx_status pump(pipeline *line) {
     return SVMX_OK;
 }
 
+/* Needs the lock. A stream hands its data over when it returns, and with them any conflict or overflow. */
+static svmx_status take_notices(const pipeline *line) {
+    const svmx__stream *stream = &line->stream;
+    for (const svmx_arg *arg = stream->taken; arg < stream->strip_args; arg++) {
+        const svmx_arg touched = svmx__arg_touched(arg);
+        const svmx__buffer *buffer = touched.size ? svmx__buffer_at(line->context, touched.pointer) : NULL;
+        if (!buffer)
+            continue;
+        const size_t begin = (size_t)((const char *)touched.pointer - buffer->home.base);
+        SVMX__TRY(svmx__notice_take(buffer, (svmx__range){begin, begin + touched.size}, SVMX__OTHER_FAULTS));
+    }
+    return SVMX_OK;
+}
+
 static svmx_status run(pipeline *line) {
     SVMX__TRY(svmx__stream_plan(&line->stream));
     if (svmx__grid_is_empty(&line->stream.grid))
@@ -171,7 +186,8 @@ static svmx_status run(pipeline *line) {
         const svmx_status late = finish_strip(line, status == SVMX_ERROR_CANCELLED);
         status = late == SVMX_OK ? status : late;
     }
-    return status;
+    SVMX__TRY(status);
+    SVMX__RETURN_LOCKED(line->context, take_notices(line));
 }
 
 svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,

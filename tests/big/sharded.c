@@ -218,8 +218,12 @@ Test(sharded, two_tables_in_a_launch_that_keeps_an_earlier_conflict) {
     for (uint32_t value = 1; value <= 2; value++)
         assert_ok(svmx_launch(store, value - 1, GRID(64),
                               ARGS(svmx_update(word, 4, SVMX_STORE, SVMX_U32), svmx_value(&value, 4)), NULL));
-    assert_ok(svmx_prefetch(ctx, word, 4, SVMX_HOST));
-    assert_ok(svmx_wait(ctx, word, 4));
+    /* This merge finds the conflict, and an event does not return it. */
+    svmx_event *merged;
+    assert_ok(
+        svmx_launch(store, 0, GRID(64), ARGS(svmx_write(word, 4), svmx_value(&(uint32_t){3}, 4)), &merged));
+    assert_ok(svmx_event_wait(merged));
+    svmx_event_release(merged);
     assert_ok(svmx_launch(
         two, 1, GRID(128),
         ARGS(svmx_sharded(sums, 8, SVMX_ADD, SVMX_U32, 1), svmx_sharded(peaks, 4, SVMX_MAX, SVMX_I16, 3)),

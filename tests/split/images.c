@@ -1,7 +1,6 @@
 /* Pixels that a kernel writes reach the image's range, and the others keep their contents. */
 #include "common.h"
-
-#include <CL/cl.h>
+#include "layer/load.h"
 
 /* `start` is 0 except in a stream. Each writes the pixels whose index is no multiple of 3. */
 static const char source[] =
@@ -214,6 +213,37 @@ Test(images, that_cannot_be_written_are_refused) {
     assert_holds(ctx, pixels, zeros, SIZE);
     svmx_kernel_release(both);
     svmx_context_release(ctx);
+}
+
+Test(images, a_fault_leaves_all_or_nothing_or_an_error) {
+    const layer_control *layer = layer_load("PROFILE=1.2");
+    svmx_context *ctx = with_images(test_open(TEST_COPY, 2));
+    svmx_kernel *kernel = test_kernel(ctx, source, "paint2");
+    for (unsigned pass = 0; pass < 2 * LAYER_FAULT_KINDS; pass++) {
+        const way how = pass % 2 ? SPLIT : ON_LAST;
+        for (uint64_t nth = 0, hit = 1; hit; nth++) {
+            uint8_t *pixels = test_alloc(ctx, SIZE);
+            uint8_t seen[SIZE];
+            const uint64_t faults = layer->counts().faults;
+            layer->fail(pass / 2, nth);
+            const svmx_status status = go(
+                how, kernel, 2, &grids[1],
+                ARGS(svmx_image(pixels, SIZE, &formats[1]), start_for(how), svmx_value(&(uint32_t){5}, 4)));
+            (void)svmx_sync(ctx);
+            layer->fail(pass / 2, 0);
+            hit = nth == 0 || layer->counts().faults > faults;
+            const svmx_status read = svmx_copy(ctx, seen, pixels, SIZE);
+            for (size_t i = 0; i < PIXELS && read == SVMX_OK; i++)
+                assert_that(seen[4 * i + 1] == (status == SVMX_OK && i % 3 ? 5 : 0),
+                            "pass %u, fault %d: pixel %zu is wrong", pass, (int)nth, i);
+            assert_that(hit || (status == SVMX_OK && read == SVMX_OK), "%s", svmx_error_message());
+            assert_ok(svmx_free(ctx, pixels));
+            (void)svmx_sync(ctx);
+        }
+    }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+    cr_assert_eq(layer->counts().live_objects, 0);
 }
 
 /* Drivers need not describe the parameters of a kernel that is built this way. */

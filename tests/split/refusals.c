@@ -88,6 +88,88 @@ Test(refusals, no_room_on_the_second_device_changes_nothing) {
     svmx_context_release(ctx);
 }
 
+static const char fill_source[] =
+    "kernel void k(global uint *out, global const uint *in) { out[get_global_id(0)] = 1; }\n"
+    "kernel void large(global uint *out, SVMX_LARGE(in)) { out[get_global_id(0)] = 1; }\n"
+    "kernel void list(global uint *out, global uint *list, global uint *count) { out[get_global_id(0)] = 1; "
+    "}\n";
+
+static void assert_untouched(svmx_context *ctx, const uint32_t *out) {
+    assert_ok(svmx_sync(ctx));
+    cr_assert_eq(test_counters(ctx).launches, 0);
+    assert_holds(ctx, out, zeros, SIZE);
+}
+
+static int go_on(void *user, size_t done, size_t total) {
+    (void)user;
+    return done > total;
+}
+
+TEST_REPLICAS(refusals, no_room_for_a_late_chunk_changes_nothing) {
+    enum { BUDGET = 1 << 20, STRIDE = 2 * BUDGET / N };
+    svmx_context *ctx = test_open_with(setup, 2, (svmx_options){.device_memory = BUDGET});
+    svmx_kernel *kernel = test_kernel(ctx, fill_source, "k");
+    uint32_t *out = test_alloc(ctx, SIZE);
+    char *in = test_alloc(ctx, 2 * BUDGET);
+    const svmx_arg to = svmx_sliced(svmx_overwrite(out, SIZE), 4);
+    /* The second range has nothing for the last chunks. */
+    const svmx_arg ranges[] = {svmx_sliced(svmx_read(in, 2 * BUDGET), STRIDE),
+                               svmx_sliced(svmx_read(in, BUDGET + STRIDE), STRIDE),
+                               svmx_sliced(svmx_update(in, 2 * BUDGET, SVMX_ADD, SVMX_U32), STRIDE)};
+    const svmx_schedule schedules[] = {
+        {.chunk = 8}, {.chunk = 1}, {.progress = go_on}, {.chunk = 8, .weights = (double[]){0, 1}}};
+    for (size_t c = 0; c < COUNT(ranges) * COUNT(schedules); c++) {
+        assert_fails(svmx_launch_split(kernel, &(svmx_grid){1, {N}, {1}}, ARGS(to, ranges[c % COUNT(ranges)]),
+                                       &schedules[c / COUNT(ranges)], NULL),
+                     SVMX_ERROR_DEVICE_MEMORY, "budget");
+        assert_untouched(ctx, out);
+    }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
+Test(refusals, no_room_on_a_late_device_changes_nothing) {
+    enum { LIMIT = 256 << 10 };
+    layer_load("PROFILE=1.2 MEMORY=64M,1M");
+    svmx_context *ctx = test_open((test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE}, 2);
+    svmx_kernel *plain = test_kernel(ctx, fill_source, "k");
+    svmx_kernel *large = test_kernel(ctx, fill_source, "large");
+    svmx_kernel *list = test_kernel(ctx, fill_source, "list");
+    uint32_t *out = test_alloc(ctx, SIZE);
+    char *in = test_alloc(ctx, 8 * LIMIT);
+    const svmx_grid grid = {1, {N}, {4}};
+    const svmx_arg to = svmx_sliced(svmx_overwrite(out, SIZE), 4);
+    const struct {
+        svmx_kernel *kernel;
+        svmx_arg arg;
+    } cases[] = {{plain, svmx_read(in, LIMIT + 4)},
+                 {plain, svmx_scratch(LIMIT + 4)},
+                 {large, svmx_large(svmx_read(in, 8 * LIMIT))},
+                 {list, svmx_append(in, LIMIT + 4, 4, test_alloc(ctx, 4))}};
+    for (size_t c = 0; c < 2 * COUNT(cases); c++) {
+        const svmx_arg args[] = {to, cases[c / 2].arg};
+        const svmx_schedule schedule = {.weights = (double[]){1, 1}, .chunk = c % 2 * 4};
+        assert_fails(svmx_launch_split(cases[c / 2].kernel, &grid, args, 2, &schedule, NULL),
+                     SVMX_ERROR_DEVICE_MEMORY, "device 1");
+        assert_fails(svmx_stream(cases[c / 2].kernel, &grid, args, 2, &schedule), SVMX_ERROR_DEVICE_MEMORY,
+                     "device 1");
+        assert_untouched(ctx, out);
+    }
+    /* Without weights, a stream leaves the small device out. A split fits if only the large one goes far. */
+    size_t counts[3];
+    assert_ok(svmx_stream(plain, &grid, ARGS(to, cases[0].arg), NULL));
+    count_marks(ctx, out, N, counts);
+    cr_assert_eq(counts[0], N);
+    assert_ok(svmx_launch_split(plain, &grid, ARGS(to, svmx_sliced(svmx_read(in, LIMIT + 4), LIMIT / 60)),
+                                &(svmx_schedule){.weights = (double[]){2, 1}, .chunk = 4}, NULL));
+    count_marks(ctx, out, N, counts);
+    cr_assert_eq(counts[0], N);
+    svmx_kernel_release(plain);
+    svmx_kernel_release(large);
+    svmx_kernel_release(list);
+    svmx_context_release(ctx);
+}
+
 Test(refusals, a_kernel_without_source_is_not_split) {
     svmx_context *ctx = test_open(TEST_COPY, 1);
     svmx_opencl cl;

@@ -141,7 +141,9 @@ Test(slices, have_the_same_rules_on_one_device) {
     }
     /* Ranges may overlap, and the host may have them mapped, outside their slices. */
     assert_ok(svmx_map(ctx, words + 7, 4, SVMX_WRITE));
-    assert_ok(test_launch(kernel, 1, 2, svmx_sliced(svmx_overwrite(words + 4, 16), 4), all, zero));
+    for (way how = 0; how < WAYS; how++)
+        assert_ok(
+            go(how, kernel, 2, LINE(2), ARGS(svmx_sliced(svmx_overwrite(words + 4, 16), 4), all, zero)));
     assert_ok(svmx_unmap(ctx, words + 7));
     assert_holds(ctx, words, ((uint32_t[]){1, 2, 3, 4, 2, 3, 7, 8}), 32);
     /* One device has all of a read. */
