@@ -99,6 +99,23 @@ Test(claims, a_copy_is_refused_before_its_first_row) {
     svmx_context_release(ctx);
 }
 
+Test(claims, a_stream_or_split_is_refused_before_its_first_part) {
+    const rig r = rig_open(TEST_COPY);
+    uint32_t *first = open_file(r.ctx, path, 16 * BYTES, SVMX_CREATE), *second = open_file(r.ctx, path, 0, 0);
+    const svmx_arg args[] = {svmx_sliced(svmx_write(second, 16 * BYTES), 4), svmx_value(&(uint32_t){1}, 4)};
+    const svmx_schedule parts = {.chunk = WORDS};
+    assert_ok(add(r, 0, first + 15 * WORDS, 1));
+    assert_fails(svmx_stream(r.add, GRID(16 * WORDS), args, 2, &parts), SVMX_ERROR_BUSY, "buffer 1");
+    assert_fails(svmx_launch_split(r.add, GRID(16 * WORDS), args, 2, &parts, NULL), SVMX_ERROR_BUSY,
+                 "buffer 1");
+    assert_fails(svmx_launch_split(r.add, GRID(16 * WORDS), args, 2, NULL, NULL), SVMX_ERROR_BUSY,
+                 "buffer 1");
+    assert_buffer(r.ctx, second, 0);
+    assert_ok(svmx_stream(r.add, GRID(15 * WORDS), args, 2, &parts));
+    assert_buffer(r.ctx, second + 14 * WORDS, 1);
+    rig_close(r);
+}
+
 /* Against a plain array of who holds each byte. */
 Test(claims, random_uses_are_refused_exactly_when_they_clash) {
     enum { SIZE = 200, OWNERS = 3, STEPS = 1500 };

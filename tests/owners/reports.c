@@ -85,6 +85,20 @@ TEST_STRATEGIES(reports, files_and_registered_memory_bring_them_back) {
     rig_close(r);
 }
 
+Test(reports, a_stream_returns_one_in_what_it_read) {
+    const rig r = rig_open(TEST_COPY);
+    uint32_t *in = named(r, "input"), *out = open_file(r.ctx, path, BYTES, SVMX_CREATE);
+    clash(r, in);
+    assert_fails(
+        svmx_stream(r.take, GRID(WORDS),
+                    ARGS(svmx_sliced(svmx_read(in, BYTES), 4), svmx_sliced(svmx_overwrite(out, BYTES), 4)),
+                    NULL),
+        SVMX_ERROR_CONFLICT, "input");
+    assert_file(path, 0, 1);
+    assert_ok(svmx_sync(r.ctx));
+    rig_close(r);
+}
+
 Test(reports, no_overflow_hides_another) {
     const rig r = rig_open(TEST_COPY);
     uint32_t *lists[] = {named(r, "a"), named(r, "b"), named(r, "c")};
