@@ -38,7 +38,7 @@ Test(limits, a_buffer_past_the_limit_joins_fine_svm_in_a_launch) {
 }
 
 Test(limits, a_buffer_past_the_limit_joins_coarse_svm_in_a_launch) {
-    layer_load("VENDOR=nvidia MEMORY=1M MAX_ALLOC=64K");
+    layer_load("PROFILE=coarse MEMORY=1M MAX_ALLOC=64K");
     mix_with_svm(SVMX_STRATEGY_COARSE);
 }
 
