@@ -48,6 +48,8 @@ TEST_SETUPS(programs, on_four_devices) {
                       (call == MODEL_IMAGE && !(found.shape.features & MODEL_BIT(MODEL_WITH_IMAGES)));
         cr_assert(absent || found.tally.calls[call], "no program made call %d", call);
     }
+    cr_assert((found.tally.conflicts && found.tally.overflows) || test_scale(false, true),
+              "no program had a conflict, or none an overflow");
 }
 
 /* A program picks its own devices from the four above, but a sync and a split launch involve all there are.

@@ -6,13 +6,13 @@
 
 enum { WIDTH = 4 };
 
-static shadow_conflicts conflicts;
+static shadow_reports reports;
 static const model_effect reading = {.kind = MODEL_READ};
 
 /* One 32-bit element, which each of two lanes stores to. `stored` gets their values. */
 static shadow *store_twice(model_u32 op, bool in_place, bool disturbed, unsigned char stored[2][WIDTH]) {
-    conflicts = (shadow_conflicts){0};
-    shadow *both[MODEL_RANGES] = {shadow_create(WIDTH, in_place, &conflicts)};
+    reports = (shadow_reports){0};
+    shadow *both[MODEL_RANGES] = {shadow_create(WIDTH, in_place, &reports)};
     for (unsigned lane = 2; lane-- > 0;) {
         model_step step = {.plan = {{{.kind = MODEL_ATOMIC,
                                       .op = op,
@@ -45,7 +45,7 @@ Test(shadow, names_the_lowest_device_as_winner) {
     shadow *self = store_twice(MODEL_STORE_ANY, false, false, stored);
     cr_assert_not(accepts(self, stored[1]));
     cr_assert(accepts(self, stored[0]));
-    cr_assert_not(conflicts.possible);
+    cr_assert_not(reports.possible);
     shadow_destroy(self);
 }
 
@@ -71,7 +71,7 @@ Test(shadow, demands_a_conflict_unless_the_epoch_may_have_ended_early) {
     for (int disturbed = 0; disturbed < 2; disturbed++) {
         unsigned char stored[2][WIDTH];
         shadow_destroy(store_twice(MODEL_STORE, false, disturbed, stored));
-        cr_assert(conflicts.possible);
-        cr_assert_eq(conflicts.certain, !disturbed);
+        cr_assert(reports.possible);
+        cr_assert_eq(reports.certain, disturbed ? 0 : MODEL_BIT(SVMX_ERROR_CONFLICT));
     }
 }

@@ -46,21 +46,39 @@ bool run_ok(runner *run, svmx_status status) {
     return run_accept(run, status, (refusals){0});
 }
 
-static bool take_conflict(runner *run, svmx_status status) {
-    if (status != SVMX_ERROR_CONFLICT || !run->conflicts.possible)
+bool run_take_report(runner *run, svmx_status status) {
+    if (!(run->reports.possible & MODEL_BIT(status)))
         return false;
-    run_list(run, " -> SVMX_ERROR_CONFLICT");
-    run->conflict_reported = true;
-    run->outcome->tally.conflicts++;
+    run_list(run, " -> %s", svmx_status_name(status));
+    run->reported |= MODEL_BIT(status);
+    if (status == SVMX_ERROR_CONFLICT)
+        run->outcome->tally.conflicts++;
+    else
+        run->outcome->tally.overflows++;
     return true;
+}
+
+svmx_status run_despite_report(runner *run, svmx_status status) {
+    return run_take_report(run, status) ? SVMX_OK : status;
+}
+
+void run_hand_over(runner *run, const model_place *place, size_t size, const model_effect *access) {
+    shadow_access(run_shadow(run, place), place->offset, size, access);
+    if (shadow_take_report(run_shadow(run, place), place->offset, size) && !run->reported)
+        run_fail(run, "the last call met a conflict or an overflow in %c, and did not report it",
+                 'a' + place->buffer);
 }
 
 svmx_status run_map(runner *run, const void *pointer, size_t size, svmx_access access) {
     svmx_status status = svmx_map(run->context, pointer, size, access);
-    /* Several merges may each have found a conflict. */
-    for (int again = 0; again < MODEL_STEPS && take_conflict(run, status); again++)
+    /* Each call returns one report at most. */
+    for (int again = 0; again < MODEL_STEPS && run_take_report(run, status); again++)
         status = svmx_map(run->context, pointer, size, access);
     return status;
+}
+
+bool run_wait(runner *run, const model_place *place, size_t size) {
+    return run_ok(run, run_despite_report(run, svmx_wait(run->context, run_pointer(run, place), size)));
 }
 
 bool run_compare(runner *run, const model_place *place, const unsigned char *bytes, size_t size) {
@@ -110,15 +128,17 @@ unsigned run_device(const runner *run, const model_step *step) {
 
 static bool run_sync(runner *run) {
     static const model_effect read = {.kind = MODEL_READ};
+    svmx_status status = svmx_sync(run->context);
+    for (int again = 0; again < MODEL_STEPS && run_take_report(run, status); again++)
+        status = svmx_sync(run->context);
+    bool right = run_ok(run, status);
     for (unsigned b = 0; b < MODEL_BUFFERS; b++)
         if (run->buffers[b].base)
-            shadow_access(run->buffers[b].shadow, 0, run->program->buffers[b].size, &read);
-    svmx_status status = svmx_sync(run->context);
-    bool right = take_conflict(run, status) || run_ok(run, status);
-    if (run->conflicts.certain && !run->conflict_reported)
-        run_fail(run, "two devices changed one element under SVMX_STORE, and no conflict was reported");
-    run->conflicts = (shadow_conflicts){0};
-    run->conflict_reported = false;
+            run_hand_over(run, &(model_place){.buffer = b}, run->program->buffers[b].size, &read);
+    if (run->reports.certain & ~run->reported)
+        run_fail(run, "there was a conflict or an overflow, and no call up to the sync reported it");
+    run->reports = (shadow_reports){0};
+    run->reported = 0;
     return right;
 }
 
@@ -128,7 +148,7 @@ static void check_held(runner *run, unsigned buffer) {
     const model_place whole = {.buffer = buffer};
     size_t size = run->program->buffers[buffer].size;
     svmx_counters counters;
-    if (run_ok(run, svmx_wait(run->context, run_pointer(run, &whole), size)) &&
+    if (run_wait(run, &whole, size) &&
         run_ok(run, svmx_buffer_get_counters(run->context, run_pointer(run, &whole), &counters,
                                              sizeof counters)) &&
         counters.device_bytes > run->rig->shape.devices * (MULTIPLE * size + SLACK))

@@ -9,6 +9,7 @@ typedef struct model_tally {
     uint64_t clashes;            /* Calls refused, as they must be, for an open map or read-only buffer. */
     uint64_t too_large;          /* Calls refused as too large for a device. */
     uint64_t conflicts;          /* Reported by svmx. */
+    uint64_t overflows;          /* The same. */
     uint64_t bytes_compared;
 } model_tally;
 

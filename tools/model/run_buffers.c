@@ -71,7 +71,7 @@ static bool make_shadow(runner *run, const model_buffer *buffer, live_buffer *li
     if (!run_ok(run, svmx_buffer_get_info(run->context, live->base, &info, sizeof info)))
         return false;
     bool in_place = info.strategy == SVMX_STRATEGY_FINE && !(buffer->flags & SVMX_ALLOC_REPLICAS);
-    live->shadow = shadow_create(buffer->size, in_place, &run->conflicts);
+    live->shadow = shadow_create(buffer->size, in_place, &run->reports);
     if (!live->shadow)
         return run_fail(run, "the model is out of memory");
     if (contents)
@@ -136,10 +136,9 @@ bool run_free_buffer(runner *run, unsigned b) {
     live_buffer *live = &run->buffers[b];
     refusals expected = run_clashes(run, &whole, buffer->size, true);
     expected.due &= MODEL_BIT(SVMX_ERROR_BUSY);
-    if (!run_accept(run, svmx_free(run->context, live->base), expected))
+    if (!run_accept(run, run_despite_report(run, svmx_free(run->context, live->base)), expected))
         return false;
-    if (buffer->origin != MODEL_ALLOCATED)
-        shadow_access(live->shadow, 0, buffer->size, &reading);
+    run_hand_over(run, &whole, buffer->size, &reading);
     if (buffer->origin == MODEL_FILE)
         compare_file(run, &whole, buffer->size);
     if (buffer->origin == MODEL_REGISTERED)
@@ -156,8 +155,9 @@ bool run_flush(runner *run, const model_step *step) {
     const model_place *place = &step->places[0];
     size_t size = step->plan.effects[0].size;
     refusals expected = {.allowed = run_clashes(run, place, size, false).due};
-    if (!run_accept(run, svmx_flush(run->context, run_pointer(run, place), size), expected))
+    svmx_status status = svmx_flush(run->context, run_pointer(run, place), size);
+    if (!run_accept(run, run_despite_report(run, status), expected))
         return false;
-    shadow_access(run_shadow(run, place), place->offset, size, &reading);
+    run_hand_over(run, place, size, &reading);
     return compare_file(run, place, size);
 }

@@ -29,10 +29,7 @@ bool run_open_map(runner *run, const model_step *step) {
                     expected))
         return false;
 
-    bool was_certain = run->conflicts.certain;
-    shadow_access(run_shadow(run, place), place->offset, effect->size, effect);
-    if (run->conflicts.certain && !was_certain && !run->conflict_reported)
-        run_fail(run, "the map merged a conflict under SVMX_STORE, and did not report it");
+    run_hand_over(run, place, effect->size, effect);
 
     open_map *map = &run->maps[run->map_count++];
     *map = (open_map){step, effect->size};
@@ -80,7 +77,9 @@ static void shadow_row(runner *run, const model_step *step, size_t row, size_t w
     model_place ends[2] = {step->places[0], step->places[1]};
     for (unsigned r = 0; r < 2; r++) {
         ends[r].offset += row * ends[r].pitch;
-        if (!on_host(&ends[r]))
+        if (r == 1 && on_host(&ends[0]))
+            run_hand_over(run, &ends[r], width, &step->plan.effects[r]);
+        else if (!on_host(&ends[r]))
             shadow_access(run_shadow(run, &ends[r]), ends[r].offset, width, &step->plan.effects[r]);
     }
     const model_place *to = &ends[0], *from = &ends[1];
@@ -110,7 +109,7 @@ static bool copy_with(runner *run, const model_step *step, unsigned char *host) 
     svmx_status status = step->rows ? svmx_copy_2d(run->context, ends[0], step->places[0].pitch, ends[1],
                                                    step->places[1].pitch, width, rows)
                                     : svmx_copy(run->context, ends[0], ends[1], width);
-    if (!run_accept(run, status, expected))
+    if (!run_accept(run, on_host(&step->places[0]) ? run_despite_report(run, status) : status, expected))
         return false;
     for (size_t row = 0; row < rows; row++)
         shadow_row(run, step, row, width, host);
@@ -142,7 +141,7 @@ bool run_hint(runner *run, const model_step *step) {
     const void *pointer = run_pointer(run, place);
     size_t size = step->plan.effects[0].size;
     if (step->call == MODEL_WAIT)
-        return run_ok(run, svmx_wait(run->context, pointer, size));
+        return run_wait(run, place, size);
     refusals expected = {.allowed = run_clashes(run, place, size, false).due};
     if (step->call == MODEL_PREFETCH && run_may_not_fit(run, size, size))
         expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
@@ -189,11 +188,14 @@ bool run_lease(runner *run, const model_step *step) {
         expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
     svmx_opencl objects;
     svmx_lease *lease;
-    if (!run_ok(run, svmx_device_get_opencl(run->context, device, &objects, sizeof objects)) ||
-        !run_accept(run, svmx_acquire(run->context, device, run_access(run, place, effect), &lease),
-                    expected))
+    if (!run_ok(run, svmx_device_get_opencl(run->context, device, &objects, sizeof objects)))
         return false;
-    shadow_access(run_shadow(run, place), place->offset, effect->size, effect);
+    svmx_status status = svmx_acquire(run->context, device, run_access(run, place, effect), &lease);
+    for (int again = 0; again < MODEL_STEPS && run_take_report(run, status); again++)
+        status = svmx_acquire(run->context, device, run_access(run, place, effect), &lease);
+    if (!run_accept(run, status, expected))
+        return false;
+    run_hand_over(run, place, effect->size, effect);
     use_lease(run, step, lease, objects.queue);
     return run_ok(run, svmx_release(run->context, lease, NULL, 0));
 }

@@ -122,7 +122,7 @@ static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_k
     svmx_schedule schedule = {.weights = step->variant & 0x100 ? weights : NULL, .chunk = chunk_of(step)};
     if (step->call == MODEL_STREAM) {
         args[4] = svmx_strip_start();
-        return svmx_stream(kernel, &grid, args, 5, &schedule);
+        return run_despite_report(run, svmx_stream(kernel, &grid, args, 5, &schedule));
     }
     if (!schedule.weights && !schedule.chunk)
         return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, 5, NULL);
@@ -158,7 +158,7 @@ static svmx_status launch_through_pointer(runner *run, const model_step *step, s
                                                        : svmx_write(link, sizeof *link);
     if (status == SVMX_OK)
         status = launch_on_device(run, step, kernel, args, 3);
-    run_ok(run, svmx_free(run->context, link));
+    run_ok(run, run_despite_report(run, svmx_free(run->context, link)));
     return status;
 }
 
@@ -238,7 +238,7 @@ static bool wait_for_readers(runner *run, const model_step *step, unsigned lane)
         const model_effect *effect = &step->plan.effects[r];
         if (effect->kind >= MODEL_ATOMIC &&
             shadow_races(run_shadow(run, place), place->offset, effect, lane) &&
-            !run_ok(run, svmx_wait(run->context, run_pointer(run, place), effect->size)))
+            !run_wait(run, place, effect->size))
             return false;
     }
     return true;
@@ -290,12 +290,13 @@ bool run_append(runner *run, const model_step *step) {
                   &(model_effect){.kind = MODEL_OVERWRITE});
     run_list(run, ", count filled with %u", count);
 
-    bool done = false;
+    bool done = false, may_overflow = step->variant >> 8 & 1;
     for (unsigned i = 0; i <= run->program->lanes; i++) {
         model_step one = *step;
         one.lane = (step->lane + i) % run->program->lanes;
         uint32_t records = model_hash(step->variant, i) % (step->plan.items + 1);
-        records = records < capacity - count ? records : capacity - count;
+        if (!may_overflow && records > capacity - count)
+            records = capacity - count;
         run_list(run, ", %u on %u", records, run_device(run, &one));
         svmx_arg args[] = {svmx_append(run_pointer(run, list), effect->size, effect->width,
                                        (uint32_t *)(void *)run_pointer(run, counter)),
@@ -308,13 +309,18 @@ bool run_append(runner *run, const model_step *step) {
             continue;
         done = true;
         shadow_access(run_shadow(run, list), list->offset, effect->size, effect);
-        for (size_t word = (size_t)count * words; word < (size_t)(count + records) * words; word++) {
+        for (size_t word = (size_t)count * words;
+             word < (size_t)(count + records) * words && word < effect->size / 4; word++) {
             uint32_t value = effect->seed + (uint32_t)(word % words);
             shadow_set(run_shadow(run, list), list->offset + 4 * word, (unsigned char *)&value, 4);
         }
         count += records;
     }
     shadow_set(run_shadow(run, counter), counter->offset, (unsigned char *)&count, sizeof count);
+    if (count > capacity) {
+        shadow_add_report(run_shadow(run, list), list->offset, SVMX_ERROR_OVERFLOW);
+        shadow_add_report(run_shadow(run, counter), counter->offset, SVMX_ERROR_OVERFLOW);
+    }
     return done;
 }
 
@@ -339,5 +345,5 @@ bool run_peek(runner *run, const model_step *step) {
         run_compare(run, place, seen, effect->size);
         run_ok(run, svmx_unmap(run->context, seen));
     }
-    return run_ok(run, svmx_free(run->context, seen)) && done;
+    return run_ok(run, run_despite_report(run, svmx_free(run->context, seen))) && done;
 }

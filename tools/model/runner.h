@@ -26,8 +26,8 @@ typedef struct runner {
     live_buffer buffers[MODEL_BUFFERS];
     open_map maps[MODEL_STEPS];
     unsigned map_count;
-    shadow_conflicts conflicts;
-    bool conflict_reported; /* Since the last sync. */
+    shadow_reports reports;
+    unsigned reported; /* A bit for each status, since the last sync. */
 } runner;
 
 /* The errors that a call must return one of, and those that it may return. Each has a bit for a status. */
@@ -46,8 +46,19 @@ __attribute__((format(printf, 2, 3))) bool run_fail(runner *run, const char *for
 bool run_accept(runner *run, svmx_status status, refusals expected);
 bool run_ok(runner *run, svmx_status status);
 
-/* svmx_map(), made again after a conflict that was to be expected. */
+/* Whether a status is a conflict or an overflow that was to be expected. */
+bool run_take_report(runner *run, svmx_status status);
+
+/* For a call that has taken effect even if it returns such a report: the status without it. */
+svmx_status run_despite_report(runner *run, svmx_status status);
+
+/* Follows a call that handed a range to the user or ended its life, and so had to report its faults. */
+void run_hand_over(runner *run, const model_place *place, size_t size, const model_effect *access);
+
+/* svmx_map(), made again after a report that was to be expected. */
 svmx_status run_map(runner *run, const void *pointer, size_t size, svmx_access access);
+
+bool run_wait(runner *run, const model_place *place, size_t size);
 
 /* Compares bytes that came from a place with the model. */
 bool run_compare(runner *run, const model_place *place, const unsigned char *bytes, size_t size);

@@ -26,14 +26,15 @@ typedef struct epoch {
 struct shadow {
     bool in_place;
     bool plain; /* Every cell and epoch is still zero, so nothing need look at them. */
-    shadow_conflicts *conflicts;
+    shadow_reports *reports;
     unsigned char *bytes; /* In an epoch of stores, these stay as they were at its start. */
     unsigned char *stored[MODEL_LANES + 1];
     cell *cells;
     epoch *epochs;
+    size_t owed; /* The latest byte that a report is owed about, or SIZE_MAX. */
 };
 
-shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts) {
+shadow *shadow_create(size_t size, bool in_place, shadow_reports *reports) {
     shadow *self = malloc(sizeof *self);
     unsigned char *planes = calloc(MODEL_LANES + 2, size);
     cell *cells = calloc(size + 1, sizeof *cells);
@@ -45,7 +46,7 @@ shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts) {
         free(epochs);
         return NULL;
     }
-    *self = (shadow){in_place, true, conflicts, planes, {0}, cells, epochs};
+    *self = (shadow){in_place, true, reports, planes, {0}, cells, epochs, SIZE_MAX};
     for (size_t lane = 0; lane <= MODEL_LANES; lane++)
         self->stored[lane] = planes + (lane + 1) * size;
     return self;
@@ -62,6 +63,19 @@ void shadow_destroy(shadow *self) {
 
 const unsigned char *shadow_bytes(const shadow *self) {
     return self->bytes;
+}
+
+void shadow_add_report(shadow *self, size_t at, svmx_status status) {
+    self->reports->possible |= MODEL_BIT(status);
+    self->reports->certain |= MODEL_BIT(status);
+    self->owed = at;
+}
+
+bool shadow_take_report(shadow *self, size_t offset, size_t size) {
+    if (self->owed < offset || self->owed >= offset + size)
+        return false;
+    self->owed = SIZE_MAX;
+    return true;
 }
 
 static bool several(unsigned lanes) {
@@ -106,7 +120,7 @@ static void end_stores(shadow *self, size_t at, bool merged) {
         if (open->op == MODEL_STORE_ANY)
             lanes &= -lanes;
         else if (several(lanes) && merged)
-            self->conflicts->certain = true;
+            shadow_add_report(self, at, SVMX_ERROR_CONFLICT);
     }
     if (lanes && !several(lanes))
         memcpy(self->bytes + at, self->stored[__builtin_ctz(lanes)] + at, open->width);
@@ -134,6 +148,9 @@ void shadow_access(shadow *self, size_t offset, size_t size, const model_effect 
         end_epoch(self, i, access->kind != MODEL_OVERWRITE);
         self->epochs[i].blurred = false;
     }
+    /* It stays owed, but no longer for the sake of these bytes. */
+    if (access->kind == MODEL_OVERWRITE)
+        shadow_take_report(self, offset, size);
 }
 
 static bool joins(const epoch *open, const model_effect *update, unsigned lane) {
@@ -338,7 +355,7 @@ static void update(shadow *self, const model_step *step, unsigned r, model_u32 e
         store(self, at, effect, key, lane);
         self->cells[at].marks |= sure ? 0 : FORGOTTEN;
         if (contested && effect->op == MODEL_STORE && (!decided(self, at) || several(changers(self, at))))
-            self->conflicts->possible = true;
+            self->reports->possible |= MODEL_BIT(SVMX_ERROR_CONFLICT);
     } else if (!sure || !known(self, at, effect->width)) {
         set_state(self, at, effect->width, UNKNOWN);
     } else if (model_order_matters(effect)) {

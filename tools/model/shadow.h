@@ -14,13 +14,13 @@ enum { SHADOW_ANY_LANE = MODEL_LANES };
 
 typedef struct shadow shadow;
 
-/* What the shadows of a context know about SVMX_ERROR_CONFLICT. */
-typedef struct shadow_conflicts {
-    bool possible, certain;
-} shadow_conflicts;
+/* What the shadows of a context know about conflicts and overflows since its last sync. */
+typedef struct shadow_reports {
+    unsigned possible, certain; /* A bit for each status. */
+} shadow_reports;
 
 /* Starts as zeros. `in_place` says that devices update one copy. Returns NULL if out of memory. */
-shadow *shadow_create(size_t size, bool in_place, shadow_conflicts *conflicts);
+shadow *shadow_create(size_t size, bool in_place, shadow_reports *reports);
 void shadow_destroy(shadow *self);
 
 /* Ends the epochs that an access other than an update ends. It comes before the access's own calls below. */
@@ -38,6 +38,12 @@ void shadow_disturb(shadow *self, size_t offset, size_t size);
 
 /* Says that a range may or may not have been accessed, so that its rounds may start at any launch. */
 void shadow_blur(shadow *self, size_t offset, size_t size);
+
+/* Says that svmx owes a report about a byte. */
+void shadow_add_report(shadow *self, size_t at, svmx_status status);
+
+/* Whether a call that hands a range to the user must come with or after a report. Forgets that report. */
+bool shadow_take_report(shadow *self, size_t offset, size_t size);
 
 void shadow_set(shadow *self, size_t offset, const unsigned char *bytes, size_t size);
 void shadow_copy(shadow *to, size_t to_offset, const shadow *from, size_t from_offset, size_t size);
