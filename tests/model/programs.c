@@ -70,6 +70,20 @@ TEST_REPLICAS(programs, on_three_devices_with_a_tiny_budget) {
     cr_assert(found.counters.evictions || test_scale(false, true), "the budget forced no eviction");
 }
 
+/* The programs keep their promises, so checking must neither report anything nor change a result. */
+TEST_STRATEGIES(programs, in_checking_mode) {
+    svmx_context *ctx = test_open_with(setup, 2, (svmx_options){.check = SVMX_ON});
+    results found = run_programs(ctx, MODEL_ALL_FEATURES, test_scale(60, 4));
+    assert_mostly_fitted(&found);
+}
+
+Test(programs, with_pointers_in_checking_mode) {
+    const test_setup fine = {SVMX_STRATEGY_FINE, SVMX_CONTEXTS_SHARED};
+    results found = run_programs(test_open_with(fine, 2, (svmx_options){.check = SVMX_ON}),
+                                 MODEL_BIT(MODEL_WITH_POINTERS), 30);
+    cr_assert_gt(found.tally.calls[MODEL_CHASE], 0);
+}
+
 /* Tiny, unequal devices under the strict layer, which also delays commands and aborts on a missing wait. */
 static void run_on_small_devices(const char *settings, test_setup setup) {
     const layer_control *layer = layer_load(settings);

@@ -320,6 +320,8 @@ static bool add_partner(generator *g, model_step *step) {
     model_u32 first = step->plan.effects[0].kind;
     if (first == MODEL_ATOMIC)
         return true;
+    if (step->call == MODEL_CHASE && first == MODEL_WRITE && chance(g, 50))
+        return add_argument(g, step, 1, access_effect(MODEL_OVERWRITE));
     return add_argument(g, step, 1,
                         access_effect(first == MODEL_READ ? MODEL_WRITE + below(g, 2) : MODEL_READ));
 }

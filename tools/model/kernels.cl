@@ -173,7 +173,7 @@ kernel void peek(global const uchar *from, global uchar *to, uint size, uint sha
 }
 
 /* In the kernels below, the first range is reached in a special way. If it is read, the second is written
- * from it; if it is written, the second is read. */
+ * from it; if it is written, the second is read, or in chase() it may be overwritten. */
 #define PAIR_LOCALS                                                           \
     const model_effect *first = &plan.effects[0], *second = &plan.effects[1]; \
     global uchar *other = (global uchar *)b;                                  \
@@ -189,7 +189,13 @@ kernel void chase(global void *link, global void *b, model_plan plan) {
         }
     } else {
         WALK(walk, first, item) {
-            write_byte(target + walk.element, first, walk.element, other[SOURCE(second)]);
+            write_byte(target + walk.element, first, walk.element,
+                       second->kind == MODEL_READ ? other[SOURCE(second)] : 0);
+        }
+        if (second->kind == MODEL_OVERWRITE) {
+            WALK(walk, second, item) {
+                write_byte(other + walk.element, second, walk.element, 0);
+            }
         }
     }
 }

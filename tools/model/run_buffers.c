@@ -70,8 +70,8 @@ static bool make_shadow(runner *run, const model_buffer *buffer, live_buffer *li
     svmx_buffer_info info;
     if (!run_ok(run, svmx_buffer_get_info(run->context, live->base, &info, sizeof info)))
         return false;
-    bool in_place = info.strategy == SVMX_STRATEGY_FINE && !(buffer->flags & SVMX_ALLOC_REPLICAS);
-    live->shadow = shadow_create(buffer->size, in_place, &run->reports);
+    live->in_place = info.strategy == SVMX_STRATEGY_FINE && !(buffer->flags & SVMX_ALLOC_REPLICAS);
+    live->shadow = shadow_create(buffer->size, live->in_place, &run->reports);
     if (!live->shadow)
         return run_fail(run, "the model is out of memory");
     if (contents)

@@ -154,10 +154,21 @@ static svmx_status launch_through_pointer(runner *run, const model_step *step, s
         *link = (uintptr_t)run_pointer(run, &step->places[0]);
         status = svmx_unmap(run->context, link);
     }
-    args[0] = step->plan.effects[0].kind == MODEL_READ ? svmx_read(link, sizeof *link)
-                                                       : svmx_write(link, sizeof *link);
+    /* In place, a kernel can write what svmx takes it to read, if the program waits around it. Checking mode
+     * must not run that twice for the sake of the overwrite. */
+    const model_effect *effects = step->plan.effects;
+    bool undeclared = effects[0].kind == MODEL_WRITE && effects[1].kind == MODEL_OVERWRITE &&
+                      !run->map_count && run->buffers[step->places[0].buffer].in_place;
+    if (undeclared) {
+        run_list(run, ", the first declared as read");
+        run_wait(run, &step->places[0], effects[0].size);
+    }
+    args[0] = effects[0].kind == MODEL_READ || undeclared ? svmx_read(link, sizeof *link)
+                                                          : svmx_write(link, sizeof *link);
     if (status == SVMX_OK)
         status = launch_on_device(run, step, kernel, args, 3);
+    if (status == SVMX_OK && undeclared)
+        run_wait(run, &step->places[1], effects[1].size);
     run_ok(run, run_despite_report(run, svmx_free(run->context, link)));
     return status;
 }

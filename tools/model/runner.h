@@ -8,8 +8,9 @@
 typedef struct live_buffer {
     unsigned char *base; /* NULL until a step names it, and after it is freed. */
     shadow *shadow;
-    void *memory; /* Behind a registered buffer. */
-    int file;     /* Behind a file's buffer. */
+    bool in_place; /* Devices use one copy of it. */
+    void *memory;  /* Behind a registered buffer. */
+    int file;      /* Behind a file's buffer. */
 } live_buffer;
 
 typedef struct open_map {
