@@ -70,6 +70,8 @@ static model_buffer pick_buffer(generator *g, bool big) {
     } else if (has(g, MODEL_WITH_REPLICAS) && chance(g, 60)) {
         buffer.flags = SVMX_ALLOC_REPLICAS;
     }
+    if (buffer.origin == MODEL_ALLOCATED && chance(g, 30) && !g->shape->needs_maps)
+        buffer.written = buffer.seed % 2 ? buffer.size : 1 + buffer.seed / 2 % buffer.size;
     if (buffer.origin != MODEL_ALLOCATED && chance(g, 15))
         buffer.flags = SVMX_READ_ONLY;
     if (buffer.origin != MODEL_REGISTERED && has(g, MODEL_WITH_HUGE) && chance(g, 50)) {

@@ -10,6 +10,8 @@ void run_list_buffer(runner *run, unsigned b) {
              buffer->flags & SVMX_READ_ONLY ? ", READ_ONLY" : "");
     if (buffer->skip)
         run_list(run, " + %zu", buffer->skip);
+    if (buffer->written)
+        run_list(run, ", its last %zu bytes written with no map", buffer->written);
     if (buffer->skew)
         run_list(run, ", at %zu past a page", buffer->skew);
 }

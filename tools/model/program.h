@@ -42,6 +42,7 @@ typedef struct model_shape {
     unsigned devices;
     unsigned features;          /* Those that the devices have. */
     unsigned ops[SVMX_F64 + 1]; /* For each type, the ops that every device has. */
+    bool needs_maps;            /* Even straight after svmx_alloc(), as in checking mode. */
     size_t largest_buffer;      /* Of the part that is used. */
     size_t largest_argument;    /* A size that fits every device, several times over. */
     size_t largest_large;       /* The same for svmx_large(). */
@@ -53,9 +54,10 @@ typedef enum model_origin { MODEL_ALLOCATED, MODEL_REGISTERED, MODEL_FILE } mode
 typedef struct model_buffer {
     model_origin origin;
     unsigned flags;
-    size_t skip; /* Untouched bytes before the part that is used. */
-    size_t size; /* Of that part. */
-    size_t skew; /* How far registered memory is from an aligned address. */
+    size_t skip;    /* Untouched bytes before the part that is used. */
+    size_t size;    /* Of that part. */
+    size_t written; /* Bytes at its end that the host writes straight after svmx_alloc(), with no map. */
+    size_t skew;    /* How far registered memory is from an aligned address. */
     model_u32 seed;
 } model_buffer;
 

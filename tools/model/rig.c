@@ -41,6 +41,18 @@ static svmx_status allows_pointers(svmx_context *context, bool *allowed) {
     return status == SVMX_OK || status == SVMX_ERROR_UNSUPPORTED ? svmx_free(context, probe) : status;
 }
 
+/* Checking mode reports a write outside a map. */
+static svmx_status needs_maps(svmx_context *context, bool *needed) {
+    svmx_status status;
+    unsigned char *probe = svmx_alloc(context, 1, 0, &status);
+    if (!probe)
+        return status;
+    *probe = 1;
+    status = svmx_sync(context);
+    *needed = status == SVMX_ERROR_CHECK;
+    return status == SVMX_OK || *needed ? svmx_free(context, probe) : status;
+}
+
 static svmx_status measure(model_rig *rig, size_t largest_buffer) {
     model_shape *shape = &rig->shape;
     *shape = (model_shape){.devices = svmx_device_count(rig->context), .features = MODEL_ALL_FEATURES};
@@ -51,6 +63,8 @@ static svmx_status measure(model_rig *rig, size_t largest_buffer) {
         status = measure_devices(rig);
     if (status == SVMX_OK)
         status = allows_pointers(rig->context, &pointers);
+    if (status == SVMX_OK)
+        status = needs_maps(rig->context, &shape->needs_maps);
     if (status != SVMX_OK)
         return status;
 

@@ -74,8 +74,7 @@ static bool make_shadow(runner *run, const model_buffer *buffer, live_buffer *li
     live->shadow = shadow_create(buffer->size, live->in_place, &run->reports);
     if (!live->shadow)
         return run_fail(run, "the model is out of memory");
-    if (contents)
-        shadow_set(live->shadow, 0, contents, buffer->size);
+    shadow_set(live->shadow, 0, contents, buffer->size);
     return true;
 }
 
@@ -86,17 +85,18 @@ bool run_make_buffer(runner *run, unsigned b) {
         return true;
     run_list_buffer(run, b);
     live->file = -1;
-    unsigned char *contents = NULL;
+    unsigned char *contents = calloc(1, buffer->size);
+    if (!contents)
+        return run_fail(run, "the model is out of memory");
+    size_t zeros = buffer->origin == MODEL_ALLOCATED ? buffer->size - buffer->written : 0;
+    for (size_t i = zeros; i < buffer->size; i++)
+        contents[i] = (unsigned char)model_hash(buffer->seed, (model_u32)i);
     if (buffer->origin == MODEL_ALLOCATED) {
         svmx_status status;
         live->base = svmx_alloc(run->context, buffer->skip + buffer->size, buffer->flags, &status);
-        run_ok(run, status);
+        if (run_ok(run, status))
+            memcpy(live->base + buffer->skip + zeros, contents + zeros, buffer->written);
     } else {
-        contents = malloc(buffer->size);
-        if (!contents)
-            return run_fail(run, "the model is out of memory");
-        for (model_u32 i = 0; i < buffer->size; i++)
-            contents[i] = (unsigned char)model_hash(buffer->seed, i);
         (buffer->origin == MODEL_FILE ? open_file : register_memory)(run, buffer, live, contents);
     }
     bool made = live->base && make_shadow(run, buffer, live, contents);
