@@ -495,6 +495,15 @@ static bool may_read(const model_step *step, unsigned r) {
     return true;
 }
 
+static void emit_eviction(generator *g, const model_step *launch) {
+    model_step step = new_step(g, MODEL_EVICT);
+    step.places[0] = (model_place){.buffer = launch->places[0].buffer, .offset = launch->places[0].offset};
+    step.plan.effects[0] = access_effect(MODEL_READ);
+    step.plan.effects[0].size = launch->plan.effects[0].size;
+    if (step.plan.effects[0].size)
+        emit(g, &step);
+}
+
 /* Emits a launch, often the same on other devices, and at times more rounds that read what the last changed.
  */
 static void emit_volley(generator *g, model_step step) {
@@ -502,11 +511,19 @@ static void emit_volley(generator *g, model_step step) {
     unsigned count = chance(g, 35) ? g->program->lanes : 1;
     bool reads = chance(g, 35);
     unsigned rounds = reads && may_read(&step, 0) ? 1 + below(g, 3) : 1;
+    /* A round that one device has to itself must not shift those after it. */
+    if (rounds > 1 && chance(g, 30)) {
+        pick_teeth(g, &step);
+        emit(g, &step);
+    }
     for (unsigned i = 0; i < rounds * count; i++) {
         for (unsigned r = 0; reads && i % count == 0 && r < MODEL_RANGES; r++)
             step.plan.effects[r].inputs = may_read(&step, r) ? (model_u32)draw(g) : 0;
         pick_teeth(g, &step);
         emit(g, &step);
+        /* Nor must an early merge. */
+        if (rounds > 1 && has(g, MODEL_WITH_HINTS) && chance(g, 15))
+            emit_eviction(g, &step);
         step.lane = (step.lane + 1) % g->program->lanes;
         for (unsigned r = 0; r < MODEL_RANGES; r++)
             step.plan.effects[r].seed = (model_u32)draw(g);
