@@ -1,5 +1,8 @@
 /* What a launch does to each of its ranges. This file is both C and OpenCL C, so the kernels and the host
- * model pick the same elements and operands; each then applies them in its own way. */
+ * model pick the same elements and operands; each then applies them in its own way.
+ *
+ * program.h brings in the C headers for it. If this text named one, svmx would build the kernels again for
+ * each size of split grid. */
 #ifndef MODEL_EFFECT_H
 #define MODEL_EFFECT_H
 
@@ -7,8 +10,6 @@
 typedef uint model_u32;
 typedef ulong model_u64;
 #else
-#include <stdbool.h>
-#include <stdint.h>
 typedef uint32_t model_u32;
 typedef uint64_t model_u64;
 #endif

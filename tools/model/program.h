@@ -4,9 +4,12 @@
 #ifndef MODEL_PROGRAM_H
 #define MODEL_PROGRAM_H
 
-#include "effect.h"
-
+#include <stdbool.h>
+#include <stdint.h>
 #include <svmx.h>
+
+/* It needs the headers above. */
+#include "effect.h"
 
 enum { MODEL_BUFFERS = 4, MODEL_LANES = 4, MODEL_STEPS = 64, MODEL_HOST_MEMORY = MODEL_BUFFERS };
 
