@@ -106,9 +106,7 @@ svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range,
     *lease = NULL;
     SVMX__NEED(context);
     SVMX__TRY(svmx__check_device(context, device));
-    if (!svmx__arg_is_range(&range) || (range.flags & SVMX__LARGE) || range.size == 0)
-        return SVMX__INVALID(
-            "svmx_acquire takes a range of at least one byte to read, write, overwrite or update");
+    SVMX__TRY(svmx__arg_check_lent(&range));
     record *loan = calloc(1, sizeof *loan);
     if (!loan)
         return SVMX__NO_MEMORY();

@@ -64,7 +64,10 @@ static void fuzz(svmx_switch check) {
         refused(svmx_launch(kernel, 1, LINE(choice & 16 ? N : 0), args, 2, NULL), round);
         refused(svmx_launch_split(kernel, LINE(N), args, 2, NULL, NULL), round);
         refused(svmx_stream(kernel, LINE(N), args, 2, NULL), round);
+        svmx_lease *lease;
+        refused(svmx_acquire(ctx, 0, bad, &lease), round);
     }
+    assert_fails(svmx_acquire(ctx, 0, slices, &(svmx_lease *){NULL}), SVMX_ERROR_INVALID, "sliced");
     assert_ok(svmx_sync(ctx));
     cr_assert_eq(test_counters(ctx).launches, 0);
     assert_holds(ctx, out, (uint32_t[N]){0}, SIZE);
