@@ -56,7 +56,7 @@ Test(bad_contexts, absent_strategy) {
 Test(bad_contexts, bad_variables) {
     static const char *const cases[][2] = {
         {"SVMX_STRATEGY", "fastest"},   {"SVMX_CONTEXTS", "both"},     {"SVMX_DEVICES", "tpu"},
-        {"SVMX_DEVICES", "0"},          {"SVMX_DEVICES", "0.0,"},      {"SVMX_DEVICES", "0.0x"},
+        {"SVMX_DEVICES", "0."},         {"SVMX_DEVICES", ",0.0"},      {"SVMX_DEVICES", "0.0x"},
         {"SVMX_DEVICES", "-1.0"},       {"SVMX_DEVICES", "0.0,,0.0"},  {"SVMX_DEVICE_MEMORY", "lots"},
         {"SVMX_DEVICE_MEMORY", "-1"},   {"SVMX_DEVICE_MEMORY", "12Q"}, {"SVMX_DEVICE_MEMORY", "99999999999G"},
         {"SVMX_PINNED_MEMORY", "1..5"}, {"SVMX_CHECK", "maybe"},       {"SVMX_STATS", "2"},

@@ -81,7 +81,7 @@ static svmx_status measure(model_rig *rig, size_t largest_buffer) {
     shape->largest_buffer = least(largest_buffer, info.largest_buffer);
     shape->largest_large = least(rig->least_budget / 6, 4 * rig->least_allocation);
     shape->largest_argument = least(rig->least_budget / 12, rig->least_allocation / 2);
-    shape->largest_pointers = least(shape->largest_argument / MODEL_BUFFERS, info.largest_svm);
+    shape->largest_pointers = shape->largest_argument / MODEL_BUFFERS;
     rig->tight = rig->least_budget < (size_t)256 << 20 || rig->least_allocation < (size_t)32 << 20;
     return SVMX_OK;
 }
