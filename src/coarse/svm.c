@@ -1,5 +1,7 @@
 #include "coarse/svm.h"
 
+#include "core/release.h"
+
 svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level level, const char *feature) {
     for (unsigned d = 0; d < candidates->count; d++) {
         const svmx__hardware *hardware = &candidates->devices[d].hardware;
@@ -28,7 +30,7 @@ void svmx__svm_release(svmx__block *block) {
     svmx_context *context = block->device->context;
     context->pinned -= host_bytes(block);
     context->pinned_for_svm -= host_bytes(block);
-    clSVMFree(block->device->cl, block->svm);
+    svmx__release(block->device, (svmx__garbage){.svm = block->svm, .bytes = block->size});
 }
 
 bool svmx__svm_can_bind(svmx__address address) {

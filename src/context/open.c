@@ -26,6 +26,7 @@ static svmx_context *context_new(unsigned count) {
         svmx__link_init(&device->replicas);
         svmx__link_init(&device->spare);
         svmx__link_init(&device->dying);
+        svmx__link_init(&device->garbage);
     }
     return context;
 }

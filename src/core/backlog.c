@@ -23,6 +23,7 @@ static bool exceeds(svmx__amount amount, size_t bytes, unsigned stalls) {
 static svmx__device *device_behind(svmx_context *context, unsigned stalls) {
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
         if (exceeds(device->dying_blocks, most_freed, stalls) ||
+            exceeds(device->releasing, most_freed, stalls) ||
             exceeds(device->superseded, most_superseded, stalls))
             return device;
     return NULL;

@@ -18,7 +18,7 @@ static void destroy(svmx__block *block) {
 
 svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, size_t size,
                             svmx__block **made) {
-    if (size > device->budget - svmx__min(device->held, device->budget))
+    if (size > device->budget - svmx__min(device->held + device->releasing.bytes, device->budget))
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
             "device %u has no room for %zu bytes: it holds %zu of its budget of %zu (SVMX_DEVICE_MEMORY)",
@@ -112,5 +112,5 @@ svmx__task *svmx__blocks_reap(svmx__device *device) {
         }
         first = first ? first : pending;
     }
-    return first;
+    return first || device->releasing.count == 0 ? first : device->collector;
 }

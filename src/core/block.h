@@ -3,7 +3,6 @@
 #define SVMX_CORE_BLOCK_H
 
 #include "core/context.h"
-#include "core/release.h"
 
 /* Allocates a block, or gives SVMX_ERROR_DEVICE_MEMORY if the budget or the driver has no room. */
 svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, size_t size,

@@ -1,6 +1,7 @@
 #include "core/buffer.h"
 
 #include "core/block.h"
+#include "core/pins.h"
 #include "core/replica.h"
 #include "core/transfer.h"
 #include "trace/trace.h"
@@ -37,7 +38,6 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
 
 static void destroy(svmx__buffer *buffer) {
     svmx__stats_keep(buffer);
-    buffer->context->promised -= buffer->promised;
     svmx__segments_clear(&buffer->directory.map);
     svmx__hazard_clear(&buffer->audits);
     svmx__home_close(buffer->context, &buffer->home);
@@ -66,8 +66,6 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned f
         return SVMX_ERROR_HOST_MEMORY;
     }
     buffer->flags = flags;
-    buffer->promised = storage->oversize && !context->forced ? home->size * context->svm_pins : 0;
-    context->promised += buffer->promised;
     if (flags & SVMX__ALLOC_HIDDEN)
         (void)snprintf(buffer->number, sizeof buffer->number, "svmx's own buffer");
     else
@@ -106,7 +104,7 @@ svmx__task *svmx__buffer_pending(svmx__buffer *buffer) {
 void svmx__reap(svmx_context *context) {
     SVMX__EACH(link, &context->freed) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, freed);
-        if (!svmx__buffer_pending(buffer)) {
+        if (!svmx__buffer_pending(buffer) && svmx__pins_release(buffer)) {
             context->freed_buffers.count--;
             context->freed_buffers.bytes -= buffer->home.size;
             svmx__link_remove(link);

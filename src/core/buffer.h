@@ -23,7 +23,6 @@ typedef struct svmx__buffer {
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */
-    size_t promised;                    /* its part of the context's */
     svmx__hazard audits; /* as users: the tasks that may find a conflict or an overflow in it */
     bool has_images;
     svmx_counters counters;

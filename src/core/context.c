@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "core/block.h"
 #include "core/notice.h"
+#include "core/release.h"
 #include "merge/kernels.h"
 #include "os/exit.h"
 #include "shard/shard.h"
@@ -38,7 +39,11 @@ static void free_memory(svmx_context *context) {
         svmx__ring_clear(&device->down);
         svmx__blocks_free_spares(device, SIZE_MAX);
     }
-    svmx__reap(context);
+    do
+        svmx__reap(context);
+    while (svmx__releases_wait(context));
+    svmx__scheduler_drain(&context->scheduler);
+    context->closed = true;
     svmx__notices_print(context);
 }
 

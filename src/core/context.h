@@ -36,6 +36,11 @@ struct svmx__device {
     svmx__link dying;                      /* blocks that wait for their last task */
     svmx__amount dying_blocks, superseded; /* the second counts those that newer replicas took over from */
     size_t spare_count;
+    svmx__link garbage;     /* objects that wait for empty queues before they are freed */
+    svmx__amount releasing; /* counts those, and the ones that are being freed */
+    svmx__task *collector;  /* frees them; set while there are any */
+    uint64_t released;
+    unsigned rounds; /* that threads have waited for the collector in vain */
     svmx__ring up, down;
     svmx__scratch scratch;
     size_t updated; /* replicas that need it */
@@ -47,12 +52,11 @@ struct svmx_context {
     const svmx__storage *storage;
     const svmx__storage *workspace; /* for the merges' scratch */
     const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
-    bool forced, avoids_svm, separate, check, stats, located;
+    bool forced, avoids_svm, separate, check, stats, located, closed;
     char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
     const char *apart; /* why auto keeps cards of one platform in separate cl_contexts, or NULL */
     size_t largest_svm, pinned_budget, pinned, host_memory;
     size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
-    size_t svm_pins, promised;
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
 

@@ -92,7 +92,7 @@ svmx_status svmx__block_claim(svmx__device *device, const svmx__storage *storage
 }
 
 svmx_status svmx__device_make_room(svmx__device *device, size_t size) {
-    for (bool stuck = false; device->held + size > device->budget;) {
+    for (bool stuck = false; device->held + device->releasing.bytes + size > device->budget;) {
         if (stuck)
             return SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY,
                               "device %u has no room for %zu bytes: %zu of its budget of %zu "

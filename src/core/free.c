@@ -2,6 +2,7 @@
 #include "core/access.h"
 #include "core/notice.h"
 #include "core/owner.h"
+#include "core/release.h"
 #include "core/save.h"
 
 /* A transfer that is planned once a kernel has failed leaves that kernel's range out, and so saves the rest.
@@ -68,11 +69,14 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
     const bool hands_back = svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->home);
     if (status == SVMX_OK)
         status = svmx__notice_take(buffer, request.range, hands_back ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
+    const bool must_unpin = svmx__belongs_to_user(buffer) && buffer->home.pins;
     remove_buffer(buffer);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
         if (device->updated == 0)
             svmx__scratch_clear(device);
     svmx__reap(context);
+    if (must_unpin) /* the user may free that memory next */
+        (void)svmx__releases_wait(context);
     return status;
 }
 

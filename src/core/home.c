@@ -5,7 +5,6 @@
 #include "core/command.h"
 #include "core/file.h"
 #include "core/owner.h"
-#include "core/pins.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
@@ -109,7 +108,6 @@ svmx_status svmx__home_share(svmx_context *context, svmx__home *home, size_t siz
 
 void svmx__home_close(svmx_context *context, svmx__home *home) {
     svmx__owner_close(home);
-    svmx__pins_release(context, home);
     if (home->host != home->base)
         svmx__check_unguard(home);
     else if (home->kind == SVMX__HOME_MAPPED)

@@ -1,6 +1,7 @@
 /* The task that enqueues a kernel. Arguments are set when it starts, under the lock, so threads never race.
  */
 #include "core/kernel.h"
+#include "core/release.h"
 
 typedef struct bound {
     svmx__binding binding;
@@ -80,7 +81,8 @@ static void end(svmx__task *task) {
         if (arg->view)
             (void)clReleaseMemObject(arg->view);
         if (arg->binding.kind == SVMX__BIND_MEM)
-            (void)clReleaseMemObject(svmx__unconst(arg->binding.value));
+            svmx__release_theirs(&job->kernel->program->context->devices[task->lane->device],
+                                 svmx__unconst(arg->binding.value));
         if (arg->binding.kind == SVMX__BIND_SAMPLER)
             (void)clReleaseSampler(svmx__unconst(arg->binding.value));
     }

@@ -232,7 +232,12 @@ void svmx__lease_abandon(svmx__hold *hold) {
     record *loan = SVMX__OWNER(hold, record, hold);
     if (close_lease(loan, NULL, 0) == SVMX_OK)
         return;
-    (void)clFinish(lane_of(loan)->queue);
+    const svmx__lane *lane = lane_of(loan);
+    svmx__unlock(lane->scheduler);
+    svmx__driver_enter(lane->scheduler);
+    (void)clFinish(lane->queue);
+    svmx__driver_leave(lane->scheduler);
+    svmx__lock(lane->scheduler);
     let_go(loan);
     destroy(loan);
 }

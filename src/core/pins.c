@@ -1,6 +1,6 @@
 #include "core/pins.h"
 
-#include "core/block.h"
+#include "core/release.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,6 +11,7 @@ static const size_t least_worth_pinning = SVMX__MIB;
 
 typedef struct chunk {
     svmx__task *task; /* that pins it */
+    svmx__device *device;
     cl_mem pin;
     size_t size; /* counted against the budget */
 } chunk;
@@ -41,6 +42,7 @@ static svmx_status run(svmx__task *task) {
 static void end(svmx__task *task) {
     pin_task *job = (pin_task *)task;
     job->chunk->pin = job->pin;
+    job->chunk->device = job->device;
     if (!job->pin) {
         job->device->context->pinned -= job->chunk->size;
         job->chunk->size = 0;
@@ -111,12 +113,21 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
     *pinned = entry->size > 0;
 }
 
-void svmx__pins_release(svmx_context *context, svmx__home *home) {
-    for (size_t i = 0; home->pins && i < home->pins->count; i++) {
-        if (home->pins->chunks[i].pin) {
-            svmx__memory_release(context, home->pins->chunks[i].pin);
-            context->pinned -= home->pins->chunks[i].size;
-        }
+static void unpinned(void *buffer) {
+    ((svmx__buffer *)buffer)->tasks--;
+}
+
+bool svmx__pins_release(svmx__buffer *buffer) {
+    struct svmx__pins *pins = buffer->home.pins;
+    for (size_t i = 0; pins && i < pins->count; i++) {
+        const chunk *entry = &pins->chunks[i];
+        if (!entry->pin)
+            continue;
+        buffer->context->pinned -= entry->size;
+        buffer->tasks++;
+        svmx__release(entry->device, (svmx__garbage){entry->pin, .then = unpinned, .argument = buffer});
     }
-    free(home->pins);
+    free(pins);
+    buffer->home.pins = NULL;
+    return buffer->tasks == 0;
 }

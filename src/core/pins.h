@@ -14,6 +14,7 @@
 void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *parent, svmx__range *range,
                       svmx__deps *deps, bool *pinned);
 
-void svmx__pins_release(svmx_context *context, svmx__home *home);
+/* Unpins an idle buffer, and says whether that is done. Until it is, the buffer counts as having tasks. */
+bool svmx__pins_release(svmx__buffer *buffer);
 
 #endif

@@ -1,5 +1,6 @@
 /* Builds programs. The compiler runs without the context's lock. */
 #include "core/kernel.h"
+#include "core/release.h"
 
 #include "prelude/prelude.h"
 
@@ -27,10 +28,11 @@ void svmx__program_drop(svmx_program *program) {
     if (--program->references > 0)
         return;
     for (unsigned d = 0; d < program->context->count; d++) {
-        if (program->parts[d].program)
-            (void)clReleaseProgram(program->parts[d].program);
         if (program->parts[d].original)
             (void)clReleaseKernel(program->parts[d].original);
+        if (program->parts[d].program)
+            svmx__release(&program->context->devices[d],
+                          (svmx__garbage){.program = program->parts[d].program});
         free(program->parts[d].options);
     }
     program->context->references--;

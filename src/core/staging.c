@@ -1,6 +1,6 @@
 #include "core/staging.h"
 
-#include "core/block.h"
+#include "core/release.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -11,18 +11,42 @@ cl_mem svmx__pin(const svmx__device *device, void *memory, size_t size) {
     return clCreateBuffer(device->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size, memory, &code);
 }
 
-/* The portable way. On NVIDIA it would also take as much memory on the card. */
+typedef struct map_task {
+    svmx__task task;
+    svmx__slot *slot;
+} map_task;
+
+static svmx_status run_map(svmx__task *task) {
+    svmx__slot *slot = ((map_task *)task)->slot;
+    cl_int code;
+    slot->memory = clEnqueueMapBuffer(task->lane->queue, slot->pin, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                      slot->size, 0, NULL, &task->event, &code);
+    return svmx__opencl_status(code, "clEnqueueMapBuffer", task->lane->device);
+}
+
+/*
+ * The portable way. On NVIDIA it would also take as much memory on the card. The address is known at once,
+ * and the slot's hazard keeps users back until the map has ended.
+ */
 static void map_pinned(svmx__slot *slot) {
+    static const svmx__task_type type = {SVMX__ON_LANE, run_map, NULL};
+    svmx__lane *lane = &slot->device->lanes[SVMX__DOWN];
+    svmx__deps none = {0};
     cl_int code;
     slot->pin =
         clCreateBuffer(slot->device->cl, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, slot->size, NULL, &code);
     if (!slot->pin)
         return;
-    slot->memory = clEnqueueMapBuffer(slot->device->lanes[SVMX__DOWN].queue, slot->pin, CL_TRUE,
-                                      CL_MAP_READ | CL_MAP_WRITE, 0, slot->size, 0, NULL, NULL, &code);
-    slot->mapped = code == CL_SUCCESS;
-    if (!slot->mapped) {
-        svmx__memory_release(slot->device->context, slot->pin);
+    map_task *job = svmx__task_new(lane->scheduler, &type, sizeof *job, lane, &none);
+    if (job) {
+        job->slot = slot;
+        job->task.label.reason = "staging";
+        slot->mapped = svmx__task_submit_now(&job->task) == SVMX_OK;
+    }
+    if (slot->mapped) {
+        svmx__hazard_record(&slot->hazard, true, &job->task);
+    } else {
+        svmx__release(slot->device, (svmx__garbage){.memory = slot->pin});
         slot->pin = NULL;
     }
 }
@@ -35,7 +59,7 @@ static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made
     slot->device = device;
     slot->size = size;
     const bool may_pin = context->pinned - context->pinned_for_svm + size <= context->pinned_budget &&
-                         !device->hardware.quirks.pins_on_card;
+                         !device->hardware.quirks.cannot_pin;
     if (may_pin && !device->hardware.quirks.pins_host_pointer)
         map_pinned(slot);
     if (!slot->mapped) {
@@ -54,20 +78,25 @@ static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made
     return SVMX_OK;
 }
 
+static void slot_destroy(void *argument) {
+    svmx__slot *slot = argument;
+    slot->device->context->pinned -= slot->pin ? slot->size : 0;
+    if (!slot->mapped)
+        munmap(slot->memory, slot->size);
+    svmx__hazard_clear(&slot->hazard);
+    free(slot);
+}
+
 static void slot_free(svmx__slot *slot) {
     if (slot->mapped) {
         cl_command_queue queue = slot->device->lanes[SVMX__DOWN].queue;
         (void)clEnqueueUnmapMemObject(queue, slot->pin, slot->memory, 0, NULL, NULL);
         (void)clFlush(queue); /* OpenCL keeps the buffer until the unmap has ended */
     }
-    if (slot->pin) {
-        svmx__memory_release(slot->device->context, slot->pin);
-        slot->device->context->pinned -= slot->size;
-    }
-    if (!slot->mapped)
-        munmap(slot->memory, slot->size);
-    svmx__hazard_clear(&slot->hazard);
-    free(slot);
+    if (slot->pin)
+        svmx__release(slot->device, (svmx__garbage){slot->pin, .then = slot_destroy, .argument = slot});
+    else
+        slot_destroy(slot);
 }
 
 void svmx__slots_reap(svmx_context *context) {

@@ -1,5 +1,5 @@
 /* Replicas in cl_mem objects. This file makes OpenCL 1.2 calls only. */
-#include "core/block.h"
+#include "core/release.h"
 
 #define ENQUEUE(function, ...) \
     SVMX__CL(task->lane->device, function, task->lane->queue, __VA_ARGS__, 0, NULL, &task->event)
@@ -21,7 +21,7 @@ static svmx_status allocate(svmx__block *block) {
 }
 
 static void release(svmx__block *block) {
-    svmx__memory_release(block->device->context, block->memory);
+    svmx__release(block->device, (svmx__garbage){.memory = block->memory, .bytes = block->size});
 }
 
 static svmx_status commit(svmx__task *task, svmx__block *block) {

@@ -164,6 +164,7 @@ static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__party *party, 
                                     .buffer = plan->buffer,
                                     .reason = "merge"};
     svmx__deps_need(&deps, task);
+    svmx__hazard_order(&mirror->hazard, true, &deps);
     SVMX__TRY(svmx__command_submit(&download, &deps, &party->scanned));
     svmx__hazard_record(&party->device->scratch.turn, true, party->scanned);
     svmx__hazard_record(&mirror->hazard, true, party->scanned);
@@ -228,6 +229,7 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
     for (unsigned p = 0; p < plan.count; p++) {
         svmx__deps_need(deps, parties[p].scanned);
         touch(&parties[p], parties[p].receiver, deps, NULL);
+        svmx__hazard_order(&mirrors[p]->hazard, true, deps);
     }
     const svmx__places members = order->state->epoch.members;
     const bool audits = plan.rule.op == SVMX_STORE && (members & (members - 1));

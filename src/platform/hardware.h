@@ -14,7 +14,7 @@ typedef struct svmx__quirks {
     bool allocates_on_all;   /* every allocation takes memory on each device of its context */
     bool copies_stale;       /* a copy between buffers misses what other devices wrote to the source */
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
-    bool pins_on_card;       /* a CL_MEM_ALLOC_HOST_PTR buffer is the card's memory, and a map copies it */
+    bool cannot_pin;         /* a CL_MEM_ALLOC_HOST_PTR buffer is the device's memory, and a map copies it */
     bool third_party;        /* the maker of the device may have a driver for it too */
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
@@ -22,6 +22,7 @@ typedef struct svmx__quirks {
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
+    bool frees_wait;         /* for the running commands, and hold up every thread's launches meanwhile */
     bool frees_race;         /* with any command that is starting, whatever memory that uses */
     bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
     bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */

@@ -54,7 +54,9 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         /* Older versions. Newer ones move the whole source, so they lose little by the way round. */
         .copies_stale = rusticl,
         .pins_host_pointer = nvidia,
-        .pins_on_card = neo,
+        .cannot_pin = neo || remote,
+        /* Seen on driver 580, for buffers, SVM, pinned memory and programs. */
+        .frees_wait = nvidia,
         .third_party = rusticl || pocl,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,

@@ -7,6 +7,7 @@ test_sources += files(
   'desktops.c',
   'features.c',
   'khronos.c',
+  'lock.c',
   'memory.c',
   'programs.c',
   'propagation.c',

@@ -100,9 +100,4 @@ void habits_free(const memory *root, const char *call) {
         if (busy && device->frees_wait && queues[slot]->base.owner == owner)
             command_wait(queues[slot]->last);
     }
-    if (device->frees_wait) {
-        layer_unlock();
-        layer_blocks(call);
-        layer_lock();
-    }
 }
