@@ -46,7 +46,7 @@ foreach area : [
 endforeach
 
 # A set-up is a driver; see docs/testing.md. Suites that a set-up leaves out run when --suite names them.
-named_suites = ['install', 'races', 'remote', 'soak']
+named_suites = ['install', 'machines', 'races', 'remote', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
 foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']

@@ -25,3 +25,6 @@ test(
   suite: 'drivers',
   timeout: 1800,
 )
+foreach name, options : {'every-check': [], 'every-check-auto': ['--strategy', 'auto', '--contexts', 'auto']}
+  test(name, machines, args: machine_args + options, protocol: 'tap', suite: 'machines', timeout: 3600)
+endforeach
