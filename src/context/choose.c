@@ -176,8 +176,12 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
 
 const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size) {
     const svmx__storage *storage = context->storage;
-    return context->forced || !storage->oversize || size <= context->largest_svm ? storage->replicas
-                                                                                 : storage->oversize;
+    /* Drivers keep their SVM allocations in a list, and each buffer's replicas are allocations of their own.
+     */
+    enum { MOST_IN_SVM = 1024 };
+    const bool suits =
+        size <= context->largest_svm && (storage->in_place || context->buffers.count < MOST_IN_SVM);
+    return context->forced || !storage->oversize || suits ? storage->replicas : storage->oversize;
 }
 
 svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {

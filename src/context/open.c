@@ -210,6 +210,8 @@ static svmx_status create(const svmx__settings *settings, cl_device_id *ids, con
 svmx_status svmx_context_create(const svmx_options *options, svmx_context **context) {
     SVMX__NEED(context);
     *context = NULL;
+    SVMX__TRY(svmx__check_process());
+    svmx__fork_watch();
     svmx__settings resolved;
     svmx__selection selection;
     SVMX__TRY(svmx__options_resolve(options, &resolved));
@@ -226,6 +228,8 @@ svmx_status svmx_context_from_queues(struct _cl_command_queue *const *queues, un
                                      const svmx_options *options, svmx_context **context) {
     SVMX__NEED(context);
     *context = NULL;
+    SVMX__TRY(svmx__check_process());
+    svmx__fork_watch();
     SVMX__NEED(queues);
     if (count == 0 || count > SVMX_MAX_DEVICES)
         return SVMX__INVALID("a context takes 1 to %d queues, not %u", SVMX_MAX_DEVICES, count);

@@ -80,6 +80,7 @@ static svmx_status map_until_used(svmx_context *context, void *pointer, size_t s
 }
 
 static svmx_status alloc_for_user(svmx_context *context, size_t size, unsigned flags, void **pointer) {
+    SVMX__TRY(svmx__check_process());
     SVMX__TRY(flags & SVMX__ALLOC_HIDDEN ? svmx__check_request(size, flags, 0, "svmx_alloc") : SVMX_OK);
     SVMX__TRY(svmx__alloc(context, size, flags, pointer));
     return (flags & SVMX_ALLOC_POINTERS) && !context->storage->in_place

@@ -48,7 +48,7 @@ static void free_memory(svmx_context *context) {
 }
 
 void svmx_context_release(svmx_context *context) {
-    if (!context)
+    if (!context || svmx__forked)
         return;
     svmx__exit_suspend(context);
     svmx__append_release(context);

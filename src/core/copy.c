@@ -34,7 +34,7 @@ static svmx_status fill_lazily(svmx_context *context, void *pointer, size_t size
 
 svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const void *pattern,
                       size_t pattern_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(pattern);
     if (pattern_size == 0 || size % pattern_size != 0)
         return SVMX__INVALID("%zu bytes are not whole patterns of %zu bytes", size, pattern_size);
@@ -251,7 +251,7 @@ static svmx_status measure(const region *job, side *of) {
 
 svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const void *from,
                          size_t from_pitch, size_t width, size_t rows) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     if (width == 0 || rows == 0)
         return SVMX_OK;
     SVMX__NEED(to);

@@ -31,6 +31,14 @@ void svmx__say_first(const char *format, ...) {
     message[length + kept] = '\0';
 }
 
+svmx_status svmx__check_process(void) {
+    return svmx__forked
+               ? SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
+                            "this process is a child of fork(), and its parent had opened OpenCL devices, "
+                            "which do not work in a child; fork before the first context is made, or exec")
+               : SVMX_OK;
+}
+
 const char *svmx_error_message(void) {
     return message;
 }

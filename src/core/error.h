@@ -4,6 +4,8 @@
 
 #include "core/base.h"
 
+#include "os/fork.h"
+
 #include <svmx.h>
 
 __attribute__((format(printf, 1, 2))) void svmx__say(const char *format, ...);
@@ -28,6 +30,16 @@ __attribute__((format(printf, 1, 2))) void svmx__say_first(const char *format, .
     do {                                                                    \
         if (!(parameter))                                                   \
             return SVMX__INVALID("%s: `%s` is NULL", __func__, #parameter); \
+    } while (0)
+
+/* Refuses every call in a child of fork(). */
+svmx_status svmx__check_process(void);
+
+/* Starts a public call on one of svmx's objects. */
+#define SVMX__USE(object)                 \
+    do {                                  \
+        SVMX__NEED(object);               \
+        SVMX__TRY(svmx__check_process()); \
     } while (0)
 
 /* A status and its message, shared by all that it spoils. The context's lock guards the count. */

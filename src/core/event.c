@@ -57,7 +57,7 @@ static svmx_status outcome(const svmx_event *event) {
 }
 
 svmx_status svmx_event_wait(svmx_event *event) {
-    SVMX__NEED(event);
+    SVMX__USE(event);
     svmx__enter(event->context);
     (void)want_all(event);
     for (size_t i = 0; i < event->count; i++)
@@ -66,7 +66,7 @@ svmx_status svmx_event_wait(svmx_event *event) {
 }
 
 svmx_status svmx_event_query(svmx_event *event, int *done) {
-    SVMX__NEED(event);
+    SVMX__USE(event);
     SVMX__NEED(done);
     svmx__enter(event->context);
     *done = want_all(event);
@@ -93,7 +93,7 @@ svmx_status svmx_event_times(svmx_event *event, uint64_t *start, uint64_t *end) 
 }
 
 void svmx_event_release(svmx_event *event) {
-    if (!event)
+    if (!event || svmx__forked)
         return;
     svmx_context *context = event->context;
     svmx__enter(context);

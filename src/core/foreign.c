@@ -15,7 +15,7 @@ static svmx_status add_foreign(svmx_context *context, svmx__home *home, unsigned
 }
 
 svmx_status svmx_register(svmx_context *context, void *pointer, size_t size, unsigned flags) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(pointer);
     SVMX__TRY(svmx__check_request(size, flags, SVMX_READ_ONLY, "svmx_register"));
     svmx__home home = {.kind = SVMX__HOME_REGISTERED, .base = pointer, .host = pointer, .size = size};
@@ -27,6 +27,7 @@ static svmx_status open_file(svmx_context *context, const char *path, size_t siz
                              svmx__home *home) {
     if (!context || !path)
         return SVMX__INVALID("svmx_open: `%s` is NULL", context ? "path" : "context");
+    SVMX__TRY(svmx__check_process());
     const bool resizes = flags & (SVMX_CREATE | SVMX_TRUNCATE);
     SVMX__TRY(svmx__check_request(size || resizes ? size : 1, flags,
                                   SVMX_READ_ONLY | SVMX_CREATE | SVMX_TRUNCATE, "svmx_open"));

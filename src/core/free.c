@@ -81,7 +81,7 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
 }
 
 svmx_status svmx_free(svmx_context *context, void *pointer) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     if (!pointer)
         return SVMX_OK;
     SVMX__RETURN_LOCKED(context, free_buffer(context, pointer));
@@ -145,6 +145,6 @@ static svmx_status flush(svmx_context *context, const void *pointer, size_t size
 }
 
 svmx_status svmx_flush(svmx_context *context, const void *pointer, size_t size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__RETURN_LOCKED(context, flush(context, pointer, size));
 }

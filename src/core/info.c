@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info *info, size_t info_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(info);
     const bool bounded = context->forced && context->storage->in_place;
     const svmx_context_info whole = {
@@ -25,7 +25,7 @@ svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info
 
 svmx_status svmx_device_get_info(svmx_context *context, unsigned device, svmx_device_info *info,
                                  size_t info_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(info);
     SVMX__TRY(svmx__check_device(context, device));
     const svmx__device *self = &context->devices[device];
@@ -60,7 +60,7 @@ svmx_status svmx_device_get_info(svmx_context *context, unsigned device, svmx_de
 
 svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device, svmx_opencl *objects,
                                    size_t objects_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(objects);
     SVMX__TRY(svmx__check_device(context, device));
     const svmx__device *self = &context->devices[device];
@@ -72,7 +72,7 @@ svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device,
 }
 
 svmx_status svmx_context_get_counters(svmx_context *context, svmx_counters *counters, size_t counters_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(counters);
     svmx__enter(context);
     svmx__reap(context);
@@ -111,7 +111,7 @@ static svmx_status buffer_counters(svmx_context *context, const void *pointer, s
 
 svmx_status svmx_buffer_get_counters(svmx_context *context, const void *pointer, svmx_counters *counters,
                                      size_t counters_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(counters);
     SVMX__RETURN_LOCKED(context, buffer_counters(context, pointer, counters, counters_size));
 }
@@ -128,7 +128,7 @@ static svmx_status buffer_info(svmx_context *context, const void *pointer, svmx_
 
 svmx_status svmx_buffer_get_info(svmx_context *context, const void *pointer, svmx_buffer_info *info,
                                  size_t info_size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(info);
     SVMX__RETURN_LOCKED(context, buffer_info(context, pointer, info, info_size));
 }
@@ -145,7 +145,7 @@ static svmx_status set_name(svmx_context *context, const void *pointer, const ch
 }
 
 svmx_status svmx_set_name(svmx_context *context, const void *pointer, const char *name) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(name);
     SVMX__RETURN_LOCKED(context, set_name(context, pointer, name));
 }

@@ -162,7 +162,7 @@ void svmx__kernel_drop(svmx_kernel *kernel) {
 }
 
 void svmx_kernel_release(svmx_kernel *kernel) {
-    if (!kernel)
+    if (!kernel || svmx__forked)
         return;
     svmx_context *context = kernel->program->context;
     svmx__split_forget(kernel);
@@ -193,7 +193,7 @@ static svmx_status open_kernel(svmx_program *program, const char *const *names, 
 svmx_status svmx_kernel_create(svmx_program *program, const char *name, svmx_kernel **kernel) {
     SVMX__NEED(kernel);
     *kernel = NULL;
-    SVMX__NEED(program);
+    SVMX__USE(program);
     SVMX__NEED(name);
     const char *names[SVMX_MAX_DEVICES];
     for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
@@ -228,7 +228,7 @@ svmx_status svmx_kernel_from_opencl(svmx_context *context, struct _cl_kernel *co
                                     svmx_kernel **kernel) {
     SVMX__NEED(kernel);
     *kernel = NULL;
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(kernels);
     char texts[SVMX_MAX_DEVICES][NAME_SIZE];
     const char *names[SVMX_MAX_DEVICES];
@@ -247,7 +247,7 @@ svmx_status svmx_kernel_from_opencl(svmx_context *context, struct _cl_kernel *co
 }
 
 svmx_status svmx_kernel_set_local(svmx_kernel *kernel, unsigned device, const size_t local[3]) {
-    SVMX__NEED(kernel);
+    SVMX__USE(kernel);
     svmx_context *context = kernel->program->context;
     SVMX__TRY(svmx__check_device(context, device));
     svmx__entry *entry = &kernel->entries[device];
@@ -265,7 +265,7 @@ svmx_status svmx_kernel_set_local(svmx_kernel *kernel, unsigned device, const si
 
 svmx_status svmx_kernel_get_info(const svmx_kernel *kernel, unsigned device, svmx_kernel_info *info,
                                  size_t info_size) {
-    SVMX__NEED(kernel);
+    SVMX__USE(kernel);
     SVMX__NEED(info);
     SVMX__TRY(svmx__check_device(kernel->program->context, device));
     svmx__give(info, info_size, &kernel->entries[device].info, sizeof *info);

@@ -104,7 +104,7 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
 svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease) {
     SVMX__NEED(lease);
     *lease = NULL;
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__TRY(svmx__check_device(context, device));
     SVMX__TRY(svmx__arg_check_lent(&range));
     record *loan = calloc(1, sizeof *loan);
@@ -221,7 +221,7 @@ static svmx_status release(svmx_context *context, const svmx_lease *given, const
 
 svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_event *const *events,
                          size_t count) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(lease);
     if (count > 0)
         SVMX__NEED(events);

@@ -193,7 +193,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
 }
 
 svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, svmx_access access) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     if (access != SVMX_READ && access != SVMX_WRITE && access != SVMX_OVERWRITE)
         return SVMX__INVALID("the access %d is not SVMX_READ, SVMX_WRITE or SVMX_OVERWRITE", (int)access);
     SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, NULL));
@@ -240,7 +240,7 @@ static svmx_status unmap(svmx_context *context, const void *pointer) {
 }
 
 svmx_status svmx_unmap(svmx_context *context, const void *pointer) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__RETURN_LOCKED(context, unmap(context, pointer));
 }
 

@@ -41,7 +41,7 @@ void svmx__program_drop(svmx_program *program) {
 }
 
 void svmx_program_release(svmx_program *program) {
-    if (!program)
+    if (!program || svmx__forked)
         return;
     svmx_context *context = program->context;
     svmx__enter(context);
@@ -236,7 +236,7 @@ svmx_status svmx_program_build_each(svmx_context *context, const char *source, c
                                     svmx_program **program) {
     SVMX__NEED(program);
     *program = NULL;
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(source);
     return svmx__program_build(context, NULL, source, options, program);
 }
@@ -266,7 +266,7 @@ svmx_status svmx_program_load(svmx_context *context, const void *const *binaries
                               svmx_program **program) {
     SVMX__NEED(program);
     *program = NULL;
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(binaries);
     SVMX__NEED(sizes);
     svmx_program *loaded;

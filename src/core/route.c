@@ -78,7 +78,7 @@ svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *g
         *event = NULL;
     if (device == SVMX_ALL_DEVICES)
         return svmx_launch_split(kernel, grid, args, count, NULL, event);
-    SVMX__NEED(kernel);
+    SVMX__USE(kernel);
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);

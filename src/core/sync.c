@@ -35,7 +35,7 @@ static void tidy_up(svmx_context *context) {
 }
 
 svmx_status svmx_sync(svmx_context *context) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__TRY(svmx__append_settle(context, NULL, 0, true));
     svmx__enter(context);
     svmx_status status = end_epochs(context);
@@ -73,7 +73,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
 }
 
 svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__RETURN_LOCKED(context, wait_for_range(context, pointer, size));
 }
 
@@ -93,7 +93,7 @@ static svmx_status prefetch_to(svmx_context *context, const void *pointer, size_
 }
 
 svmx_status svmx_prefetch(svmx_context *context, const void *pointer, size_t size, unsigned device) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     if (device != SVMX_ALL_DEVICES) {
         SVMX__TRY(device == SVMX_HOST ? SVMX_OK : svmx__check_device(context, device));
         return prefetch_to(context, pointer, size, device);
@@ -118,7 +118,7 @@ static svmx_status evict(svmx_context *context, const void *pointer, size_t size
 }
 
 svmx_status svmx_evict(svmx_context *context, const void *pointer, size_t size, unsigned device) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__TRY(device == SVMX_ALL_DEVICES ? SVMX_OK : svmx__check_device(context, device));
     SVMX__RETURN_LOCKED(context, evict(context, pointer, size, device));
 }

@@ -124,7 +124,7 @@ svmx_status svmx_merge_create(svmx_context *context, const char *source, size_t 
                               svmx_merge **merge) {
     SVMX__NEED(merge);
     *merge = NULL;
-    SVMX__NEED(context);
+    SVMX__USE(context);
     SVMX__NEED(source);
     svmx_program *program;
     SVMX__TRY(build_wide(context, element_size, source, &program));
@@ -143,7 +143,7 @@ static bool still_used(const svmx_merge *merge) {
 }
 
 void svmx_merge_release(svmx_merge *merge) {
-    if (!merge)
+    if (!merge || svmx__forked)
         return;
     svmx_context *context = merge->context;
     svmx__enter(context);

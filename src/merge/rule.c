@@ -74,7 +74,7 @@ size_t svmx__rule_alignment(const svmx__rule *rule) {
 }
 
 svmx_status svmx_device_supports(const svmx_context *context, unsigned device, svmx_op op, svmx_type type) {
-    SVMX__NEED(context);
+    SVMX__USE(context);
     svmx__rule rule;
     SVMX__TRY(svmx__rule_make(op, type, &rule));
     SVMX__TRY(device == SVMX_ALL_DEVICES ? SVMX_OK : svmx__check_device(context, device));

@@ -301,7 +301,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
                               const svmx_schedule *schedule, svmx_event **event) {
     if (event)
         *event = NULL;
-    SVMX__NEED(kernel);
+    SVMX__USE(kernel);
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);

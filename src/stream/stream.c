@@ -171,6 +171,7 @@ static svmx_status take_notices(const pipeline *line) {
         if (!buffer)
             continue;
         const size_t begin = (size_t)((const char *)touched.pointer - buffer->home.base);
+        SVMX__TRY(svmx__file_retry(&buffer->home, (svmx__range){begin, begin + touched.size}));
         SVMX__TRY(svmx__notice_take(buffer, (svmx__range){begin, begin + touched.size}, SVMX__OTHER_FAULTS));
     }
     return SVMX_OK;
@@ -192,7 +193,7 @@ static svmx_status run(pipeline *line) {
 
 svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                         const svmx_schedule *schedule) {
-    SVMX__NEED(kernel);
+    SVMX__USE(kernel);
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);

@@ -10,6 +10,7 @@ test_sources += files(
   'events.c',
   'first_writes.c',
   'floats.c',
+  'forks.c',
   'info.c',
   'leases.c',
   'maps.c',

@@ -1,0 +1,19 @@
+#include "os/fork.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+bool svmx__forked;
+static atomic_bool watching;
+
+static void in_child(void) {
+    svmx__forked = watching;
+}
+
+__attribute__((constructor)) static void set_up(void) {
+    (void)pthread_atfork(NULL, NULL, in_child);
+}
+
+void svmx__fork_watch(void) {
+    watching = true;
+}
