@@ -53,18 +53,20 @@ static svmx_status adopt_queue(svmx__device *device, cl_command_queue queue, cl_
 static size_t default_budget(const svmx_context *context, const svmx__device *device) {
     const svmx__hardware *own = &device->hardware;
     size_t memory = own->memory;
-    size_t sharers = 0;
-    size_t on_host = 0;
+    size_t sharers = 1;
+    size_t on_host = 1;
     for (const svmx__device *other = context->devices; other < context->devices + context->count; other++) {
         const svmx__hardware *theirs = &other->hardware;
+        if (other == device)
+            continue;
         const bool repeats = own->quirks.allocates_on_all && other->cl == device->cl;
         sharers += repeats || theirs->id == own->id || (theirs->host_memory && own->host_memory);
         on_host += theirs->quirks.svm_takes_host;
         memory = repeats ? svmx__min(memory, theirs->memory) : memory;
     }
-    memory /= svmx__max(sharers, 1);
+    memory /= sharers;
     if (own->quirks.svm_takes_host && context->storage->oversize && !context->avoids_svm)
-        memory = svmx__min(memory, context->host_memory / svmx__max(on_host, 1));
+        memory = svmx__min(memory, context->host_memory / on_host);
     return memory / 5 * 4;
 }
 
