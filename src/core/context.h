@@ -37,7 +37,7 @@ struct svmx__device {
     svmx__amount dying_blocks, superseded; /* the second counts those that newer replicas took over from */
     size_t spare_count;
     svmx__link garbage;     /* objects that wait for empty queues before they are freed */
-    svmx__amount releasing; /* counts those, and the ones that are being freed */
+    svmx__amount releasing; /* counts them */
     svmx__task *collector;  /* frees them; set while there are any */
     uint64_t released;
     unsigned rounds; /* that threads have waited for the collector in vain */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* So many rounds of waiting for a device that stays busy, while a thread waits for the frees. */
+/* A thread that needs the frees waits so many rounds for a device that stays busy. Then they go ahead. */
 enum { PATIENCE = 8 };
 
 typedef struct item {
@@ -54,32 +54,23 @@ static void give_back(const svmx__device *device, const svmx__garbage *garbage) 
         clSVMFree(device->cl, garbage->svm);
     if (garbage->program)
         (void)clReleaseProgram(garbage->program);
+    if (garbage->then)
+        garbage->then(garbage->argument);
 }
 
-/* Frees all that waits. Only a free that races needs the lock, which keeps new commands back. */
-static void empty(svmx__device *device, bool may_unlock) {
-    const bool unlocks = may_unlock && !device->hardware.quirks.frees_race;
-    svmx__link items;
-    svmx__link_append(&device->garbage, &items);
-    svmx__link_remove(&device->garbage);
-    if (is_busy(device, NULL) || !may_unlock)
-        finish_if_frees_race(device);
-    if (unlocks)
-        svmx__unlock(&device->context->scheduler);
-    SVMX__EACH(link, &items) {
-        give_back(device, &SVMX__OWNER(link, item, link)->garbage);
-    }
-    if (unlocks)
-        svmx__enter(device->context);
-    SVMX__EACH(link, &items) {
-        item *gone = SVMX__OWNER(link, item, link);
-        device->releasing.count--;
-        device->releasing.bytes -= gone->garbage.bytes;
+/*
+ * The lock keeps new commands back. It also keeps svmx's other calls apart from clSVMFree: freeing on a
+ * thread of its own gave crashes and failed allocations on NVIDIA's driver 580.
+ */
+static void empty(svmx__device *device) {
+    SVMX__EACH(link, &device->garbage) {
+        item *entry = SVMX__OWNER(link, item, link);
+        svmx__link_remove(link);
+        give_back(device, &entry->garbage);
         device->released++;
-        if (gone->garbage.then)
-            gone->garbage.then(gone->garbage.argument);
-        free(gone);
+        free(entry);
     }
+    device->releasing = (svmx__amount){0};
     device->rounds = 0;
 }
 
@@ -87,9 +78,12 @@ static svmx_status collect(svmx__task *task) {
     svmx__device *device = ((collector *)task)->device;
     finish_if_frees_race(device); /* for the user's own commands */
     svmx__enter(device->context);
+    const bool busy = is_busy(device, NULL);
     device->rounds += task->awaited;
-    if (!is_busy(device, NULL) || device->rounds > PATIENCE)
-        empty(device, true);
+    if (busy && device->rounds > PATIENCE)
+        finish_if_frees_race(device);
+    if (!busy || device->rounds > PATIENCE)
+        empty(device);
     return svmx__leave(device->context, SVMX_OK);
 }
 
@@ -101,7 +95,8 @@ static void start_collector(svmx__device *device) {
     (void)is_busy(device, &deps);
     collector *job = svmx__task_new(&device->context->scheduler, &type, sizeof *job, NULL, &deps);
     if (!job) {
-        empty(device, false);
+        finish_if_frees_race(device);
+        empty(device);
         return;
     }
     job->device = device;
@@ -117,11 +112,11 @@ static void go_on(svmx__task *task) {
         start_collector(device);
 }
 
-/* The user's own commands are unknown, so queues that the user has are never taken for empty. */
+/* A free that races must also wait for the user's own commands, which are unknown. */
 static bool must_wait(const svmx__device *device) {
     const svmx_context *context = device->context;
-    return !context->closed && disturbs(device, device) &&
-           (context->scheduler.shares_queues || is_busy(device, NULL));
+    const bool unknown = device->hardware.quirks.frees_race && context->scheduler.shares_queues;
+    return !context->closed && (unknown || is_busy(device, NULL));
 }
 
 void svmx__release(svmx__device *device, svmx__garbage garbage) {
@@ -139,8 +134,6 @@ void svmx__release(svmx__device *device, svmx__garbage garbage) {
     if (later)
         finish_if_frees_race(device);
     give_back(device, &garbage);
-    if (garbage.then)
-        garbage.then(garbage.argument);
 }
 
 void svmx__release_theirs(svmx__device *device, cl_mem memory) {

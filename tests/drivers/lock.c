@@ -95,22 +95,43 @@ Test(lock, frees_that_are_put_off_stay_within_the_budget) {
     driver_close(layer, r);
 }
 
+typedef struct gate {
+    const layer_control *layer;
+    cl_command_queue queue;
+} gate;
+
+static void *let_go_once_awaited(void *argument) {
+    const gate *self = argument;
+    while (self->layer->counts().waiting_threads == 0)
+        usleep(100);
+    usleep(20000);
+    self->layer->let_go(self->queue);
+    return NULL;
+}
+
 Test(lock, registered_memory_is_unpinned_when_it_is_handed_back) {
     enum { COUNT = 1 << 20 };
     const layer_control *layer = driver_load("VENDOR=nvidia FREES_WAIT=1 PROBE_LIMIT=0");
     const rig r = rig_open(TEST_COPY, 1);
     const words w = {calloc(COUNT, WORDS(1)), calloc(COUNT, WORDS(1)), COUNT, WORDS(COUNT)};
-    (void)queue_of(r, 0); /* from here on, every free is put off */
+    const words held = words_alloc(r, 100);
+    gate shut = {layer, queue_of(r, 0)};
+    pthread_t thread;
+    bump(r, 0, held, 1);
     assert_ok(svmx_register(r.ctx, w.shared, w.size, 0));
     bump(r, 0, w, 1);
     assert_words(r, w);
     assert_ok(svmx_evict(r.ctx, w.shared, w.size, 0));
     assert_ok(svmx_sync(r.ctx));
-    assert_ok(svmx_sync(r.ctx));
+    layer->hold(shut.queue);
+    bump(r, 0, held, 1);
+    cr_assert_eq(pthread_create(&thread, NULL, let_go_once_awaited, &shut), 0);
     const layer_counts before = layer->counts();
     assert_ok(svmx_free(r.ctx, w.shared));
     const layer_counts after = layer->counts();
     cr_assert_lt(after.live_objects - after.live_events, before.live_objects - before.live_events);
+    pthread_join(thread, NULL);
+    words_free(r, held);
     free(w.shared);
     free(w.model);
     driver_close(layer, r);
