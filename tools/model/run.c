@@ -156,10 +156,21 @@ static void check_held(runner *run, unsigned buffer) {
                  'a' + buffer);
 }
 
+static void turn_to_ranges(runner *run, const model_step *step) {
+    bool one_device = (step->call <= MODEL_PEEK || step->call == MODEL_LEASE) && step->call != MODEL_SPLIT &&
+                      step->call != MODEL_STREAM && step->call != MODEL_SHARDED &&
+                      step->call != MODEL_APPEND && run_device(run, step) != SVMX_ALL_DEVICES;
+    for (unsigned r = 0; step->call != MODEL_MAP && r < MODEL_RANGES && step->plan.effects[r].kind; r++)
+        if (step->places[r].buffer != MODEL_HOST_MEMORY)
+            shadow_turn_to(run_shadow(run, &step->places[r]), step->places[r].offset, model_extent(step, r),
+                           one_device ? MODEL_BIT(step->lane) : MODEL_BIT(MODEL_LANES) - 1);
+}
+
 static bool run_slide(runner *run, const model_step *step) {
     model_step window = *step;
     bool done = false;
     for (unsigned i = 0; i <= step->slides && !*run->outcome->cause; i++) {
+        turn_to_ranges(run, &window);
         done |= (step->call == MODEL_PEEK ? run_peek : run_launch)(run, &window);
         window.places[0].offset += step->advance;
     }
@@ -176,6 +187,7 @@ static bool run_step(runner *run, const model_step *step) {
     run_list_step(run, step);
     if (step->slides)
         return run_slide(run, step);
+    turn_to_ranges(run, step);
     switch (step->call) {
     case MODEL_APPEND:
         return run_append(run, step);

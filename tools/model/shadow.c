@@ -7,7 +7,7 @@
 enum { KNOWN, UNKNOWN, ONE_OF_THE_STORES };
 
 /* What happened to an element in its epoch. */
-enum { CHANGED = 1, DISTURBED = 2, FORGOTTEN = 4, NOT_SMALL = 8, NOT_EXTREME = 16 };
+enum { CHANGED = 1, DISTURBED = 2, FORGOTTEN = 4, NOT_SMALL = 8, NOT_EXTREME = 16, MERGED = 32 };
 
 /* What is known of a byte. In an epoch, `lanes` and all marks but CHANGED are in the element's first byte. */
 typedef struct cell {
@@ -31,7 +31,9 @@ struct shadow {
     unsigned char *stored[MODEL_LANES + 1];
     cell *cells;
     epoch *epochs;
-    size_t owed; /* The latest byte that a report is owed about, or SIZE_MAX. */
+    size_t size;
+    size_t latest[MODEL_LANES][2]; /* The offset and size that each lane last used, or zeros. */
+    size_t owed;                   /* The latest byte that a report is owed about, or SIZE_MAX. */
 };
 
 shadow *shadow_create(size_t size, bool in_place, shadow_reports *reports) {
@@ -46,7 +48,7 @@ shadow *shadow_create(size_t size, bool in_place, shadow_reports *reports) {
         free(epochs);
         return NULL;
     }
-    *self = (shadow){in_place, true, reports, planes, {0}, cells, epochs, SIZE_MAX};
+    *self = (shadow){in_place, true, reports, planes, {0}, cells, epochs, size, .owed = SIZE_MAX};
     for (size_t lane = 0; lane <= MODEL_LANES; lane++)
         self->stored[lane] = planes + (lane + 1) * size;
     return self;
@@ -201,6 +203,22 @@ void shadow_disturb(shadow *self, size_t offset, size_t size) {
             self->cells[i - self->cells[i].place].marks |= DISTURBED;
 }
 
+void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes) {
+    unsigned moved = 0;
+    for (unsigned lane = 0; lane < MODEL_LANES; lane++) {
+        size_t *latest = self->latest[lane];
+        if (!(lanes & MODEL_BIT(lane)))
+            continue;
+        if (latest[0] != offset || latest[1] != size || several(lanes))
+            moved |= MODEL_BIT(lane) | MODEL_BIT(SHADOW_ANY_LANE);
+        latest[0] = offset;
+        latest[1] = several(lanes) ? 0 : size;
+    }
+    for (size_t i = 0; moved && !self->plain && i < self->size; i++)
+        if (self->cells[i].marks & CHANGED && self->epochs[i].members & moved)
+            self->cells[i].marks |= MERGED;
+}
+
 void shadow_blur(shadow *self, size_t offset, size_t size) {
     shadow_disturb(self, offset, size);
     self->plain = false;
@@ -238,7 +256,8 @@ static bool note_change(shadow *self, size_t at, const model_effect *effect, uns
     cells->lanes |= (uint8_t)MODEL_BIT(lane);
     /* Two of svmx's choices of device share one plane, so the earlier store is forgotten. */
     cells->marks |= again && model_stores(effect) ? FORGOTTEN : 0;
-    cells->marks |= self->epochs[at].blurred ? DISTURBED : 0;
+    /* An early merge shows only in the changes that follow it. */
+    cells->marks |= self->epochs[at].blurred || cells->marks & MERGED ? DISTURBED : 0;
     return again || several(cells->lanes);
 }
 

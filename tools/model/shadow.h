@@ -36,6 +36,10 @@ bool shadow_races(const shadow *self, size_t offset, const model_effect *update,
 /* Says that svmx may have merged the open epochs of a range early. Their rounds stay as they are. */
 void shadow_disturb(shadow *self, size_t offset, size_t size);
 
+/* Says that the devices of `lanes` turn to a range. One that last used another may give up replicas that
+ * overlap, and so merge the epochs that it is in. */
+void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes);
+
 /* Says that a range may or may not have been accessed, so that its rounds may start at any launch. */
 void shadow_blur(shadow *self, size_t offset, size_t size);
 
