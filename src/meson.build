@@ -1,86 +1,26 @@
-sources = files(
-  'coarse/coarse.c',
-  'coarse/svm.c',
-  'core/access.c',
-  'core/account.c',
-  'core/alloc.c',
-  'core/args.c',
-  'core/backlog.c',
-  'core/block.c',
-  'core/buffer.c',
-  'core/command.c',
-  'core/context.c',
-  'core/copy.c',
-  'core/directory.c',
-  'core/epoch.c',
-  'core/error.c',
-  'core/event.c',
-  'core/evict.c',
-  'core/exit.c',
-  'core/file.c',
-  'core/foreign.c',
-  'core/free.c',
-  'core/hazard.c',
-  'core/hold.c',
-  'core/home.c',
-  'core/hostwork.c',
-  'core/image.c',
-  'core/image_watch.c',
-  'core/info.c',
-  'core/kernel.c',
-  'core/kernel_task.c',
-  'core/lane.c',
-  'core/launch.c',
-  'core/lease.c',
-  'core/map.c',
-  'core/notice.c',
-  'core/options.c',
-  'core/owner.c',
-  'core/pins.c',
-  'core/program.c',
-  'core/ranges.c',
-  'core/release.c',
-  'core/replica.c',
-  'core/route.c',
-  'core/save.c',
-  'core/scheduler.c',
-  'core/segments.c',
-  'core/signature.c',
-  'core/slab.c',
-  'core/spoil.c',
-  'core/staging.c',
-  'core/sync.c',
-  'core/task.c',
-  'core/tenancy.c',
-  'core/transfer.c',
-  'core/tree.c',
-  'core/unwritten.c',
-  'fallback_copy/copy.c',
-  'fine/fine.c',
-  'merge/exchange.c',
-  'merge/host.c',
-  'merge/kernels.c',
-  'merge/merge.c',
-  'merge/parcel.c',
-  'merge/rule.c',
-  'merge/scratch.c',
-  'merge/steps.c',
-)
-
+sources = []
 # OpenCL C that is built into the library.
-kernels = files(
-  'fine/scope.cl',
-  'merge/combine.h',
-  'merge/common.cl',
-  'merge/element.cl',
-  'merge/format.h',
-  'merge/merge.cl',
-  'prelude/atomics.cl',
-  'prelude/tracked.cl',
-)
+kernels = []
 
-foreach layer : ['append', 'base', 'check', 'context', 'large', 'os', 'platform', 'shard', 'split', 'stream', 'trace']
-  subdir(layer)
+# A folder uses only those in its own row and in the rows above.
+layers = [
+  ['base', 'os'],
+  ['platform'],
+  ['schedule'],
+  ['directory'],
+  ['memory'],
+  ['fine', 'coarse', 'fallback_copy', 'trace'],
+  ['program'],
+  ['merge'],
+  ['access'],
+  ['launch'],
+  ['append', 'shard', 'large', 'check'],
+  ['context'],
+]
+foreach layer : layers
+  foreach folder : layer
+    subdir(folder)
+  endforeach
 endforeach
 
 embedded = custom_target(

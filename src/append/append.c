@@ -2,7 +2,7 @@
 #include "append/append.h"
 
 #include "append/list.h"
-#include "core/notice.h"
+#include "memory/notice.h"
 
 #include <stdlib.h>
 

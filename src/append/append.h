@@ -2,8 +2,8 @@
 #ifndef SVMX_APPEND_APPEND_H
 #define SVMX_APPEND_APPEND_H
 
-#include "core/launch.h"
-#include "core/save.h"
+#include "access/save.h"
+#include "launch/launch.h"
 
 svmx_status svmx__launch_append(const svmx__call *call);
 

@@ -3,11 +3,11 @@
  * and sets the count. A caller that waits anyway then copies just those bytes. For any other the places are
  * not known yet, so each device stores its records with a kernel, and the merge carries them.
  */
+#include "access/fail.h"
 #include "append/append.h"
 #include "append/list.h"
-#include "core/notice.h"
-#include "core/spoil.h"
 #include "embedded.h"
+#include "memory/notice.h"
 
 static _Thread_local const svmx__list *joining;
 

@@ -5,7 +5,7 @@
 #ifndef SVMX_APPEND_LIST_H
 #define SVMX_APPEND_LIST_H
 
-#include "core/launch.h"
+#include "launch/launch.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 #ifndef SVMX_CHECK_CHECK_H
 #define SVMX_CHECK_CHECK_H
 
-#include "core/launch.h"
+#include "launch/launch.h"
 
 /* Stands in for svmx__launch_plain(). */
 svmx_status svmx__launch_checked(const svmx__call *call);

@@ -2,7 +2,7 @@
 #ifndef SVMX_CHECK_EFFECTS_H
 #define SVMX_CHECK_EFFECTS_H
 
-#include "core/kernel.h"
+#include "program/kernel.h"
 
 /*
  * Whether it is certain that they neither print nor keep variables on a device. The first call builds the

@@ -2,8 +2,8 @@
 #ifndef SVMX_CHECK_FAULT_H
 #define SVMX_CHECK_FAULT_H
 
-#include "core/base.h"
-#include "core/error.h"
+#include "base/base.h"
+#include "base/error.h"
 
 svmx_status svmx__faults_watch(void *base, size_t size);
 void svmx__faults_unwatch(const void *base);

@@ -1,7 +1,7 @@
 /* Keeps the user's view of a buffer closed, except for the pages that open maps touch. */
+#include "base/text.h"
 #include "check/check.h"
 #include "check/fault.h"
-#include "trace/text.h"
 
 #include <errno.h>
 #include <stdio.h>

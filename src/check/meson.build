@@ -1,2 +1,11 @@
-sources += files('effects.c', 'fault.c', 'ferry.c', 'findings.c', 'guard.c', 'shadow.c', 'trial.c', 'turn.c')
+sources += files(
+  'copy.c',
+  'effects.c',
+  'exclusion.c',
+  'fault.c',
+  'findings.c',
+  'guard.c',
+  'launch.c',
+  'shadow.c',
+)
 kernels += files('effects_head.cl', 'effects_tail.cl')

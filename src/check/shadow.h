@@ -8,7 +8,7 @@
 #ifndef SVMX_CHECK_SHADOW_H
 #define SVMX_CHECK_SHADOW_H
 
-#include "check/ferry.h"
+#include "check/copy.h"
 
 /* How much of the device's memory a trial may take. */
 typedef struct svmx__rigour {

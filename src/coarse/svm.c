@@ -1,6 +1,6 @@
 #include "coarse/svm.h"
 
-#include "core/release.h"
+#include "memory/release.h"
 
 svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level level, const char *feature) {
     for (unsigned d = 0; d < candidates->count; d++) {

@@ -2,7 +2,7 @@
 #ifndef SVMX_COARSE_SVM_H
 #define SVMX_COARSE_SVM_H
 
-#include "core/context.h"
+#include "memory/context.h"
 
 /* SVMX_OK if every device has `level`. `feature` names it. */
 svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level level, const char *feature);

@@ -2,7 +2,7 @@
 #ifndef SVMX_CONTEXT_CHOOSE_H
 #define SVMX_CONTEXT_CHOOSE_H
 
-#include "core/context.h"
+#include "memory/context.h"
 
 /* Sets the context's storage and reason, and gives a cl_context to each device, unless the user has. */
 svmx_status svmx__choose(svmx_context *context, const svmx_options *options);

@@ -1,2 +1,2 @@
-sources += files('choose.c', 'open.c', 'overlap.c')
+sources += files('account.c', 'choose.c', 'close.c', 'info.c', 'open.c', 'options.c', 'overlap.c')
 kernels += files('overlap.cl')

@@ -1,7 +1,7 @@
 /* Opens contexts. */
+#include "access/exit.h"
 #include "context/choose.h"
-#include "core/exit.h"
-#include "core/options.h"
+#include "context/options.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef SVMX_CONTEXT_OVERLAP_H
 #define SVMX_CONTEXT_OVERLAP_H
 
-#include "core/context.h"
+#include "memory/context.h"
 
 /*
  * Sets `*locked_out` if the two take turns in the cl_context that they have, and do not in one each. It waits

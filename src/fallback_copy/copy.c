@@ -1,5 +1,5 @@
 /* Replicas in cl_mem objects. This file makes OpenCL 1.2 calls only. */
-#include "core/release.h"
+#include "memory/release.h"
 
 #define ENQUEUE(function, ...) \
     SVMX__CL(task->lane->device, function, task->lane->queue, __VA_ARGS__, 0, NULL, &task->event)

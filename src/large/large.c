@@ -1,7 +1,7 @@
 /* Turns a large range into the parameters of SVMX_LARGE: its pieces, and the logarithm of their size. */
 #include "large/large.h"
 
-#include "core/evict.h"
+#include "memory/evict.h"
 
 #include <stdlib.h>
 

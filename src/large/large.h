@@ -2,7 +2,7 @@
 #ifndef SVMX_LARGE_LARGE_H
 #define SVMX_LARGE_LARGE_H
 
-#include "core/launch.h"
+#include "launch/launch.h"
 
 svmx_status svmx__launch_large(const svmx__call *call);
 

@@ -1,6 +1,6 @@
 /* Once the scans have ended, cuts a merge into windows: as many tiles as a stage holds the packs of. */
-#include "core/command.h"
-#include "merge/parcel.h"
+#include "memory/command.h"
+#include "merge/batch.h"
 
 /* Packs above this are cut into several windows, so that the two directions of the bus overlap. */
 static const size_t pipeline_above = 8 * SVMX__MIB;

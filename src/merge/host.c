@@ -1,6 +1,6 @@
 /* Applies a window's packs to the host's copy, on the workers. */
 #include "base/floats.h"
-#include "core/command.h"
+#include "memory/command.h"
 #include "merge/combine.h"
 #include "merge/job.h"
 

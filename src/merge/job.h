@@ -10,7 +10,7 @@
 #ifndef SVMX_MERGE_JOB_H
 #define SVMX_MERGE_JOB_H
 
-#include "core/buffer.h"
+#include "memory/buffer.h"
 #include "merge/format.h"
 #include "merge/kernels.h"
 

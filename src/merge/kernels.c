@@ -1,7 +1,7 @@
 #include "merge/kernels.h"
 
-#include "core/buffer.h"
-#include "prelude/prelude.h"
+#include "memory/buffer.h"
+#include "program/prelude.h"
 
 #include "embedded.h"
 

@@ -2,8 +2,8 @@
 #ifndef SVMX_MERGE_KERNELS_H
 #define SVMX_MERGE_KERNELS_H
 
-#include "core/kernel.h"
-#include "merge/rule.h"
+#include "directory/rule.h"
+#include "program/kernel.h"
 
 enum { SVMX__SCAN, SVMX__PACK, SVMX__APPLY, SVMX__MERGE_KERNELS };
 

@@ -1,8 +1,8 @@
 #include "merge/merge.h"
 
-#include "core/command.h"
-#include "core/notice.h"
-#include "core/replica.h"
+#include "memory/command.h"
+#include "memory/notice.h"
+#include "memory/replica.h"
 #include "merge/combine.h"
 #include "merge/job.h"
 

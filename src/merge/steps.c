@@ -1,5 +1,5 @@
 /* Launches the kernels of merge.cl. */
-#include "core/command.h"
+#include "memory/command.h"
 #include "merge/job.h"
 
 /* On a CPU a group is one item, which takes this many steps of an apply. */

@@ -5,7 +5,7 @@
 #ifndef SVMX_OS_LOCKS_H
 #define SVMX_OS_LOCKS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

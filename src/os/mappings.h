@@ -2,7 +2,7 @@
 #ifndef SVMX_OS_MAPPINGS_H
 #define SVMX_OS_MAPPINGS_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

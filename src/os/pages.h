@@ -2,7 +2,7 @@
 #ifndef SVMX_OS_PAGES_H
 #define SVMX_OS_PAGES_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Gives NULL if there is no room. If `sparse`, a byte that is touched makes no huge page resident. */
 void *svmx__pages_map(size_t size, bool sparse);

@@ -2,7 +2,7 @@
 #ifndef SVMX_PLATFORM_HARDWARE_H
 #define SVMX_PLATFORM_HARDWARE_H
 
-#include "core/base.h"
+#include "base/base.h"
 #include "platform/opencl.h"
 
 typedef struct svmx__quirks {

@@ -1,1 +1,1 @@
-sources += files('defaults.c', 'discover.c', 'hardware.c', 'locality.c', 'opencl.c', 'quirks.c', 'seat.c')
+sources += files('defaults.c', 'discover.c', 'hardware.c', 'locality.c', 'opencl.c', 'ordinal.c', 'quirks.c')

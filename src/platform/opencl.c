@@ -1,6 +1,6 @@
 #include "platform/opencl.h"
 
-#include "core/base.h"
+#include "base/base.h"
 
 static const char *code_name(cl_int code) {
 #define NAME(code) [-(code)] = #code

@@ -2,7 +2,7 @@
 #ifndef SVMX_PLATFORM_OPENCL_H
 #define SVMX_PLATFORM_OPENCL_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <CL/cl.h>
 

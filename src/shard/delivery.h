@@ -2,7 +2,7 @@
 #ifndef SVMX_SHARD_DELIVERY_H
 #define SVMX_SHARD_DELIVERY_H
 
-#include "core/launch.h"
+#include "launch/launch.h"
 #include "shard/layout.h"
 #include "shard/mailbox.h"
 

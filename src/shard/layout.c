@@ -1,6 +1,6 @@
 #include "shard/layout.h"
 
-#include "core/evict.h"
+#include "memory/evict.h"
 
 #include <stdlib.h>
 

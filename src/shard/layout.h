@@ -2,7 +2,7 @@
 #ifndef SVMX_SHARD_LAYOUT_H
 #define SVMX_SHARD_LAYOUT_H
 
-#include "core/context.h"
+#include "memory/context.h"
 
 typedef struct svmx__layout {
     uint32_t pieces;

@@ -1,7 +1,7 @@
 #include "shard/mailbox.h"
 
-#include "core/buffer.h"
 #include "embedded.h"
+#include "memory/buffer.h"
 #include "shard/shard.h"
 
 #include <stdlib.h>

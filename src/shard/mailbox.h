@@ -5,7 +5,7 @@
 #ifndef SVMX_SHARD_MAILBOX_H
 #define SVMX_SHARD_MAILBOX_H
 
-#include "core/context.h"
+#include "memory/context.h"
 
 enum { SVMX__COUNT_SENDS, SVMX__BIN_SENDS, SVMX__APPLY_SENDS, SVMX__SHARD_KERNELS };
 

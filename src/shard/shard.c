@@ -4,7 +4,7 @@
  */
 #include "shard/shard.h"
 
-#include "core/event.h"
+#include "access/event.h"
 #include "shard/delivery.h"
 #include "shard/tally.h"
 

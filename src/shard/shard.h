@@ -2,7 +2,7 @@
 #ifndef SVMX_SHARD_SHARD_H
 #define SVMX_SHARD_SHARD_H
 
-#include "core/launch.h"
+#include "launch/launch.h"
 
 svmx_status svmx__launch_sharded(const svmx__call *call);
 

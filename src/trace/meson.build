@@ -1,1 +1,1 @@
-sources += files('sink.c', 'stats.c', 'text.c', 'trace.c')
+sources += files('sink.c', 'stats.c', 'trace.c')

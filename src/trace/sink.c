@@ -1,6 +1,6 @@
 #include "trace/sink.h"
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #ifndef SVMX_TRACE_SINK_H
 #define SVMX_TRACE_SINK_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 enum { SVMX__LONGEST_EVENT = 8192 };
 

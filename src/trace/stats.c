@@ -1,5 +1,5 @@
 /* The summary of each buffer's traffic. */
-#include "trace/text.h"
+#include "base/text.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>

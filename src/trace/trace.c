@@ -1,8 +1,8 @@
 /* The timeline, in Chrome's trace format. Each device, and the host, is a process; each track is a thread. */
 #include "trace/trace.h"
 
+#include "base/text.h"
 #include "trace/sink.h"
-#include "trace/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

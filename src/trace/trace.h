@@ -2,7 +2,7 @@
 #ifndef SVMX_TRACE_TRACE_H
 #define SVMX_TRACE_TRACE_H
 
-#include "core/buffer.h"
+#include "memory/buffer.h"
 
 /* Called before any task exists, without the lock. */
 svmx_status svmx__trace_open(svmx_context *context, const char *path);

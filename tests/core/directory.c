@@ -1,6 +1,6 @@
 /* The directory alone, over a mover that writes down what it is asked for. */
-#include "core/directory.h"
-#include "core/scheduler.h"
+#include "directory/directory.h"
+#include "schedule/scheduler.h"
 
 #include <criterion/criterion.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The tree of ranges, against a plain array. */
-#include "core/tree.h"
+#include "base/tree.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

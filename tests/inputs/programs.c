@@ -1,6 +1,6 @@
 /* Whatever source and options a driver takes, svmx takes, and with the same meaning. */
-#include "core/context.h"
 #include "faults/wraps.h"
+#include "memory/context.h"
 #include "support/fixture.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* Settings as people type them. */
-#include "core/base.h"
-#include "core/options.h"
+#include "base/base.h"
+#include "context/options.h"
 #include "support/fixture.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Float sums at the ends of the range. The host and the devices merge to the same bits. */
+#include "base/base.h"
 #include "base/floats.h"
-#include "core/base.h"
 #include "merge/combine.h"
 #include "support/fixture.h"
 

@@ -1,0 +1,244 @@
+#include "access/access.h"
+
+#include "memory/backlog.h"
+#include "memory/evict.h"
+#include "merge/format.h"
+#include "merge/kernels.h"
+
+svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
+                           const char *reason, svmx__use *use) {
+    *use = (svmx__use){.request = {.mode = mode, .reason = reason}};
+    SVMX__TRY(svmx__buffer_find(context, pointer, size, &use->buffer, &use->reach));
+    use->request.range = use->reach;
+    if (mode != SVMX__READ && (use->buffer->flags & SVMX_READ_ONLY))
+        return SVMX__INVALID("%s is read-only", svmx__buffer_name(use->buffer));
+    return SVMX_OK;
+}
+
+/* Updates of wide elements and by the user's merge are not atomic between devices, so they need replicas. */
+static bool in_place(const svmx__access *access, const svmx__use *use) {
+    const bool atomic = use->request.mode != SVMX__UPDATE || use->request.rule.type;
+    return access->device == SVMX_HOST || (use->buffer->home.block && atomic);
+}
+
+svmx__address svmx__use_address(const svmx__use *use) {
+    if (use->request.place == SVMX__HOST)
+        return (svmx__address){use->buffer->home.block, use->buffer->home.offset + use->reach.begin};
+    return svmx__replica_at(use->request.store, use->reach.begin);
+}
+
+static svmx__want want_of(const svmx__access *access, const svmx__use *use, bool twin) {
+    const svmx__request *request = &use->request;
+    svmx__want want = {use->buffer,           &access->context->devices[access->device],
+                       request->place + twin, request->range,
+                       request->range,        .writes = twin || request->mode != SVMX__READ};
+    if (!twin) {
+        want.range.begin = use->bound ? use->reach.begin : want.range.begin;
+        want.spare_range = use->reach;
+        want.bound = use->bound;
+        want.exact = use->exact;
+    }
+    return want;
+}
+
+static bool needs_twin(const svmx__use *use) {
+    return svmx__directory_needs_twin(&use->buffer->directory, &use->request);
+}
+
+static bool merges(const svmx__use *use) {
+    return use->request.mode == SVMX__UPDATE && use->request.place != SVMX__HOST;
+}
+
+/* Refuses at once what no eviction could make room for. */
+static svmx_status check_fit(const svmx__access *access) {
+    const svmx__device *device = &access->context->devices[access->device];
+    size_t needed = access->extra;
+    size_t scratch = 0;
+    for (const svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+        if (use->request.place == SVMX__HOST)
+            continue;
+        const svmx__want want = want_of(access, use, false);
+        const size_t size = svmx__replica_least(&want);
+        const size_t largest = svmx__largest_block(device, use->buffer->storage->replicas);
+        if (size > largest)
+            return SVMX__FAIL(
+                SVMX_ERROR_DEVICE_MEMORY,
+                "a range of %zu bytes of %s is above the largest allocation of device %u, %zu bytes; "
+                "name a smaller range, or use svmx_large() or svmx_stream()",
+                svmx__length(want.range), svmx__buffer_name(use->buffer), device->index, largest);
+        const svmx__use *same = access->uses;
+        while (same->buffer != use->buffer || same->reach.begin != use->reach.begin ||
+               same->request.range.end != use->request.range.end)
+            same++;
+        if (same == use)
+            needed += size + (needs_twin(use) ? svmx__length(use->request.range) : 0) +
+                      (use->request.tracked ? svmx__cards_size(size) : 0);
+        scratch =
+            svmx__max(scratch, merges(use) ? svmx__scratch_least(device, use->request.rule.element) : 0);
+    }
+    if (needed + scratch <= device->budget)
+        return SVMX_OK;
+    return SVMX__FAIL(
+        SVMX_ERROR_DEVICE_MEMORY,
+        "this needs %zu bytes on device %u at once%s, but its budget is %zu bytes (SVMX_DEVICE_MEMORY)",
+        needed + scratch, device->index, scratch ? ", twins and scratch included" : "", device->budget);
+}
+
+/* Stamps the replicas that exist, so that making the others does not evict them. */
+static bool find_all(svmx__access *access) {
+    bool complete = true;
+    for (svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+        svmx__request *request = &use->request;
+        if (request->place == SVMX__HOST)
+            continue;
+        const svmx__want data = want_of(access, use, false);
+        const svmx__want twin = want_of(access, use, true);
+        const bool twinned = needs_twin(use);
+        request->store = request->store ? request->store : svmx__replica_find(&data);
+        request->twin = request->twin || !twinned ? request->twin : svmx__replica_find(&twin);
+        complete &= request->store && (request->twin || !twinned);
+    }
+    return complete;
+}
+
+static svmx_status make_one(svmx__access *access) {
+    for (svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+        svmx__request *request = &use->request;
+        const bool twin = request->store != NULL;
+        if (request->place == SVMX__HOST || (twin && (request->twin || !needs_twin(use))))
+            continue;
+        const svmx__want want = want_of(access, use, twin);
+        svmx__replica *replica;
+        SVMX__TRY(svmx__replica_make(&want, access->tight, &replica));
+        *(twin ? &request->twin : &request->store) = replica;
+
+        break;
+    }
+    return SVMX_OK;
+}
+
+/* Making room can end an epoch, and so make a twin necessary, so this goes round until all is there. */
+static svmx_status place(svmx__access *access) {
+    svmx__device *device = &access->context->devices[access->device];
+    if (!find_all(access) || access->extra) {
+        const svmx_status status = check_fit(access);
+        access->tight |= status != SVMX_OK; /* clearing the device would not help */
+        SVMX__TRY(status);
+    }
+    do {
+        while (!find_all(access))
+            SVMX__TRY(make_one(access));
+        for (svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+            if (!merges(use))
+                continue;
+            svmx__replica *replica = use->request.store;
+            device->updated += !replica->updated;
+            replica->updated = true;
+            SVMX__TRY(use->request.tracked ? svmx__replica_add_cards(replica, access->tight) : SVMX_OK);
+            SVMX__TRY(svmx__scratch_reserve(device, svmx__length(use->request.range),
+                                            use->request.rule.element, true, access->tight));
+        }
+    } while (!find_all(access));
+    return SVMX_OK;
+}
+
+static void classify(const svmx__access *access, svmx__use *use) {
+    svmx__request *request = &use->request;
+    request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
+    request->device = access->device;
+    request->only_device = access->context->count == 1;
+    request->store = request->twin = NULL;
+    /* With one device, a twin pays only if it can save the host a download. */
+    if (merges(use) && request->only_device && needs_twin(use) &&
+        svmx__directory_held(&use->buffer->directory, request->range, SVMX__HOST) == 0)
+        request->mode = SVMX__WRITE;
+    request->tracked &= merges(use);
+}
+
+svmx_status svmx__access_fits(svmx__access *access) {
+    for (svmx__use *use = access->uses; use < access->uses + access->count; use++)
+        classify(access, use);
+    return check_fit(access);
+}
+
+static svmx_status admit(svmx__access *access, svmx__use *use) {
+    svmx_context *context = access->context;
+    svmx__request *request = &use->request;
+    svmx__directory *directory = &use->buffer->directory;
+    SVMX__TRY(svmx__holds_check(use->buffer, request, access->device, access->waits));
+    SVMX__TRY(svmx__file_admit(&use->buffer->home, request->range, request->mode != SVMX__READ));
+    SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
+                                               : svmx__directory_inspect(directory, request->range));
+    classify(access, use);
+    return merges(use) && !svmx__merge_for(context, &request->rule)
+               ? svmx__merge_build(context, &request->rule)
+               : SVMX_OK;
+}
+
+svmx_status svmx__access_prepare(svmx__access *access) {
+    svmx__use *end = access->uses + access->count;
+    SVMX__TRY(access->waits ? SVMX_OK : svmx__backlog_limit(access->context));
+    for (svmx__use *use = access->uses; use < end; use++)
+        SVMX__TRY(admit(access, use));
+    SVMX__TRY(access->device == SVMX_HOST ? SVMX_OK : place(access));
+    for (svmx__use *use = access->uses; use < end; use++) {
+        svmx__buffer_touch(use->buffer);
+        SVMX__TRY(svmx__directory_prepare(&use->buffer->directory, &use->request));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__access_retry(svmx__access *access, svmx_status status) {
+    if (status != SVMX_ERROR_DEVICE_MEMORY || access->tight || access->device == SVMX_HOST)
+        return status;
+    access->tight = true;
+    SVMX__TRY(svmx__device_clear(&access->context->devices[access->device]));
+    return SVMX__AGAIN;
+}
+
+svmx_status svmx__access_open(svmx__access *access) {
+    svmx__access_begin(access->context);
+    return svmx__access_retry(access, svmx__access_prepare(access));
+}
+
+/* Orders a task on a use's memory objects if `deps` is given, else records it. */
+static void touch_blocks(const svmx__access *access, const svmx__use *use, svmx__deps *deps,
+                         svmx__task *task) {
+    const svmx__replica *replica = use->request.store;
+    const bool shared = !replica && access->device != SVMX_HOST && svmx__home_takes_turns(&use->buffer->home);
+    const bool writes = use->request.mode != SVMX__READ;
+    svmx__block_touch(replica ? replica->block : shared ? use->buffer->home.block : NULL, writes, deps, task);
+    svmx__block_touch(replica && use->request.tracked ? replica->cards : NULL, writes, deps, task);
+}
+
+void svmx__access_gather(svmx__access *access, svmx__deps *deps) {
+    for (svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+        svmx__directory_gather(&use->buffer->directory, &use->request, deps);
+        touch_blocks(access, use, deps, NULL);
+    }
+}
+
+void svmx__access_changed(svmx__buffer *buffer, svmx__range range) {
+    if (!buffer->has_images)
+        return;
+    SVMX__EACH_OVERLAP(node, &buffer->replicas, range) {
+        svmx__replica_of(node)->stale = true;
+    }
+}
+
+void svmx__access_commit(svmx__access *access, svmx__task *task) {
+    svmx__use *end = access->uses + access->count;
+    for (svmx__use *use = access->uses; use < end; use++) {
+        svmx__directory_commit(&use->buffer->directory, &use->request, task);
+        if (task)
+            touch_blocks(access, use, NULL, task);
+        if (use->request.mode != SVMX__READ)
+            svmx__access_changed(use->buffer, use->request.range);
+    }
+    for (svmx__use *use = access->uses; use < end; use++) {
+        svmx__segments_tidy(&use->buffer->directory.map, use->request.range);
+        svmx__replica_supersede(use->request.store);
+
+        svmx__replica_supersede(use->request.twin);
+    }
+}

@@ -1,0 +1,150 @@
+/* The calls that write buffers back, and free them. */
+#include "access/access.h"
+#include "access/save.h"
+#include "memory/notice.h"
+#include "memory/owner.h"
+#include "memory/release.h"
+
+/* A transfer that is planned once a kernel has failed leaves that kernel's range out, and so saves the rest.
+ */
+static svmx_status save_what_is_good(svmx__buffer *buffer) {
+    svmx__scheduler *scheduler = &buffer->context->scheduler;
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__directory_pending(&buffer->directory, (svmx__range){0, buffer->home.size}, &deps);
+    SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
+    (void)svmx__scheduler_wait(scheduler, task);
+    const svmx_status status = svmx__save_all(buffer, svmx__scheduler_wait);
+    SVMX__TRY(svmx__owner_has_written(&buffer->home) ? svmx__file_commit(&buffer->home) : SVMX_OK);
+    return status;
+}
+
+/* Whether a task may still touch the home, which must then not go back to the user. */
+static bool home_in_use(svmx__buffer *buffer) {
+    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, buffer->home.size})) {
+        if (svmx__hazard_pending(&segment->host))
+            return true;
+    }
+    return false;
+}
+
+/* A hold keeps other threads away while the lock is released. */
+static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *kept) {
+    svmx__hold hold = {SVMX__HOLD_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
+    const bool saves = svmx__belongs_to_user(buffer);
+    svmx__hold_add(&hold);
+    const svmx_status saved = saves ? save_what_is_good(buffer) : SVMX_OK;
+    *kept = saved != SVMX_OK && (svmx__save_is_owed(buffer) || home_in_use(buffer));
+    const svmx_status status = saved == SVMX_OK ? svmx__audit(buffer, svmx__scheduler_wait) : saved;
+    svmx__hold_remove(&hold);
+    return status;
+}
+
+/* Another owner may have the bytes at once, though the buffer itself goes only when its tasks have ended. */
+static void remove_buffer(svmx__buffer *buffer) {
+    svmx__notices_detach(buffer);
+    if (svmx__belongs_to_user(buffer))
+        svmx__owner_close(&buffer->home);
+    svmx__buffer_remove(buffer);
+}
+
+static svmx_status free_buffer(svmx_context *context, void *pointer) {
+    svmx__buffer *buffer;
+    svmx__request request = {.mode = SVMX__WRITE};
+    bool kept;
+    SVMX__TRY(svmx__buffer_find(context, pointer, 1, &buffer, &request.range));
+    if (request.range.begin > 0)
+        return SVMX__INVALID(
+            "the pointer %p is interior: it is %zu bytes inside %s, and svmx_free takes a buffer's start",
+            pointer, request.range.begin, svmx__buffer_name(buffer));
+    request.range.end = buffer->home.size;
+    SVMX__TRY(svmx__holds_check(buffer, &request, SVMX_HOST, true));
+    if (svmx__hold_any(buffer))
+        return SVMX__FAIL(SVMX_ERROR_BUSY, "%s has an open map of no bytes", svmx__buffer_name(buffer));
+    svmx_status status = finish(buffer, &request, &kept);
+    if (kept) {
+        svmx__say_first("%s is not freed, and svmx_free may be tried again: ", svmx__buffer_name(buffer));
+        return status;
+    }
+    const bool hands_back = svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->home);
+    if (status == SVMX_OK)
+        status = svmx__notice_take(buffer, request.range, hands_back ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
+    const bool must_unpin = svmx__belongs_to_user(buffer) && buffer->home.pins;
+    remove_buffer(buffer);
+    for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
+        if (device->updated == 0)
+            svmx__scratch_clear(device);
+    svmx__reap(context);
+    if (must_unpin) /* the user may free that memory next */
+        (void)svmx__releases_wait(context);
+    return status;
+}
+
+svmx_status svmx_free(svmx_context *context, void *pointer) {
+    SVMX__USE(context);
+    if (!pointer)
+        return SVMX_OK;
+    SVMX__RETURN_LOCKED(context, free_buffer(context, pointer));
+}
+
+void svmx__buffers_free_all(svmx_context *context) {
+    while (context->buffers.root) {
+        svmx__buffer *buffer = SVMX__OWNER(context->buffers.root, svmx__buffer, node);
+        const svmx__request all = {{0, buffer->home.size}, SVMX__WRITE};
+        bool kept;
+        for (svmx__hold *hold; (hold = svmx__hold_any(buffer));)
+            (hold->kind == SVMX__HOLD_MAP ? svmx__map_abandon : svmx__lease_abandon)(hold);
+        svmx_status status = finish(buffer, &all, &kept);
+        if (kept) /* the user cannot try again */
+            status = finish(buffer, &all, &kept);
+        if (status != SVMX_OK && svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->home))
+            svmx__print_loss(buffer);
+        svmx__buffer_remove(buffer);
+    }
+    svmx__scheduler_drain(&context->scheduler);
+}
+
+/*
+ * After a flush, other owners may read a range. They may write it too if no device has a copy that would go
+ * stale, and no map is open.
+ */
+static void share(svmx__buffer *buffer, svmx__range range) {
+    svmx__segments *map = &buffer->directory.map;
+    bool in_use = svmx__tree_overlap(&buffer->holds[1], range);
+    SVMX__EACH_SEGMENT(segment, map, range) {
+        in_use |= segment->holders != SVMX__AT(SVMX__HOST) || segment->epoch.members ||
+                  svmx__hazard_pending(&segment->host);
+    }
+    if (!in_use) {
+        SVMX__EACH_SEGMENT(segment, map, range) {
+            segment->uniform = false;
+        }
+        svmx__access_changed(buffer, range);
+    }
+    svmx__owner_reduce(buffer, range, in_use);
+}
+
+/* A hold keeps the buffer, and its file, from being freed while the lock is released. */
+static svmx_status flush(svmx_context *context, const void *pointer, size_t size) {
+    svmx__use use;
+    SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__READ, NULL, &use));
+    if (use.buffer->home.kind != SVMX__HOME_FILE)
+        return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
+    SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true));
+    svmx__hold hold = {SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
+    svmx__hold_add(&hold);
+    svmx_status status = size > 0 ? svmx__save_range(use.buffer, use.reach, svmx__scheduler_wait) : SVMX_OK;
+    svmx__unlock(&context->scheduler);
+    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->home, use.reach) : status;
+    svmx__enter(context);
+    svmx__hold_remove(&hold);
+    if (status != SVMX_OK || size == 0)
+        return status;
+    share(use.buffer, use.reach);
+    return svmx__notice_take(use.buffer, use.reach, SVMX__OTHER_FAULTS);
+}
+
+svmx_status svmx_flush(svmx_context *context, const void *pointer, size_t size) {
+    SVMX__USE(context);
+    SVMX__RETURN_LOCKED(context, flush(context, pointer, size));
+}

@@ -1,0 +1,243 @@
+/*
+ * Lends a range to the user's own OpenCL commands. To the directory, a lease is two accesses: one that opens
+ * it, and one that ends with the user's last command. The range gets a replica of its own, so that nothing
+ * else touches that memory object in between.
+ */
+#include "launch/launch.h"
+#include "memory/notice.h"
+
+#include <stdlib.h>
+
+typedef struct record {
+    svmx_lease given;
+    svmx__node node; /* among the context's leases */
+    svmx__hold hold;
+    svmx__use use;
+    svmx__task *opening;
+    unsigned failures; /* met while it was being opened */
+} record;
+
+static svmx_status mark(svmx__task *task) {
+    return SVMX__CL(task->lane->device, clEnqueueMarkerWithWaitList, task->lane->queue, 0, NULL,
+                    &task->event);
+}
+
+static const svmx__task_type marker = {SVMX__ON_LANE, mark, NULL};
+
+static svmx__lane *lane_of(const record *loan) {
+    return &loan->hold.buffer->context->devices[loan->hold.device].lanes[SVMX__COMPUTE];
+}
+
+static void destroy(record *loan) {
+    if (loan->given.memory)
+        (void)clReleaseMemObject(loan->given.memory);
+    if (loan->given.ready)
+        (void)clReleaseEvent(loan->given.ready);
+    svmx__task_release(loan->opening);
+    free(loan);
+}
+
+static void let_go(record *loan) {
+    svmx__replica *replica = loan->use.request.store;
+    svmx__hold_remove(&loan->hold);
+    svmx__tree_remove(&loan->hold.buffer->context->leases, &loan->node);
+    if (replica)
+        replica->leases--;
+}
+
+/* Waits until what the range needs has ended, or is in the device's own queue. */
+static svmx_status wait_for_others(svmx__access *access, svmx__lane *lane, unsigned *failures) {
+    svmx__scheduler *scheduler = &access->context->scheduler;
+    svmx__deps deps = {0};
+    svmx__scheduler_run(scheduler);
+    svmx__access_gather(access, &deps);
+    const svmx_status status = deps.starved ? SVMX__NO_MEMORY() : svmx__failure_report(deps.failure);
+    svmx__task *task = svmx__deps_outside(&deps, lane);
+    svmx__deps_clear(&deps);
+    if (status != SVMX_OK || !task)
+        return status;
+    /* One failure may be of a task that the range only follows. A second is reported, so that this ends. */
+    const svmx_status ended = svmx__scheduler_wait(scheduler, task);
+    return ended == SVMX_OK || (*failures)++ == 0 ? SVMX__AGAIN : ended;
+}
+
+static svmx_status open_lease(svmx__access *access, record *loan) {
+    svmx_context *context = access->context;
+    svmx__lane *lane = lane_of(loan);
+    const svmx__address at = svmx__use_address(&loan->use);
+    svmx__deps deps = {0};
+    SVMX__TRY(at.block->storage->expose(at.block, &loan->given.memory));
+    loan->given.offset = at.offset;
+    loan->given.svm = at.block->svm ? at.block->svm + at.offset : NULL;
+    SVMX__TRY(
+        SVMX__CL(access->device, clEnqueueMarkerWithWaitList, lane->queue, 0, NULL, &loan->given.ready));
+    svmx__access_gather(access, &deps);
+    svmx__task *task = svmx__task_new(&context->scheduler, &marker, sizeof *task, lane, &deps);
+    if (!task)
+        return SVMX_ERROR_HOST_MEMORY;
+    SVMX__TRY(svmx__task_submit_now(task));
+    loan->opening = svmx__task_retain(task);
+    svmx__replica *replica = loan->use.request.store;
+    if (replica)
+        replica->leases++;
+
+    svmx__access_commit(access, task);
+    svmx__hold_add(&loan->hold);
+    svmx__tree_insert(&context->leases, &loan->node, svmx__addresses(&loan->given, 1));
+    context->scheduler.shares_queues = true;
+    return SVMX_OK;
+}
+
+static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *loan) {
+    SVMX__TRY(svmx__use_of_arg(access->context, access->device, range, "it is acquired", &loan->use));
+    loan->use.exact = true;
+    loan->use.request.tracked = false;
+    loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
+    loan->hold = (svmx__hold){SVMX__HOLD_LEASE, loan->use.buffer, loan->use.request, access->device};
+
+    SVMX__TRY(svmx__access_open(access));
+    SVMX__TRY(wait_for_others(access, lane_of(loan), &loan->failures));
+    SVMX__TRY(svmx__notice_take(loan->use.buffer, loan->use.request.range, SVMX__OTHER_FAULTS));
+    return open_lease(access, loan);
+}
+
+svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease) {
+    SVMX__NEED(lease);
+    *lease = NULL;
+    SVMX__USE(context);
+    SVMX__TRY(svmx__check_device(context, device));
+    SVMX__TRY(svmx__arg_check_lent(&range));
+    record *loan = calloc(1, sizeof *loan);
+    if (!loan)
+        return SVMX__NO_MEMORY();
+    svmx__access access = {context, device, &loan->use, 1};
+    svmx_status status;
+    svmx__enter(context);
+    while ((status = acquire(&access, &range, loan)) == SVMX__AGAIN)
+        continue;
+    if (status == SVMX_OK)
+        *lease = &loan->given;
+    else
+        destroy(loan);
+    return svmx__leave(context, status);
+}
+
+/* Ends when the user's commands have. The driver never gets their events as a wait list, since one may fail.
+ */
+typedef struct ending {
+    svmx__task task;
+    record *loan;
+    size_t count;
+    cl_event events[];
+} ending;
+
+static svmx_status wait_for_event(cl_event event) {
+    cl_command_queue queue = NULL;
+    cl_int state = CL_COMPLETE;
+    if (clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &queue, NULL) == CL_SUCCESS &&
+        queue)
+        (void)clFlush(queue);
+    const cl_int waited = clWaitForEvents(1, &event);
+    SVMX__TRY(SVMX__CL(SVMX_HOST, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                       &state, NULL));
+    return svmx__opencl_status(state < 0 ? state : waited, "an event given to svmx_release", SVMX_HOST);
+}
+
+static svmx_status wait_for_events(svmx__task *task) {
+    const ending *job = (ending *)task;
+    svmx_status status = SVMX_OK;
+    svmx__driver_enter(task->scheduler);
+    for (size_t i = 0; i < job->count; i++) {
+        const svmx_status ended = wait_for_event(job->events[i]);
+        status = ended == SVMX_OK ? status : ended;
+    }
+    svmx__driver_leave(task->scheduler);
+    return status;
+}
+
+static void release_events(svmx__task *task) {
+    const ending *job = (ending *)task;
+    for (size_t i = 0; i < job->count; i++)
+        (void)clReleaseEvent(job->events[i]);
+}
+
+static void end_lease(svmx__task *task) {
+    if (((ending *)task)->loan)
+        destroy(((ending *)task)->loan);
+}
+
+static svmx_status follow_events(svmx_context *context, const cl_event *events, size_t count,
+                                 svmx__task **task) {
+    static const svmx__task_type type = {SVMX__ON_WAITER, wait_for_events, release_events};
+    svmx__deps none = {0};
+    ending *job =
+        svmx__task_new(&context->scheduler, &type, sizeof *job + count * sizeof(cl_event), NULL, &none);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    svmx_status status = SVMX_OK;
+    for (size_t i = 0; i < count && status == SVMX_OK; i++) {
+        status =
+            events[i] ? SVMX__CL(SVMX_HOST, clRetainEvent, events[i]) : SVMX__INVALID("event %zu is NULL", i);
+        job->events[job->count] = events[i];
+        job->count += status == SVMX_OK;
+    }
+    *task = &job->task;
+    svmx__task_submit(*task, NULL);
+    return status;
+}
+
+static svmx_status close_lease(record *loan, const cl_event *events, size_t count) {
+    static const svmx__task_type type = {SVMX__ON_LANE, mark, end_lease};
+    svmx_context *context = loan->use.buffer->context;
+    svmx__directory *directory = &loan->use.buffer->directory;
+    svmx__access access = {context, loan->hold.device, &loan->use, 1};
+    svmx__deps deps = {0};
+    svmx__task *theirs = NULL;
+    SVMX__TRY(svmx__epoch_cut(directory, loan->use.request.range));
+    SVMX__TRY(count > 0 ? follow_events(context, events, count, &theirs) : SVMX_OK);
+    svmx__access_gather(&access, &deps);
+    svmx__deps_need(&deps, loan->opening);
+    svmx__deps_need(&deps, theirs);
+    ending *job = svmx__task_new(&context->scheduler, &type, sizeof *job, lane_of(loan), &deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    job->loan = loan;
+    svmx__task_submit(&job->task, NULL);
+    loan->use.request.leases = -loan->use.request.leases;
+    loan->use.request.resumes = true;
+    let_go(loan);
+
+    svmx__buffer_touch(loan->use.buffer);
+    svmx__access_commit(&access, &job->task);
+    return SVMX_OK;
+}
+
+static svmx_status release(svmx_context *context, const svmx_lease *given, const cl_event *events,
+                           size_t count) {
+    svmx__node *node = svmx__tree_overlap(&context->leases, svmx__addresses(given, 1));
+    return node ? close_lease(SVMX__OWNER(node, record, node), events, count)
+                : SVMX__INVALID("that is not an open lease of this context");
+}
+
+svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_event *const *events,
+                         size_t count) {
+    SVMX__USE(context);
+    SVMX__NEED(lease);
+    if (count > 0)
+        SVMX__NEED(events);
+    SVMX__RETURN_LOCKED(context, release(context, lease, events, count));
+}
+
+void svmx__lease_abandon(svmx__hold *hold) {
+    record *loan = SVMX__OWNER(hold, record, hold);
+    if (close_lease(loan, NULL, 0) == SVMX_OK)
+        return;
+    const svmx__lane *lane = lane_of(loan);
+    svmx__unlock(lane->scheduler);
+    svmx__driver_enter(lane->scheduler);
+    (void)clFinish(lane->queue);
+    svmx__driver_leave(lane->scheduler);
+    svmx__lock(lane->scheduler);
+    let_go(loan);
+    destroy(loan);
+}

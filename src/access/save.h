@@ -1,0 +1,30 @@
+/* The last steps of a buffer's data: writing it back, and looking it over for conflicts. All need the lock.
+ */
+#ifndef SVMX_ACCESS_SAVE_H
+#define SVMX_ACCESS_SAVE_H
+
+#include "memory/buffer.h"
+
+/* svmx__scheduler_wait(), or a call like it. */
+typedef svmx_status (*svmx__waiter)(svmx__scheduler *scheduler, svmx__task *task);
+
+static inline bool svmx__belongs_to_user(const svmx__buffer *buffer) {
+    return buffer->home.kind == SVMX__HOME_REGISTERED || buffer->home.kind == SVMX__HOME_FILE;
+}
+
+/* Brings a range home, and waits. The devices keep their copies. */
+svmx_status svmx__save_range(svmx__buffer *buffer, svmx__range range, svmx__waiter wait);
+
+/* Likewise for all of a buffer that is to be freed, and it also waits for whatever still reads the home. */
+svmx_status svmx__save_all(svmx__buffer *buffer, svmx__waiter wait);
+
+/* After a save has failed: whether good data is left that the home lacks, so that another try could help. */
+bool svmx__save_is_owed(svmx__buffer *buffer);
+
+/* Merges what could hide a conflict, and waits until any conflict or overflow in it is a notice. */
+svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait);
+
+/* Prints the current message as the reason that a buffer's changes are lost. */
+void svmx__print_loss(const svmx__buffer *buffer);
+
+#endif

@@ -1,0 +1,41 @@
+#include "check/exclusion.h"
+
+#include "check/check.h"
+
+svmx_status svmx__check_wait(svmx_context *context) {
+    if (!context->checker || pthread_equal(context->checker->thread, pthread_self()))
+        return SVMX_OK;
+    svmx__scheduler_run(&context->scheduler);
+    pthread_cond_wait(&context->scheduler.progress, context->scheduler.lock);
+    return SVMX__AGAIN;
+}
+
+/* Append lists are joined before the turn starts, since that may wait for a thread that waits for it. */
+static svmx_status take(svmx_context *context, svmx__turn *turn, const svmx__call *call) {
+    SVMX__TRY(svmx__check_wait(context));
+    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
+        const svmx_arg range = svmx__arg_range(arg);
+        svmx__use use = {0};
+        SVMX__TRY(svmx__arg_is_range(&range) ? svmx__use_of_arg(context, call->device, &range, NULL, &use)
+                                             : SVMX_OK);
+        if (svmx__length(use.request.range) == 0)
+            continue;
+        SVMX__TRY(svmx__holds_check(use.buffer, &use.request, call->device, true));
+        SVMX__TRY(svmx__file_admit(&use.buffer->home, use.request.range, range.kind != SVMX__ARG_READ));
+    }
+    turn->thread = pthread_self();
+    context->checker = turn;
+    return SVMX_OK;
+}
+
+svmx_status svmx__turn_take(svmx__turn *turn, const svmx__call *call) {
+    svmx_context *context = call->kernel->program->context;
+    SVMX__RETURN_LOCKED(context, take(context, turn, call));
+}
+
+void svmx__turn_end(svmx_context *context) {
+    svmx__enter(context);
+    context->checker = NULL;
+    pthread_cond_broadcast(&context->scheduler.progress);
+    svmx__unlock(&context->scheduler);
+}

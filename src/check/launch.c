@@ -1,0 +1,314 @@
+/*
+ * A checked launch is a trial: the kernel runs on shadows of its ranges, the host compares them before and
+ * after, and only a kernel that kept its promises has its changes stored, as that device's.
+ */
+#include "base/text.h"
+#include "check/check.h"
+#include "check/effects.h"
+#include "check/exclusion.h"
+#include "check/findings.h"
+#include "launch/image.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A written byte equals its poison once in 256 times, so it takes this many bytes or runs to be sure. */
+enum { PROOF = 8 };
+
+/* A trial that does not fit the device tries the next. The last needs no more than the plain launch. */
+static const svmx__rigour rigours[] = {
+    {64 * SVMX__KIB, true, true}, {128, false, true}, {128, false, false}, {0, false, false}};
+
+typedef struct trial {
+    const svmx__call *call;
+    svmx__ferry ferry;
+    svmx__shadow *shadows; /* for each argument */
+    svmx_arg *args;        /* what the kernel gets */
+    svmx_event *event;
+    bool repeatable; /* all that its arguments let it change is shadowed */
+    bool in_place;   /* it writes buffers with pointers */
+    bool guarded;    /* every shadow has guards */
+    bool ran, stored;
+} trial;
+
+/* Overlapping updates from one address must see each other. */
+static void share(trial *job, size_t index) {
+    svmx__shadow *shadow = &job->shadows[index];
+    for (size_t i = 0; i < index && shadow->role == SVMX__SHADOWED; i++) {
+        svmx__shadow *first = &job->shadows[i];
+        if (first->role != SVMX__SHADOWED || first->arg.kind != SVMX__ARG_UPDATE ||
+            first->arg.pointer != shadow->arg.pointer || !svmx__overlap(first->slice, shadow->slice))
+            continue;
+        first->arg.size = svmx__max(first->arg.size, shadow->arg.size);
+        first->slice = (svmx__range){svmx__min(first->slice.begin, shadow->slice.begin),
+                                     svmx__max(first->slice.end, shadow->slice.end)};
+        first->shared = true;
+        shadow->role = SVMX__SHARED;
+        shadow->with = i;
+    }
+}
+
+static bool is_unsure_image(const svmx__call *call, size_t index) {
+    return call->args[index].kind == SVMX__ARG_IMAGE &&
+           svmx__parameter_of(call, index)->image == SVMX__MAY_WRITE;
+}
+
+/* Whether such an image may be written depends on the ranges around it, so those must be the real ones. */
+static bool meets_unsure_image(const svmx__call *call, const svmx_arg *arg) {
+    for (size_t i = 0; i < call->count; i++)
+        if (is_unsure_image(call, i) &&
+            svmx__overlap(svmx__arg_addresses(arg), svmx__arg_addresses(&call->args[i])))
+            return true;
+    return false;
+}
+
+/* Gives each argument its role. Needs the lock. */
+static void cast(trial *job) {
+    const svmx__call *call = job->call;
+    svmx_context *context = job->ferry.context;
+    /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
+    job->repeatable = svmx__link_alone(&context->pointing);
+    for (size_t i = 0; i < call->count; i++) {
+        const svmx_arg *given = &call->args[i];
+        svmx__shadow *shadow = &job->shadows[i];
+        shadow->arg = given->flags & SVMX__WRITTEN ? svmx__image_output(context, given) : *given;
+        const svmx_arg *arg = &shadow->arg;
+        svmx__buffer *buffer =
+            svmx__arg_is_range(arg) && arg->size > 0 ? svmx__buffer_at(context, arg->pointer) : NULL;
+        const bool pointers = buffer && (buffer->flags & SVMX_ALLOC_POINTERS);
+        shadow->slice =
+            arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
+        shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
+        job->in_place |= pointers && arg->kind != SVMX__ARG_READ;
+        job->repeatable &= arg->kind != SVMX__ARG_MEM && !is_unsure_image(call, i);
+        if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
+            svmx__parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
+            continue;
+        if (!pointers && !(arg->kind == SVMX__ARG_READ && meets_unsure_image(call, arg)))
+            shadow->role = SVMX__SHADOWED;
+        else if (arg->kind == SVMX__ARG_READ || arg->kind == SVMX__ARG_UPDATE)
+            shadow->role = SVMX__IN_PLACE;
+        if (arg->kind == SVMX__ARG_UPDATE)
+            share(job, i);
+    }
+    /* Such a launch may write to every buffer with pointers. */
+    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + call->count; shadow++)
+        if (job->in_place && shadow->role == SVMX__IN_PLACE && shadow->arg.kind == SVMX__ARG_READ)
+            shadow->role = SVMX__UNWATCHED;
+}
+
+static svmx_arg stand_in(const trial *job, size_t index) {
+    const svmx_arg *arg = &job->call->args[index];
+    const svmx__shadow *own = &job->shadows[index];
+    const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
+    if (shadow->role != SVMX__SHADOWED)
+        return *arg;
+    if (arg->kind == SVMX__ARG_IMAGE) {
+        svmx_arg image = *arg;
+        image.pointer = shadow->buffer + shadow->lead;
+        image.flags &= ~SVMX__SPREAD;
+        return image;
+    }
+    size_t size = shadow->size - shadow->lead;
+    /* The parameter may be a constant one, which has a limit. */
+    if (arg->kind == SVMX__ARG_READ && svmx__parameter_of(job->call, index)->kind == SVMX__IS_UNKNOWN)
+        size = svmx__min(size, arg->size);
+    svmx_arg made = svmx_write(shadow->buffer + shadow->lead, size);
+    made.flags = arg->flags & SVMX__TRACKED;
+    /* Only updates may overlap, so those that share a shadow stay updates. */
+    svmx__rule rule;
+    if (shadow->shared && svmx__arg_rule(arg, &rule) == SVMX_OK) {
+        made = *arg;
+        made.pointer = shadow->buffer + shadow->lead;
+        made.size = size - size % rule.element;
+        made.flags &= ~SVMX__PART;
+    }
+    return made;
+}
+
+static svmx_status accuse(const trial *job, size_t index, ptrdiff_t offset) {
+    const svmx__call *call = job->call;
+    const svmx_arg *arg = &call->args[index];
+    const char *name = svmx__parameter_of(call, index)->name;
+    char place[192] = "";
+    svmx__enter(job->ferry.context);
+    const svmx__buffer *buffer = svmx__buffer_at(job->ferry.context, arg->pointer);
+    if (buffer && !job->shadows[index].hidden)
+        (void)snprintf(place, sizeof place, " (byte %td of %.128s)",
+                       (const char *)arg->pointer - buffer->home.base + offset, svmx__buffer_name(buffer));
+    svmx__unlock(&job->ferry.context->scheduler);
+    const char tracked[] = "svmx__tracked_";
+    name += strncmp(name, tracked, sizeof tracked - 1) == 0 ? sizeof tracked - 1 : 0;
+    svmx__say_first("kernel %.200s, argument %zu%s%s%s, on device %u, at offset %td%s: ",
+                    call->kernel->entries[call->device].name, index, *name ? " `" : "", name,
+                    *name ? "`" : "", call->device, offset, place);
+    return SVMX_ERROR_CHECK;
+}
+
+static svmx_status run_once(trial *job, unsigned run) {
+    svmx__call call = *job->call;
+    for (size_t i = 0; i < call.count; i++) {
+        SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->ferry, i, run));
+        job->args[i] = stand_in(job, i);
+    }
+    call.args = job->args;
+    call.internal = job->ran;
+    call.event = call.event && !job->ran ? &job->event : NULL;
+    SVMX__TRY(svmx__launch_plain(&call));
+    job->ran = true;
+    for (size_t i = 0; i < call.count; i++)
+        SVMX__TRY(svmx__shadow_read(&job->shadows[i], &job->ferry));
+    return SVMX_OK;
+}
+
+/* Runs the kernel until it is clear that it wrote every byte of its overwrites, or that it did not. */
+static svmx_status hear(trial *job) {
+    svmx_program *program = job->call->kernel->program;
+    bool doubt = true;
+    for (unsigned run = 0; doubt; run++) {
+        SVMX__TRY(run_once(job, run));
+        doubt = false;
+        for (size_t i = 0; i < job->call->count && !job->ferry.failure; i++) {
+            ptrdiff_t offset;
+            if (svmx__find_changes(&job->shadows[i], &offset) != SVMX_OK)
+                return accuse(job, i, offset);
+            if (svmx__find_unwritten(&job->shadows[i], 1, &offset) == SVMX_OK)
+                continue;
+            const bool repeats = job->repeatable && svmx__has_no_effects(program, job->call->device);
+            if ((!repeats || run + 1 == PROOF) &&
+                svmx__find_unwritten(&job->shadows[i], repeats ? 1 : PROOF, &offset) != SVMX_OK)
+                return accuse(job, i, offset);
+            doubt = repeats;
+        }
+    }
+    return SVMX_OK;
+}
+
+static bool is_output(const svmx__shadow *shadow) {
+    return svmx__arg_is_range(&shadow->arg) && shadow->arg.kind != SVMX__ARG_READ;
+}
+
+/* Updates go first: they take the most memory, and may be holding some. */
+static svmx_status commit(trial *job) {
+    svmx__shadow *end = job->shadows + job->call->count;
+    for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+        svmx__shadow_vacate(shadow, &job->ferry);
+    for (int updates = 1; updates >= 0; updates--) {
+        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++) {
+            if (shadow->role != SVMX__SHADOWED || !is_output(shadow) ||
+                (shadow->arg.kind == SVMX__ARG_UPDATE) != updates)
+                continue;
+            SVMX__TRY(svmx__shadow_commit(shadow, &job->ferry));
+            job->stored = true;
+        }
+        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+            if (shadow->arg.kind == SVMX__ARG_UPDATE)
+                svmx__shadow_close(shadow, &job->ferry);
+    }
+    return SVMX_OK;
+}
+
+/* The plain launch has counted for the buffers that it was given. */
+static void count_launch(const trial *job) {
+    svmx_context *context = job->ferry.context;
+    svmx__enter(context);
+    for (size_t i = 0; i < job->call->count; i++) {
+        svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].arg.pointer);
+        bool first = buffer && job->shadows[i].role == SVMX__SHADOWED;
+        for (const svmx__shadow *other = job->shadows; other < job->shadows + job->call->count && first;
+             other++)
+            first = svmx__buffer_at(context, other->arg.pointer) != buffer || other->role == SVMX__SHARED ||
+                    (other->role == SVMX__SHADOWED && other >= &job->shadows[i]);
+        if (first)
+            buffer->counters.launches++;
+    }
+    svmx__unlock(&context->scheduler);
+}
+
+static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
+    job->guarded = true;
+    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++) {
+        SVMX__TRY(svmx__shadow_open(shadow, &job->ferry, rigour));
+        job->guarded &= shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->arg.size;
+    }
+    if (job->ferry.failure)
+        return SVMX_OK;
+    SVMX__TRY(hear(job));
+    count_launch(job);
+    return commit(job);
+}
+
+/* The launch has succeeded, and no status could say this without changing what the program does. */
+static void excuse(const svmx__call *call, bool in_part, const char *why) {
+    svmx__entry *entry = &call->kernel->entries[call->device];
+    char name[256];
+    char reason[1024];
+    if (entry->excuses & 1U << in_part)
+        return;
+    entry->excuses |= 1U << in_part;
+    fprintf(stderr, "svmx: kernel %s ran %s on device %u: %s\n",
+            svmx__escape(name, sizeof name, entry->name, SVMX__FOR_TERMINAL),
+            in_part ? "only partly checked" : "unchecked", call->device,
+            svmx__escape(reason, sizeof reason, why, SVMX__FOR_TERMINAL));
+}
+
+/* The plain launch may need less than a trial. If not, it knows what to say. */
+static svmx_status launch_unchecked(const svmx__call *call) {
+    char why[512];
+    (void)snprintf(why, sizeof why, "checking mode cannot copy its ranges: %s", svmx_error_message());
+    SVMX__TRY(svmx__launch_plain(call));
+    excuse(call, false, why);
+    return SVMX_OK;
+}
+
+static bool lacks_memory(svmx_status status) {
+    return status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_HOST_MEMORY;
+}
+
+static svmx_status launch(trial *job) {
+    svmx_status status;
+    size_t tries = 0;
+    svmx__enter(job->ferry.context);
+    cast(job);
+    svmx__unlock(&job->ferry.context->scheduler);
+    do {
+        status = hold_trial(job, &rigours[tries++]);
+        for (size_t arg = 0; arg < job->call->count; arg++)
+            svmx__shadow_close(&job->shadows[arg], &job->ferry);
+        svmx__ferry_clear(&job->ferry);
+    } while (lacks_memory(status) && !job->ran && tries < SVMX__COUNT(rigours));
+    /* An input has failed, so the kernel will not run, and its outputs must fail too. */
+    if (!job->ran && status == SVMX_OK)
+        return svmx__launch_plain(job->call);
+    if (!job->ran && (lacks_memory(status) || status == SVMX_ERROR_BUSY))
+        return launch_unchecked(job->call);
+    if (status == SVMX_OK && (tries > 1 || !job->guarded))
+        excuse(job->call, true, "memory is too short for all the checks, so a stray write may go unnoticed");
+    /* A launch that stops with only some of its changes made has failed, as a command may. */
+    if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
+        svmx__launch_spoil(job->call, status);
+    if (status == SVMX_OK && job->event)
+        *job->call->event = job->event;
+    else
+        svmx_event_release(job->event);
+    return status;
+}
+
+svmx_status svmx__launch_checked(const svmx__call *call) {
+    SVMX__TRY(svmx__launch_validate(call));
+    if (svmx__grid_is_empty(&call->grid) || call->count == 0)
+        return svmx__launch_plain(call);
+    trial job = {call,
+                 {call->kernel->program->context, call->device},
+                 calloc(call->count, sizeof(svmx__shadow)),
+                 calloc(call->count, sizeof(svmx_arg))};
+    svmx__turn turn;
+    svmx_status status = job.shadows && job.args ? svmx__turn_take(&turn, call) : SVMX__NO_MEMORY();
+    if (status == SVMX_OK) {
+        status = launch(&job);
+        svmx__turn_end(job.ferry.context);
+    }
+    free(job.shadows);
+    free(job.args);
+    return status;
+}

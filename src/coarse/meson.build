@@ -1,0 +1,1 @@
+sources += files('coarse.c', 'svm.c')

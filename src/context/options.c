@@ -1,0 +1,121 @@
+#include "context/options.h"
+
+#include "base/base.h"
+
+#include <stdlib.h>
+
+static const char *const strategies[] = {"default", "auto", "fine", "coarse", "copy"};
+static const char *const groupings[] = {"default", "auto", "shared", "separate"};
+
+const char *svmx_strategy_name(svmx_strategy strategy) {
+    return (size_t)strategy < SVMX__COUNT(strategies) ? strategies[strategy] : "unknown";
+}
+
+svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name) {
+    size_t given = 0;
+    memset(to, 0, size);
+    if (!from)
+        return SVMX_OK;
+    memcpy(&given, from, sizeof given);
+    given = given ? given : first_size;
+    if (given < first_size || given > 4096)
+        return SVMX__INVALID("%s.size is %zu; set it to sizeof(%s)", name, given, name);
+    for (size_t i = size; i < given; i++)
+        if (((const char *)from)[i])
+            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s sets a member that svmx %s does not have", name,
+                              svmx_version());
+    memcpy(to, from, svmx__min(given, size));
+    return SVMX_OK;
+}
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && !svmx__setting_is(value, "") ? value : NULL;
+}
+
+static svmx_status check_option(const char *name, unsigned option, size_t count) {
+    return option < count
+               ? SVMX_OK
+               : SVMX__INVALID("the option for %s is %u, which is none of its values", name, option);
+}
+
+static svmx_status choose(const char *name, const char *const *words, size_t count, const char *usage,
+                          unsigned unset, unsigned *choice) {
+    SVMX__TRY(check_option(name, *choice, count));
+    const char *value = variable(name);
+    if (*choice == 0 && !value)
+        *choice = unset;
+    for (unsigned i = 1; i < count && *choice == 0; i++)
+        if (svmx__setting_is(value, words[i]))
+            *choice = i;
+    return *choice ? SVMX_OK : SVMX__INVALID("%s is \"%s\"; use %s", name, value, usage);
+}
+
+static svmx_status choose_switch(const char *name, svmx_switch *option) {
+    SVMX__TRY(check_option(name, *option, SVMX_OFF + 1));
+    const char *value = *option == SVMX_SWITCH_DEFAULT ? variable(name) : NULL;
+    bool on = *option == SVMX_ON;
+    if (value && !svmx__setting_switch(value, &on))
+        return SVMX__INVALID("%s is \"%s\"; use 1, on, true or yes, or 0, off, false or no", name, value);
+    *option = on ? SVMX_ON : SVMX_OFF;
+    return SVMX_OK;
+}
+
+static svmx_status read_size(const char *name, size_t option, svmx__size *size) {
+    const char *value = option ? NULL : variable(name);
+    *size = (svmx__size){.bytes = option};
+    const char *advice = value ? svmx__setting_size(value, true, size) : NULL;
+    return advice ? SVMX__INVALID("%s is \"%s\"; %s", name, value, advice) : SVMX_OK;
+}
+
+/* An option that is set is taken as it is. */
+static svmx_status read_text(const char *name, const char **option, char *room, size_t size) {
+    const char *value = *option ? NULL : variable(name);
+    if (!value)
+        return SVMX_OK;
+    size_t length;
+    value = svmx__setting_trim(value, &length);
+    if (length >= size)
+        return SVMX__INVALID("%s has %zu characters, and the most is %zu", name, length, size - 1);
+    memcpy(room, value, length);
+    room[length] = 0;
+    *option = room;
+    return SVMX_OK;
+}
+
+/* Its neighbours are switches, so people set it like one. */
+static svmx_status read_trace(svmx__settings *settings) {
+    const char *path = settings->trace;
+    SVMX__TRY(read_text("SVMX_TRACE", &settings->options.trace, settings->trace, sizeof settings->trace));
+    bool on = true;
+    if (settings->options.trace != path ||
+        (!svmx__setting_switch(path, &on) && path[strspn(path, "0123456789")]))
+        return SVMX_OK;
+    settings->options.trace = NULL;
+    return on ? SVMX__INVALID("SVMX_TRACE is \"%s\"; it takes the name of the file to write, such as "
+                              "trace.json, or ./%s if that is the name",
+                              path, path)
+              : SVMX_OK;
+}
+
+svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings) {
+    svmx_options *options = &settings->options;
+    SVMX__TRY(svmx__struct_take(options, sizeof *options, given,
+                                offsetof(svmx_options, reserved) + sizeof(int), "svmx_options"));
+    unsigned strategy = options->strategy;
+    unsigned contexts = options->contexts;
+    SVMX__TRY(choose("SVMX_STRATEGY", strategies, SVMX__COUNT(strategies), "auto, fine, coarse or copy",
+                     SVMX_STRATEGY_AUTO, &strategy));
+    SVMX__TRY(choose("SVMX_CONTEXTS", groupings, SVMX__COUNT(groupings), "auto, shared or separate",
+                     SVMX_CONTEXTS_AUTO, &contexts));
+    options->strategy = (svmx_strategy)strategy;
+    options->contexts = (svmx_contexts)contexts;
+    SVMX__TRY(choose_switch("SVMX_CHECK", &options->check));
+    SVMX__TRY(choose_switch("SVMX_STATS", &options->stats));
+    SVMX__TRY(choose_switch("SVMX_TIMING", &options->timing));
+    SVMX__TRY(read_size("SVMX_DEVICE_MEMORY", options->device_memory, &settings->device_memory));
+    SVMX__TRY(read_size("SVMX_PINNED_MEMORY", options->pinned_memory, &settings->pinned_memory));
+    SVMX__TRY(read_text("SVMX_DEVICES", &options->devices, settings->devices, sizeof settings->devices));
+    return read_trace(settings);
+}

@@ -1,0 +1,21 @@
+/* Context options, from the caller's struct and the environment. */
+#ifndef SVMX_CONTEXT_OPTIONS_H
+#define SVMX_CONTEXT_OPTIONS_H
+
+#include "base/error.h"
+#include "base/setting.h"
+
+#include <limits.h>
+
+typedef struct svmx__settings {
+    svmx_options options;                    /* no enum is at its default; unset strings are NULL */
+    svmx__size device_memory, pinned_memory; /* in place of those members of `options` */
+    char devices[1024], trace[PATH_MAX];     /* `options` may point at these */
+} svmx__settings;
+
+svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings);
+
+/* Copies a caller's struct that starts with its size. `first_size` is its size in release 0.1. */
+svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name);
+
+#endif

@@ -1,0 +1,1 @@
+sources += files('directory.c', 'epoch.c', 'residency.c', 'rule.c', 'segments.c')

@@ -1,0 +1,124 @@
+/* What the directory says each place holds, and how a place gives it up. */
+#include "directory/directory.h"
+
+bool svmx__directory_compact(svmx__directory *directory) {
+    enum { MANY = 16, SMALL = 65536 };
+    svmx__segments *map = &directory->map;
+    SVMX__EACH_MARKED(segment, map) {
+        svmx__segment_settle(map, segment);
+        const svmx__places twins = (segment->holders & SVMX__ALL_DATA) << 1;
+        if (map->tree.count > MANY && !segment->epoch.members && svmx__length(segment->range) < SMALL) {
+            segment->holders &= ~twins;
+            svmx__segment_forget(map, segment, ~twins);
+        }
+    }
+    svmx__segments_tidy_marked(map);
+    SVMX__EACH_MARKED(segment, map) {
+        svmx__hazard_prune(&segment->host);
+        svmx__node_mark(&segment->node,
+                        segment->round.rule.element || (segment->epoch.members && !segment->epoch.closed));
+    }
+    return svmx__segments_marked(map, 0) != NULL;
+}
+
+static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
+    assert(site.place != SVMX__HOST && site.place < 2 * SVMX_MAX_DEVICES + 1);
+    const unsigned device = SVMX__DEVICE_OF(site.place);
+    const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
+    if (!svmx__segment_arrived(segment, site))
+        return SVMX__EMPTY;
+    if (segment->epoch.members & own)
+        return segment->epoch.leases ? SVMX__STUCK : SVMX__DIRTY;
+    /* A twin can lean on its device's data, but not the reverse, since the two are evicted in turn. */
+    const svmx__places going = site.place == SVMX__TWIN(device) ? SVMX__AT(site.place) : own;
+    return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
+}
+
+svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__tenancy worst = SVMX__EMPTY;
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        const svmx__tenancy here = tenancy(segment, site);
+        worst = here > worst ? here : worst;
+    }
+    return worst;
+}
+
+/* Whether a device copy outlasts the eviction of `site`, and has really been made. */
+static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__site site) {
+    if (tenancy(segment, site) != SVMX__CLEAN)
+        return false;
+    if (segment->uniform || segment->epoch.members || (segment->holders & SVMX__AT(SVMX__HOST)))
+        return true;
+    for (unsigned place = 1; place < map->places; place++) {
+        const svmx__task *writer = segment->copies[place].writer;
+        if (place != site.place && (segment->holders & SVMX__AT(place)) && !svmx__task_failed(writer))
+            return true;
+    }
+    return svmx__task_failed(segment->copies[site.place].writer);
+}
+
+svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__segments *map = &directory->map;
+    const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
+    SVMX__TRY(svmx__epoch_cut(directory, range));
+    SVMX__EACH_SEGMENT(segment, map, range) {
+        if (svmx__segment_arrived(segment, site) && segment->epoch.host_merged)
+            svmx__segment_own(map, segment, SVMX__HOST);
+        while (svmx__segment_arrived(segment, site) && (segment->epoch.members & member))
+            SVMX__TRY(svmx__epoch_resolve(directory, segment, range.end, "eviction"));
+    }
+    SVMX__EACH_SEGMENT(segment, map, range) {
+        if (!svmx__segment_arrived(segment, site))
+            continue;
+
+        if (!safe_elsewhere(map, segment, site) && !svmx__segment_has(segment, SVMX__HOST))
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
+                                            (svmx__site){SVMX__HOST, NULL}, "eviction"));
+        segment->holders &= ~SVMX__AT(site.place);
+        svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from,
+                                 void *store) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        svmx__segment_settle(&directory->map, segment);
+        if (svmx__segment_arrived(segment, from) && svmx__covers(range, segment->range) &&
+            !segment->epoch.members)
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
+                                            (svmx__site){from.place, store}, "a newer replica takes it"));
+    }
+    return SVMX_OK;
+}
+
+size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site) {
+    size_t bytes = 0;
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        bytes += svmx__segment_arrived(segment, site) ? svmx__length(segment->range) : 0;
+    }
+    return bytes;
+}
+
+size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
+    size_t bytes = 0;
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        svmx__segment_settle(&directory->map, segment);
+        if (svmx__segment_has(segment, place))
+            bytes += svmx__length(svmx__intersection(segment->range, range));
+    }
+    return bytes;
+}
+
+void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        svmx__segment_settle(&directory->map, segment);
+        svmx__hazard_order(&segment->host, true, deps);
+        for (unsigned place = 0; place < directory->map.places; place++)
+            if (svmx__segment_has(segment, place))
+                svmx__deps_need(deps, svmx__segment_writer(segment, place));
+        if (segment->epoch.members == SVMX__AT(SVMX__HOST))
+            for (size_t user = 0; user < segment->host.count; user++)
+                svmx__deps_need(deps, segment->host.users[user]);
+    }
+}

@@ -1,0 +1,2 @@
+sources += files('fine.c')
+kernels += files('scope.cl')

@@ -1,0 +1,11 @@
+/* Back-pressure: a program may run only so far ahead of its devices. */
+#ifndef SVMX_MEMORY_BACKLOG_H
+#define SVMX_MEMORY_BACKLOG_H
+
+#include "memory/context.h"
+
+/* If too many tasks, or too much freed memory, wait for the devices, this waits a while and says SVMX__AGAIN.
+ */
+svmx_status svmx__backlog_limit(svmx_context *context);
+
+#endif

@@ -1,0 +1,117 @@
+#include "memory/buffer.h"
+
+#include "memory/block.h"
+#include "memory/pins.h"
+#include "memory/replica.h"
+#include "memory/transfer.h"
+#include "trace/trace.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer) {
+    svmx__node *node = svmx__tree_overlap(&context->buffers, svmx__addresses(pointer, 1));
+    return node ? SVMX__OWNER(node, svmx__buffer, node) : NULL;
+}
+
+bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size) {
+    return svmx__tree_overlap(&context->buffers, svmx__addresses(pointer, svmx__max(size, 1)));
+}
+
+svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, size_t size,
+                              svmx__buffer **found, svmx__range *range) {
+    svmx__buffer *buffer = svmx__buffer_at(context, pointer);
+    if (!buffer && size == 0 && pointer) /* an empty range may lie at a buffer's end */
+        buffer = svmx__buffer_at(context, (const char *)pointer - 1);
+    if (!buffer)
+        return SVMX__INVALID("the pointer %p is in no buffer of this context: it is foreign, or was freed",
+                             pointer);
+    const size_t offset = (uintptr_t)pointer - buffer->node.range.begin;
+    if (size > buffer->home.size - offset)
+        return SVMX__INVALID(
+            "the range of %zu bytes at offset %zu runs past the end of %s, which has %zu bytes", size, offset,
+            svmx__buffer_name(buffer), buffer->home.size);
+    *found = buffer;
+    *range = (svmx__range){offset, offset + size};
+    return SVMX_OK;
+}
+
+static void destroy(svmx__buffer *buffer) {
+    svmx__stats_keep(buffer);
+    svmx__segments_clear(&buffer->directory.map);
+    svmx__hazard_clear(&buffer->audits);
+    svmx__home_close(buffer->context, &buffer->home);
+    free(buffer->name);
+    free(buffer);
+}
+
+svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned flags,
+                             const svmx__storage *storage) {
+    svmx__buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer) {
+        svmx__home_close(context, home);
+        return SVMX__NO_MEMORY();
+    }
+    *buffer = (svmx__buffer){
+        .context = context, .home = *home, .flags = flags | SVMX__ALLOC_HIDDEN, .storage = storage};
+    svmx__link *links[] = {&buffer->crumbs, &buffer->active, &buffer->pointing, &buffer->freed};
+    for (size_t i = 0; i < SVMX__COUNT(links); i++)
+        svmx__link_init(links[i]);
+    buffer->directory = (svmx__directory){.mover = &svmx__transfers,
+                                          .scheduler = &context->scheduler,
+                                          .host_merges = home->kind != SVMX__HOME_FILE};
+    const bool fresh = home->kind == SVMX__HOME_MAPPED || (home->kind == SVMX__HOME_SVM && storage->in_place);
+    if (svmx__directory_init(&buffer->directory, home->size, context->count, fresh) != SVMX_OK) {
+        destroy(buffer);
+        return SVMX_ERROR_HOST_MEMORY;
+    }
+    buffer->flags = flags;
+    if (flags & SVMX__ALLOC_HIDDEN)
+        (void)snprintf(buffer->number, sizeof buffer->number, "svmx's own buffer");
+    else
+        (void)snprintf(buffer->number, sizeof buffer->number, "buffer %zu", ++context->buffers_made);
+    if (flags & SVMX_ALLOC_POINTERS)
+        svmx__link_append(&context->pointing, &buffer->pointing);
+    svmx__tree_insert(&context->buffers, &buffer->node, svmx__addresses(home->base, home->size));
+    return SVMX_OK;
+}
+
+void svmx__buffer_remove(svmx__buffer *buffer) {
+    svmx_context *context = buffer->context;
+    svmx__tree_remove(&context->buffers, &buffer->node);
+    SVMX__EACH_NODE(node, &buffer->replicas) {
+        svmx__replica_drop(svmx__replica_of(node), svmx__block_free);
+    }
+    context->freed_buffers.count++;
+    context->freed_buffers.bytes += buffer->home.size;
+    svmx__link_remove(&buffer->active);
+    svmx__link_remove(&buffer->pointing);
+    svmx__link_append(&context->freed, &buffer->freed);
+}
+
+svmx__task *svmx__buffer_pending(svmx__buffer *buffer) {
+    svmx__task *pending = buffer->home.block ? svmx__hazard_pending(&buffer->home.block->hazard) : NULL;
+    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, SIZE_MAX})) {
+        svmx__task *task = svmx__hazard_pending(&segment->host);
+        pending = task ? task : pending;
+    }
+    /* The tasks that only name it are not listed, but the oldest of all ends no later than they could. */
+    if (!pending && buffer->tasks > 0)
+        pending = SVMX__OWNER(buffer->context->scheduler.live.next, svmx__task, live);
+    return pending;
+}
+
+void svmx__reap(svmx_context *context) {
+    SVMX__EACH(link, &context->freed) {
+        svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, freed);
+        if (!svmx__buffer_pending(buffer) && svmx__pins_release(buffer)) {
+            context->freed_buffers.count--;
+            context->freed_buffers.bytes -= buffer->home.size;
+            svmx__link_remove(link);
+            destroy(buffer);
+        }
+    }
+    for (unsigned d = 0; d < context->count; d++)
+        (void)svmx__blocks_reap(&context->devices[d]);
+    svmx__slots_reap(context);
+}

@@ -1,0 +1,79 @@
+/* Buffers, and the table that finds one by any address in it. All calls here need the lock. */
+#ifndef SVMX_MEMORY_BUFFER_H
+#define SVMX_MEMORY_BUFFER_H
+
+#include "directory/directory.h"
+#include "memory/context.h"
+#include "memory/file.h"
+
+/* For buffers that svmx makes for itself: no statistics, and no checking mode. */
+#define SVMX__ALLOC_HIDDEN 0x80000000U
+
+typedef struct svmx__buffer {
+    svmx_context *context;
+    svmx__home home;
+    unsigned flags;
+    const svmx__storage *storage;
+    svmx__directory directory;
+    svmx__node node; /* among the context's buffers */
+    svmx__tree replicas;
+    svmx__link crumbs;   /* the tiny ones among those */
+    svmx__tree holds[2]; /* those that change their range, and those that only read */
+    struct svmx__hold *first_map;
+    svmx__link active, pointing, freed; /* in the context's lists */
+    size_t tasks;                       /* that name it in their label */
+    size_t pack_guess;                  /* bytes that a device's next pack may take */
+    svmx__hazard audits; /* as users: the tasks that may find a conflict or an overflow in it */
+    bool has_images;
+    svmx_counters counters;
+    char *name; /* the user's, or NULL */
+    char number[32];
+} svmx__buffer;
+
+static inline const char *svmx__buffer_name(const svmx__buffer *buffer) {
+    return buffer->name ? buffer->name : buffer->number;
+}
+
+static inline svmx__buffer *svmx__buffer_of(svmx__directory *directory) {
+    return SVMX__OWNER(directory, svmx__buffer, directory);
+}
+
+/* The buffer that holds an address, or NULL. */
+svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer);
+
+/* Finds the buffer that holds all of a range, or says what is wrong. */
+svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, size_t size,
+                              svmx__buffer **found, svmx__range *range);
+
+/* Whether any buffer has a byte of this range. */
+bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size);
+
+/* Makes a buffer of a home, or closes the home. */
+svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned flags,
+                             const svmx__storage *storage);
+
+/* Takes a buffer out of the table. Its memory goes when its tasks have ended. */
+void svmx__buffer_remove(svmx__buffer *buffer);
+
+/* Waits for all work, saves what belongs to the user, and removes every buffer. */
+void svmx__buffers_free_all(svmx_context *context);
+
+/* A task that keeps a freed buffer from being released, or NULL. */
+svmx__task *svmx__buffer_pending(svmx__buffer *buffer);
+
+/* Releases the buffers and blocks that were freed and are idle. Only the user's threads pay for that. */
+void svmx__reap(svmx_context *context);
+
+/* Tells the next sync to look at a buffer. */
+static inline void svmx__buffer_touch(svmx__buffer *buffer) {
+    if (svmx__link_alone(&buffer->active))
+        svmx__link_append(&buffer->context->active, &buffer->active);
+}
+
+/* Refuses a size, or flags outside `allowed`, that no buffer of `call` can have. Needs no lock. */
+svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, const char *call);
+
+/* svmx_alloc(), which also takes SVMX__ALLOC_HIDDEN. It takes the lock itself. */
+svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void **pointer);
+
+#endif

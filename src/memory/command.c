@@ -1,0 +1,109 @@
+#include "memory/command.h"
+
+typedef struct command_task {
+    svmx__task task;
+    svmx__command command;
+} command_task;
+
+/* The widest pattern that the range allows. NVIDIA fills by single bytes five times slower. */
+static size_t fill_period(size_t offset, size_t size) {
+    const size_t bits = offset | size | 16;
+    return bits & -bits;
+}
+
+bool svmx__command_can_fill(size_t offset, size_t size, uint64_t pattern) {
+    return svmx__pattern_from(pattern, fill_period(offset, size)) == pattern;
+}
+
+static svmx_status run(svmx__task *task) {
+    const svmx__command *command = &((command_task *)task)->command;
+    const svmx__storage *storage = command->at.block->storage;
+    const uint64_t pattern[2] = {command->pattern, command->pattern};
+    switch (command->verb) {
+    case SVMX__UPLOAD:
+        return storage->upload(task, command->at, command->host, command->size);
+    case SVMX__DOWNLOAD:
+        return storage->download(task, command->host, command->at, command->size);
+    case SVMX__COPY:
+        return storage->copy(task, command->at, command->from, command->size);
+    case SVMX__FILL:
+        return storage->fill(task, command->at, command->size, pattern,
+                             fill_period(command->at.offset, command->size));
+    case SVMX__MAP: {
+        const svmx_status status = storage->map(task, command->at, command->size, command->access);
+        task->outcome = status == SVMX_OK;
+        return status;
+    }
+    case SVMX__UNMAP:
+        /* A map that was enqueued may be open even if it is reported as failed. */
+        if (command->map && !command->map->outcome)
+            return SVMX_OK;
+        /* A block that stays mapped is of no use to any later kernel, so this is worth a second try. */
+        return storage->unmap(task, command->at) == SVMX_OK ? SVMX_OK : storage->unmap(task, command->at);
+    case SVMX__COMMIT:
+        break;
+    }
+    return storage->commit(task, command->at.block);
+}
+
+static void end(svmx__task *task) {
+    svmx__task_release(((command_task *)task)->command.map);
+}
+
+static svmx__work work_of(const svmx__command *command) {
+    switch (command->verb) {
+    case SVMX__UPLOAD:
+        return SVMX__WORK_TO_DEVICE;
+    case SVMX__DOWNLOAD:
+        return SVMX__WORK_TO_HOST;
+    case SVMX__COPY:
+        return command->at.block->device == command->from.block->device ? SVMX__WORK_WITHIN
+                                                                        : SVMX__WORK_BETWEEN;
+    case SVMX__FILL:
+        return SVMX__WORK_FILL;
+    default:
+        return SVMX__WORK_NONE;
+    }
+}
+
+static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
+    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
+    command_task *made = svmx__task_new(command->lane->scheduler, &type, sizeof *made, command->lane, deps);
+    if (!made)
+        return NULL;
+    made->command = *command;
+    made->task.label = (svmx__label){work_of(command), command->reason, command->buffer, command->size};
+    svmx__task_retain(command->map);
+    return &made->task;
+}
+
+svmx_status svmx__command_child(const svmx__command *command, svmx__deps *deps, svmx__task *parent,
+                                svmx__task **task) {
+    *task = make(command, deps);
+    if (!*task)
+        return SVMX_ERROR_HOST_MEMORY;
+    svmx__task_submit(*task, parent);
+    return SVMX_OK;
+}
+
+svmx_status svmx__command_submit(const svmx__command *command, svmx__deps *deps, svmx__task **task) {
+    const bool writes = command->verb != SVMX__DOWNLOAD;
+    svmx__hazard_order(&command->at.block->hazard, writes, deps);
+    svmx__block_touch(command->from.block, false, deps, NULL);
+    SVMX__TRY(svmx__command_child(command, deps, NULL, task));
+    svmx__hazard_record(&command->at.block->hazard, writes, *task);
+    svmx__block_touch(command->from.block, false, NULL, *task);
+    return SVMX_OK;
+}
+
+svmx_status svmx__command_commit(svmx__block *block) {
+    svmx__deps deps = {0};
+    const svmx__command command = {
+        .verb = SVMX__COMMIT, .lane = &block->device->lanes[SVMX__UP], .at = {block}, .reason = "allocation"};
+    svmx__task *task = make(&command, &deps);
+    if (!task)
+        return SVMX_ERROR_HOST_MEMORY;
+    SVMX__TRY(svmx__task_submit_now(task));
+    svmx__hazard_record(&block->hazard, true, task);
+    return SVMX_OK;
+}

@@ -1,0 +1,121 @@
+/* A context and its logical devices. The scheduler's lock guards all that changes. */
+#ifndef SVMX_MEMORY_CONTEXT_H
+#define SVMX_MEMORY_CONTEXT_H
+
+#include "base/slab.h"
+#include "base/tree.h"
+#include "memory/scratch.h"
+#include "memory/staging.h"
+#include "memory/storage.h"
+#include "platform/discover.h"
+#include "platform/locality.h"
+#include "platform/ordinal.h"
+#include "schedule/queue.h"
+
+/* Not an error: the lock was released on the way, so the call must look at its arguments again. */
+#define SVMX__AGAIN ((svmx_status)15)
+
+enum { SVMX__COMPUTE, SVMX__UP, SVMX__DOWN, SVMX__TIMED, SVMX__LANES };
+
+typedef struct svmx__amount {
+    size_t count, bytes;
+} svmx__amount;
+
+struct svmx__device {
+    svmx_context *context;
+    unsigned index;
+    svmx__hardware hardware;
+    svmx__locality locality;
+    svmx__seat seat; /* if the driver limits the devices that share a build */
+    cl_context cl;
+    svmx__lane lanes[SVMX__LANES];
+    svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
+    size_t budget, held, peak;
+    svmx__link replicas;                   /* least recently used first */
+    svmx__link spare;                      /* blocks that wait to be reused, oldest first */
+    svmx__link dying;                      /* blocks that wait for their last task */
+    svmx__amount dying_blocks, superseded; /* the second counts those that newer replicas took over from */
+    size_t spare_count;
+    svmx__link garbage;     /* objects that wait for empty queues before they are freed */
+    svmx__amount releasing; /* counts them */
+    svmx__task *collector;  /* frees them; set while there are any */
+    uint64_t released;
+    unsigned rounds; /* that threads have waited for the collector in vain */
+    svmx__ring up, down;
+    svmx__scratch scratch;
+    size_t updated; /* replicas that need it */
+};
+
+struct svmx_context {
+    svmx__scheduler scheduler;
+    size_t references; /* the user's, and one for each program and event, which may outlive the user's */
+    const svmx__storage *storage;
+    const svmx__storage *workspace; /* for the merges' scratch */
+    const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
+    bool forced, avoids_svm, separate, check, stats, located, closed;
+    char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
+    const char *apart; /* why auto keeps cards of one platform in separate cl_contexts, or NULL */
+    size_t largest_svm, pinned_budget, pinned, host_memory;
+    size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
+    struct hwloc_topology *topology;
+    svmx__device *pinner; /* whose driver pins memory that several devices use */
+
+    svmx__tree buffers, leases; /* by address */
+    size_t buffers_made;
+    svmx__slabs page_slabs, svm_slabs;
+    svmx__link active;   /* buffers used since the last sync */
+    svmx__link pointing; /* those with SVMX_ALLOC_POINTERS */
+    svmx__link freed;    /* buffers that wait for their last task */
+    svmx__amount freed_buffers;
+    svmx__link merges; /* every svmx_merge, svmx's own included */
+    svmx__link old_slots;
+    svmx__ring exchange; /* the host's side of the merges' stages */
+    uint64_t blocks_made;
+    uint64_t clock; /* counts accesses; a replica stamped with it is in use by the current one */
+
+    svmx__failure *notice; /* a conflict or overflow, for the next sync or map */
+    svmx_counters counters;
+    struct svmx__trace *trace;
+    struct svmx__stats *statistics;
+    struct svmx__appends *appends;
+    struct svmx__shards *shards;
+    struct svmx__checker *checker;
+
+    unsigned count;
+    svmx__device devices[];
+};
+
+static inline void svmx__enter(svmx_context *context) {
+    svmx__lock(&context->scheduler);
+}
+
+static inline svmx_status svmx__leave(svmx_context *context, svmx_status status) {
+    svmx__unlock(&context->scheduler);
+    return status;
+}
+
+/* The body of a public call: with the lock, runs `attempt` until it stops saying SVMX__AGAIN. */
+#define SVMX__RETURN_LOCKED(context, attempt)           \
+    do {                                                \
+        svmx_status attempted_;                         \
+        svmx__enter(context);                           \
+        while ((attempted_ = (attempt)) == SVMX__AGAIN) \
+            continue;                                   \
+        return svmx__leave(context, attempted_);        \
+    } while (0)
+
+/* Drops a reference and the lock. */
+void svmx__context_leave_and_release(svmx_context *context);
+
+/* Loads the machine's topology, once. That is slow, so it waits until a card or a question needs it. */
+void svmx__context_locate(svmx_context *context);
+
+svmx_status svmx__check_device(const svmx_context *context, unsigned device);
+
+/* Keeps the current message for the next sync or map, unless one is waiting. Needs the lock. */
+void svmx__notice(svmx_context *context, svmx_status status);
+
+/* Counts tasks, and feeds the timeline. */
+extern const svmx__observer svmx__accountant;
+
+#endif

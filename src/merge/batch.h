@@ -1,0 +1,31 @@
+/*
+ * Moves one window's packs. Every member packs into its own stage, the packs travel to the same offsets of
+ * the receivers' stages, and each receiver applies them all. Where that would send more than the window
+ * itself, one receiver applies the packs and sends the result on; the devices take turns at that.
+ */
+#ifndef SVMX_MERGE_BATCH_H
+#define SVMX_MERGE_BATCH_H
+
+#include "merge/job.h"
+
+/* One window on its way through one stage. */
+typedef struct svmx__parcel {
+    svmx__merge_job *job;
+    svmx__window window;
+    unsigned stage;
+    uint32_t how;
+    svmx__pack packs[SVMX_MAX_DEVICES];
+    unsigned count;
+    size_t size;
+    svmx__task *downloads[SVMX_MAX_DEVICES];
+    svmx__slot *slot;  /* the stage's mirror on the host, once a pack needs it */
+    svmx__task *clear; /* after which that mirror is free */
+} svmx__parcel;
+
+/* Adds a member's pack, unless it has no changes. */
+void svmx__parcel_add(svmx__parcel *load, svmx__party *party, uint32_t count);
+
+/* With `from_heads`, the packs are made already, and on the host. */
+svmx_status svmx__parcel_send(svmx__parcel *load, bool from_heads);
+
+#endif

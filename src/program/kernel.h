@@ -1,0 +1,119 @@
+/* Programs and kernels, each with a part for every device. */
+#ifndef SVMX_PROGRAM_KERNEL_H
+#define SVMX_PROGRAM_KERNEL_H
+
+#include "memory/context.h"
+
+struct svmx_program {
+    svmx_context *context;
+    size_t references;
+    char *source;  /* the user's; NULL if it came as binaries or cl_kernels */
+    bool examined; /* by checking mode, which alone uses this and `no_effects` */
+    struct {
+        cl_program program;
+        cl_kernel original; /* stands in for a program that the driver would not retain */
+        char *options;      /* the user's, or NULL */
+        bool no_effects;
+    } parts[];
+};
+
+/* What the compiler tells of a kernel's parameter. */
+typedef struct svmx__parameter {
+    enum {
+        SVMX__IS_UNKNOWN,
+        SVMX__IS_VALUE,
+        SVMX__IS_GLOBAL,
+        SVMX__IS_CONSTANT,
+        SVMX__IS_LOCAL,
+        SVMX__IS_IMAGE,
+        SVMX__IS_SAMPLER
+    } kind;
+    svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
+    bool constant;    /* what it points at is const */
+    enum { SVMX__MAY_WRITE, SVMX__ONLY_READS, SVMX__WRITES } image; /* what the kernel does with an image */
+    char name[48], type[48];
+} svmx__parameter;
+
+/*
+ * On NVIDIA, an argument that has held an SVM pointer makes every launch fail once it is given a cl_mem. So
+ * each mix of the two has its own cl_kernel. So has a launch that lists the SVM that it reaches: the list
+ * stays with the cl_kernel, and NVIDIA crashes on a later launch if one of its allocations has been freed.
+ */
+typedef struct svmx__variant {
+    struct svmx__variant *next;
+    cl_kernel kernel;
+    bool reaches;
+    struct svmx__setting {
+        bool svm;
+        uint64_t
+            serial; /* of the block that it is set to, or 0. Drivers search for an SVM pointer each time */
+        size_t offset;
+    } args[];
+} svmx__variant;
+
+/* A kernel on one device. */
+typedef struct svmx__entry {
+    char *name;
+    cl_uint count;
+    svmx__parameter *parameters;
+    svmx_kernel_info info;
+    size_t local[3];
+    struct svmx__variant *variants;
+    unsigned excuses; /* a bit for each way in which checking mode has said that it fell short */
+} svmx__entry;
+
+struct svmx_kernel {
+    svmx_program *program;
+    size_t references;
+    struct svmx__split *split; /* what split launches remember of it */
+    svmx__entry entries[];
+};
+
+/* A kernel argument, ready for OpenCL. */
+typedef struct svmx__binding {
+    enum { SVMX__BIND_VALUE, SVMX__BIND_LOCAL, SVMX__BIND_BLOCK, SVMX__BIND_MEM, SVMX__BIND_SAMPLER } kind;
+    svmx__address at;  /* with no block, a null pointer */
+    size_t size;       /* for a block: 0 if the kernel may have all of it */
+    const void *value; /* the bytes, or the cl_mem or cl_sampler itself */
+} svmx__binding;
+
+/* These three are called without the lock. */
+
+/* Builds the concatenation of `texts`, with no prelude, and with `options` for each device. */
+svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
+                                  const char *const *options, svmx_program **made);
+
+/* svmx_program_build_each(), with `extra` between the prelude and the source. */
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **made);
+
+/* A program with no parts yet. */
+svmx_status svmx__program_new(svmx_context *context, svmx_program **made);
+
+/* The rest need the lock. */
+
+svmx_program *svmx__program_retain(svmx_program *program);
+
+/* These leave at least the caller's reference to the context. */
+void svmx__program_drop(svmx_program *program);
+void svmx__kernel_drop(svmx_kernel *kernel);
+
+/*
+ * The cl_kernel that has only ever taken SVM pointers where `bindings` has them (NULL is nowhere), and a list
+ * of SVM that it reaches only if it `reaches`.
+ */
+svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
+                                 bool reaches, svmx__variant **variant);
+
+/* The SVM allocations that a kernel may reach through pointers in its arguments. */
+typedef struct svmx__reach {
+    void **pointers;
+    size_t count;
+} svmx__reach;
+
+/* Makes a task that runs a kernel, for the caller to submit. It copies the values and `reach`. */
+svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
+                              const svmx__binding *bindings, size_t count, svmx__reach reach,
+                              svmx__deps *deps, svmx__task **task);
+
+#endif

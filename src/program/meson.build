@@ -1,0 +1,2 @@
+sources += files('kernel.c', 'kernel_task.c', 'prelude.c', 'program.c')
+kernels += files('atomics.cl', 'tracked.cl')

@@ -1,0 +1,280 @@
+/* Builds programs. The compiler runs without the context's lock. */
+#include "memory/release.h"
+#include "program/kernel.h"
+
+#include "program/prelude.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+svmx_status svmx__program_new(svmx_context *context, svmx_program **made) {
+    svmx_program *program = calloc(1, sizeof *program + context->count * sizeof *program->parts);
+    if (!program)
+        return SVMX__NO_MEMORY();
+    program->context = context;
+    program->references = 1;
+    svmx__enter(context);
+    context->references++;
+    *made = program;
+    return svmx__leave(context, SVMX_OK);
+}
+
+svmx_program *svmx__program_retain(svmx_program *program) {
+    program->references++;
+    return program;
+}
+
+void svmx__program_drop(svmx_program *program) {
+    if (--program->references > 0)
+        return;
+    for (unsigned d = 0; d < program->context->count; d++) {
+        if (program->parts[d].original)
+            (void)clReleaseKernel(program->parts[d].original);
+        if (program->parts[d].program)
+            svmx__release(&program->context->devices[d],
+                          (svmx__garbage){.program = program->parts[d].program});
+        free(program->parts[d].options);
+    }
+    program->context->references--;
+    free(program->source);
+    free(program);
+}
+
+void svmx_program_release(svmx_program *program) {
+    if (!program || svmx__forked)
+        return;
+    svmx_context *context = program->context;
+    svmx__enter(context);
+    context->references++;
+    svmx__program_drop(program);
+    svmx__context_leave_and_release(context);
+}
+
+/* What one device builds. */
+typedef struct job {
+    const char *const *texts;
+    size_t count;
+    const char *options;
+} job;
+
+static size_t lines_before_user(const char *const *texts, size_t count) {
+    size_t lines = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = texts[i]; (at = strchr(at, '\n')); at++)
+            lines++;
+        if (texts[i] == svmx__line_one)
+            return lines;
+    }
+    return 0;
+}
+
+/* NULL if there is no memory for it. */
+static char *log_of(cl_program program, const svmx__device *device) {
+    size_t size = 0;
+    (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    return log;
+}
+
+static svmx_status report_log(cl_program program, const svmx__device *device, size_t lines_before) {
+    char *log = log_of(program, device);
+    if (log)
+        svmx__log_renumber(log, lines_before);
+    svmx__say("the program does not build for device %u (%s):\n%s", device->index, device->hardware.name,
+              log && *log ? log : "the compiler gave no log");
+    free(log);
+    return SVMX_ERROR_BUILD;
+}
+
+static bool may_have_raced(cl_program program, const svmx__device *device) {
+    char *log = device->hardware.quirks.cache_races ? log_of(program, device) : NULL;
+    const bool unexplained = log && !strcasestr(log, "error");
+    free(log);
+    return unexplained;
+}
+
+static svmx_status build(cl_program program, const svmx__device *device, const char *options,
+                         size_t lines_before) {
+    cl_int code;
+    int tries = 3;
+    do
+        code = clBuildProgram(program, 1, &device->hardware.id, options, NULL, NULL);
+    while (code == CL_BUILD_PROGRAM_FAILURE && --tries > 0 && may_have_raced(program, device));
+    if (code == CL_BUILD_PROGRAM_FAILURE)
+        return report_log(program, device, lines_before);
+    if (code == CL_INVALID_BUILD_OPTIONS)
+        return SVMX__FAIL(SVMX_ERROR_BUILD, "the compiler of device %u refuses the options \"%s\"",
+                          device->index, options);
+    return svmx__opencl_status(code, "clBuildProgram", device->index);
+}
+
+/* Devices with different marks must not share a build. 0 is no mark. */
+static unsigned mark_of(const svmx__device *device) {
+    const unsigned sharers = device->hardware.quirks.build_sharers;
+    return sharers ? (device->seat.number - 1) / sharers + 1 : 0;
+}
+
+/* A driver tells builds apart by their options too. */
+static svmx_status build_marked(cl_program program, const svmx__device *device, const char *options,
+                                size_t lines_before) {
+    if (mark_of(device) == 0)
+        return build(program, device, options, lines_before);
+    const size_t size = strlen(options) + 32;
+    char *marked = malloc(size);
+    if (!marked)
+        return SVMX__NO_MEMORY();
+    (void)snprintf(marked, size, "-DSVMX__MARK=%u %s", mark_of(device), options);
+    const svmx_status status = build(program, device, marked, lines_before);
+    free(marked);
+    return status;
+}
+
+static bool same_job(const job *a, const job *b) {
+    bool same = strcmp(a->options, b->options) == 0;
+    for (size_t i = 0; i < a->count && same; i++)
+        same = strcmp(a->texts[i], b->texts[i]) == 0;
+    return same;
+}
+
+static svmx_status compile_part(svmx_program *program, unsigned d, const job *jobs) {
+    const svmx__device *devices = program->context->devices;
+    const job *own = &jobs[d];
+    for (unsigned other = 0; other < d; other++) {
+        if (devices[other].cl == devices[d].cl && devices[other].hardware.id == devices[d].hardware.id &&
+            mark_of(&devices[other]) == mark_of(&devices[d]) && same_job(&jobs[other], own)) {
+            SVMX__TRY(SVMX__CL(d, clRetainProgram, program->parts[other].program));
+            program->parts[d].program = program->parts[other].program;
+            return SVMX_OK;
+        }
+    }
+    cl_int code;
+    program->parts[d].program =
+        clCreateProgramWithSource(devices[d].cl, (cl_uint)own->count, svmx__unconst(own->texts), NULL, &code);
+    SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
+    return build_marked(program->parts[d].program, &devices[d], own->options,
+                        lines_before_user(own->texts, own->count));
+}
+
+static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
+    if (status == SVMX_OK)
+        *made = program;
+    else
+        svmx_program_release(program);
+    return status;
+}
+
+static svmx_status compile(svmx_context *context, const job *jobs, unsigned count, svmx_program **made) {
+    svmx_program *program;
+    SVMX__TRY(svmx__program_new(context, &program));
+    svmx_status status = SVMX_OK;
+    svmx__driver_enter(&context->scheduler);
+    for (unsigned d = 0; d < count && status == SVMX_OK; d++)
+        status = compile_part(program, d, jobs);
+    svmx__driver_leave(&context->scheduler);
+    return keep_or_release(program, status, made);
+}
+
+svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
+                                  const char *const *options, svmx_program **made) {
+    job jobs[SVMX_MAX_DEVICES] = {0};
+    for (unsigned d = 0; d < context->count; d++)
+        jobs[d] = (job){texts, count, options[d]};
+    return compile(context, jobs, context->count, made);
+}
+
+/* A split launch may build it again. */
+static svmx_status remember(svmx_program *program, const char *source, const char *const *options) {
+    bool kept = (program->source = strdup(source)) != NULL;
+    for (unsigned d = 0; d < program->context->count && kept; d++)
+        kept = !options || !options[d] || (program->parts[d].options = strdup(options[d]));
+    return kept ? SVMX_OK : SVMX__NO_MEMORY();
+}
+
+static svmx_status compile_after_prelude(svmx_context *context, const char *extra, const char *source,
+                                         const char *const *options, bool renames, bool *raised,
+                                         svmx_program **made) {
+    svmx__prelude preludes[SVMX_MAX_DEVICES];
+    const char *texts[SVMX_MAX_DEVICES][4];
+    job jobs[SVMX_MAX_DEVICES] = {0};
+    svmx_status status = SVMX_OK;
+    unsigned d = 0;
+    for (; d < context->count && status == SVMX_OK; d++) {
+        status = svmx__prelude_make(&context->devices[d], extra, options ? options[d] : NULL, renames,
+                                    &preludes[d]);
+        const char *const all[] = {preludes[d].text, svmx__line_one, source, "\n"};
+        memcpy(texts[d], all, sizeof all);
+        jobs[d] = (job){texts[d], SVMX__COUNT(all), preludes[d].options};
+        *raised |= preludes[d].raised;
+    }
+    status = status == SVMX_OK ? compile(context, jobs, d, made) : status;
+    while (d-- > 0) {
+        free(preludes[d].text);
+        free(preludes[d].options);
+    }
+    return status;
+}
+
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **made) {
+    svmx_program *program = NULL;
+    bool raised = false;
+    source = svmx__after_mark(source);
+    svmx_status status = compile_after_prelude(context, extra, source, options, false, &raised, &program);
+    /* Renaming comes second, because it would also rename a kernel or undo a -D. */
+    if (status == SVMX_ERROR_BUILD && raised)
+        status = compile_after_prelude(context, extra, source, options, true, &raised, &program);
+    if (status == SVMX_ERROR_BUILD && raised)
+        svmx__say_first("fine builds with %s on these devices, for atomics that reach them all, and coarse "
+                        "does not; ",
+                        context->standard);
+    return keep_or_release(program, status == SVMX_OK ? remember(program, source, options) : status, made);
+}
+
+svmx_status svmx_program_build_each(svmx_context *context, const char *source, const char *const *options,
+                                    svmx_program **program) {
+    SVMX__NEED(program);
+    *program = NULL;
+    SVMX__USE(context);
+    SVMX__NEED(source);
+    return svmx__program_build(context, NULL, source, options, program);
+}
+
+svmx_status svmx_program_build(svmx_context *context, const char *source, const char *options,
+                               svmx_program **program) {
+    const char *each[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
+        each[d] = options;
+    return svmx_program_build_each(context, source, each, program);
+}
+
+static svmx_status load_part(svmx_program *program, unsigned d, const unsigned char *binary, size_t size) {
+    const svmx__device *device = &program->context->devices[d];
+    if (!binary || size == 0)
+        return SVMX__INVALID("the binary for device %u is empty", d);
+    cl_int code;
+    program->parts[d].program =
+        clCreateProgramWithBinary(device->cl, 1, &device->hardware.id, &size, &binary, NULL, &code);
+    if (code == CL_INVALID_BINARY)
+        return SVMX__FAIL(SVMX_ERROR_BUILD, "device %u (%s) refuses its binary", d, device->hardware.name);
+    SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithBinary", d));
+    return build(program->parts[d].program, device, "", 0);
+}
+
+svmx_status svmx_program_load(svmx_context *context, const void *const *binaries, const size_t *sizes,
+                              svmx_program **program) {
+    SVMX__NEED(program);
+    *program = NULL;
+    SVMX__USE(context);
+    SVMX__NEED(binaries);
+    SVMX__NEED(sizes);
+    svmx_program *loaded;
+    SVMX__TRY(svmx__program_new(context, &loaded));
+    svmx_status status = SVMX_OK;
+    svmx__driver_enter(&context->scheduler);
+    for (unsigned d = 0; d < context->count && status == SVMX_OK; d++)
+        status = load_part(loaded, d, binaries[d], sizes[d]);
+    svmx__driver_leave(&context->scheduler);
+    return keep_or_release(loaded, status, program);
+}

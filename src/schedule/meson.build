@@ -1,0 +1,1 @@
+sources += files('hazard.c', 'queue.c', 'scheduler.c', 'task.c')

@@ -1,0 +1,83 @@
+/* A context's one lock, and the threads that move its task graph along. */
+#ifndef SVMX_SCHEDULE_SCHEDULER_H
+#define SVMX_SCHEDULE_SCHEDULER_H
+
+#include "schedule/task.h"
+
+#include <pthread.h>
+
+typedef struct svmx__observer {
+    void (*submitted)(svmx__task *task);
+    void (*ended)(svmx__task *task);
+} svmx__observer;
+
+struct svmx__scheduler {
+    pthread_mutex_t *lock, own_lock;
+    pthread_cond_t progress; /* an awaited task has ended */
+    pthread_cond_t work;     /* for workers */
+    const svmx__observer *observer;
+    svmx__link ready, live, unflushed, jobs;
+    svmx__failure *failure; /* the first since the last sync */
+    uint64_t submitted, ended;
+    size_t tasks; /* in memory */
+    size_t live_count;
+    unsigned stalls;           /* waits for the backlog that saw no progress, since it was last small */
+    atomic_bool shares_queues; /* the user may put commands in a queue, which can wait for the user in turn */
+    pthread_t *workers;
+    size_t worker_count, worker_limit, idle_workers, job_count;
+    bool serial; /* the driver allows one call at a time in the whole process */
+    bool spin;   /* cores are spare, so short waits skip the cost of sleeping */
+    bool timing; /* time every task */
+    bool stopping;
+};
+
+/* Set `serial`, `spin` and `timing` first. */
+void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer);
+
+/* Starts one worker. Up to `workers` follow as they are needed. */
+svmx_status svmx__scheduler_start(svmx__scheduler *scheduler, size_t workers);
+
+/* Ends the workers. No task may be left, and the lock is not held. */
+void svmx__scheduler_stop(svmx__scheduler *scheduler);
+void svmx__scheduler_destroy(svmx__scheduler *scheduler);
+
+void svmx__lock(svmx__scheduler *scheduler);
+
+/* Starts what is ready, then unlocks. */
+void svmx__unlock(svmx__scheduler *scheduler);
+
+/* Starts what is ready. */
+void svmx__scheduler_run(svmx__scheduler *scheduler);
+
+/* Waits without the lock, and reports the task's failure. Anything may change meanwhile. */
+svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task);
+
+/* Waits likewise, but for no longer than that. */
+void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, uint64_t nanoseconds);
+
+/* Waits for all tasks submitted so far. */
+void svmx__scheduler_drain(svmx__scheduler *scheduler);
+
+/* With `spin`, polls without the lock for that long, or until `flag` is set. */
+void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag, uint64_t nanoseconds);
+
+void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task);
+
+/* Bracket OpenCL calls that are made without the lock. They do nothing unless `serial`. */
+void svmx__driver_enter(svmx__scheduler *scheduler);
+void svmx__driver_leave(svmx__scheduler *scheduler);
+
+/* The lock that all serial contexts share. Discovery holds it too, since it cannot know the driver yet. */
+extern pthread_mutex_t svmx__driver_lock;
+
+/* A condition whose deadlines are by svmx__now(). */
+void svmx__condition_init(pthread_cond_t *condition);
+
+static inline struct timespec svmx__timespec(uint64_t nanoseconds) {
+    return (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
+}
+
+/* Starts a thread that takes no signals. */
+svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
+
+#endif

@@ -1,1 +1,0 @@
-sources += files('plan.c', 'stream.c')
