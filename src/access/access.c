@@ -18,12 +18,12 @@ svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t si
 /* Updates of wide elements and by the user's merge are not atomic between devices, so they need replicas. */
 static bool in_place(const svmx__access *access, const svmx__use *use) {
     const bool atomic = use->request.mode != SVMX__UPDATE || use->request.rule.type;
-    return access->device == SVMX_HOST || (use->buffer->home.block && atomic);
+    return access->device == SVMX_HOST || (use->buffer->host.block && atomic);
 }
 
 svmx__address svmx__use_address(const svmx__use *use) {
     if (use->request.place == SVMX__HOST)
-        return (svmx__address){use->buffer->home.block, use->buffer->home.offset + use->reach.begin};
+        return (svmx__address){use->buffer->host.block, use->buffer->host.offset + use->reach.begin};
     return svmx__replica_at(use->request.store, use->reach.begin);
 }
 
@@ -165,8 +165,8 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     svmx_context *context = access->context;
     svmx__request *request = &use->request;
     svmx__directory *directory = &use->buffer->directory;
-    SVMX__TRY(svmx__holds_check(use->buffer, request, access->device, access->waits));
-    SVMX__TRY(svmx__file_admit(&use->buffer->home, request->range, request->mode != SVMX__READ));
+    SVMX__TRY(svmx__open_ranges_check(use->buffer, request, access->device, access->waits));
+    SVMX__TRY(svmx__file_admit(&use->buffer->host, request->range, request->mode != SVMX__READ));
     SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
                                                : svmx__directory_inspect(directory, request->range));
     classify(access, use);
@@ -205,9 +205,9 @@ svmx_status svmx__access_open(svmx__access *access) {
 static void touch_blocks(const svmx__access *access, const svmx__use *use, svmx__deps *deps,
                          svmx__task *task) {
     const svmx__replica *replica = use->request.store;
-    const bool shared = !replica && access->device != SVMX_HOST && svmx__home_takes_turns(&use->buffer->home);
+    const bool shared = !replica && access->device != SVMX_HOST && svmx__host_needs_maps(&use->buffer->host);
     const bool writes = use->request.mode != SVMX__READ;
-    svmx__block_touch(replica ? replica->block : shared ? use->buffer->home.block : NULL, writes, deps, task);
+    svmx__block_touch(replica ? replica->block : shared ? use->buffer->host.block : NULL, writes, deps, task);
     svmx__block_touch(replica && use->request.tracked ? replica->cards : NULL, writes, deps, task);
 }
 

@@ -16,7 +16,7 @@ svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, c
     return size == 0 ? SVMX__INVALID("a buffer cannot have a size of zero") : SVMX_OK;
 }
 
-static svmx_status open_shared(svmx_context *context, size_t size, bool pointers, svmx__home *home) {
+static svmx_status open_shared(svmx_context *context, size_t size, bool pointers, svmx__host_memory *host) {
     const svmx__storage *storage = context->storage;
     const size_t largest = svmx__largest_block(&context->devices[0], storage);
     if (size > largest)
@@ -27,19 +27,19 @@ static svmx_status open_shared(svmx_context *context, size_t size, bool pointers
     svmx__access_begin(context);
     for (unsigned d = 0; d < context->count && !storage->in_place; d++)
         SVMX__TRY(svmx__device_make_room(&context->devices[d], svmx__round_up(size, 4)));
-    return svmx__home_share(context, home, size, pointers);
+    return svmx__host_share(context, host, size, pointers);
 }
 
-static svmx_status open_private(svmx_context *context, size_t size, unsigned flags, svmx__home *home) {
-    *home = (svmx__home){.kind = SVMX__HOME_MAPPED, .size = size};
-    return context->check && !(flags & SVMX__ALLOC_HIDDEN) ? svmx__check_guard(home)
-                                                           : svmx__home_map(context, home, size);
+static svmx_status open_private(svmx_context *context, size_t size, unsigned flags, svmx__host_memory *host) {
+    *host = (svmx__host_memory){.kind = SVMX__HOST_MAPPED, .size = size};
+    return context->check && !(flags & SVMX__ALLOC_HIDDEN) ? svmx__check_guard(host)
+                                                           : svmx__host_map(context, host, size);
 }
 
 static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, void **pointer) {
     const bool pointers = flags & SVMX_ALLOC_POINTERS;
     const svmx__storage *storage = svmx__storage_for(context, size);
-    svmx__home home;
+    svmx__host_memory host;
     svmx__reap(context);
     SVMX__TRY(svmx__backlog_limit(context));
     SVMX__TRY(pointers ? svmx__check_pointers(context, flags) : SVMX_OK);
@@ -47,14 +47,14 @@ static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, 
     const bool in_place = context->storage->in_place && storage == context->storage->replicas &&
                           !(flags & SVMX_ALLOC_REPLICAS) && !context->check;
     svmx_status status =
-        pointers || in_place ? open_shared(context, size, pointers, &home) : SVMX_ERROR_DEVICE_MEMORY;
+        pointers || in_place ? open_shared(context, size, pointers, &host) : SVMX_ERROR_DEVICE_MEMORY;
     if (status == SVMX_OK)
         storage = context->storage;
     else if (status == SVMX_ERROR_DEVICE_MEMORY && !pointers && !(in_place && context->forced))
-        status = open_private(context, size, flags, &home);
+        status = open_private(context, size, flags, &host);
     SVMX__TRY(status);
-    *pointer = home.base;
-    return svmx__buffer_add(context, &home, flags, storage);
+    *pointer = host.base;
+    return svmx__buffer_add(context, &host, flags, storage);
 }
 
 svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void **pointer) {
@@ -65,8 +65,8 @@ svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void
 
 /* The host may touch such memory only inside a map, so it starts in one, which its first use closes. */
 static svmx_status map_until_used(svmx_context *context, void *pointer, size_t size) {
-    svmx__hold *hold;
-    const svmx_status status = svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &hold);
+    svmx__open_range *opened;
+    const svmx_status status = svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &opened);
     if (status != SVMX_OK) {
         svmx__enter(context);
         svmx__buffer_remove(svmx__buffer_at(context, pointer));
@@ -74,8 +74,8 @@ static svmx_status map_until_used(svmx_context *context, void *pointer, size_t s
     }
     memset(pointer, 0, size);
     svmx__enter(context);
-    hold->state = SVMX__UNTIL_USED;
-    hold->buffer->first_map = hold;
+    opened->state = SVMX__UNTIL_USED;
+    opened->buffer->first_map = opened;
     return svmx__leave(context, SVMX_OK);
 }
 

@@ -23,8 +23,8 @@ static svmx_status fill_lazily(svmx_context *context, void *pointer, size_t size
     SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__OVERWRITE, NULL, &use));
     if (size == 0)
         return SVMX_OK;
-    SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, false));
-    SVMX__TRY(svmx__file_admit(&use.buffer->home, use.reach, true));
+    SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, false));
+    SVMX__TRY(svmx__file_admit(&use.buffer->host, use.reach, true));
     svmx__buffer_touch(use.buffer);
     SVMX__TRY(svmx__directory_fill(&use.buffer->directory, use.reach,
                                    svmx__pattern_from(pattern, -use.reach.begin)));
@@ -49,12 +49,12 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
         memcpy(&bits, eight, sizeof bits);
         SVMX__RETURN_LOCKED(context, fill_lazily(context, pointer, size, bits));
     }
-    svmx__hold *hold;
-    SVMX__TRY(svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &hold));
+    svmx__open_range *opened;
+    SVMX__TRY(svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &opened));
     memmove(pointer, pattern, pattern_size);
     for (size_t done = pattern_size; done < size; done += svmx__min(done, size - done))
         memcpy((char *)pointer + done, pointer, svmx__min(done, size - done));
-    return svmx__map_end(hold);
+    return svmx__map_end(opened);
 }
 
 static svmx_status use_of_row(const region *job, const side *of, size_t row, svmx__use *use) {
@@ -75,7 +75,7 @@ static svmx_status check_side(region *job, side *of) {
     for (size_t row = 0; row < job->count && of->in_buffer; row++) {
         svmx__use use;
         SVMX__TRY(use_of_row(job, of, row, &use));
-        SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, waits(job)));
+        SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, waits(job)));
         SVMX__TRY(svmx__owner_claim(use.buffer, use.request.range, of == &job->to));
     }
     return SVMX_OK;
@@ -107,7 +107,7 @@ static svmx_status check(region *job) {
 static unsigned copier(const svmx__use *to, const svmx__use *from) {
     svmx__directory *source = &from->buffer->directory;
     const size_t size = svmx__length(from->request.range);
-    if (to->buffer->home.block || from->buffer->home.block ||
+    if (to->buffer->host.block || from->buffer->host.block ||
         to->buffer->storage->replicas != from->buffer->storage->replicas)
         return SVMX_HOST;
     unsigned best = SVMX_HOST;
@@ -128,7 +128,7 @@ static svmx_status copy_on_device(svmx__access *access, svmx__task **task) {
     const svmx__use *from = &access->uses[1];
     svmx__deps deps = {0};
     const svmx__command command = {.verb = SVMX__COPY,
-                                   .lane = &access->context->devices[access->device].lanes[SVMX__COMPUTE],
+                                   .queue = &access->context->devices[access->device].queues[SVMX__COMPUTE],
                                    .at = svmx__replica_at(to->request.store, to->request.range.begin),
                                    .from = svmx__replica_at(from->request.store, from->request.range.begin),
                                    .size = svmx__length(to->request.range),
@@ -142,13 +142,13 @@ static svmx_status copy_on_host(svmx__access *access, const char *ordinary, svmx
     const svmx__use *use = &access->uses[0];
     const svmx__use *source = &access->uses[1];
     svmx__deps deps = {0};
-    const svmx__hostwork work = {.verb = use->request.mode == SVMX__READ ? SVMX__HOME_READ : SVMX__HOME_WRITE,
+    const svmx__hostwork work = {.verb = use->request.mode == SVMX__READ ? SVMX__HOST_READ : SVMX__HOST_WRITE,
                                  .buffer = use->buffer,
                                  .range = use->request.range,
                                  .reason = "copy",
                                  .memory = ordinary
                                                ? svmx__unconst(ordinary)
-                                               : source->buffer->home.host + source->request.range.begin};
+                                               : source->buffer->host.bytes + source->request.range.begin};
     svmx__access_gather(access, &deps);
     return svmx__hostwork_submit(&work, &deps, NULL, task);
 }
@@ -210,8 +210,8 @@ static svmx_status copy_by_maps(const region *job) {
     for (size_t row = 0; row < job->count; row++) {
         const char *to = job->to.pointer + row * job->to.pitch;
         const char *from = job->from.pointer + row * job->from.pitch;
-        svmx__hold *source = NULL;
-        svmx__hold *target = NULL;
+        svmx__open_range *source = NULL;
+        svmx__open_range *target = NULL;
         if (job->from.in_buffer)
             SVMX__TRY(svmx__map_begin(job->context, from, job->width, SVMX_READ, &source));
         svmx_status status = job->to.in_buffer
@@ -227,8 +227,8 @@ static svmx_status copy_by_maps(const region *job) {
     return SVMX_OK;
 }
 
-static bool takes_turns(const region *job, const side *of) {
-    return of->in_buffer && svmx__home_takes_turns(&svmx__buffer_at(job->context, of->pointer)->home);
+static bool needs_maps(const region *job, const side *of) {
+    return of->in_buffer && svmx__host_needs_maps(&svmx__buffer_at(job->context, of->pointer)->host);
 }
 
 /* A copy into a buffer leaves that to the call that hands the buffer's data on. */
@@ -236,7 +236,7 @@ static svmx_status take_notice(const region *job) {
     const svmx__buffer *source = job->to.in_buffer ? NULL : svmx__buffer_at(job->context, job->from.pointer);
     if (!source)
         return SVMX_OK;
-    const size_t begin = (size_t)(job->from.pointer - source->home.base);
+    const size_t begin = (size_t)(job->from.pointer - source->host.base);
     return svmx__notice_take(source, (svmx__range){begin, begin + job->from.span}, SVMX__OTHER_FAULTS);
 }
 
@@ -268,7 +268,7 @@ svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const
     while ((status = check(&job)) == SVMX__AGAIN)
         continue;
     const bool queued = status == SVMX_OK && (job.to.in_buffer || job.from.in_buffer) &&
-                        !takes_turns(&job, &job.to) && !takes_turns(&job, &job.from);
+                        !needs_maps(&job, &job.to) && !needs_maps(&job, &job.from);
     if (queued) {
         status = queue_rows(&job);
     } else if (status == SVMX_OK) {

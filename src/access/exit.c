@@ -39,18 +39,18 @@ static svmx_status poll_for(svmx__scheduler *scheduler, svmx__task *task) {
 }
 
 static bool is_written_file(const svmx__buffer *buffer) {
-    return buffer->home.kind == SVMX__HOME_FILE && svmx__owner_has_written(&buffer->home);
+    return buffer->host.kind == SVMX__HOST_FILE && svmx__owner_has_written(&buffer->host);
 }
 
 /* The program's own exit handlers get their chance to end a lease. Returns whether none is open. */
 static bool end_leases(svmx__buffer *buffer, svmx__exit_stage stage) {
-    SVMX__EACH_NODE(node, &buffer->holds[0]) {
-        svmx__hold *hold = svmx__hold_of(node);
-        if (hold->kind != SVMX__HOLD_LEASE)
+    SVMX__EACH_NODE(node, &buffer->open_ranges[0]) {
+        svmx__open_range *opened = svmx__open_range_of(node);
+        if (opened->kind != SVMX__BY_LEASE)
             continue;
         if (stage == SVMX__EXIT_FIRST || !is_written_file(buffer))
             return false;
-        svmx__lease_abandon(hold);
+        svmx__lease_abandon(opened);
     }
     return true;
 }
@@ -58,13 +58,13 @@ static bool end_leases(svmx__buffer *buffer, svmx__exit_stage stage) {
 /* Returns false if it fails. If another thread frees the buffer meanwhile, that thread is told instead. */
 static bool write_back(svmx__buffer *buffer) {
     const svmx_context *context = buffer->context;
-    const char *base = buffer->home.base;
+    const char *base = buffer->host.base;
     /* The second try saves what only travelled together with a failed kernel's range. */
     for (int tries = 0; tries < 2; tries++) {
-        const svmx_status status = svmx__save_range(buffer, (svmx__range){0, buffer->home.size}, poll_for);
+        const svmx_status status = svmx__save_range(buffer, (svmx__range){0, buffer->host.size}, poll_for);
         if (svmx__buffer_at(context, base) != buffer)
             return true;
-        if (svmx__file_commit(&buffer->home) == SVMX_OK && status == SVMX_OK)
+        if (svmx__file_commit(&buffer->host) == SVMX_OK && status == SVMX_OK)
             return true;
     }
     return false;
@@ -76,7 +76,7 @@ static void finish_buffers(svmx__exit_job *job, svmx__exit_stage stage, bool fil
     for (svmx__node *node; (node = svmx__tree_from(&context->buffers, address));) {
         svmx__buffer *buffer = SVMX__OWNER(node, svmx__buffer, node);
         address = node->range.end;
-        if (buffer->home.kind == SVMX__HOME_REGISTERED || is_written_file(buffer) != files ||
+        if (buffer->host.kind == SVMX__HOST_REGISTERED || is_written_file(buffer) != files ||
             !end_leases(buffer, stage))
             continue;
         if (!files) {

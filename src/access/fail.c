@@ -18,7 +18,7 @@ static svmx_status overwrite(svmx_context *context, const void *pointer, size_t 
     return SVMX_OK;
 }
 
-void svmx__spoil(svmx_context *context, const void *pointer, size_t size, svmx_status status) {
+void svmx__range_fail(svmx_context *context, const void *pointer, size_t size, svmx_status status) {
     if (size == 0)
         return;
     svmx__enter(context);

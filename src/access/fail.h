@@ -8,6 +8,6 @@
  * Makes a range report the current message until it is overwritten, as a failed command would. It keeps the
  * message. Called without the lock.
  */
-void svmx__spoil(svmx_context *context, const void *pointer, size_t size, svmx_status status);
+void svmx__range_fail(svmx_context *context, const void *pointer, size_t size, svmx_status status);
 
 #endif

@@ -11,32 +11,32 @@ static svmx_status save_what_is_good(svmx__buffer *buffer) {
     svmx__scheduler *scheduler = &buffer->context->scheduler;
     svmx__deps deps = {0};
     svmx__task *task;
-    svmx__directory_pending(&buffer->directory, (svmx__range){0, buffer->home.size}, &deps);
+    svmx__directory_pending(&buffer->directory, (svmx__range){0, buffer->host.size}, &deps);
     SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     (void)svmx__scheduler_wait(scheduler, task);
     const svmx_status status = svmx__save_all(buffer, svmx__scheduler_wait);
-    SVMX__TRY(svmx__owner_has_written(&buffer->home) ? svmx__file_commit(&buffer->home) : SVMX_OK);
+    SVMX__TRY(svmx__owner_has_written(&buffer->host) ? svmx__file_commit(&buffer->host) : SVMX_OK);
     return status;
 }
 
-/* Whether a task may still touch the home, which must then not go back to the user. */
-static bool home_in_use(svmx__buffer *buffer) {
-    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, buffer->home.size})) {
+/* Whether a task may still touch host memory, which must then not go back to the user. */
+static bool host_in_use(svmx__buffer *buffer) {
+    SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, buffer->host.size})) {
         if (svmx__hazard_pending(&segment->host))
             return true;
     }
     return false;
 }
 
-/* A hold keeps other threads away while the lock is released. */
+/* An open range keeps other threads away while the lock is released. */
 static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *kept) {
-    svmx__hold hold = {SVMX__HOLD_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
+    svmx__open_range opened = {SVMX__BY_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
     const bool saves = svmx__belongs_to_user(buffer);
-    svmx__hold_add(&hold);
+    svmx__open_range_add(&opened);
     const svmx_status saved = saves ? save_what_is_good(buffer) : SVMX_OK;
-    *kept = saved != SVMX_OK && (svmx__save_is_owed(buffer) || home_in_use(buffer));
+    *kept = saved != SVMX_OK && (svmx__save_is_owed(buffer) || host_in_use(buffer));
     const svmx_status status = saved == SVMX_OK ? svmx__audit(buffer, svmx__scheduler_wait) : saved;
-    svmx__hold_remove(&hold);
+    svmx__open_range_remove(&opened);
     return status;
 }
 
@@ -44,7 +44,7 @@ static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *
 static void remove_buffer(svmx__buffer *buffer) {
     svmx__notices_detach(buffer);
     if (svmx__belongs_to_user(buffer))
-        svmx__owner_close(&buffer->home);
+        svmx__owner_close(&buffer->host);
     svmx__buffer_remove(buffer);
 }
 
@@ -57,19 +57,19 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
         return SVMX__INVALID(
             "the pointer %p is interior: it is %zu bytes inside %s, and svmx_free takes a buffer's start",
             pointer, request.range.begin, svmx__buffer_name(buffer));
-    request.range.end = buffer->home.size;
-    SVMX__TRY(svmx__holds_check(buffer, &request, SVMX_HOST, true));
-    if (svmx__hold_any(buffer))
+    request.range.end = buffer->host.size;
+    SVMX__TRY(svmx__open_ranges_check(buffer, &request, SVMX_HOST, true));
+    if (svmx__open_range_any(buffer))
         return SVMX__FAIL(SVMX_ERROR_BUSY, "%s has an open map of no bytes", svmx__buffer_name(buffer));
     svmx_status status = finish(buffer, &request, &kept);
     if (kept) {
         svmx__say_first("%s is not freed, and svmx_free may be tried again: ", svmx__buffer_name(buffer));
         return status;
     }
-    const bool hands_back = svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->home);
+    const bool hands_back = svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->host);
     if (status == SVMX_OK)
         status = svmx__notice_take(buffer, request.range, hands_back ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
-    const bool must_unpin = svmx__belongs_to_user(buffer) && buffer->home.pins;
+    const bool must_unpin = svmx__belongs_to_user(buffer) && buffer->host.pins;
     remove_buffer(buffer);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
         if (device->updated == 0)
@@ -90,14 +90,14 @@ svmx_status svmx_free(svmx_context *context, void *pointer) {
 void svmx__buffers_free_all(svmx_context *context) {
     while (context->buffers.root) {
         svmx__buffer *buffer = SVMX__OWNER(context->buffers.root, svmx__buffer, node);
-        const svmx__request all = {{0, buffer->home.size}, SVMX__WRITE};
+        const svmx__request all = {{0, buffer->host.size}, SVMX__WRITE};
         bool kept;
-        for (svmx__hold *hold; (hold = svmx__hold_any(buffer));)
-            (hold->kind == SVMX__HOLD_MAP ? svmx__map_abandon : svmx__lease_abandon)(hold);
+        for (svmx__open_range *opened; (opened = svmx__open_range_any(buffer));)
+            (opened->kind == SVMX__BY_MAP ? svmx__map_abandon : svmx__lease_abandon)(opened);
         svmx_status status = finish(buffer, &all, &kept);
         if (kept) /* the user cannot try again */
             status = finish(buffer, &all, &kept);
-        if (status != SVMX_OK && svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->home))
+        if (status != SVMX_OK && svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->host))
             svmx__print_loss(buffer);
         svmx__buffer_remove(buffer);
     }
@@ -110,7 +110,7 @@ void svmx__buffers_free_all(svmx_context *context) {
  */
 static void share(svmx__buffer *buffer, svmx__range range) {
     svmx__segments *map = &buffer->directory.map;
-    bool in_use = svmx__tree_overlap(&buffer->holds[1], range);
+    bool in_use = svmx__tree_overlap(&buffer->open_ranges[1], range);
     SVMX__EACH_SEGMENT(segment, map, range) {
         in_use |= segment->holders != SVMX__AT(SVMX__HOST) || segment->epoch.members ||
                   svmx__hazard_pending(&segment->host);
@@ -124,20 +124,20 @@ static void share(svmx__buffer *buffer, svmx__range range) {
     svmx__owner_reduce(buffer, range, in_use);
 }
 
-/* A hold keeps the buffer, and its file, from being freed while the lock is released. */
+/* An open range keeps the buffer, and its file, from being freed while the lock is released. */
 static svmx_status flush(svmx_context *context, const void *pointer, size_t size) {
     svmx__use use;
     SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__READ, NULL, &use));
-    if (use.buffer->home.kind != SVMX__HOME_FILE)
+    if (use.buffer->host.kind != SVMX__HOST_FILE)
         return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
-    SVMX__TRY(svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true));
-    svmx__hold hold = {SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
-    svmx__hold_add(&hold);
+    SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, true));
+    svmx__open_range opened = {SVMX__BY_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
+    svmx__open_range_add(&opened);
     svmx_status status = size > 0 ? svmx__save_range(use.buffer, use.reach, svmx__scheduler_wait) : SVMX_OK;
     svmx__unlock(&context->scheduler);
-    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->home, use.reach) : status;
+    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->host, use.reach) : status;
     svmx__enter(context);
-    svmx__hold_remove(&hold);
+    svmx__open_range_remove(&opened);
     if (status != SVMX_OK || size == 0)
         return status;
     share(use.buffer, use.reach);

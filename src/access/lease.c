@@ -11,21 +11,21 @@
 typedef struct record {
     svmx_lease given;
     svmx__node node; /* among the context's leases */
-    svmx__hold hold;
+    svmx__open_range opened;
     svmx__use use;
     svmx__task *opening;
     unsigned failures; /* met while it was being opened */
 } record;
 
 static svmx_status mark(svmx__task *task) {
-    return SVMX__CL(task->lane->device, clEnqueueMarkerWithWaitList, task->lane->queue, 0, NULL,
+    return SVMX__CL(task->queue->device, clEnqueueMarkerWithWaitList, task->queue->handle, 0, NULL,
                     &task->event);
 }
 
-static const svmx__task_type marker = {SVMX__ON_LANE, mark, NULL};
+static const svmx__task_type marker = {SVMX__ON_QUEUE, mark, NULL};
 
-static svmx__lane *lane_of(const record *loan) {
-    return &loan->hold.buffer->context->devices[loan->hold.device].lanes[SVMX__COMPUTE];
+static svmx__queue *queue_of(const record *loan) {
+    return &loan->opened.buffer->context->devices[loan->opened.device].queues[SVMX__COMPUTE];
 }
 
 static void destroy(record *loan) {
@@ -39,20 +39,20 @@ static void destroy(record *loan) {
 
 static void let_go(record *loan) {
     svmx__replica *replica = loan->use.request.store;
-    svmx__hold_remove(&loan->hold);
-    svmx__tree_remove(&loan->hold.buffer->context->leases, &loan->node);
+    svmx__open_range_remove(&loan->opened);
+    svmx__tree_remove(&loan->opened.buffer->context->leases, &loan->node);
     if (replica)
         replica->leases--;
 }
 
 /* Waits until what the range needs has ended, or is in the device's own queue. */
-static svmx_status wait_for_others(svmx__access *access, svmx__lane *lane, unsigned *failures) {
+static svmx_status wait_for_others(svmx__access *access, svmx__queue *queue, unsigned *failures) {
     svmx__scheduler *scheduler = &access->context->scheduler;
     svmx__deps deps = {0};
     svmx__scheduler_run(scheduler);
     svmx__access_gather(access, &deps);
     const svmx_status status = deps.starved ? SVMX__NO_MEMORY() : svmx__failure_report(deps.failure);
-    svmx__task *task = svmx__deps_outside(&deps, lane);
+    svmx__task *task = svmx__deps_outside(&deps, queue);
     svmx__deps_clear(&deps);
     if (status != SVMX_OK || !task)
         return status;
@@ -63,16 +63,16 @@ static svmx_status wait_for_others(svmx__access *access, svmx__lane *lane, unsig
 
 static svmx_status open_lease(svmx__access *access, record *loan) {
     svmx_context *context = access->context;
-    svmx__lane *lane = lane_of(loan);
+    svmx__queue *queue = queue_of(loan);
     const svmx__address at = svmx__use_address(&loan->use);
     svmx__deps deps = {0};
     SVMX__TRY(at.block->storage->expose(at.block, &loan->given.memory));
     loan->given.offset = at.offset;
     loan->given.svm = at.block->svm ? at.block->svm + at.offset : NULL;
     SVMX__TRY(
-        SVMX__CL(access->device, clEnqueueMarkerWithWaitList, lane->queue, 0, NULL, &loan->given.ready));
+        SVMX__CL(access->device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL, &loan->given.ready));
     svmx__access_gather(access, &deps);
-    svmx__task *task = svmx__task_new(&context->scheduler, &marker, sizeof *task, lane, &deps);
+    svmx__task *task = svmx__task_new(&context->scheduler, &marker, sizeof *task, queue, &deps);
     if (!task)
         return SVMX_ERROR_HOST_MEMORY;
     SVMX__TRY(svmx__task_submit_now(task));
@@ -82,7 +82,7 @@ static svmx_status open_lease(svmx__access *access, record *loan) {
         replica->leases++;
 
     svmx__access_commit(access, task);
-    svmx__hold_add(&loan->hold);
+    svmx__open_range_add(&loan->opened);
     svmx__tree_insert(&context->leases, &loan->node, svmx__addresses(&loan->given, 1));
     context->scheduler.shares_queues = true;
     return SVMX_OK;
@@ -93,10 +93,10 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
     loan->use.exact = true;
     loan->use.request.tracked = false;
     loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
-    loan->hold = (svmx__hold){SVMX__HOLD_LEASE, loan->use.buffer, loan->use.request, access->device};
+    loan->opened = (svmx__open_range){SVMX__BY_LEASE, loan->use.buffer, loan->use.request, access->device};
 
     SVMX__TRY(svmx__access_open(access));
-    SVMX__TRY(wait_for_others(access, lane_of(loan), &loan->failures));
+    SVMX__TRY(wait_for_others(access, queue_of(loan), &loan->failures));
     SVMX__TRY(svmx__notice_take(loan->use.buffer, loan->use.request.range, SVMX__OTHER_FAULTS));
     return open_lease(access, loan);
 }
@@ -187,10 +187,10 @@ static svmx_status follow_events(svmx_context *context, const cl_event *events, 
 }
 
 static svmx_status close_lease(record *loan, const cl_event *events, size_t count) {
-    static const svmx__task_type type = {SVMX__ON_LANE, mark, end_lease};
+    static const svmx__task_type type = {SVMX__ON_QUEUE, mark, end_lease};
     svmx_context *context = loan->use.buffer->context;
     svmx__directory *directory = &loan->use.buffer->directory;
-    svmx__access access = {context, loan->hold.device, &loan->use, 1};
+    svmx__access access = {context, loan->opened.device, &loan->use, 1};
     svmx__deps deps = {0};
     svmx__task *theirs = NULL;
     SVMX__TRY(svmx__epoch_cut(directory, loan->use.request.range));
@@ -198,7 +198,7 @@ static svmx_status close_lease(record *loan, const cl_event *events, size_t coun
     svmx__access_gather(&access, &deps);
     svmx__deps_need(&deps, loan->opening);
     svmx__deps_need(&deps, theirs);
-    ending *job = svmx__task_new(&context->scheduler, &type, sizeof *job, lane_of(loan), &deps);
+    ending *job = svmx__task_new(&context->scheduler, &type, sizeof *job, queue_of(loan), &deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     job->loan = loan;
@@ -228,16 +228,16 @@ svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_ev
     SVMX__RETURN_LOCKED(context, release(context, lease, events, count));
 }
 
-void svmx__lease_abandon(svmx__hold *hold) {
-    record *loan = SVMX__OWNER(hold, record, hold);
+void svmx__lease_abandon(svmx__open_range *opened) {
+    record *loan = SVMX__OWNER(opened, record, opened);
     if (close_lease(loan, NULL, 0) == SVMX_OK)
         return;
-    const svmx__lane *lane = lane_of(loan);
-    svmx__unlock(lane->scheduler);
-    svmx__driver_enter(lane->scheduler);
-    (void)clFinish(lane->queue);
-    svmx__driver_leave(lane->scheduler);
-    svmx__lock(lane->scheduler);
+    const svmx__queue *queue = queue_of(loan);
+    svmx__unlock(queue->scheduler);
+    svmx__driver_enter(queue->scheduler);
+    (void)clFinish(queue->handle);
+    svmx__driver_leave(queue->scheduler);
+    svmx__lock(queue->scheduler);
     let_go(loan);
     destroy(loan);
 }

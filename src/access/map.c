@@ -6,97 +6,98 @@
 
 #include <stdlib.h>
 
-static svmx__command sync_point(const svmx__hold *hold, bool map) {
-    svmx__block *block = hold->buffer->home.block;
+static svmx__command sync_point(const svmx__open_range *opened, bool map) {
+    svmx__block *block = opened->buffer->host.block;
     return (svmx__command){.verb = map ? SVMX__MAP : SVMX__UNMAP,
-                           .lane = &block->device->lanes[SVMX__DOWN],
-                           .at = {block, hold->request.range.begin},
-                           .size = svmx__length(hold->request.range),
-                           .access = (svmx_access)hold->request.mode,
-                           .buffer = hold->buffer,
+                           .queue = &block->device->queues[SVMX__DOWN],
+                           .at = {block, opened->request.range.begin},
+                           .size = svmx__length(opened->request.range),
+                           .access = (svmx_access)opened->request.mode,
+                           .buffer = opened->buffer,
                            .reason = map ? "map" : "unmap"};
 }
 
-static svmx_status map_block(svmx__hold *hold, svmx__deps *deps, svmx__task **task) {
-    const svmx__command command = sync_point(hold, true);
+static svmx_status map_block(svmx__open_range *opened, svmx__deps *deps, svmx__task **task) {
+    const svmx__command command = sync_point(opened, true);
     SVMX__TRY(svmx__command_submit(&command, deps, task));
-    hold->mapped = true;
+    opened->mapped = true;
     return SVMX_OK;
 }
 
 /* `map` is the command that opened it, if that may have failed. */
-static svmx_status unmap_block(svmx__hold *hold, svmx__task *map) {
-    if (!hold->mapped)
+static svmx_status unmap_block(svmx__open_range *opened, svmx__task *map) {
+    if (!opened->mapped)
         return SVMX_OK;
-    svmx__command command = sync_point(hold, false);
+    svmx__command command = sync_point(opened, false);
     svmx__deps deps = {0};
     svmx__task *task;
     command.map = map;
     SVMX__TRY(svmx__command_submit(&command, &deps, &task));
-    hold->mapped = false;
-    if (map || hold->request.mode == SVMX__READ)
+    opened->mapped = false;
+    if (map || opened->request.mode == SVMX__READ)
         return SVMX_OK;
     /* What the host wrote is there only if the unmap succeeds. */
-    SVMX__EACH_SEGMENT(segment, &hold->buffer->directory.map, hold->request.range) {
+    SVMX__EACH_SEGMENT(segment, &opened->buffer->directory.map, opened->request.range) {
         svmx__task_assign(&segment->host.writer, task);
     }
     return SVMX_OK;
 }
 
-static void close_hold(svmx__hold *hold) {
-    svmx__hold_remove(hold);
-    if (hold->state == SVMX__UNTIL_USED)
-        hold->buffer->first_map = NULL;
-    if (hold->buffer->home.host != hold->buffer->home.base)
-        (void)svmx__check_protect(hold->buffer, hold->request.range);
-    svmx__file_let_go(&hold->buffer->home, hold->request.range);
-    free(hold);
+static void close_map(svmx__open_range *opened) {
+    svmx__open_range_remove(opened);
+    if (opened->state == SVMX__UNTIL_USED)
+        opened->buffer->first_map = NULL;
+    if (opened->buffer->host.bytes != opened->buffer->host.base)
+        (void)svmx__check_protect(opened->buffer, opened->request.range);
+    svmx__file_let_go(&opened->buffer->host, opened->request.range);
+    free(opened);
 }
 
 /* The map at an offset that is in a state; or with MAPPER, the one that has the storage's map. Or NULL. */
 enum { MAPPER = -1 };
-static svmx__hold *map_at(svmx__buffer *buffer, size_t offset, int state) {
-    for (size_t i = 0; i < SVMX__COUNT(buffer->holds); i++) {
-        for (svmx__node *node = svmx__tree_from(&buffer->holds[i], offset);
+static svmx__open_range *map_at(svmx__buffer *buffer, size_t offset, int state) {
+    for (size_t i = 0; i < SVMX__COUNT(buffer->open_ranges); i++) {
+        for (svmx__node *node = svmx__tree_from(&buffer->open_ranges[i], offset);
              node && node->range.begin == offset; node = svmx__node_next(node)) {
-            svmx__hold *hold = svmx__hold_of(node);
-            if (state == MAPPER ? hold->mapped : hold->kind == SVMX__HOLD_MAP && (int)hold->state == state)
-                return hold;
+            svmx__open_range *opened = svmx__open_range_of(node);
+            if (state == MAPPER ? opened->mapped
+                                : opened->kind == SVMX__BY_MAP && (int)opened->state == state)
+                return opened;
         }
     }
     return NULL;
 }
 
 /* An unmap does not say which of the maps at one pointer it ends, so the longest stands for them all. */
-static void give_to_user(svmx__hold *hold) {
-    svmx__hold *other = map_at(hold->buffer, hold->request.range.begin, SVMX__OPEN);
-    hold->state = SVMX__OPEN;
-    hold->opens = 1;
+static void give_to_user(svmx__open_range *opened) {
+    svmx__open_range *other = map_at(opened->buffer, opened->request.range.begin, SVMX__OPEN);
+    opened->state = SVMX__OPEN;
+    opened->opens = 1;
     if (!other)
         return;
-    svmx__hold *kept = hold->request.range.end > other->request.range.end ? hold : other;
-    svmx__hold *gone = kept == hold ? other : hold;
+    svmx__open_range *kept = opened->request.range.end > other->request.range.end ? opened : other;
+    svmx__open_range *gone = kept == opened ? other : opened;
     kept->opens += gone->opens;
     kept->mapped |= gone->mapped;
-    svmx__hold_remove(gone);
+    svmx__open_range_remove(gone);
     free(gone);
 }
 
 /* An SVM unmap names only a pointer, and NVIDIA keeps one map for each. So read maps there share the longest.
  */
-static svmx_status make_way(const svmx__hold *hold, bool *maps) {
-    svmx__hold *other = map_at(hold->buffer, hold->request.range.begin, MAPPER);
-    *maps = !other || other->request.range.end < hold->request.range.end;
+static svmx_status make_way(const svmx__open_range *opened, bool *maps) {
+    svmx__open_range *other = map_at(opened->buffer, opened->request.range.begin, MAPPER);
+    *maps = !other || other->request.range.end < opened->request.range.end;
     return other && *maps ? unmap_block(other, NULL) : SVMX_OK;
 }
 
 /* Undoes make_way(), once the longer map has gone while others at its pointer are still open. */
-static svmx_status hand_back(const svmx__hold *gone) {
+static svmx_status hand_back(const svmx__open_range *gone) {
     svmx__buffer *buffer = gone->buffer;
     const size_t offset = gone->request.range.begin;
-    if (!svmx__home_takes_turns(&buffer->home) || map_at(buffer, offset, MAPPER))
+    if (!svmx__host_needs_maps(&buffer->host) || map_at(buffer, offset, MAPPER))
         return SVMX_OK;
-    svmx__hold *heir = map_at(buffer, offset, SVMX__OPEN);
+    svmx__open_range *heir = map_at(buffer, offset, SVMX__OPEN);
     if (!heir || heir->request.range.end == offset)
         return SVMX_OK;
     svmx__deps deps = {0};
@@ -119,16 +120,16 @@ static svmx_status come_back_later(svmx_context *context) {
 }
 
 /* Brings the data and waits for it. An overwrite takes the range first, so that no eviction writes there. */
-static svmx_status arrive(svmx__access *access, svmx__hold *hold, bool reports) {
+static svmx_status arrive(svmx__access *access, svmx__open_range *opened, bool reports) {
     svmx__scheduler *scheduler = &access->context->scheduler;
-    const svmx__mode mode = hold->request.mode;
+    const svmx__mode mode = opened->request.mode;
     svmx__deps deps = {0};
     svmx__task *task = NULL;
-    bool maps = svmx__home_takes_turns(&hold->buffer->home);
-    SVMX__TRY(maps ? make_way(hold, &maps) : SVMX_OK);
+    bool maps = svmx__host_needs_maps(&opened->buffer->host);
+    SVMX__TRY(maps ? make_way(opened, &maps) : SVMX_OK);
     svmx__access_gather(access, &deps);
     if (maps) {
-        SVMX__TRY(map_block(hold, &deps, &task));
+        SVMX__TRY(map_block(opened, &deps, &task));
     } else if (deps.count > 0 || deps.starved) {
         SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     } else {
@@ -139,56 +140,56 @@ static svmx_status arrive(svmx__access *access, svmx__hold *hold, bool reports) 
     svmx__task_retain(task);
     svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
     if (status == SVMX_OK)
-        status = (mode == SVMX__OVERWRITE ? svmx__file_discard : svmx__file_retry)(&hold->buffer->home,
-                                                                                   hold->request.range);
+        status = (mode == SVMX__OVERWRITE ? svmx__file_discard : svmx__file_retry)(&opened->buffer->host,
+                                                                                   opened->request.range);
     if (status == SVMX_OK && mode != SVMX__OVERWRITE && reports)
-        status = svmx__notice_take(hold->buffer, hold->request.range, SVMX__ALL_OTHERS);
+        status = svmx__notice_take(opened->buffer, opened->request.range, SVMX__ALL_OTHERS);
     /* A write takes the range only now, so that a map that fails loses nothing. */
     if (status == SVMX_OK && mode == SVMX__WRITE)
-        status = svmx__epoch_cut(&hold->buffer->directory, hold->request.range);
+        status = svmx__epoch_cut(&opened->buffer->directory, opened->request.range);
     if (status == SVMX_OK && mode == SVMX__WRITE)
         svmx__access_commit(access, NULL);
     if (status != SVMX_OK)
-        (void)unmap_block(hold, task);
+        (void)unmap_block(opened, task);
     svmx__task_release(task);
     return status;
 }
 
 /* The map is the user's, unless `own` is given to receive it. */
 static svmx_status map(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
-                       svmx__hold **own) {
+                       svmx__open_range **own) {
     svmx__use use;
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
-    const svmx__hold *other =
-        svmx__home_takes_turns(&use.buffer->home) ? map_at(use.buffer, use.reach.begin, MAPPER) : NULL;
+    const svmx__open_range *other =
+        svmx__host_needs_maps(&use.buffer->host) ? map_at(use.buffer, use.reach.begin, MAPPER) : NULL;
     if (mode == SVMX__READ && other && other->state == SVMX__IN_CALL) /* it may go at any moment */
         return come_back_later(context);
     SVMX__TRY(svmx__access_open(&access));
     SVMX__TRY(mode == SVMX__OVERWRITE && !own ? svmx__notice_take(use.buffer, use.reach, SVMX__ALL_OTHERS)
                                               : SVMX_OK);
-    svmx__hold *hold = malloc(sizeof *hold);
-    if (!hold)
+    svmx__open_range *opened = malloc(sizeof *opened);
+    if (!opened)
         return SVMX__NO_MEMORY();
-    *hold = (svmx__hold){SVMX__HOLD_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
-    svmx__hold_add(hold);
-    svmx__home *home = &use.buffer->home;
+    *opened = (svmx__open_range){SVMX__BY_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
+    svmx__open_range_add(opened);
+    svmx__host_memory *host = &use.buffer->host;
     svmx_status status =
-        home->host != home->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
-    status = status == SVMX_OK && size > 0 ? arrive(&access, hold, !own) : status;
+        host->bytes != host->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
+    status = status == SVMX_OK && size > 0 ? arrive(&access, opened, !own) : status;
     if (status != SVMX_OK) {
-        (void)hand_back(hold);
-        close_hold(hold);
+        (void)hand_back(opened);
+        close_map(opened);
         return status;
     }
     if (size > 0)
         svmx__segments_tidy(&use.buffer->directory.map, use.request.range);
-    if (mode == SVMX__OVERWRITE || (mode == SVMX__WRITE && size <= context->host_memory / 16))
-        svmx__home_expect(home, use.request.range);
+    if (mode == SVMX__OVERWRITE || (mode == SVMX__WRITE && size <= context->ram / 16))
+        svmx__host_expect(host, use.request.range);
     if (own)
-        *own = hold;
+        *own = opened;
     else
-        give_to_user(hold);
+        give_to_user(opened);
     return SVMX_OK;
 }
 
@@ -200,21 +201,21 @@ svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, sv
 }
 
 svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
-                            svmx__hold **hold) {
-    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, hold));
+                            svmx__open_range **opened) {
+    SVMX__RETURN_LOCKED(context, map(context, pointer, size, (svmx__mode)access, opened));
 }
 
-svmx_status svmx__map_end(svmx__hold *hold) {
-    if (!hold)
+svmx_status svmx__map_end(svmx__open_range *opened) {
+    if (!opened)
         return SVMX_OK;
-    svmx_context *context = hold->buffer->context;
+    svmx_context *context = opened->buffer->context;
     svmx__enter(context);
-    svmx_status status = unmap_block(hold, NULL);
+    svmx_status status = unmap_block(opened, NULL);
     if (status == SVMX_OK) {
-        status = hand_back(hold);
-        close_hold(hold);
+        status = hand_back(opened);
+        close_map(opened);
     } else {
-        give_to_user(hold); /* as after a failed svmx_unmap() */
+        give_to_user(opened); /* as after a failed svmx_unmap() */
     }
     return svmx__leave(context, status);
 }
@@ -223,19 +224,19 @@ static svmx_status unmap(svmx_context *context, const void *pointer) {
     svmx__buffer *buffer;
     svmx__range range;
     SVMX__TRY(svmx__buffer_find(context, pointer, 0, &buffer, &range));
-    svmx__hold *hold = map_at(buffer, range.begin, SVMX__OPEN);
-    if (!hold)
+    svmx__open_range *opened = map_at(buffer, range.begin, SVMX__OPEN);
+    if (!opened)
         return SVMX__INVALID("there is no open map at offset %zu of %s", range.begin,
                              svmx__buffer_name(buffer));
-    const svmx__hold *mapper = map_at(buffer, range.begin, MAPPER);
+    const svmx__open_range *mapper = map_at(buffer, range.begin, MAPPER);
     if (mapper && mapper->state != SVMX__IN_CALL && map_at(buffer, range.begin, SVMX__IN_CALL))
         return come_back_later(context); /* that call relies on the storage's map */
-    if (hold->opens > 1) {
-        hold->opens--;
+    if (opened->opens > 1) {
+        opened->opens--;
         return SVMX_OK;
     }
-    SVMX__TRY(unmap_block(hold, NULL));
-    close_hold(hold);
+    SVMX__TRY(unmap_block(opened, NULL));
+    close_map(opened);
     return SVMX_OK;
 }
 
@@ -247,12 +248,12 @@ svmx_status svmx_unmap(svmx_context *context, const void *pointer) {
 svmx_status svmx__map_close_first(svmx__buffer *buffer) {
     if (buffer->first_map) {
         SVMX__TRY(unmap_block(buffer->first_map, NULL));
-        close_hold(buffer->first_map);
+        close_map(buffer->first_map);
     }
     return SVMX_OK;
 }
 
-void svmx__map_abandon(svmx__hold *hold) {
-    (void)unmap_block(hold, NULL);
-    close_hold(hold);
+void svmx__map_abandon(svmx__open_range *opened) {
+    (void)unmap_block(opened, NULL);
+    close_map(opened);
 }

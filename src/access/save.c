@@ -3,7 +3,7 @@
 #include "memory/notice.h"
 
 static svmx__range all_of(const svmx__buffer *buffer) {
-    return (svmx__range){0, buffer->home.size};
+    return (svmx__range){0, buffer->host.size};
 }
 
 static svmx_status save(svmx__buffer *buffer, const svmx__request *request, svmx__waiter wait) {
@@ -28,7 +28,7 @@ svmx_status svmx__save_all(svmx__buffer *buffer, svmx__waiter wait) {
                 wait);
 }
 
-static bool is_spoiled(const svmx__segments *map, const svmx__segment *segment) {
+static bool has_failed(const svmx__segments *map, const svmx__segment *segment) {
     const svmx__places members = segment->epoch.members;
     const svmx__places needed = members ? members | members << 1 : segment->holders;
     for (unsigned place = 0; place < map->places; place++)
@@ -41,14 +41,14 @@ bool svmx__save_is_owed(svmx__buffer *buffer) {
     svmx__segments *map = &buffer->directory.map;
     SVMX__EACH_SEGMENT(segment, map, all_of(buffer)) {
         svmx__segment_settle(map, segment);
-        const bool home =
+        const bool host =
             segment->epoch.members
                 ? segment->epoch.host_merged && svmx__task_done(segment->host.writer)
                 : svmx__segment_has(segment, SVMX__HOST) && svmx__task_done(segment->host.writer);
-        if (!home && !is_spoiled(map, segment))
+        if (!host && !has_failed(map, segment))
             return true;
     }
-    return svmx__file_lacks_data(&buffer->home);
+    return svmx__file_lacks_data(&buffer->host);
 }
 
 svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait) {
@@ -65,8 +65,8 @@ svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait) {
 }
 
 void svmx__print_loss(const svmx__buffer *buffer) {
-    svmx__say_first("changes to %s%s%s were not written back: ", buffer->home.path ? "the file \"" : "",
-                    buffer->home.path ? buffer->home.path : svmx__buffer_name(buffer),
-                    buffer->home.path ? "\"" : "");
+    svmx__say_first("changes to %s%s%s were not written back: ", buffer->host.path ? "the file \"" : "",
+                    buffer->host.path ? buffer->host.path : svmx__buffer_name(buffer),
+                    buffer->host.path ? "\"" : "");
     svmx__print_message();
 }

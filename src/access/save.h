@@ -9,16 +9,18 @@
 typedef svmx_status (*svmx__waiter)(svmx__scheduler *scheduler, svmx__task *task);
 
 static inline bool svmx__belongs_to_user(const svmx__buffer *buffer) {
-    return buffer->home.kind == SVMX__HOME_REGISTERED || buffer->home.kind == SVMX__HOME_FILE;
+    return buffer->host.kind == SVMX__HOST_REGISTERED || buffer->host.kind == SVMX__HOST_FILE;
 }
 
-/* Brings a range home, and waits. The devices keep their copies. */
+/* Brings a range to the host, and waits. The devices keep their copies. */
 svmx_status svmx__save_range(svmx__buffer *buffer, svmx__range range, svmx__waiter wait);
 
-/* Likewise for all of a buffer that is to be freed, and it also waits for whatever still reads the home. */
+/* Likewise for all of a buffer that is to be freed, and it also waits for whatever still reads host memory.
+ */
 svmx_status svmx__save_all(svmx__buffer *buffer, svmx__waiter wait);
 
-/* After a save has failed: whether good data is left that the home lacks, so that another try could help. */
+/* After a save has failed: whether good data is left that host memory lacks, so that another try could help.
+ */
 bool svmx__save_is_owed(svmx__buffer *buffer);
 
 /* Merges what could hide a conflict, and waits until any conflict or overflow in it is a notice. */

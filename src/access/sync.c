@@ -17,7 +17,7 @@ static svmx_status end_epochs(svmx_context *context) {
 static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
-        const svmx_status written = svmx__file_retry(&buffer->home, (svmx__range){0, buffer->home.size});
+        const svmx_status written = svmx__file_retry(&buffer->host, (svmx__range){0, buffer->host.size});
         if (written != SVMX_OK && !context->scheduler.failure)
             context->scheduler.failure = svmx__failure_new(written);
         svmx__hazard_prune(&buffer->audits);
@@ -55,7 +55,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     if (size == 0)
         return SVMX_OK;
     /* This joins an append list. An open map is no reason not to wait. */
-    const svmx_status held = svmx__holds_check(use.buffer, &use.request, SVMX_HOST, true);
+    const svmx_status held = svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, true);
     SVMX__TRY(held == SVMX_ERROR_BUSY ? SVMX_OK : held);
     svmx__deps deps = {0};
     svmx__task *task;
@@ -68,7 +68,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     /* Another thread may have freed it meanwhile. */
     if (svmx__buffer_at(context, pointer) != use.buffer)
         return SVMX_OK;
-    SVMX__TRY(svmx__file_retry(&use.buffer->home, use.reach));
+    SVMX__TRY(svmx__file_retry(&use.buffer->host, use.reach));
     return svmx__notice_take(use.buffer, use.reach, SVMX__NO_OTHERS);
 }
 
@@ -80,7 +80,7 @@ svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
 static svmx_status prefetch(svmx__access *access, const void *pointer, size_t size) {
     svmx__use *use = access->uses;
     SVMX__TRY(svmx__use_init(access->context, pointer, size, SVMX__READ, "prefetch", use));
-    if (use->buffer->home.block) /* devices use it in place, so its home is where it is wanted */
+    if (use->buffer->host.block) /* devices use it in place, so its host memory is where it is wanted */
         access->device = SVMX_HOST;
     use->bound = true; /* so that a launch on this range finds it */
     return size > 0 ? svmx__access_open(access) : SVMX_OK;
@@ -111,7 +111,7 @@ static svmx_status evict(svmx_context *context, const void *pointer, size_t size
         svmx__replica *replica = svmx__replica_of(node);
         const svmx__range part = svmx__intersection(range, replica->range);
         if (part.begin < part.end && (device == SVMX_ALL_DEVICES || device == replica->device->index) &&
-            svmx__replica_tenancy(replica) != SVMX__STUCK)
+            svmx__replica_residency(replica) != SVMX__STUCK)
             SVMX__TRY(svmx__replica_evict(replica, part));
     }
     return SVMX_OK;

@@ -115,7 +115,7 @@ static void gather_kernels(const svmx_context *context, const svmx__list *list, 
     for (unsigned d = 0; d < context->count; d++) {
         svmx__buffer *ledger = list->parts[d].used ? svmx__buffer_at(context, list->parts[d].ledger) : NULL;
         if (ledger)
-            svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->home.size}, deps);
+            svmx__directory_pending(&ledger->directory, (svmx__range){0, ledger->host.size}, deps);
     }
 }
 
@@ -158,16 +158,16 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
 
 /* The buffer of a list's records or count that has this kind of home, or NULL. */
 static const svmx__buffer *part_in(const svmx__list *list, unsigned kind) {
-    for (size_t i = SVMX__COUNT(list->holds); i-- > 0;)
-        if (list->holds[i].buffer && list->holds[i].buffer->home.kind == kind)
-            return list->holds[i].buffer;
+    for (size_t i = SVMX__COUNT(list->open_ranges); i-- > 0;)
+        if (list->open_ranges[i].buffer && list->open_ranges[i].buffer->host.kind == kind)
+            return list->open_ranges[i].buffer;
     return NULL;
 }
 
 static svmx_status join_at_exit(svmx_context *context, svmx__list *list, svmx__waiter wait) {
     svmx__deps deps = {0};
     svmx__task *task;
-    if (part_in(list, SVMX__HOME_REGISTERED))
+    if (part_in(list, SVMX__HOST_REGISTERED))
         return SVMX__INVALID("an append list there involves registered memory, which an exit leaves alone");
     svmx__enter(context);
     gather_kernels(context, list, &deps);
@@ -185,10 +185,10 @@ bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__
         return true;
     SVMX__EACH(link, &appends->open) {
         svmx__list *list = SVMX__OWNER(link, svmx__list, link);
-        const svmx__buffer *file = part_in(list, SVMX__HOME_FILE);
+        const svmx__buffer *file = part_in(list, SVMX__HOST_FILE);
         if ((file != NULL) != files || join_at_exit(context, list, wait) == SVMX_OK)
             continue;
-        /* A list that was closed has spoiled its records, and the write-back says so. */
+        /* A list that was closed has failed its records, and the write-back says so. */
         const bool still_open = link_next->previous == link;
         if (file && prints && still_open) {
             svmx__enter(context);
@@ -211,8 +211,8 @@ void svmx__append_release(svmx_context *context) {
     }
     SVMX__EACH(link, &appends->open) {
         svmx__list *list = SVMX__OWNER(link, svmx__list, link);
-        const svmx__buffer *file = part_in(list, SVMX__HOME_FILE);
-        const svmx__buffer *kept = file ? file : part_in(list, SVMX__HOME_REGISTERED);
+        const svmx__buffer *file = part_in(list, SVMX__HOST_FILE);
+        const svmx__buffer *kept = file ? file : part_in(list, SVMX__HOST_REGISTERED);
         if (kept)
             svmx__print_loss(kept);
         svmx__list_close(context, list);

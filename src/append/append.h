@@ -8,13 +8,14 @@
 svmx_status svmx__launch_append(const svmx__call *call);
 
 /*
- * Joins the open lists that overlap a range, or all of them if `pointer` is NULL, and removes their holds.
- * `waits` tells whether the caller is about to wait for the devices and report a notice.
+ * Joins the open lists that overlap a range, or all of them if `pointer` is NULL, and removes their open
+ * ranges. `waits` tells whether the caller is about to wait for the devices and report a notice.
  */
 svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size_t size, bool waits);
 
-/* Whether the calling thread is joining the list that has this hold, and so may pass it. Needs the lock. */
-bool svmx__append_is_joining(const svmx__hold *hold);
+/* Whether the calling thread is joining the list that has this open range, and so may pass it. Needs the
+ * lock. */
+bool svmx__append_is_joining(const svmx__open_range *opened);
 
 /*
  * For an exit: joins the open lists that are in files, or else the rest, but none that involves registered
@@ -22,7 +23,7 @@ bool svmx__append_is_joining(const svmx__hold *hold);
  */
 bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__waiter wait);
 
-/* For a context that is closing. It leaves no hold. */
+/* For a context that is closing. It leaves no open range. */
 void svmx__append_release(svmx_context *context);
 
 #endif

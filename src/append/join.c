@@ -11,8 +11,8 @@
 
 static _Thread_local const svmx__list *joining;
 
-bool svmx__append_is_joining(const svmx__hold *hold) {
-    return joining && (hold == &joining->holds[0] || hold == &joining->holds[1]);
+bool svmx__append_is_joining(const svmx__open_range *opened) {
+    return joining && (opened == &joining->open_ranges[0] || opened == &joining->open_ranges[1]);
 }
 
 typedef struct tally {
@@ -29,7 +29,7 @@ static svmx_status add_up(svmx__task *task) {
     tally *sum = (tally *)task;
     const svmx__range word = {sum->offset, sum->offset + sizeof(uint32_t)};
     uint32_t count;
-    SVMX__TRY(svmx__home_read(&sum->owner->home, word, (char *)&count));
+    SVMX__TRY(svmx__host_read(&sum->owner->host, word, (char *)&count));
     uint64_t total = count;
     for (size_t i = 0; i < sum->count; i++) {
         svmx__ledger *ledger = sum->hosted[i];
@@ -39,7 +39,7 @@ static svmx_status add_up(svmx__task *task) {
         total += ledger->count;
     }
     if (total > sum->capacity && total > count) {
-        const char *source = sum->owner->home.base + sum->offset;
+        const char *source = sum->owner->host.base + sum->offset;
         svmx__say("the append list that is counted at offset %zu of %s overflowed: it has room for "
                   "%zu records, but got %llu",
                   sum->offset, svmx__buffer_name(sum->owner), sum->capacity, (unsigned long long)total);
@@ -47,7 +47,7 @@ static svmx_status add_up(svmx__task *task) {
                            svmx__addresses(source, sizeof count), sum->records);
     }
     count = total > UINT32_MAX ? UINT32_MAX : (uint32_t)total;
-    return svmx__home_write(&sum->owner->home, word, (char *)&count);
+    return svmx__host_write(&sum->owner->host, word, (char *)&count);
 }
 
 static svmx_status submit_tally(svmx_context *context, const svmx__list *list, tally **made) {
@@ -63,7 +63,7 @@ static svmx_status submit_tally(svmx_context *context, const svmx__list *list, t
                                      &uses[access.count++]));
     SVMX__TRY(svmx__access_open(&access));
     svmx__access_gather(&access, &deps);
-    svmx__buffer *const told[] = {uses[0].buffer, list->size ? list->holds[1].buffer : uses[0].buffer};
+    svmx__buffer *const told[] = {uses[0].buffer, list->size ? list->open_ranges[1].buffer : uses[0].buffer};
     for (size_t i = 0; i < SVMX__COUNT(told); i++)
         svmx__hazard_order(&told[i]->audits, false, &deps);
     tally *sum = *made = svmx__task_new(&context->scheduler, &type, sizeof *sum, NULL, &deps);
@@ -74,7 +74,7 @@ static svmx_status submit_tally(svmx_context *context, const svmx__list *list, t
     sum->records = svmx__addresses(list->records, list->size);
     sum->capacity = svmx__min(list->size / list->record_size, UINT32_MAX);
     for (size_t i = 1; i < access.count; i++)
-        sum->hosted[sum->count++] = (void *)uses[i].buffer->home.host;
+        sum->hosted[sum->count++] = (void *)uses[i].buffer->host.bytes;
     svmx__task_submit(svmx__task_retain(&sum->task), NULL);
     svmx__access_commit(&access, &sum->task);
     for (size_t i = 0; i < SVMX__COUNT(told); i++)
@@ -90,7 +90,7 @@ static svmx_status copy_records(svmx_context *context, const svmx__list *list, t
     svmx__enter(context);
     const svmx_status added = svmx__leave(context, svmx__scheduler_wait(&context->scheduler, &sum->task));
     if (added != SVMX_OK) { /* an earlier command's failure, which is for whoever reads the list */
-        svmx__spoil(context, list->records, list->size, added);
+        svmx__range_fail(context, list->records, list->size, added);
         return SVMX_OK;
     }
     const svmx__ledger *ledger = sum->ledgers;
@@ -157,7 +157,7 @@ static svmx_status join(svmx_context *context, svmx__list *list, bool waits) {
     svmx__task_release(&sum->task);
     (void)svmx__leave(context, SVMX_OK);
     if (status != SVMX_OK)
-        svmx__spoil(context, list->records, list->size, status);
+        svmx__range_fail(context, list->records, list->size, status);
     svmx__list_close(context, list);
     return status;
 }

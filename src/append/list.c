@@ -47,8 +47,8 @@ static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__u
     SVMX__TRY(arg->size ? svmx__use_init(context, arg->pointer, arg->size, SVMX__WRITE, NULL, &uses[1])
                         : SVMX_OK);
     for (size_t i = 0; i < 1U + (arg->size > 0); i++) {
-        SVMX__TRY(svmx__holds_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
-        SVMX__TRY(svmx__file_admit(&uses[i].buffer->home, uses[i].reach, true));
+        SVMX__TRY(svmx__open_ranges_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
+        SVMX__TRY(svmx__file_admit(&uses[i].buffer->host, uses[i].reach, true));
     }
     if (arg->size == 0)
         return SVMX_OK;
@@ -57,21 +57,21 @@ static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__u
     return svmx__directory_close(&uses[1].buffer->directory, uses[1].reach, "an append list is opened");
 }
 
-static svmx_status take_hold(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
+static svmx_status open_ranges(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
     svmx__use uses[2] = {0};
     SVMX__TRY(clear_way(context, arg, uses));
     for (size_t i = 0; i < 2; i++) {
-        list->holds[i] =
-            (svmx__hold){SVMX__HOLD_APPEND, uses[i].buffer, uses[i].request, SVMX_HOST, SVMX__OPEN};
+        list->open_ranges[i] =
+            (svmx__open_range){SVMX__BY_APPEND, uses[i].buffer, uses[i].request, SVMX_HOST, SVMX__OPEN};
 
         if (uses[i].buffer)
-            svmx__hold_add(&list->holds[i]);
+            svmx__open_range_add(&list->open_ranges[i]);
     }
     return SVMX_OK;
 }
 
-static svmx_status hold(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
-    SVMX__RETURN_LOCKED(context, take_hold(context, arg, list));
+static svmx_status opened(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
+    SVMX__RETURN_LOCKED(context, open_ranges(context, arg, list));
 }
 
 /* A lazy fill moves nothing, clears a failure, and leaves an eviction nothing to save. */
@@ -93,7 +93,7 @@ svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__li
     list->records = svmx__unconst(arg->pointer);
     list->record_size = arg->element;
     list->count = svmx__unconst(arg->with);
-    const svmx_status status = hold(context, arg, list);
+    const svmx_status status = opened(context, arg, list);
     svmx__link_append(status == SVMX_OK ? &context->appends->open : &context->appends->spare, &list->link);
     return status;
 }
@@ -119,8 +119,8 @@ svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned de
 
 void svmx__list_close(svmx_context *context, svmx__list *list) {
     svmx__enter(context);
-    svmx__hold_remove(&list->holds[0]);
-    svmx__hold_remove(&list->holds[1]);
+    svmx__open_range_remove(&list->open_ranges[0]);
+    svmx__open_range_remove(&list->open_ranges[1]);
     (void)svmx__leave(context, SVMX_OK);
     svmx__link_remove(&list->link);
     svmx__link_append(&context->appends->spare, &list->link);

@@ -22,7 +22,7 @@ typedef struct svmx__list {
     char *records;
     size_t size, record_size;
     uint32_t *count;
-    svmx__hold holds[2];
+    svmx__open_range open_ranges[2];
     struct svmx__part {
         void *records, *ledger; /* hidden buffers, or NULL */
         bool used;              /* since the list was opened */
@@ -49,7 +49,7 @@ svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__li
 /* Gives a device its hidden buffers, and the two arguments that stand for the list there. */
 svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned device, svmx_arg args[2]);
 
-/* Removes a list's holds, and makes it a spare. */
+/* Removes a list's open ranges, and makes it a spare. */
 void svmx__list_close(svmx_context *context, svmx__list *list);
 
 /* Frees the spares whose list the user has freed, and the oldest of the rest until `most` are left. */

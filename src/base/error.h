@@ -42,7 +42,7 @@ svmx_status svmx__check_process(void);
         SVMX__TRY(svmx__check_process()); \
     } while (0)
 
-/* A status and its message, shared by all that it spoils. The context's lock guards the count. */
+/* A status and its message, shared by all that it fails. The context's lock guards the count. */
 typedef struct svmx__failure {
     size_t references;
     svmx_status status;

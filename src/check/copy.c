@@ -13,12 +13,12 @@ static svmx_status submit(svmx__access *access, bool stores, void *memory, svmx_
     const svmx__use *use = access->uses;
     const svmx__range range = use->request.range;
     if (access->device == SVMX_HOST) {
-        const svmx__hostwork work = {stores ? SVMX__HOME_WRITE : SVMX__HOME_READ, use->buffer, range, memory,
+        const svmx__hostwork work = {stores ? SVMX__HOST_WRITE : SVMX__HOST_READ, use->buffer, range, memory,
                                      .reason = reason};
         return svmx__hostwork_submit(&work, deps, NULL, task);
     }
     const svmx__command command = {.verb = stores ? SVMX__UPLOAD : SVMX__DOWNLOAD,
-                                   .lane = &access->context->devices[access->device].lanes[SVMX__COMPUTE],
+                                   .queue = &access->context->devices[access->device].queues[SVMX__COMPUTE],
                                    .at =
                                        svmx__advance(svmx__use_address(use), range.begin - use->reach.begin),
                                    .host = memory,
@@ -28,14 +28,14 @@ static svmx_status submit(svmx__access *access, bool stores, void *memory, svmx_
     return svmx__command_child(&command, deps, NULL, task);
 }
 
-static svmx_status travel(svmx__ferry *ferry, svmx__access *access, const svmx_arg *range, bool stores,
+static svmx_status travel(svmx__copier *copier, svmx__access *access, const svmx_arg *range, bool stores,
                           void *memory) {
     svmx__use *use = access->uses;
-    svmx__deps deps = {.failure = stores ? ferry->failure : NULL};
+    svmx__deps deps = {.failure = stores ? copier->failure : NULL};
     svmx__task *task;
-    SVMX__TRY(svmx__use_of_arg(ferry->context, ferry->device, range, reason, use));
-    const svmx__home *home = &use->buffer->home;
-    access->device = home->block && !svmx__home_takes_turns(home) ? SVMX_HOST : ferry->device;
+    SVMX__TRY(svmx__use_of_arg(copier->context, copier->device, range, reason, use));
+    const svmx__host_memory *host = &use->buffer->host;
+    access->device = host->block && !svmx__host_needs_maps(host) ? SVMX_HOST : copier->device;
     use->request.tracked = false;
     use->request.resumes = stores;
     SVMX__TRY(svmx__access_open(access));
@@ -44,38 +44,38 @@ static svmx_status travel(svmx__ferry *ferry, svmx__access *access, const svmx_a
     use->request.leases = stores ? 0 : HELD;
     svmx__access_commit(access, task);
     svmx__task_retain(task);
-    if (svmx__scheduler_wait(&ferry->context->scheduler, task) != SVMX_OK && !ferry->failure)
-        ferry->failure = svmx__failure_retain(task->failure);
+    if (svmx__scheduler_wait(&copier->context->scheduler, task) != SVMX_OK && !copier->failure)
+        copier->failure = svmx__failure_retain(task->failure);
     svmx__task_release(task);
     return SVMX_OK;
 }
 
-static svmx_status trip(svmx__ferry *ferry, const svmx_arg *range, bool stores, void *memory) {
+static svmx_status trip(svmx__copier *copier, const svmx_arg *range, bool stores, void *memory) {
     svmx__use use;
-    svmx__access access = {ferry->context, ferry->device, &use, 1, .waits = true};
-    SVMX__RETURN_LOCKED(ferry->context, travel(ferry, &access, range, stores, memory));
+    svmx__access access = {copier->context, copier->device, &use, 1, .waits = true};
+    SVMX__RETURN_LOCKED(copier->context, travel(copier, &access, range, stores, memory));
 }
 
-svmx_status svmx__ferry_fetch(svmx__ferry *ferry, const svmx_arg *range, void *to) {
-    return trip(ferry, range, false, to);
+svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx_arg *range, void *to) {
+    return trip(copier, range, false, to);
 }
 
-svmx_status svmx__ferry_store(svmx__ferry *ferry, const svmx_arg *range, const void *from) {
-    return trip(ferry, range, true, svmx__unconst(from));
+svmx_status svmx__copier_store(svmx__copier *copier, const svmx_arg *range, const void *from) {
+    return trip(copier, range, true, svmx__unconst(from));
 }
 
-void svmx__ferry_let_go(const svmx__ferry *ferry, const svmx_arg *range) {
-    svmx__enter(ferry->context);
-    svmx__buffer *buffer = svmx__buffer_at(ferry->context, range->pointer);
+void svmx__copier_release_epoch(const svmx__copier *copier, const svmx_arg *range) {
+    svmx__enter(copier->context);
+    svmx__buffer *buffer = svmx__buffer_at(copier->context, range->pointer);
     for (svmx__segment *segment = buffer ? svmx__segments_find(&buffer->directory.map, 0) : NULL; segment;
          segment = segment->next)
         segment->epoch.leases %= HELD;
-    svmx__unlock(&ferry->context->scheduler);
+    svmx__unlock(&copier->context->scheduler);
 }
 
-void svmx__ferry_clear(svmx__ferry *ferry) {
-    svmx__enter(ferry->context);
-    svmx__failure_release(ferry->failure);
-    ferry->failure = NULL;
-    svmx__unlock(&ferry->context->scheduler);
+void svmx__copier_clear(svmx__copier *copier) {
+    svmx__enter(copier->context);
+    svmx__failure_release(copier->failure);
+    copier->failure = NULL;
+    svmx__unlock(&copier->context->scheduler);
 }

@@ -7,21 +7,21 @@
 
 #include "launch/launch.h"
 
-typedef struct svmx__ferry {
+typedef struct svmx__copier {
     svmx_context *context;
     unsigned device;
     svmx__failure *failure; /* of the first trip that failed after it was queued */
-} svmx__ferry;
+} svmx__copier;
 
-/* Fetching an update joins its epoch, and holds that open until svmx__ferry_let_go(). */
-svmx_status svmx__ferry_fetch(svmx__ferry *ferry, const svmx_arg *range, void *to);
+/* Fetching an update joins its epoch, and holds that open until svmx__copier_release_epoch(). */
+svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx_arg *range, void *to);
 
-/* `range` is an overwrite or an update. If a trip has failed, this spoils the range instead. */
-svmx_status svmx__ferry_store(svmx__ferry *ferry, const svmx_arg *range, const void *from);
+/* `range` is an overwrite or an update. If a trip has failed, this fails the range instead. */
+svmx_status svmx__copier_store(svmx__copier *copier, const svmx_arg *range, const void *from);
 
-void svmx__ferry_let_go(const svmx__ferry *ferry, const svmx_arg *range);
+void svmx__copier_release_epoch(const svmx__copier *copier, const svmx_arg *range);
 
 /* Forgets the failure. */
-void svmx__ferry_clear(svmx__ferry *ferry);
+void svmx__copier_clear(svmx__copier *copier);
 
 #endif

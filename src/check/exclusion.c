@@ -11,7 +11,7 @@ svmx_status svmx__check_wait(svmx_context *context) {
 }
 
 /* Append lists are joined before the turn starts, since that may wait for a thread that waits for it. */
-static svmx_status take(svmx_context *context, svmx__turn *turn, const svmx__call *call) {
+static svmx_status take(svmx_context *context, svmx__exclusion *exclusion, const svmx__call *call) {
     SVMX__TRY(svmx__check_wait(context));
     for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
         const svmx_arg range = svmx__arg_range(arg);
@@ -20,20 +20,20 @@ static svmx_status take(svmx_context *context, svmx__turn *turn, const svmx__cal
                                              : SVMX_OK);
         if (svmx__length(use.request.range) == 0)
             continue;
-        SVMX__TRY(svmx__holds_check(use.buffer, &use.request, call->device, true));
-        SVMX__TRY(svmx__file_admit(&use.buffer->home, use.request.range, range.kind != SVMX__ARG_READ));
+        SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, call->device, true));
+        SVMX__TRY(svmx__file_admit(&use.buffer->host, use.request.range, range.kind != SVMX__ARG_READ));
     }
-    turn->thread = pthread_self();
-    context->checker = turn;
+    exclusion->thread = pthread_self();
+    context->checker = exclusion;
     return SVMX_OK;
 }
 
-svmx_status svmx__turn_take(svmx__turn *turn, const svmx__call *call) {
+svmx_status svmx__exclusion_begin(svmx__exclusion *exclusion, const svmx__call *call) {
     svmx_context *context = call->kernel->program->context;
-    SVMX__RETURN_LOCKED(context, take(context, turn, call));
+    SVMX__RETURN_LOCKED(context, take(context, exclusion, call));
 }
 
-void svmx__turn_end(svmx_context *context) {
+void svmx__exclusion_end(svmx_context *context) {
     svmx__enter(context);
     context->checker = NULL;
     pthread_cond_broadcast(&context->scheduler.progress);

@@ -6,11 +6,12 @@
 
 typedef struct svmx__checker {
     pthread_t thread;
-} svmx__turn;
+} svmx__exclusion;
 
-/* Waits for the turn. Refuses, without it, a launch that clashes with a hold or has no room in a file. */
-svmx_status svmx__turn_take(svmx__turn *turn, const svmx__call *call);
+/* Waits for the turn. Refuses, without it, a launch that clashes with an open range or has no room in a file.
+ */
+svmx_status svmx__exclusion_begin(svmx__exclusion *exclusion, const svmx__call *call);
 
-void svmx__turn_end(svmx_context *context);
+void svmx__exclusion_end(svmx_context *context);
 
 #endif

@@ -19,12 +19,12 @@ static svmx_status refuse(const char *what) {
 }
 
 /* Sets a view to MAP_FAILED if it cannot be made. */
-static svmx_status map_twice(size_t size, char **base, char **host) {
-    *base = *host = MAP_FAILED;
+static svmx_status map_twice(size_t size, char **base, char **own) {
+    *base = *own = MAP_FAILED;
     const int file = memfd_create("svmx", MFD_CLOEXEC);
     if (file >= 0 && ftruncate(file, (off_t)size) == 0)
-        *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (*host != MAP_FAILED)
+        *own = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (*own != MAP_FAILED)
         *base = mmap(NULL, size, PROT_NONE, MAP_SHARED, file, 0);
     const svmx_status status = *base == MAP_FAILED ? refuse("map a buffer twice") : SVMX_OK;
     if (file >= 0)
@@ -32,21 +32,21 @@ static svmx_status map_twice(size_t size, char **base, char **host) {
     return status;
 }
 
-svmx_status svmx__check_guard(svmx__home *home) {
+svmx_status svmx__check_guard(svmx__host_memory *host) {
     char *base;
-    char *host;
-    svmx_status status = map_twice(home->size, &base, &host);
+    char *own;
+    svmx_status status = map_twice(host->size, &base, &own);
     if (status == SVMX_OK)
-        status = svmx__faults_watch(base, pages_of((svmx__range){0, home->size}).end);
+        status = svmx__faults_watch(base, pages_of((svmx__range){0, host->size}).end);
     if (status == SVMX_OK) {
-        home->base = base;
-        home->host = host;
+        host->base = base;
+        host->bytes = own;
         return SVMX_OK;
     }
     if (base != MAP_FAILED)
-        munmap(base, home->size);
-    if (host != MAP_FAILED)
-        munmap(host, home->size);
+        munmap(base, host->size);
+    if (own != MAP_FAILED)
+        munmap(own, host->size);
     return status;
 }
 
@@ -56,18 +56,18 @@ static svmx_status protect(svmx__buffer *buffer, svmx__range range) {
     for (size_t at = pages.begin, end; at < pages.end; at = end) {
         int access = PROT_NONE;
         end = pages.end;
-        for (size_t reads = 0; reads < SVMX__COUNT(buffer->holds); reads++) {
-            SVMX__EACH_OVERLAP(node, &buffer->holds[reads], ((svmx__range){at, end})) {
-                const svmx__hold *hold = svmx__hold_of(node);
-                const svmx__range held = pages_of(hold->request.range);
-                if (hold->kind != SVMX__HOLD_MAP || held.end <= at)
+        for (size_t reads = 0; reads < SVMX__COUNT(buffer->open_ranges); reads++) {
+            SVMX__EACH_OVERLAP(node, &buffer->open_ranges[reads], ((svmx__range){at, end})) {
+                const svmx__open_range *opened = svmx__open_range_of(node);
+                const svmx__range held = pages_of(opened->request.range);
+                if (opened->kind != SVMX__BY_MAP || held.end <= at)
                     continue;
                 end = svmx__min(end, held.begin > at ? held.begin : held.end);
                 if (held.begin <= at)
                     access |= reads ? PROT_READ : PROT_READ | PROT_WRITE;
             }
         }
-        if (mprotect(buffer->home.base + at, end - at, access) != 0)
+        if (mprotect(buffer->host.base + at, end - at, access) != 0)
             return refuse("protect a buffer's pages");
     }
     return SVMX_OK;
@@ -83,10 +83,10 @@ static void report(const svmx__buffer *buffer, size_t offset) {
 /* A fault waits its turn behind another notice. */
 static void collect(svmx__buffer *buffer) {
     size_t offset;
-    if (buffer->home.host == buffer->home.base || buffer->context->notice ||
-        !svmx__fault_take(buffer->home.base, &offset))
+    if (buffer->host.bytes == buffer->host.base || buffer->context->notice ||
+        !svmx__fault_take(buffer->host.base, &offset))
         return;
-    (void)protect(buffer, (svmx__range){0, buffer->home.size});
+    (void)protect(buffer, (svmx__range){0, buffer->host.size});
     report(buffer, offset);
 }
 
@@ -106,14 +106,14 @@ svmx_status svmx__check_protect(svmx__buffer *buffer, svmx__range range) {
     return protect(buffer, range);
 }
 
-void svmx__check_unguard(svmx__home *home) {
+void svmx__check_unguard(svmx__host_memory *host) {
     size_t offset;
-    /* Only a home that became a buffer's has been in the user's hands. */
-    if (svmx__fault_take(home->base, &offset))
-        report(SVMX__OWNER(home, svmx__buffer, home), offset);
-    svmx__faults_unwatch(home->base);
-    munmap(home->base, home->size);
-    munmap(home->host, home->size);
+    /* Only host memory that became a buffer's has been in the user's hands. */
+    if (svmx__fault_take(host->base, &offset))
+        report(SVMX__OWNER(host, svmx__buffer, host), offset);
+    svmx__faults_unwatch(host->base);
+    munmap(host->base, host->size);
+    munmap(host->bytes, host->size);
 }
 
 /* Reading a result without a map tends to be a program's last act, when no call is left to say so. */

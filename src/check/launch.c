@@ -1,5 +1,5 @@
 /*
- * A checked launch is a trial: the kernel runs on shadows of its ranges, the host compares them before and
+ * A checked launch is a check: the kernel runs on shadows of its ranges, the host compares them before and
  * after, and only a kernel that kept its promises has its changes stored, as that device's.
  */
 #include "base/text.h"
@@ -15,13 +15,13 @@
 /* A written byte equals its poison once in 256 times, so it takes this many bytes or runs to be sure. */
 enum { PROOF = 8 };
 
-/* A trial that does not fit the device tries the next. The last needs no more than the plain launch. */
-static const svmx__rigour rigours[] = {
+/* A check that does not fit the device tries the next. The last needs no more than the plain launch. */
+static const svmx__level levels[] = {
     {64 * SVMX__KIB, true, true}, {128, false, true}, {128, false, false}, {0, false, false}};
 
-typedef struct trial {
+typedef struct checked_launch {
     const svmx__call *call;
-    svmx__ferry ferry;
+    svmx__copier copier;
     svmx__shadow *shadows; /* for each argument */
     svmx_arg *args;        /* what the kernel gets */
     svmx_event *event;
@@ -29,10 +29,10 @@ typedef struct trial {
     bool in_place;   /* it writes buffers with pointers */
     bool guarded;    /* every shadow has guards */
     bool ran, stored;
-} trial;
+} checked_launch;
 
 /* Overlapping updates from one address must see each other. */
-static void share(trial *job, size_t index) {
+static void share(checked_launch *job, size_t index) {
     svmx__shadow *shadow = &job->shadows[index];
     for (size_t i = 0; i < index && shadow->role == SVMX__SHADOWED; i++) {
         svmx__shadow *first = &job->shadows[i];
@@ -63,9 +63,9 @@ static bool meets_unsure_image(const svmx__call *call, const svmx_arg *arg) {
 }
 
 /* Gives each argument its role. Needs the lock. */
-static void cast(trial *job) {
+static void assign_roles(checked_launch *job) {
     const svmx__call *call = job->call;
-    svmx_context *context = job->ferry.context;
+    svmx_context *context = job->copier.context;
     /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
     job->repeatable = svmx__link_alone(&context->pointing);
     for (size_t i = 0; i < call->count; i++) {
@@ -97,7 +97,7 @@ static void cast(trial *job) {
             shadow->role = SVMX__UNWATCHED;
 }
 
-static svmx_arg stand_in(const trial *job, size_t index) {
+static svmx_arg stand_in(const checked_launch *job, size_t index) {
     const svmx_arg *arg = &job->call->args[index];
     const svmx__shadow *own = &job->shadows[index];
     const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
@@ -126,17 +126,17 @@ static svmx_arg stand_in(const trial *job, size_t index) {
     return made;
 }
 
-static svmx_status accuse(const trial *job, size_t index, ptrdiff_t offset) {
+static svmx_status report_finding(const checked_launch *job, size_t index, ptrdiff_t offset) {
     const svmx__call *call = job->call;
     const svmx_arg *arg = &call->args[index];
     const char *name = svmx__parameter_of(call, index)->name;
     char place[192] = "";
-    svmx__enter(job->ferry.context);
-    const svmx__buffer *buffer = svmx__buffer_at(job->ferry.context, arg->pointer);
+    svmx__enter(job->copier.context);
+    const svmx__buffer *buffer = svmx__buffer_at(job->copier.context, arg->pointer);
     if (buffer && !job->shadows[index].hidden)
         (void)snprintf(place, sizeof place, " (byte %td of %.128s)",
-                       (const char *)arg->pointer - buffer->home.base + offset, svmx__buffer_name(buffer));
-    svmx__unlock(&job->ferry.context->scheduler);
+                       (const char *)arg->pointer - buffer->host.base + offset, svmx__buffer_name(buffer));
+    svmx__unlock(&job->copier.context->scheduler);
     const char tracked[] = "svmx__tracked_";
     name += strncmp(name, tracked, sizeof tracked - 1) == 0 ? sizeof tracked - 1 : 0;
     svmx__say_first("kernel %.200s, argument %zu%s%s%s, on device %u, at offset %td%s: ",
@@ -145,10 +145,10 @@ static svmx_status accuse(const trial *job, size_t index, ptrdiff_t offset) {
     return SVMX_ERROR_CHECK;
 }
 
-static svmx_status run_once(trial *job, unsigned run) {
+static svmx_status run_once(checked_launch *job, unsigned run) {
     svmx__call call = *job->call;
     for (size_t i = 0; i < call.count; i++) {
-        SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->ferry, i, run));
+        SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->copier, i, run));
         job->args[i] = stand_in(job, i);
     }
     call.args = job->args;
@@ -157,27 +157,27 @@ static svmx_status run_once(trial *job, unsigned run) {
     SVMX__TRY(svmx__launch_plain(&call));
     job->ran = true;
     for (size_t i = 0; i < call.count; i++)
-        SVMX__TRY(svmx__shadow_read(&job->shadows[i], &job->ferry));
+        SVMX__TRY(svmx__shadow_read(&job->shadows[i], &job->copier));
     return SVMX_OK;
 }
 
 /* Runs the kernel until it is clear that it wrote every byte of its overwrites, or that it did not. */
-static svmx_status hear(trial *job) {
+static svmx_status run_and_compare(checked_launch *job) {
     svmx_program *program = job->call->kernel->program;
     bool doubt = true;
     for (unsigned run = 0; doubt; run++) {
         SVMX__TRY(run_once(job, run));
         doubt = false;
-        for (size_t i = 0; i < job->call->count && !job->ferry.failure; i++) {
+        for (size_t i = 0; i < job->call->count && !job->copier.failure; i++) {
             ptrdiff_t offset;
             if (svmx__find_changes(&job->shadows[i], &offset) != SVMX_OK)
-                return accuse(job, i, offset);
+                return report_finding(job, i, offset);
             if (svmx__find_unwritten(&job->shadows[i], 1, &offset) == SVMX_OK)
                 continue;
             const bool repeats = job->repeatable && svmx__has_no_effects(program, job->call->device);
             if ((!repeats || run + 1 == PROOF) &&
                 svmx__find_unwritten(&job->shadows[i], repeats ? 1 : PROOF, &offset) != SVMX_OK)
-                return accuse(job, i, offset);
+                return report_finding(job, i, offset);
             doubt = repeats;
         }
     }
@@ -189,28 +189,28 @@ static bool is_output(const svmx__shadow *shadow) {
 }
 
 /* Updates go first: they take the most memory, and may be holding some. */
-static svmx_status commit(trial *job) {
+static svmx_status commit(checked_launch *job) {
     svmx__shadow *end = job->shadows + job->call->count;
     for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
-        svmx__shadow_vacate(shadow, &job->ferry);
+        svmx__shadow_vacate(shadow, &job->copier);
     for (int updates = 1; updates >= 0; updates--) {
         for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++) {
             if (shadow->role != SVMX__SHADOWED || !is_output(shadow) ||
                 (shadow->arg.kind == SVMX__ARG_UPDATE) != updates)
                 continue;
-            SVMX__TRY(svmx__shadow_commit(shadow, &job->ferry));
+            SVMX__TRY(svmx__shadow_commit(shadow, &job->copier));
             job->stored = true;
         }
         for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
             if (shadow->arg.kind == SVMX__ARG_UPDATE)
-                svmx__shadow_close(shadow, &job->ferry);
+                svmx__shadow_close(shadow, &job->copier);
     }
     return SVMX_OK;
 }
 
 /* The plain launch has counted for the buffers that it was given. */
-static void count_launch(const trial *job) {
-    svmx_context *context = job->ferry.context;
+static void count_launch(const checked_launch *job) {
+    svmx_context *context = job->copier.context;
     svmx__enter(context);
     for (size_t i = 0; i < job->call->count; i++) {
         svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].arg.pointer);
@@ -225,15 +225,15 @@ static void count_launch(const trial *job) {
     svmx__unlock(&context->scheduler);
 }
 
-static svmx_status hold_trial(trial *job, const svmx__rigour *rigour) {
+static svmx_status check_at(checked_launch *job, const svmx__level *level) {
     job->guarded = true;
     for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++) {
-        SVMX__TRY(svmx__shadow_open(shadow, &job->ferry, rigour));
+        SVMX__TRY(svmx__shadow_open(shadow, &job->copier, level));
         job->guarded &= shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->arg.size;
     }
-    if (job->ferry.failure)
+    if (job->copier.failure)
         return SVMX_OK;
-    SVMX__TRY(hear(job));
+    SVMX__TRY(run_and_compare(job));
     count_launch(job);
     return commit(job);
 }
@@ -252,7 +252,7 @@ static void excuse(const svmx__call *call, bool in_part, const char *why) {
             svmx__escape(reason, sizeof reason, why, SVMX__FOR_TERMINAL));
 }
 
-/* The plain launch may need less than a trial. If not, it knows what to say. */
+/* The plain launch may need less than a check. If not, it knows what to say. */
 static svmx_status launch_unchecked(const svmx__call *call) {
     char why[512];
     (void)snprintf(why, sizeof why, "checking mode cannot copy its ranges: %s", svmx_error_message());
@@ -265,18 +265,18 @@ static bool lacks_memory(svmx_status status) {
     return status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_HOST_MEMORY;
 }
 
-static svmx_status launch(trial *job) {
+static svmx_status launch(checked_launch *job) {
     svmx_status status;
     size_t tries = 0;
-    svmx__enter(job->ferry.context);
-    cast(job);
-    svmx__unlock(&job->ferry.context->scheduler);
+    svmx__enter(job->copier.context);
+    assign_roles(job);
+    svmx__unlock(&job->copier.context->scheduler);
     do {
-        status = hold_trial(job, &rigours[tries++]);
+        status = check_at(job, &levels[tries++]);
         for (size_t arg = 0; arg < job->call->count; arg++)
-            svmx__shadow_close(&job->shadows[arg], &job->ferry);
-        svmx__ferry_clear(&job->ferry);
-    } while (lacks_memory(status) && !job->ran && tries < SVMX__COUNT(rigours));
+            svmx__shadow_close(&job->shadows[arg], &job->copier);
+        svmx__copier_clear(&job->copier);
+    } while (lacks_memory(status) && !job->ran && tries < SVMX__COUNT(levels));
     /* An input has failed, so the kernel will not run, and its outputs must fail too. */
     if (!job->ran && status == SVMX_OK)
         return svmx__launch_plain(job->call);
@@ -286,7 +286,7 @@ static svmx_status launch(trial *job) {
         excuse(job->call, true, "memory is too short for all the checks, so a stray write may go unnoticed");
     /* A launch that stops with only some of its changes made has failed, as a command may. */
     if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
-        svmx__launch_spoil(job->call, status);
+        svmx__launch_fail(job->call, status);
     if (status == SVMX_OK && job->event)
         *job->call->event = job->event;
     else
@@ -298,15 +298,16 @@ svmx_status svmx__launch_checked(const svmx__call *call) {
     SVMX__TRY(svmx__launch_validate(call));
     if (svmx__grid_is_empty(&call->grid) || call->count == 0)
         return svmx__launch_plain(call);
-    trial job = {call,
-                 {call->kernel->program->context, call->device},
-                 calloc(call->count, sizeof(svmx__shadow)),
-                 calloc(call->count, sizeof(svmx_arg))};
-    svmx__turn turn;
-    svmx_status status = job.shadows && job.args ? svmx__turn_take(&turn, call) : SVMX__NO_MEMORY();
+    checked_launch job = {call,
+                          {call->kernel->program->context, call->device},
+                          calloc(call->count, sizeof(svmx__shadow)),
+                          calloc(call->count, sizeof(svmx_arg))};
+    svmx__exclusion exclusion;
+    svmx_status status =
+        job.shadows && job.args ? svmx__exclusion_begin(&exclusion, call) : SVMX__NO_MEMORY();
     if (status == SVMX_OK) {
         status = launch(&job);
-        svmx__turn_end(job.ferry.context);
+        svmx__exclusion_end(job.copier.context);
     }
     free(job.shadows);
     free(job.args);

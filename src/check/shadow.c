@@ -18,27 +18,27 @@ static bool starts_undefined(const svmx__shadow *shadow) {
 }
 
 /* Guards shrink to keep the shadow within one allocation. */
-static void lay_out(svmx__shadow *shadow, const svmx__device *device, const svmx__rigour *rigour) {
+static void lay_out(svmx__shadow *shadow, const svmx__device *device, const svmx__level *level) {
     const svmx_context *context = device->context;
     const size_t largest = svmx__largest_block(device, context->storage->replicas);
     const size_t unit = svmx__max(device->hardware.alignment, ALIGNMENT);
-    const size_t body = rigour->whole && shadow->arg.size <= largest ? shadow->arg.size : shadow->slice.end;
+    const size_t body = level->whole && shadow->arg.size <= largest ? shadow->arg.size : shadow->slice.end;
     const size_t room = largest - svmx__min(largest, body + ALIGNMENT);
-    const size_t guard = svmx__min(svmx__round_up(rigour->guard, unit), room / 2 / unit * unit);
+    const size_t guard = svmx__min(svmx__round_up(level->guard, unit), room / 2 / unit * unit);
     const bool in_svm = body + 2 * guard + ALIGNMENT <= context->largest_svm;
     shadow->lead = guard + (in_svm ? (uintptr_t)shadow->arg.pointer % ALIGNMENT : 0);
     shadow->size = shadow->lead + body + guard;
 }
 
-svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__ferry *ferry, const svmx__rigour *rigour) {
+svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__copier *copier, const svmx__level *level) {
     const bool shadowed = shadow->role == SVMX__SHADOWED;
     if (!shadowed && shadow->role != SVMX__IN_PLACE)
         return SVMX_OK;
     shadow->size = shadow->slice.end;
     if (shadowed) {
         void *buffer;
-        lay_out(shadow, &ferry->context->devices[ferry->device], rigour);
-        SVMX__TRY(svmx__alloc(ferry->context, shadow->size, SVMX__ALLOC_HIDDEN, &buffer));
+        lay_out(shadow, &copier->context->devices[copier->device], level);
+        SVMX__TRY(svmx__alloc(copier->context, shadow->size, SVMX__ALLOC_HIDDEN, &buffer));
         shadow->buffer = buffer;
     }
     /* svmx's own layers overwrite lists that they may not fill. */
@@ -54,10 +54,10 @@ svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__ferry *ferry, const sv
      * The result is stored whole, so no merge may reach the device's view before then. Either the epoch is
      * held open, or a read ends it now, as an eviction might.
      */
-    shadow->holds_epoch =
-        shadowed && shadow->arg.kind == SVMX__ARG_UPDATE && rigour->epochs && ferry->context->count > 1;
-    const svmx_arg range = slice_for(shadow, shadow->holds_epoch ? SVMX__ARG_UPDATE : SVMX__ARG_READ);
-    return svmx__ferry_fetch(ferry, &range, shadow->before + shadow->lead + shadow->slice.begin);
+    shadow->keeps_epoch =
+        shadowed && shadow->arg.kind == SVMX__ARG_UPDATE && level->epochs && copier->context->count > 1;
+    const svmx_arg range = slice_for(shadow, shadow->keeps_epoch ? SVMX__ARG_UPDATE : SVMX__ARG_READ);
+    return svmx__copier_fetch(copier, &range, shadow->before + shadow->lead + shadow->slice.begin);
 }
 
 /* It varies from byte to byte, so that no constant hides in it, and is never 0 or 0xff. */
@@ -73,7 +73,7 @@ static void poison(unsigned char *bytes, svmx__range range, size_t index, unsign
     }
 }
 
-svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t index, unsigned run) {
+svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__copier *copier, size_t index, unsigned run) {
     if (shadow->role != SVMX__SHADOWED)
         return SVMX_OK;
     const size_t begin = shadow->lead + shadow->slice.begin;
@@ -81,36 +81,36 @@ svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t i
     poison(shadow->before, (svmx__range){0, begin}, index, run);
     poison(shadow->before, (svmx__range){end, shadow->size}, index, run);
     const svmx_arg all = svmx_overwrite(shadow->buffer, shadow->size);
-    return svmx__ferry_store(ferry, &all, shadow->before);
+    return svmx__copier_store(copier, &all, shadow->before);
 }
 
-svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry) {
+svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__copier *copier) {
     if (shadow->role == SVMX__IN_PLACE) {
         const svmx_arg range = slice_for(shadow, SVMX__ARG_READ);
         /* One read does not follow another. If the range has failed, the fetch says so. */
-        (void)svmx_wait(ferry->context, range.pointer, range.size);
-        return svmx__ferry_fetch(ferry, &range, shadow->after + shadow->slice.begin);
+        (void)svmx_wait(copier->context, range.pointer, range.size);
+        return svmx__copier_fetch(copier, &range, shadow->after + shadow->slice.begin);
     }
     const svmx_arg all = svmx_read(shadow->buffer, shadow->size);
-    return shadow->role == SVMX__SHADOWED ? svmx__ferry_fetch(ferry, &all, shadow->after) : SVMX_OK;
+    return shadow->role == SVMX__SHADOWED ? svmx__copier_fetch(copier, &all, shadow->after) : SVMX_OK;
 }
 
-void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry) {
-    (void)svmx_free(ferry->context, shadow->buffer);
+void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__copier *copier) {
+    (void)svmx_free(copier->context, shadow->buffer);
     shadow->buffer = NULL;
 }
 
-svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry) {
+svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__copier *copier) {
     const unsigned kind = shadow->arg.kind;
     const svmx_arg range =
         slice_for(shadow, kind == SVMX__ARG_UPDATE ? SVMX__ARG_UPDATE : SVMX__ARG_OVERWRITE);
-    return svmx__ferry_store(ferry, &range, shadow->after + shadow->lead + shadow->slice.begin);
+    return svmx__copier_store(copier, &range, shadow->after + shadow->lead + shadow->slice.begin);
 }
 
-void svmx__shadow_close(svmx__shadow *shadow, const svmx__ferry *ferry) {
-    svmx__shadow_vacate(shadow, ferry);
-    if (shadow->holds_epoch)
-        svmx__ferry_let_go(ferry, &shadow->arg);
+void svmx__shadow_close(svmx__shadow *shadow, const svmx__copier *copier) {
+    svmx__shadow_vacate(shadow, copier);
+    if (shadow->keeps_epoch)
+        svmx__copier_release_epoch(copier, &shadow->arg);
     free(shadow->before);
     free(shadow->after);
     free(shadow->written);

@@ -1,5 +1,5 @@
 /*
- * A shadow stands in for one argument while its kernel is on trial. It holds the device's view of the bytes
+ * A shadow stands in for one argument while its kernel is on check. It holds the device's view of the bytes
  * that the kernel may touch, and poison in all others:
  *
  *     | guard | before the slice | slice | after the slice | guard |
@@ -10,12 +10,12 @@
 
 #include "check/copy.h"
 
-/* How much of the device's memory a trial may take. */
-typedef struct svmx__rigour {
+/* How much of the device's memory a check may take. */
+typedef struct svmx__level {
     size_t guard; /* bytes on each side */
     bool whole;   /* watch all of a range, however short its slice */
     bool epochs;  /* keep the epochs of updates open, and so their replicas on the device */
-} svmx__rigour;
+} svmx__level;
 
 typedef struct svmx__shadow {
     enum {
@@ -30,7 +30,7 @@ typedef struct svmx__shadow {
     bool hidden;       /* the buffer is svmx's own */
     bool shared;
 
-    bool holds_epoch;
+    bool keeps_epoch;
     char *buffer;      /* a hidden one */
     size_t size, lead; /* all its bytes, and those before the kernel's pointer */
     unsigned char *before, *after;
@@ -38,21 +38,21 @@ typedef struct svmx__shadow {
 } svmx__shadow;
 
 /* Lays a shadow out, and fetches the device's view into it. */
-svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__ferry *ferry, const svmx__rigour *rigour);
+svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__copier *copier, const svmx__level *level);
 
 /* Makes it ready for a run. Runs 0 and 1 have opposite poison, as do 2 and 3, and so on. */
-svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__ferry *ferry, size_t index, unsigned run);
+svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__copier *copier, size_t index, unsigned run);
 
 /* Fills in `after`. */
-svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__ferry *ferry);
+svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__copier *copier);
 
 /* Frees the hidden buffer alone. */
-void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__ferry *ferry);
+void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__copier *copier);
 
 /* Makes the kernel's changes to a shadowed write, overwrite or update real. */
-svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__ferry *ferry);
+svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__copier *copier);
 
 /* Undoes svmx__shadow_open(), even one that failed. */
-void svmx__shadow_close(svmx__shadow *shadow, const svmx__ferry *ferry);
+void svmx__shadow_close(svmx__shadow *shadow, const svmx__copier *copier);
 
 #endif

@@ -5,7 +5,7 @@
 #include "coarse/svm.h"
 
 #define ENQUEUE(function, ...) \
-    SVMX__CL(task->lane->device, function, task->lane->queue, __VA_ARGS__, 0, NULL, &task->event)
+    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
 
 static char *pointer(svmx__address address) {
     return address.block->svm + address.offset;

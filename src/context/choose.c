@@ -8,7 +8,7 @@
 /* In auto's order. */
 static const svmx__storage *const strategies[] = {&svmx__fine, &svmx__coarse, &svmx__fallback_copy};
 
-static const char takes_turns[] = "runs one card at a time";
+static const char needs_maps[] = "runs one card at a time";
 
 __attribute__((format(printf, 2, 3))) static void explain(svmx_context *context, const char *format, ...) {
     size_t used = strlen(context->reason);
@@ -134,7 +134,7 @@ static svmx_status try_sharing(svmx_context *context) {
         const svmx__device *other = partner_of(context, d);
         if (!other)
             continue;
-        if (svmx__overlap_trial(&context->devices[d], other, &context->separate) != SVMX_OK)
+        if (svmx__overlap_measure(&context->devices[d], other, &context->separate) != SVMX_OK)
             explain(context, "The trial of a shared context failed: %.200s.", svmx_error_message());
         else if (context->separate)
             explain(
@@ -147,7 +147,7 @@ static svmx_status try_sharing(svmx_context *context) {
     }
     if (!context->separate)
         return SVMX_OK;
-    context->apart = takes_turns;
+    context->apart = needs_maps;
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         (void)clReleaseContext(device->cl);
         device->cl = NULL;
@@ -198,7 +198,7 @@ svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {
             SVMX_ERROR_UNSUPPORTED,
             "SVMX_ALLOC_POINTERS needs all devices in one cl_context, where this driver %s; to "
             "have one all the same, choose devices of one platform, and set %sSVMX_CONTEXTS=shared",
-            context->apart, context->apart == takes_turns ? "" : "SVMX_STRATEGY=coarse and ");
+            context->apart, context->apart == needs_maps ? "" : "SVMX_STRATEGY=coarse and ");
     if (!svmx__one_context(context))
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
                           "SVMX_ALLOC_POINTERS needs all devices in one cl_context; choose devices of one "

@@ -34,7 +34,7 @@ static void free_memory(svmx_context *context) {
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         svmx__scratch_clear(device);
         svmx__ring_clear(&device->scratch.mirror);
-        svmx__hazard_clear(&device->scratch.turn);
+        svmx__hazard_clear(&device->scratch.order);
         svmx__ring_clear(&device->up);
         svmx__ring_clear(&device->down);
         svmx__blocks_free_spares(device, SIZE_MAX);
@@ -62,8 +62,8 @@ void svmx_context_release(svmx_context *context) {
     svmx__exit_remove(context);
 
     for (unsigned d = 0; d < context->count; d++)
-        for (unsigned lane = 0; lane < SVMX__LANES; lane++)
-            svmx__lane_stop(&context->devices[d].lanes[lane]);
+        for (unsigned queue = 0; queue < SVMX__QUEUES; queue++)
+            svmx__queue_stop(&context->devices[d].queues[queue]);
     svmx__scheduler_stop(&context->scheduler);
 
     svmx__enter(context);
@@ -71,7 +71,7 @@ void svmx_context_release(svmx_context *context) {
         if (device->cl)
             (void)clReleaseContext(device->cl);
         svmx__locality_release(&device->locality);
-        svmx__seat_leave(&device->seat);
+        svmx__ordinal_free(&device->ordinal);
     }
     svmx__topology_release(context->topology);
     svmx__context_leave_and_release(context);

@@ -65,7 +65,7 @@ svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device,
     SVMX__TRY(svmx__check_device(context, device));
     const svmx__device *self = &context->devices[device];
     const svmx_opencl whole = {self->hardware.platform, self->hardware.id, self->cl,
-                               self->lanes[SVMX__COMPUTE].queue};
+                               self->queues[SVMX__COMPUTE].handle};
     ((svmx_context *)svmx__unconst(context))->scheduler.shares_queues = true;
     svmx__give(objects, objects_size, &whole, sizeof whole);
     return SVMX_OK;
@@ -103,7 +103,7 @@ static svmx_status buffer_counters(svmx_context *context, const void *pointer, s
         whole.device_bytes += replica->block->size + (replica->cards ? replica->cards->size : 0);
     }
     whole.device_bytes +=
-        svmx__home_takes_turns(&buffer->home) ? context->count * buffer->home.block->size : 0;
+        svmx__host_needs_maps(&buffer->host) ? context->count * buffer->host.block->size : 0;
     whole.directory_entries = buffer->directory.map.tree.count;
     svmx__give(counters, size, &whole, sizeof whole);
     return SVMX_OK;
@@ -120,7 +120,7 @@ static svmx_status buffer_info(svmx_context *context, const void *pointer, svmx_
                                size_t size) {
     svmx__buffer *buffer;
     SVMX__TRY(find(context, pointer, &buffer));
-    const svmx_buffer_info whole = {buffer->home.base, buffer->home.size, svmx__buffer_name(buffer),
+    const svmx_buffer_info whole = {buffer->host.base, buffer->host.size, svmx__buffer_name(buffer),
                                     buffer->storage->id, buffer->flags};
     svmx__give(info, size, &whole, sizeof whole);
     return SVMX_OK;

@@ -45,7 +45,7 @@ static svmx_status adopt_queue(svmx__device *device, cl_command_queue queue, cl_
     SVMX__TRY(SVMX__CL(d, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &cl, NULL));
     SVMX__TRY(SVMX__CL(d, clRetainContext, cl));
     device->cl = cl;
-    device->lanes[SVMX__COMPUTE].profiled = properties & CL_QUEUE_PROFILING_ENABLE;
+    device->queues[SVMX__COMPUTE].profiled = properties & CL_QUEUE_PROFILING_ENABLE;
     return SVMX_OK;
 }
 
@@ -66,14 +66,14 @@ static size_t default_budget(const svmx_context *context, const svmx__device *de
     }
     memory /= sharers;
     if (own->quirks.svm_takes_host && context->storage->oversize && !context->avoids_svm)
-        memory = svmx__min(memory, context->host_memory / on_host);
+        memory = svmx__min(memory, context->ram / on_host);
     return memory / 5 * 4;
 }
 
 static void set_budgets(svmx_context *context, const svmx__settings *settings) {
-    context->host_memory = svmx__host_memory();
-    const size_t pinned = svmx__size_of(settings->pinned_memory, context->host_memory);
-    context->pinned_budget = pinned ? pinned : context->host_memory / 4;
+    context->ram = svmx__ram_size();
+    const size_t pinned = svmx__size_of(settings->pinned_memory, context->ram);
+    context->pinned_budget = pinned ? pinned : context->ram / 4;
     context->largest_svm = context->storage->oversize && !context->avoids_svm ? SIZE_MAX : 0;
     context->workspace = context->storage->replicas;
     context->pinner = &context->devices[0];
@@ -101,7 +101,7 @@ static svmx_status survey(svmx_context *context, cl_device_id *ids, const cl_com
         SVMX__TRY(svmx__discover_indices(hardware));
         SVMX__TRY(svmx__quirks_admit(hardware, d));
         if (hardware->quirks.build_sharers > 0)
-            svmx__seat_take(&context->devices[d].seat);
+            svmx__ordinal_take(&context->devices[d].ordinal);
     }
     return SVMX_OK;
 }
@@ -130,40 +130,40 @@ void svmx__context_locate(svmx_context *context) {
         device->locality = svmx__locality_of_device(context->topology, &device->hardware);
 }
 
-static svmx_status open_lane(svmx__device *device, unsigned which, cl_command_queue given, bool profiled) {
+static svmx_status open_queue(svmx__device *device, unsigned which, cl_command_queue given, bool profiled) {
     static const char *const names[] = {"compute", "upload", "download", "timed compute"};
-    svmx__lane *lane = &device->lanes[which];
+    svmx__queue *queue = &device->queues[which];
     cl_int code;
-    lane->scheduler = &device->context->scheduler;
-    lane->name = names[which];
-    lane->device = device->index;
+    queue->scheduler = &device->context->scheduler;
+    queue->name = names[which];
+    queue->device = device->index;
     /* The user may make other queues wait for commands in their own. */
-    lane->batches = !given && !svmx__is_cpu(&device->hardware) && !lane->scheduler->serial;
-    svmx__driver_enter(lane->scheduler);
+    queue->batches = !given && !svmx__is_cpu(&device->hardware) && !queue->scheduler->serial;
+    svmx__driver_enter(queue->scheduler);
     if (given) {
         code = clRetainCommandQueue(given);
-        lane->queue = code == CL_SUCCESS ? given : NULL;
+        queue->handle = code == CL_SUCCESS ? given : NULL;
     } else {
-        lane->profiled = profiled;
-        lane->queue = clCreateCommandQueue(device->cl, device->hardware.id,
-                                           profiled ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+        queue->profiled = profiled;
+        queue->handle = clCreateCommandQueue(device->cl, device->hardware.id,
+                                             profiled ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     }
-    svmx__driver_leave(lane->scheduler);
+    svmx__driver_leave(queue->scheduler);
     SVMX__TRY(
         svmx__opencl_status(code, given ? "clRetainCommandQueue" : "clCreateCommandQueue", device->index));
-    SVMX__TRY(svmx__lane_start(lane));
-    svmx__locality_bind_thread(&device->locality, lane->watcher);
+    SVMX__TRY(svmx__queue_start(queue));
+    svmx__locality_bind_thread(&device->locality, queue->watcher);
     return SVMX_OK;
 }
 
-static svmx_status open_lanes(svmx__device *device, cl_command_queue given) {
+static svmx_status open_queues(svmx__device *device, cl_command_queue given) {
     const bool timing = device->context->scheduler.timing;
     const bool one_compute = given || timing || svmx__is_cpu(&device->hardware);
-    device->timed = &device->lanes[one_compute ? SVMX__COMPUTE : SVMX__TIMED];
-    SVMX__TRY(open_lane(device, SVMX__COMPUTE, given, one_compute));
-    SVMX__TRY(open_lane(device, SVMX__UP, NULL, timing));
-    SVMX__TRY(open_lane(device, SVMX__DOWN, NULL, timing));
-    return one_compute ? SVMX_OK : open_lane(device, SVMX__TIMED, NULL, true);
+    device->timed = &device->queues[one_compute ? SVMX__COMPUTE : SVMX__TIMED];
+    SVMX__TRY(open_queue(device, SVMX__COMPUTE, given, one_compute));
+    SVMX__TRY(open_queue(device, SVMX__UP, NULL, timing));
+    SVMX__TRY(open_queue(device, SVMX__DOWN, NULL, timing));
+    return one_compute ? SVMX_OK : open_queue(device, SVMX__TIMED, NULL, true);
 }
 
 static svmx_status start(svmx_context *context, const svmx__settings *settings, cl_device_id *ids,
@@ -188,7 +188,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     SVMX__TRY(configure(context, settings, queues != NULL));
     SVMX__TRY(svmx__scheduler_start(scheduler, svmx__min(cores, MAX_WORKERS)));
     for (unsigned d = 0; d < context->count; d++)
-        SVMX__TRY(open_lanes(&context->devices[d], queues ? queues[d] : NULL));
+        SVMX__TRY(open_queues(&context->devices[d], queues ? queues[d] : NULL));
     context->check = options->check == SVMX_ON;
     SVMX__TRY(options->trace ? svmx__trace_open(context, options->trace) : SVMX_OK);
     context->stats = options->stats == SVMX_ON;

@@ -1,6 +1,6 @@
 /*
- * One card runs a long kernel, for which a thread waits, as a lane's does. The other runs short ones. If none
- * of those takes even half as long as the long one, the cards have worked at once.
+ * One card runs a long kernel, for which a thread waits, as a queue's does. The other runs short ones. If
+ * none of those takes even half as long as the long one, the cards have worked at once.
  *
  * A busy host can hide that, but cannot fake it. So one success settles the matter, and failures count only
  * while the same test succeeds in separate contexts.
@@ -180,7 +180,7 @@ static svmx_status compare(pair *shared, pair *apart, const svmx__device *a, con
     return SVMX_OK;
 }
 
-svmx_status svmx__overlap_trial(const svmx__device *a, const svmx__device *b, bool *locked_out) {
+svmx_status svmx__overlap_measure(const svmx__device *a, const svmx__device *b, bool *locked_out) {
     pair shared = {0};
     pair apart = {0};
     *locked_out = false;

@@ -8,6 +8,6 @@
  * Sets `*locked_out` if the two take turns in the cl_context that they have, and do not in one each. It waits
  * for the devices, and needs no scheduler.
  */
-svmx_status svmx__overlap_trial(const svmx__device *a, const svmx__device *b, bool *locked_out);
+svmx_status svmx__overlap_measure(const svmx__device *a, const svmx__device *b, bool *locked_out);
 
 #endif

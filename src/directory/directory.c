@@ -78,7 +78,7 @@ static bool travel_together(svmx__directory *directory, const svmx__segment *fir
 static void record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
     if (site.place == SVMX__HOST) {
         svmx__hazard_record(&segment->host, true, task);
-        segment->hopeful = false;
+        segment->host_may_hold = false;
     } else {
         svmx__task_assign(&segment->copies[site.place].writer, task);
         segment->copies[site.place].store = site.store;
@@ -191,7 +191,7 @@ static bool exclusive(svmx__mode mode) {
 /* Devices are unordered in an epoch, but each one's own updates keep their order. */
 static svmx__task *last_update_by(const svmx__segment *segment, unsigned device) {
     for (size_t i = segment->host.count; i-- > 0;)
-        if (segment->host.users[i]->lane && segment->host.users[i]->lane->device == device)
+        if (segment->host.users[i]->queue && segment->host.users[i]->queue->device == device)
             return segment->host.users[i];
     return NULL;
 }
@@ -212,7 +212,7 @@ void svmx__directory_gather(svmx__directory *directory, const svmx__request *req
 void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
     segment->holders = SVMX__AT(place);
     segment->epoch = (svmx__epoch){0};
-    segment->uniform = segment->hopeful = segment->unused = false;
+    segment->uniform = segment->host_may_hold = segment->unused = false;
     svmx__segment_forget(map, segment, SVMX__AT(place));
 }
 

@@ -119,14 +119,14 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
  * place. */
 svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from, void *store);
 
-typedef enum svmx__tenancy {
+typedef enum svmx__residency {
     SVMX__EMPTY, /* the store holds nothing current */
     SVMX__CLEAN, /* eviction would move nothing */
     SVMX__DIRTY,
     SVMX__STUCK /* it is in an epoch that a lease holds open */
-} svmx__tenancy;
+} svmx__residency;
 
-svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site);
+svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site);
 
 /* The bytes of a range that a place has current. */
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place);

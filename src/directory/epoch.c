@@ -124,7 +124,7 @@ static void record_merge(const svmx__segments *map, svmx__segment *segment, cons
                          svmx__task *task) {
     if (order->host != SVMX__HOST_NOT)
         svmx__hazard_record(&segment->host, true, task);
-    segment->hopeful = order->host == SVMX__HOST_IF_CHEAP;
+    segment->host_may_hold = order->host == SVMX__HOST_IF_CHEAP;
     if (!order->receivers) {
         segment->holders &= ~host;
         segment->epoch.closed = segment->epoch.host_merged = true;

@@ -21,7 +21,7 @@ bool svmx__directory_compact(svmx__directory *directory) {
     return svmx__segments_marked(map, 0) != NULL;
 }
 
-static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
+static svmx__residency residency(const svmx__segment *segment, svmx__site site) {
     assert(site.place != SVMX__HOST && site.place < 2 * SVMX_MAX_DEVICES + 1);
     const unsigned device = SVMX__DEVICE_OF(site.place);
     const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
@@ -34,10 +34,10 @@ static svmx__tenancy tenancy(const svmx__segment *segment, svmx__site site) {
     return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
 }
 
-svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range range, svmx__site site) {
-    svmx__tenancy worst = SVMX__EMPTY;
+svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__residency worst = SVMX__EMPTY;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
-        const svmx__tenancy here = tenancy(segment, site);
+        const svmx__residency here = residency(segment, site);
         worst = here > worst ? here : worst;
     }
     return worst;
@@ -45,7 +45,7 @@ svmx__tenancy svmx__directory_tenancy(svmx__directory *directory, svmx__range ra
 
 /* Whether a device copy outlasts the eviction of `site`, and has really been made. */
 static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__site site) {
-    if (tenancy(segment, site) != SVMX__CLEAN)
+    if (residency(segment, site) != SVMX__CLEAN)
         return false;
     if (segment->uniform || segment->epoch.members || (segment->holders & SVMX__AT(SVMX__HOST)))
         return true;

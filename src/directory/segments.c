@@ -67,9 +67,9 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment) {
     svmx__epoch *epoch = &segment->epoch;
     svmx__task *host = segment->host.writer;
     if (host && svmx__task_done(host)) {
-        if (segment->hopeful && host->outcome && !host->failure)
+        if (segment->host_may_hold && host->outcome && !host->failure)
             segment->holders |= SVMX__AT(SVMX__HOST);
-        segment->hopeful = false;
+        segment->host_may_hold = false;
         epoch->host_merged &= !host->failure;
     }
     svmx__places failed = 0;
@@ -97,8 +97,8 @@ bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b) {
 
 static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segment *b) {
     if (a->holders != b->holders || !svmx__epoch_equal(&a->epoch, &b->epoch) || a->uniform != b->uniform ||
-        (a->uniform && a->pattern != b->pattern) || a->hopeful != b->hopeful || a->unused != b->unused ||
-        a->host.writer != b->host.writer ||
+        (a->uniform && a->pattern != b->pattern) || a->host_may_hold != b->host_may_hold ||
+        a->unused != b->unused || a->host.writer != b->host.writer ||
         memcmp(a->copies, b->copies, map->places * sizeof *a->copies) != 0)
         return false;
     if (!svmx__rule_equal(&a->round.rule, &b->round.rule) || a->round.sharers != b->round.sharers ||

@@ -53,9 +53,9 @@ typedef struct svmx__segment {
     svmx__round round;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
     bool uniform;
-    bool unused;      /* since it was allocated, so it is uniform only if the user has not written to it */
-    bool hopeful;     /* the host is a holder if its writer, a merge, ends with `outcome` set */
-    unsigned follows; /* how many more merges the host follows, if they are cheap */
+    bool unused;        /* since it was allocated, so it is uniform only if the user has not written to it */
+    bool host_may_hold; /* the host is a holder if its writer, a merge, ends with `outcome` set */
+    unsigned follows;   /* how many more merges the host follows, if they are cheap */
     svmx__hazard host;
     /* For each place but the host. Device memory is ordered by whole objects, so no users are kept. */
     struct svmx__copy {

@@ -2,7 +2,7 @@
 #include "memory/release.h"
 
 #define ENQUEUE(function, ...) \
-    SVMX__CL(task->lane->device, function, task->lane->queue, __VA_ARGS__, 0, NULL, &task->event)
+    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
 
 static svmx_status suits(const svmx__candidates *candidates) {
     (void)candidates;

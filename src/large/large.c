@@ -12,7 +12,7 @@ static svmx_status choose_shift(const svmx__device *device, const svmx__use *use
     const size_t size = svmx__length(use->reach);
     const size_t largest = svmx__largest_block(device, use->buffer->storage->replicas) / 4 * 4;
     /* A replica starts early, to keep its address's alignment. */
-    const size_t lead = (uintptr_t)(use->buffer->home.base + use->reach.begin) % 128;
+    const size_t lead = (uintptr_t)(use->buffer->host.base + use->reach.begin) % 128;
     const size_t room = largest - svmx__min(largest, lead);
     *shift = WHOLE;
     if (size <= room)

@@ -75,7 +75,7 @@ static svmx_status make(const svmx__want *want, const svmx_image_format *format,
         free(block);
         return status;
     }
-    svmx__device_hold(want->device, size, true);
+    svmx__device_count(want->device, size, true);
     SVMX__TRY(svmx__replica_adopt(want, want->range.begin, block, replica));
     (*replica)->format = *format;
     (*replica)->stale = want->buffer->has_images = true;
@@ -126,10 +126,10 @@ static svmx_status run(svmx__task *task) {
     const size_t origin[3] = {0};
     SVMX__TRY(job->at.block->storage->expose(job->at.block, &job->range));
     if (job->stores)
-        return SVMX__CL(task->lane->device, clEnqueueCopyImageToBuffer, task->lane->queue, job->image,
+        return SVMX__CL(task->queue->device, clEnqueueCopyImageToBuffer, task->queue->handle, job->image,
                         job->range, origin, job->region, job->at.offset, 0, NULL, &task->event);
-    return SVMX__CL(task->lane->device, clEnqueueCopyBufferToImage, task->lane->queue, job->range, job->image,
-                    job->at.offset, origin, job->region, 0, NULL, &task->event);
+    return SVMX__CL(task->queue->device, clEnqueueCopyBufferToImage, task->queue->handle, job->range,
+                    job->image, job->at.offset, origin, job->region, 0, NULL, &task->event);
 }
 
 static void end(svmx__task *task) {
@@ -138,12 +138,12 @@ static void end(svmx__task *task) {
         (void)clReleaseMemObject(job->range);
 }
 
-/* Either way it stands as the image's writer, so that its failure spoils the image too. */
-static copy_task *queue_copy(svmx__replica *image, const svmx__use *use, bool stores, svmx__lane *lane,
+/* Either way it stands as the image's writer, so that its failure fails the image too. */
+static copy_task *queue_copy(svmx__replica *image, const svmx__use *use, bool stores, svmx__queue *queue,
                              svmx__deps *deps) {
-    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
+    static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
     svmx__hazard_order(&image->block->hazard, true, deps);
-    copy_task *job = svmx__task_new(lane->scheduler, &type, sizeof *job, lane, deps);
+    copy_task *job = svmx__task_new(queue->scheduler, &type, sizeof *job, queue, deps);
     if (!job)
         return NULL;
     job->task.label = (svmx__label){SVMX__WORK_WITHIN, "image", image->buffer, svmx__length(image->range)};
@@ -169,7 +169,7 @@ svmx_status svmx__image_refresh(svmx__replica *image, const svmx__use *use, bool
     svmx__deps deps = {0};
     SVMX__TRY(svmx__access_prepare(&access));
     svmx__access_gather(&access, &deps);
-    copy_task *job = queue_copy(image, &source, false, &image->device->lanes[SVMX__COMPUTE], &deps);
+    copy_task *job = queue_copy(image, &source, false, &image->device->queues[SVMX__COMPUTE], &deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     svmx__access_commit(&access, &job->task);
@@ -180,7 +180,7 @@ svmx_status svmx__image_refresh(svmx__replica *image, const svmx__use *use, bool
 svmx_status svmx__image_store(svmx__replica *image, const svmx__use *use, svmx__task **last) {
     svmx__deps deps = {0};
     svmx__deps_need(&deps, *last);
-    copy_task *job = queue_copy(image, use, true, (*last)->lane, &deps);
+    copy_task *job = queue_copy(image, use, true, (*last)->queue, &deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     job->task.timed = (*last)->timed;

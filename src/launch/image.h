@@ -24,14 +24,14 @@ svmx_status svmx__image_find(svmx__device *device, const svmx_arg *arg, const sv
 /* Makes the image current. It may say SVMX__AGAIN. */
 svmx_status svmx__image_refresh(svmx__replica *image, const svmx__use *use, bool tight);
 
-/* Queues the copy of an image into a prepared use. It follows `*last` in its lane, and takes its place. */
+/* Queues the copy of an image into a prepared use. It follows `*last` in its queue, and takes its place. */
 svmx_status svmx__image_store(svmx__replica *image, const svmx__use *use, svmx__task **last);
 
 /* An image's pixels before and after a kernel that must not write them, and might. */
 typedef struct svmx__watch svmx__watch;
 
 /* Call this before the kernel is queued. */
-svmx_status svmx__watch_begin(svmx__replica *image, svmx__lane *lane, svmx__watch **watch);
+svmx_status svmx__watch_begin(svmx__replica *image, svmx__queue *queue, svmx__watch **watch);
 
 /* Gives a task that fails if the kernel, now queued, changes a pixel. */
 svmx_status svmx__watch_end(svmx__watch *watch, const svmx__task *kernel, size_t argument,

@@ -34,8 +34,8 @@ static void end(svmx__task *task) {
 static svmx_status download(svmx__task *task) {
     const step *job = (step *)task;
     const size_t origin[3] = {0};
-    return SVMX__CL(task->lane->device, clEnqueueReadImage, task->lane->queue, job->watch->memory, CL_FALSE,
-                    origin, job->watch->region, 0, 0, job->to, 0, NULL, &task->event);
+    return SVMX__CL(task->queue->device, clEnqueueReadImage, task->queue->handle, job->watch->memory,
+                    CL_FALSE, origin, job->watch->region, 0, 0, job->to, 0, NULL, &task->event);
 }
 
 static svmx_status compare(svmx__task *task) {
@@ -49,12 +49,12 @@ static svmx_status compare(svmx__task *task) {
 }
 
 /* The step follows the image's last writer. */
-static step *step_new(svmx__watch *watch, const svmx__task_type *type, svmx__lane *lane) {
+static step *step_new(svmx__watch *watch, const svmx__task_type *type, svmx__queue *queue) {
     svmx__hazard *hazard = &watch->image->block->hazard;
     svmx__deps deps = {0};
     svmx__deps_need(&deps, hazard->writer);
     svmx__hazard_order(hazard, true, &deps);
-    step *job = svmx__task_new(&watch->image->device->context->scheduler, type, sizeof *job, lane, &deps);
+    step *job = svmx__task_new(&watch->image->device->context->scheduler, type, sizeof *job, queue, &deps);
     if (job) {
         job->watch = watch;
         watch->references++;
@@ -62,9 +62,9 @@ static step *step_new(svmx__watch *watch, const svmx__task_type *type, svmx__lan
     return job;
 }
 
-static svmx_status read_pixels(svmx__watch *watch, svmx__lane *lane, size_t offset) {
-    static const svmx__task_type type = {SVMX__ON_LANE, download, end};
-    step *job = step_new(watch, &type, lane);
+static svmx_status read_pixels(svmx__watch *watch, svmx__queue *queue, size_t offset) {
+    static const svmx__task_type type = {SVMX__ON_QUEUE, download, end};
+    step *job = step_new(watch, &type, queue);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     job->task.label = (svmx__label){SVMX__WORK_TO_HOST, "image", watch->image->buffer, watch->size};
@@ -74,14 +74,14 @@ static svmx_status read_pixels(svmx__watch *watch, svmx__lane *lane, size_t offs
     return SVMX_OK;
 }
 
-svmx_status svmx__watch_begin(svmx__replica *image, svmx__lane *lane, svmx__watch **watch) {
+svmx_status svmx__watch_begin(svmx__replica *image, svmx__queue *queue, svmx__watch **watch) {
     const size_t size = svmx__length(image->range);
     *watch = malloc(sizeof **watch + 2 * size);
     if (!*watch)
         return SVMX__NO_MEMORY();
     **watch = (svmx__watch){1, image, image->block->memory, .size = size};
     svmx__image_region(&image->format, (*watch)->region);
-    return read_pixels(*watch, lane, 0);
+    return read_pixels(*watch, queue, 0);
 }
 
 svmx_status svmx__watch_end(svmx__watch *watch, const svmx__task *kernel, size_t argument,
@@ -90,7 +90,7 @@ svmx_status svmx__watch_end(svmx__watch *watch, const svmx__task *kernel, size_t
     svmx__deps deps = {0};
     (void)snprintf(watch->kernel, sizeof watch->kernel, "%s", kernel->label.reason);
     watch->argument = argument;
-    SVMX__TRY(read_pixels(watch, kernel->lane, watch->size));
+    SVMX__TRY(read_pixels(watch, kernel->queue, watch->size));
     step *job = step_new(watch, &type, NULL);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;

@@ -86,7 +86,7 @@ static svmx_status can_store(const launch *job, const slot *image, bool *can) {
         return SVMX_OK;
     const svmx_status status = svmx__use_admit(&write, job->call->device, false);
     SVMX__TRY(status == SVMX_ERROR_BUSY || status == SVMX_ERROR_INVALID ? SVMX_OK : status);
-    *can = status == SVMX_OK && svmx__file_admit(&buffer->home, write.reach, true) == SVMX_OK;
+    *can = status == SVMX_OK && svmx__file_admit(&buffer->host, write.reach, true) == SVMX_OK;
     return SVMX_OK;
 }
 
@@ -118,14 +118,14 @@ static void add_pointed_at(launch *job, svmx__mode mode) {
     svmx__access *access = &job->access;
     SVMX__EACH(link, &access->context->pointing) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, pointing);
-        const svmx__range whole = {0, buffer->home.size};
+        const svmx__range whole = {0, buffer->host.size};
         svmx__use use = {
             buffer, {.range = whole, .mode = mode, .reason = "a launch reaches it by pointers"}, whole};
         for (const slot *arg = job->slots; arg < job->slots + job->call->count; arg++)
             if (arg->use.buffer == buffer && arg->use.bound && svmx__covers(arg->use.request.range, whole))
                 use = arg->use;
         access->uses[access->count++] = use;
-        job->reach.pointers[job->reach.count++] = buffer->home.base;
+        job->reach.pointers[job->reach.count++] = buffer->host.base;
     }
 }
 
@@ -152,7 +152,7 @@ static void collect_uses(launch *job) {
 }
 
 static svmx_status claim_image(const launch *job, const svmx_arg *arg, slot *here) {
-    SVMX__TRY(svmx__holds_check(here->use.buffer, &here->use.request, job->call->device, false));
+    SVMX__TRY(svmx__open_ranges_check(here->use.buffer, &here->use.request, job->call->device, false));
     svmx_status status =
         svmx__image_find(job->device, arg, &here->use, here->placed || here->unsure, &here->image);
     /* No kernel writes such a format. */
@@ -278,17 +278,17 @@ static svmx_status conclude(launch *job, svmx__task *kernel, svmx_event *event) 
 static svmx_status submit(launch *job, svmx__task **task) {
     const svmx__call *call = job->call;
     svmx_context *context = job->access.context;
-    svmx__lane *lane = call->event ? job->device->timed : &job->device->lanes[SVMX__COMPUTE];
+    svmx__queue *queue = call->event ? job->device->timed : &job->device->queues[SVMX__COMPUTE];
     svmx__deps deps = {0};
     for (slot *here = job->slots; here < job->slots + call->count; here++)
-        SVMX__TRY(here->unsure && !here->placed ? svmx__watch_begin(here->image, lane, &here->watch)
+        SVMX__TRY(here->unsure && !here->placed ? svmx__watch_begin(here->image, queue, &here->watch)
                                                 : SVMX_OK);
     /* Fills and twins go into the queue first, so that the kernel can follow them at once. */
     svmx__scheduler_run(&context->scheduler);
 
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
-    SVMX__TRY(svmx__kernel_task(call->kernel, lane, &job->grid, job->bindings, bind_all(job), job->reach,
+    SVMX__TRY(svmx__kernel_task(call->kernel, queue, &job->grid, job->bindings, bind_all(job), job->reach,
                                 &deps, task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
                                    call->kernel->entries[call->device].name};
@@ -368,18 +368,18 @@ static svmx_status run(const svmx__call *call, bool for_real, svmx_event *event)
     free(job.heap);
     (void)svmx__leave(context, status);
     if (status != SVMX_OK && job.queued)
-        svmx__launch_spoil(call, status);
+        svmx__launch_fail(call, status);
     return status;
 }
 
-void svmx__launch_spoil(const svmx__call *call, svmx_status status) {
+void svmx__launch_fail(const svmx__call *call, svmx_status status) {
     svmx_context *context = call->kernel->program->context;
     for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
         const svmx_arg range = svmx__arg_touched(arg);
         if (range.kind != SVMX__ARG_READ)
-            svmx__spoil(context, range.pointer, range.size, status);
+            svmx__range_fail(context, range.pointer, range.size, status);
         if (arg->kind == SVMX__ARG_APPEND)
-            svmx__spoil(context, arg->with, sizeof(uint32_t), status);
+            svmx__range_fail(context, arg->with, sizeof(uint32_t), status);
     }
 }
 

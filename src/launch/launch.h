@@ -42,7 +42,7 @@ svmx_status svmx__launch_plain(const svmx__call *call);
 svmx_status svmx__launch_validate(const svmx__call *call);
 
 /* Makes all that a launch could have written report the current message. */
-void svmx__launch_spoil(const svmx__call *call, svmx_status status);
+void svmx__launch_fail(const svmx__call *call, svmx_status status);
 
 /* The first parameter that an argument fills, in a call that fits its kernel. */
 const svmx__parameter *svmx__parameter_of(const svmx__call *call, size_t argument);

@@ -252,7 +252,7 @@ svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_
 svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits) {
     if (svmx__length(use->request.range) == 0)
         return SVMX_OK;
-    SVMX__TRY(svmx__holds_check(use->buffer, &use->request, device, waits));
+    SVMX__TRY(svmx__open_ranges_check(use->buffer, &use->request, device, waits));
     return svmx__owner_claim(use->buffer, use->request.range, use->request.mode != SVMX__READ);
 }
 

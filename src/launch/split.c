@@ -314,7 +314,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
         if (status != SVMX_OK && status != SVMX_ERROR_CANCELLED && job.launches > 0 &&
             svmx__split_uses(&job.plan, d)) {
             const svmx__call call = call_of(&job, d, everything(&job.plan));
-            svmx__launch_spoil(&call, status);
+            svmx__launch_fail(&call, status);
         }
     }
     for (size_t i = 0; i < job.rounds; i++)

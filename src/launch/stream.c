@@ -63,8 +63,8 @@ static svmx__buffer *find_slice(const pipeline *line, const svmx__call *call, si
     const svmx_arg *arg = &call->args[index];
     svmx__buffer *buffer = is_slice(line, call, index) ? svmx__buffer_at(line->context, arg->pointer) : NULL;
     if (buffer) {
-        range->begin = (size_t)((const char *)arg->pointer - buffer->home.base);
-        range->end = svmx__min(range->begin + arg->size, buffer->home.size);
+        range->begin = (size_t)((const char *)arg->pointer - buffer->host.base);
+        range->end = svmx__min(range->begin + arg->size, buffer->host.size);
     }
     return buffer;
 }
@@ -170,8 +170,8 @@ static svmx_status take_notices(const pipeline *line) {
         const svmx__buffer *buffer = touched.size ? svmx__buffer_at(line->context, touched.pointer) : NULL;
         if (!buffer)
             continue;
-        const size_t begin = (size_t)((const char *)touched.pointer - buffer->home.base);
-        SVMX__TRY(svmx__file_retry(&buffer->home, (svmx__range){begin, begin + touched.size}));
+        const size_t begin = (size_t)((const char *)touched.pointer - buffer->host.base);
+        SVMX__TRY(svmx__file_retry(&buffer->host, (svmx__range){begin, begin + touched.size}));
         SVMX__TRY(svmx__notice_take(buffer, (svmx__range){begin, begin + touched.size}, SVMX__OTHER_FAULTS));
     }
     return SVMX_OK;

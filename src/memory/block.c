@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-void svmx__device_hold(svmx__device *device, size_t size, bool held) {
+void svmx__device_count(svmx__device *device, size_t size, bool held) {
     device->held = held ? device->held + size : device->held - size;
     device->peak = svmx__max(device->peak, device->held);
 }
 
 static void destroy(svmx__block *block) {
-    svmx__device_hold(block->device, block->size, false);
+    svmx__device_count(block->device, block->size, false);
     block->storage->release(block);
     svmx__hazard_clear(&block->hazard);
     free(block);
@@ -33,7 +33,7 @@ svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, 
     if (status != SVMX_OK) {
         free(block);
     } else {
-        svmx__device_hold(device, size, true);
+        svmx__device_count(device, size, true);
         status = storage->commit ? svmx__command_commit(block) : SVMX_OK;
         if (status != SVMX_OK)
             destroy(block);

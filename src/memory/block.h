@@ -9,7 +9,7 @@ svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, 
                             svmx__block **made);
 
 /* Counts `size` more bytes against the budget, or fewer. */
-void svmx__device_hold(svmx__device *device, size_t size, bool held);
+void svmx__device_count(svmx__device *device, size_t size, bool held);
 
 /* Frees a block once its tasks have ended. NULL is ignored. */
 void svmx__block_free(svmx__block *block);

@@ -27,10 +27,10 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
         return SVMX__INVALID("the pointer %p is in no buffer of this context: it is foreign, or was freed",
                              pointer);
     const size_t offset = (uintptr_t)pointer - buffer->node.range.begin;
-    if (size > buffer->home.size - offset)
+    if (size > buffer->host.size - offset)
         return SVMX__INVALID(
             "the range of %zu bytes at offset %zu runs past the end of %s, which has %zu bytes", size, offset,
-            svmx__buffer_name(buffer), buffer->home.size);
+            svmx__buffer_name(buffer), buffer->host.size);
     *found = buffer;
     *range = (svmx__range){offset, offset + size};
     return SVMX_OK;
@@ -40,28 +40,28 @@ static void destroy(svmx__buffer *buffer) {
     svmx__stats_keep(buffer);
     svmx__segments_clear(&buffer->directory.map);
     svmx__hazard_clear(&buffer->audits);
-    svmx__home_close(buffer->context, &buffer->home);
+    svmx__host_close(buffer->context, &buffer->host);
     free(buffer->name);
     free(buffer);
 }
 
-svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned flags,
+svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, unsigned flags,
                              const svmx__storage *storage) {
     svmx__buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) {
-        svmx__home_close(context, home);
+        svmx__host_close(context, host);
         return SVMX__NO_MEMORY();
     }
     *buffer = (svmx__buffer){
-        .context = context, .home = *home, .flags = flags | SVMX__ALLOC_HIDDEN, .storage = storage};
-    svmx__link *links[] = {&buffer->crumbs, &buffer->active, &buffer->pointing, &buffer->freed};
+        .context = context, .host = *host, .flags = flags | SVMX__ALLOC_HIDDEN, .storage = storage};
+    svmx__link *links[] = {&buffer->small_replicas, &buffer->active, &buffer->pointing, &buffer->freed};
     for (size_t i = 0; i < SVMX__COUNT(links); i++)
         svmx__link_init(links[i]);
     buffer->directory = (svmx__directory){.mover = &svmx__transfers,
                                           .scheduler = &context->scheduler,
-                                          .host_merges = home->kind != SVMX__HOME_FILE};
-    const bool fresh = home->kind == SVMX__HOME_MAPPED || (home->kind == SVMX__HOME_SVM && storage->in_place);
-    if (svmx__directory_init(&buffer->directory, home->size, context->count, fresh) != SVMX_OK) {
+                                          .host_merges = host->kind != SVMX__HOST_FILE};
+    const bool fresh = host->kind == SVMX__HOST_MAPPED || (host->kind == SVMX__HOST_SVM && storage->in_place);
+    if (svmx__directory_init(&buffer->directory, host->size, context->count, fresh) != SVMX_OK) {
         destroy(buffer);
         return SVMX_ERROR_HOST_MEMORY;
     }
@@ -72,7 +72,7 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned f
         (void)snprintf(buffer->number, sizeof buffer->number, "buffer %zu", ++context->buffers_made);
     if (flags & SVMX_ALLOC_POINTERS)
         svmx__link_append(&context->pointing, &buffer->pointing);
-    svmx__tree_insert(&context->buffers, &buffer->node, svmx__addresses(home->base, home->size));
+    svmx__tree_insert(&context->buffers, &buffer->node, svmx__addresses(host->base, host->size));
     return SVMX_OK;
 }
 
@@ -83,14 +83,14 @@ void svmx__buffer_remove(svmx__buffer *buffer) {
         svmx__replica_drop(svmx__replica_of(node), svmx__block_free);
     }
     context->freed_buffers.count++;
-    context->freed_buffers.bytes += buffer->home.size;
+    context->freed_buffers.bytes += buffer->host.size;
     svmx__link_remove(&buffer->active);
     svmx__link_remove(&buffer->pointing);
     svmx__link_append(&context->freed, &buffer->freed);
 }
 
 svmx__task *svmx__buffer_pending(svmx__buffer *buffer) {
-    svmx__task *pending = buffer->home.block ? svmx__hazard_pending(&buffer->home.block->hazard) : NULL;
+    svmx__task *pending = buffer->host.block ? svmx__hazard_pending(&buffer->host.block->hazard) : NULL;
     SVMX__EACH_SEGMENT(segment, &buffer->directory.map, ((svmx__range){0, SIZE_MAX})) {
         svmx__task *task = svmx__hazard_pending(&segment->host);
         pending = task ? task : pending;
@@ -106,7 +106,7 @@ void svmx__reap(svmx_context *context) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, freed);
         if (!svmx__buffer_pending(buffer) && svmx__pins_release(buffer)) {
             context->freed_buffers.count--;
-            context->freed_buffers.bytes -= buffer->home.size;
+            context->freed_buffers.bytes -= buffer->host.size;
             svmx__link_remove(link);
             destroy(buffer);
         }

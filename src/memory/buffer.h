@@ -11,15 +11,15 @@
 
 typedef struct svmx__buffer {
     svmx_context *context;
-    svmx__home home;
+    svmx__host_memory host;
     unsigned flags;
     const svmx__storage *storage;
     svmx__directory directory;
     svmx__node node; /* among the context's buffers */
     svmx__tree replicas;
-    svmx__link crumbs;   /* the tiny ones among those */
-    svmx__tree holds[2]; /* those that change their range, and those that only read */
-    struct svmx__hold *first_map;
+    svmx__link small_replicas; /* the tiny ones among those */
+    svmx__tree open_ranges[2]; /* those that change their range, and those that only read */
+    struct svmx__open_range *first_map;
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */
@@ -48,8 +48,8 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
 /* Whether any buffer has a byte of this range. */
 bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size);
 
-/* Makes a buffer of a home, or closes the home. */
-svmx_status svmx__buffer_add(svmx_context *context, svmx__home *home, unsigned flags,
+/* Makes a buffer of host memory, or closes host memory. */
+svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, unsigned flags,
                              const svmx__storage *storage);
 
 /* Takes a buffer out of the table. Its memory goes when its tasks have ended. */

@@ -67,8 +67,8 @@ static svmx__work work_of(const svmx__command *command) {
 }
 
 static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
-    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
-    command_task *made = svmx__task_new(command->lane->scheduler, &type, sizeof *made, command->lane, deps);
+    static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
+    command_task *made = svmx__task_new(command->queue->scheduler, &type, sizeof *made, command->queue, deps);
     if (!made)
         return NULL;
     made->command = *command;
@@ -98,8 +98,10 @@ svmx_status svmx__command_submit(const svmx__command *command, svmx__deps *deps,
 
 svmx_status svmx__command_commit(svmx__block *block) {
     svmx__deps deps = {0};
-    const svmx__command command = {
-        .verb = SVMX__COMMIT, .lane = &block->device->lanes[SVMX__UP], .at = {block}, .reason = "allocation"};
+    const svmx__command command = {.verb = SVMX__COMMIT,
+                                   .queue = &block->device->queues[SVMX__UP],
+                                   .at = {block},
+                                   .reason = "allocation"};
     svmx__task *task = make(&command, &deps);
     if (!task)
         return SVMX_ERROR_HOST_MEMORY;

@@ -6,7 +6,7 @@
 
 typedef struct svmx__command {
     enum { SVMX__UPLOAD, SVMX__DOWNLOAD, SVMX__COPY, SVMX__FILL, SVMX__MAP, SVMX__UNMAP, SVMX__COMMIT } verb;
-    svmx__lane *lane;
+    svmx__queue *queue;
     svmx__address at;   /* what it fills, maps, or copies to or from */
     svmx__address from; /* of a copy */
     void *host;         /* of an upload or a download */

@@ -15,7 +15,7 @@
 /* Not an error: the lock was released on the way, so the call must look at its arguments again. */
 #define SVMX__AGAIN ((svmx_status)15)
 
-enum { SVMX__COMPUTE, SVMX__UP, SVMX__DOWN, SVMX__TIMED, SVMX__LANES };
+enum { SVMX__COMPUTE, SVMX__UP, SVMX__DOWN, SVMX__TIMED, SVMX__QUEUES };
 
 typedef struct svmx__amount {
     size_t count, bytes;
@@ -26,10 +26,10 @@ struct svmx__device {
     unsigned index;
     svmx__hardware hardware;
     svmx__locality locality;
-    svmx__seat seat; /* if the driver limits the devices that share a build */
+    svmx__ordinal ordinal; /* if the driver limits the devices that share a build */
     cl_context cl;
-    svmx__lane lanes[SVMX__LANES];
-    svmx__lane *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
+    svmx__queue queues[SVMX__QUEUES];
+    svmx__queue *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
     size_t budget, held, peak;
     svmx__link replicas;                   /* least recently used first */
     svmx__link spare;                      /* blocks that wait to be reused, oldest first */
@@ -55,7 +55,7 @@ struct svmx_context {
     bool forced, avoids_svm, separate, check, stats, located, closed;
     char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
     const char *apart; /* why auto keeps cards of one platform in separate cl_contexts, or NULL */
-    size_t largest_svm, pinned_budget, pinned, host_memory;
+    size_t largest_svm, pinned_budget, pinned, ram;
     size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */

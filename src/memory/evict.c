@@ -19,7 +19,7 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
         svmx__buffer_touch(buffer);
         SVMX__TRY(svmx__directory_evict(&buffer->directory, range, (svmx__site){replica->place, replica}));
         svmx__segments_tidy(&buffer->directory.map, range);
-        if (svmx__replica_tenancy(replica) != SVMX__EMPTY)
+        if (svmx__replica_residency(replica) != SVMX__EMPTY)
             return SVMX_OK;
     }
     svmx__trace_eviction(buffer, replica->device->index, replica->block->size);
@@ -39,10 +39,10 @@ static svmx__replica *victim(svmx__device *device) {
         if (replica->stamp == device->context->clock || (dirty && ++passed > MOST_PASSED))
             break;
         svmx__segments_tidy(&replica->buffer->directory.map, replica->range);
-        const svmx__tenancy tenancy = svmx__replica_tenancy(replica);
-        if (tenancy <= SVMX__CLEAN)
+        const svmx__residency residency = svmx__replica_residency(replica);
+        if (residency <= SVMX__CLEAN)
             return replica;
-        if (tenancy == SVMX__DIRTY && !dirty)
+        if (residency == SVMX__DIRTY && !dirty)
             dirty = replica;
     }
     return dirty;

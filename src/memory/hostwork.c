@@ -10,18 +10,18 @@ typedef struct host_task {
 
 static svmx_status perform(svmx__task *task) {
     const svmx__hostwork *work = &((host_task *)task)->work;
-    const svmx__home *home = &work->buffer->home;
-    if (work->verb == SVMX__HOME_READ)
-        return svmx__home_read(home, work->range, work->memory);
-    if (work->verb == SVMX__HOME_WRITE)
-        return svmx__home_write(home, work->range, work->memory);
-    return svmx__home_fill(home, work->range, work->pattern);
+    const svmx__host_memory *host = &work->buffer->host;
+    if (work->verb == SVMX__HOST_READ)
+        return svmx__host_read(host, work->range, work->memory);
+    if (work->verb == SVMX__HOST_WRITE)
+        return svmx__host_write(host, work->range, work->memory);
+    return svmx__host_fill(host, work->range, work->pattern);
 }
 
 static svmx_status divide(svmx__task *task) {
     const svmx__hostwork *whole = &((host_task *)task)->work;
-    if (whole->verb != SVMX__HOME_READ)
-        svmx__home_expect(&whole->buffer->home, whole->range);
+    if (whole->verb != SVMX__HOST_READ)
+        svmx__host_expect(&whole->buffer->host, whole->range);
     /* Each part is at most a share, or is divided again. */
     const size_t step = svmx__max(share, svmx__round_up(svmx__length(whole->range) / 256, share));
     for (size_t done = 0; done < svmx__length(whole->range); done += step) {
@@ -43,7 +43,7 @@ svmx_status svmx__hostwork_submit(const svmx__hostwork *work, svmx__deps *deps, 
     static const svmx__task_type divided = {SVMX__INLINE, divide, NULL};
     const size_t size = svmx__length(work->range);
     const svmx__task_type *type = size > share                                                  ? &divided
-                                  : size > little || work->buffer->home.kind == SVMX__HOME_FILE ? &on_worker
+                                  : size > little || work->buffer->host.kind == SVMX__HOST_FILE ? &on_worker
                                                                                                 : &at_once;
     host_task *made = svmx__task_new(&work->buffer->context->scheduler, type, sizeof *made, NULL, deps);
     if (!made)

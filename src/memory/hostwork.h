@@ -5,7 +5,7 @@
 #include "memory/buffer.h"
 
 typedef struct svmx__hostwork {
-    enum { SVMX__HOME_READ, SVMX__HOME_WRITE, SVMX__HOME_FILL } verb;
+    enum { SVMX__HOST_READ, SVMX__HOST_WRITE, SVMX__HOST_FILL } verb;
     svmx__buffer *buffer;
     svmx__range range;
     char *memory;     /* the other side of a read or a write */

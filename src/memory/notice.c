@@ -46,7 +46,7 @@ static bool is_fault(const svmx__failure *notice) {
 
 svmx_status svmx__notice_take(const svmx__buffer *buffer, svmx__range range, svmx__others others) {
     svmx_context *context = buffer->context;
-    const svmx__range addresses = svmx__addresses(buffer->home.base + range.begin, svmx__length(range));
+    const svmx__range addresses = svmx__addresses(buffer->host.base + range.begin, svmx__length(range));
     svmx__failure **other = NULL;
     if ((buffer->flags & SVMX__ALLOC_HIDDEN) ||
         (context->checker && pthread_equal(context->checker->thread, pthread_self())))
@@ -61,7 +61,7 @@ svmx_status svmx__notice_take(const svmx__buffer *buffer, svmx__range range, svm
 }
 
 void svmx__notices_detach(const svmx__buffer *buffer) {
-    const svmx__range addresses = svmx__addresses(buffer->home.base, buffer->home.size);
+    const svmx__range addresses = svmx__addresses(buffer->host.base, buffer->host.size);
     for (svmx__failure *notice = buffer->context->notice; notice; notice = notice->next) {
         if (svmx__overlap(svmx__addresses(notice->source, 1), addresses))
             notice->source = notice; /* like no other */

@@ -1,5 +1,5 @@
 /*
- * Notices: what svmx finds out after the call that caused it has returned, and that spoils no data, such as a
+ * Notices: what svmx finds out after the call that caused it has returned, and that fails no data, such as a
  * conflict or an overflow. Each waits in the context until one call returns it. All calls here need the lock.
  */
 #ifndef SVMX_MEMORY_NOTICE_H

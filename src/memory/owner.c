@@ -52,16 +52,16 @@ static void add_view(svmx__owner *owner, view *added, svmx__file_id file, size_t
     svmx__tree_insert(&table, &added->node, (svmx__range){begin, begin + size});
 }
 
-static svmx_status enrol(svmx__home *home, svmx__file_id file, size_t offset) {
-    svmx__owner *owner = home->owner = calloc(1, sizeof *owner);
+static svmx_status enrol(svmx__host_memory *host, svmx__file_id file, size_t offset) {
+    svmx__owner *owner = host->owner = calloc(1, sizeof *owner);
     if (!owner)
         return SVMX__NO_MEMORY();
-    owner->file = home->kind == SVMX__HOME_FILE ? home->file : -1;
-    owner->readable = owner->writable = home->kind != SVMX__HOME_REGISTERED;
+    owner->file = host->kind == SVMX__HOST_FILE ? host->file : -1;
+    owner->readable = owner->writable = host->kind != SVMX__HOST_REGISTERED;
     pthread_mutex_lock(&table_lock);
-    add_view(owner, &owner->views[0], (svmx__file_id){0}, (uintptr_t)home->base, home->size);
+    add_view(owner, &owner->views[0], (svmx__file_id){0}, (uintptr_t)host->base, host->size);
     if (file.inode)
-        add_view(owner, &owner->views[1], file, offset, home->size);
+        add_view(owner, &owner->views[1], file, offset, host->size);
     pthread_mutex_unlock(&table_lock);
     return SVMX_OK;
 }
@@ -97,51 +97,51 @@ static svmx_status refuse_locked(int file, svmx__file_lock clash) {
     return SVMX_ERROR_BUSY;
 }
 
-svmx_status svmx__owner_of_memory(svmx__home *home) {
-    const svmx__mappings found = svmx__mappings_at(home->base, home->size);
-    if (found.mapped < home->size)
-        return SVMX__INVALID("the %zu bytes at %p cannot be registered: offset %zu is not mapped", home->size,
-                             (void *)home->base, found.mapped);
-    SVMX__TRY(enrol(home, found.file, found.offset));
-    home->owner->readable = found.readable == home->size;
+svmx_status svmx__owner_of_memory(svmx__host_memory *host) {
+    const svmx__mappings found = svmx__mappings_at(host->base, host->size);
+    if (found.mapped < host->size)
+        return SVMX__INVALID("the %zu bytes at %p cannot be registered: offset %zu is not mapped", host->size,
+                             (void *)host->base, found.mapped);
+    SVMX__TRY(enrol(host, found.file, found.offset));
+    host->owner->readable = found.readable == host->size;
     return SVMX_OK;
 }
 
 /* It takes no lock, so that processes which all start by truncating one file do not refuse each other. */
-static svmx_status check_unheld(const svmx_context *context, const svmx__home *home) {
-    const view *own = &home->owner->views[1];
+static svmx_status check_unheld(const svmx_context *context, const svmx__host_memory *host) {
+    const view *own = &host->owner->views[1];
     const svmx__range all = {0, SIZE_MAX / 4};
     svmx__file_lock clash;
     pthread_mutex_lock(&table_lock);
-    home->owner->context = context;
+    host->owner->context = context;
     const size_t origin = origin_of(own->file);
     const svmx_status status = check_table(own, (svmx__range){origin, origin + all.end}, true);
     pthread_mutex_unlock(&table_lock);
     SVMX__TRY(status);
-    return svmx__lock_clashes(home->file, (svmx__file_lock){all, true}, &clash)
-               ? refuse_locked(home->file, clash)
+    return svmx__lock_clashes(host->file, (svmx__file_lock){all, true}, &clash)
+               ? refuse_locked(host->file, clash)
                : SVMX_OK;
 }
 
-svmx_status svmx__owner_of_file(const svmx_context *context, svmx__home *home, svmx__file_id file,
+svmx_status svmx__owner_of_file(const svmx_context *context, svmx__host_memory *host, svmx__file_id file,
                                 bool truncates) {
-    SVMX__TRY(enrol(home, file, 0));
-    svmx__locks_announce(home->file);
-    if (!truncates || check_unheld(context, home) == SVMX_OK)
+    SVMX__TRY(enrol(host, file, 0));
+    svmx__locks_announce(host->file);
+    if (!truncates || check_unheld(context, host) == SVMX_OK)
         return SVMX_OK;
-    svmx__say_first("cannot truncate \"%s\": ", home->path);
+    svmx__say_first("cannot truncate \"%s\": ", host->path);
     return SVMX_ERROR_BUSY;
 }
 
 /* Memory that all allows an access is not asked about again. */
 static svmx_status check_protection(const svmx__buffer *buffer, svmx__range range, bool writes) {
-    const svmx__home *home = &buffer->home;
-    svmx__owner *owner = home->owner;
+    const svmx__host_memory *host = &buffer->host;
+    svmx__owner *owner = host->owner;
     if (writes && !owner->has_written)
-        owner->writable = owner->writable || svmx__mappings_at(home->base, home->size).writable == home->size;
+        owner->writable = owner->writable || svmx__mappings_at(host->base, host->size).writable == host->size;
     if (writes ? owner->writable : owner->readable)
         return SVMX_OK;
-    const svmx__mappings found = svmx__mappings_at(home->base + range.begin, svmx__length(range));
+    const svmx__mappings found = svmx__mappings_at(host->base + range.begin, svmx__length(range));
     const size_t good = writes ? found.writable : found.readable;
     return good == svmx__length(range)
                ? SVMX_OK
@@ -196,18 +196,18 @@ static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
 }
 
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes) {
-    svmx__home *home = &buffer->home;
+    svmx__host_memory *host = &buffer->host;
     const svmx__range asked = range;
     svmx__exit_watch_thread();
     if ((buffer->flags & SVMX__ALLOC_HIDDEN) || range.begin == range.end)
         return SVMX_OK;
     /* What svmx_alloc() gives has one owner, whose replicas and fills may stand for any of it. */
-    if (home->kind != SVMX__HOME_REGISTERED && home->kind != SVMX__HOME_FILE) {
-        SVMX__TRY(home->owner ? SVMX_OK : enrol(home, (svmx__file_id){0}, 0));
-        range = (svmx__range){0, home->size};
+    if (host->kind != SVMX__HOST_REGISTERED && host->kind != SVMX__HOST_FILE) {
+        SVMX__TRY(host->owner ? SVMX_OK : enrol(host, (svmx__file_id){0}, 0));
+        range = (svmx__range){0, host->size};
         writes = true;
     }
-    svmx__owner *owner = home->owner;
+    svmx__owner *owner = host->owner;
     const svmx__tree *set = writes ? &owner->written : &owner->held;
     if (svmx__ranges_cover(set, range))
         return SVMX_OK;
@@ -221,15 +221,15 @@ svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writ
     pthread_mutex_unlock(&table_lock);
     if (status != SVMX_ERROR_BUSY)
         return status;
-    if (home->path)
-        svmx__say_first("in the file \"%s\", ", home->path);
+    if (host->path)
+        svmx__say_first("in the file \"%s\", ", host->path);
     svmx__say_first("cannot use %zu bytes at offset %zu of %s: ", svmx__length(asked), asked.begin,
                     svmx__buffer_name(buffer));
     return status;
 }
 
 void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_reads) {
-    svmx__owner *owner = buffer->home.owner;
+    svmx__owner *owner = buffer->host.owner;
     svmx__node *written = malloc(sizeof *written);
     svmx__node *held = written && !still_reads ? malloc(sizeof *held) : NULL;
     svmx__file_lock clash;
@@ -249,12 +249,12 @@ void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_read
     pthread_mutex_unlock(&table_lock);
 }
 
-bool svmx__owner_has_written(const svmx__home *home) {
-    return home->owner && home->owner->has_written;
+bool svmx__owner_has_written(const svmx__host_memory *host) {
+    return host->owner && host->owner->has_written;
 }
 
-void svmx__owner_close(svmx__home *home) {
-    svmx__owner *owner = home->owner;
+void svmx__owner_close(svmx__host_memory *host) {
+    svmx__owner *owner = host->owner;
     if (!owner)
         return;
     pthread_mutex_lock(&table_lock);
@@ -268,5 +268,5 @@ void svmx__owner_close(svmx__home *home) {
     svmx__ranges_clear(&owner->held);
     svmx__ranges_clear(&owner->written);
     free(owner);
-    home->owner = NULL;
+    host->owner = NULL;
 }

@@ -11,13 +11,13 @@
 #include "memory/buffer.h"
 #include "os/mappings.h"
 
-/* These two are for a home that is not a buffer's yet, and need no lock. */
+/* These two are for host memory that is not a buffer's yet, and need no lock. */
 
 /* Refuses registered memory that is not mapped. */
-svmx_status svmx__owner_of_memory(svmx__home *home);
+svmx_status svmx__owner_of_memory(svmx__host_memory *host);
 
 /* Refuses a file that `truncates` if another owner holds any of it. */
-svmx_status svmx__owner_of_file(const svmx_context *context, svmx__home *home, svmx__file_id file,
+svmx_status svmx__owner_of_file(const svmx_context *context, svmx__host_memory *host, svmx__file_id file,
                                 bool truncates);
 
 /* The rest need the context's lock. */
@@ -25,13 +25,13 @@ svmx_status svmx__owner_of_file(const svmx_context *context, svmx__home *home, s
 /* Refuses bytes that another owner holds, or registered memory that does not allow the access. */
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes);
 
-/* Holds a range only for reading from now on, or not at all. The home must be current there. */
+/* Holds a range only for reading from now on, or not at all. Host memory must be current there. */
 void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_reads);
 
 /* Whether it has ever claimed a byte for writing. */
-bool svmx__owner_has_written(const svmx__home *home);
+bool svmx__owner_has_written(const svmx__host_memory *host);
 
-/* Ends all of a home's claims. It may be called again. */
-void svmx__owner_close(svmx__home *home);
+/* Ends all of host memory's claims. It may be called again. */
+void svmx__owner_close(svmx__host_memory *host);
 
 #endif

@@ -57,41 +57,41 @@ static void start_pinning(svmx__buffer *buffer, svmx__device *device, svmx__task
     pin_task *job = svmx__task_new(parent->scheduler, &type, sizeof *job, NULL, &none);
     if (!job)
         return;
-    svmx__home_expect(&buffer->home, whole);
+    svmx__host_expect(&buffer->host, whole);
     job->task.label = (svmx__label){SVMX__WORK_NONE, "pin", buffer, svmx__length(whole)};
     job->device = device;
     job->chunk = entry;
-    job->memory = buffer->home.host + whole.begin;
+    job->memory = buffer->host.bytes + whole.begin;
     entry->size = svmx__length(whole);
     device->context->pinned += entry->size;
     svmx__task_assign(&entry->task, &job->task);
     svmx__task_submit(&job->task, parent);
 }
 
-static chunk *chunk_at(svmx__home *home, size_t index) {
-    if (!home->pins) {
-        const size_t count = home->size / chunk_size + 2;
-        home->pins = calloc(1, sizeof *home->pins + count * sizeof(chunk));
-        if (!home->pins)
+static chunk *chunk_at(svmx__host_memory *host, size_t index) {
+    if (!host->pins) {
+        const size_t count = host->size / chunk_size + 2;
+        host->pins = calloc(1, sizeof *host->pins + count * sizeof(chunk));
+        if (!host->pins)
             return NULL;
-        home->pins->count = count;
+        host->pins->count = count;
     }
-    return &home->pins->chunks[index];
+    return &host->pins->chunks[index];
 }
 
 void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *parent, svmx__range *range,
                       svmx__deps *deps, bool *pinned) {
     svmx_context *context = buffer->context;
-    svmx__home *home = &buffer->home;
+    svmx__host_memory *host = &buffer->host;
     *pinned = false;
-    if (!device->hardware.quirks.pins_host_pointer || home->kind == SVMX__HOME_FILE || home->block ||
-        (buffer->flags & SVMX_READ_ONLY) || home->size < 2 * least_worth_pinning)
+    if (!device->hardware.quirks.pins_host_pointer || host->kind == SVMX__HOST_FILE || host->block ||
+        (buffer->flags & SVMX_READ_ONLY) || host->size < 2 * least_worth_pinning)
         return;
 
     /* Chunks are aligned in the address space. They leave out the pages that registered memory shares. */
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const uintptr_t address = (uintptr_t)home->host;
-    const svmx__range pages = {-address % page, home->size - (address + home->size) % page};
+    const uintptr_t address = (uintptr_t)host->bytes;
+    const svmx__range pages = {-address % page, host->size - (address + host->size) % page};
     if (range->begin < pages.begin || range->begin >= pages.end) {
         range->end = range->begin < pages.begin ? svmx__min(range->end, pages.begin) : range->end;
         return;
@@ -103,7 +103,7 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
     /* Pinning makes all of a chunk resident, so it takes a large transfer. */
     const bool worth = svmx__length(*range) >= svmx__max(least_worth_pinning, svmx__length(whole) / 8);
     range->end = svmx__min(range->end, whole.end);
-    chunk *entry = worth || home->pins ? chunk_at(home, index) : NULL;
+    chunk *entry = worth || host->pins ? chunk_at(host, index) : NULL;
     if (!entry)
         return;
     /* The last part of the budget is for staging. */
@@ -118,7 +118,7 @@ static void unpinned(void *buffer) {
 }
 
 bool svmx__pins_release(svmx__buffer *buffer) {
-    struct svmx__pins *pins = buffer->home.pins;
+    struct svmx__pins *pins = buffer->host.pins;
     for (size_t i = 0; pins && i < pins->count; i++) {
         const chunk *entry = &pins->chunks[i];
         if (!entry->pin)
@@ -128,6 +128,6 @@ bool svmx__pins_release(svmx__buffer *buffer) {
         svmx__release(entry->device, (svmx__garbage){entry->pin, .then = unpinned, .argument = buffer});
     }
     free(pins);
-    buffer->home.pins = NULL;
+    buffer->host.pins = NULL;
     return buffer->tasks == 0;
 }

@@ -1,6 +1,7 @@
 /*
- * Pins a home where it lies, a chunk at a time, as large transfers reach it. A card then reads and writes it
- * at the speed of the bus, with no copy on the host. What the budget does not cover goes through staging.
+ * Pins host memory where it lies, a chunk at a time, as large transfers reach it. A card then reads and
+ * writes it at the speed of the bus, with no copy on the host. What the budget does not cover goes through
+ * staging.
  */
 #ifndef SVMX_MEMORY_PINS_H
 #define SVMX_MEMORY_PINS_H

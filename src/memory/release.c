@@ -27,12 +27,12 @@ static bool is_busy(const svmx__device *device, svmx__deps *deps) {
     svmx_context *context = device->context;
     bool busy = false;
     for (svmx__device *other = context->devices; other < context->devices + context->count; other++) {
-        for (svmx__lane *lane = other->lanes; lane < other->lanes + SVMX__LANES; lane++) {
-            if (!lane->queue || svmx__link_alone(&lane->tasks) || !disturbs(device, other))
+        for (svmx__queue *queue = other->queues; queue < other->queues + SVMX__QUEUES; queue++) {
+            if (!queue->handle || svmx__link_alone(&queue->tasks) || !disturbs(device, other))
                 continue;
             busy = true;
             if (deps)
-                svmx__deps_after(deps, SVMX__OWNER(lane->tasks.previous, svmx__task, queue));
+                svmx__deps_after(deps, SVMX__OWNER(queue->tasks.previous, svmx__task, queue));
         }
     }
     return busy;
@@ -42,9 +42,9 @@ static bool is_busy(const svmx__device *device, svmx__deps *deps) {
 static void finish_if_frees_race(const svmx__device *device) {
     const svmx_context *context = device->context;
     for (const svmx__device *other = context->devices; other < context->devices + context->count; other++)
-        for (unsigned lane = 0; lane < SVMX__LANES && device->hardware.quirks.frees_race; lane++)
-            if (other->lanes[lane].queue && disturbs(device, other))
-                (void)clFinish(other->lanes[lane].queue);
+        for (unsigned queue = 0; queue < SVMX__QUEUES && device->hardware.quirks.frees_race; queue++)
+            if (other->queues[queue].handle && disturbs(device, other))
+                (void)clFinish(other->queues[queue].handle);
 }
 
 static void give_back(const svmx__device *device, const svmx__garbage *garbage) {

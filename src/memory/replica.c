@@ -10,8 +10,8 @@
 /* A replica keeps each address's alignment up to this, as far as its storage allows. */
 enum { ALIGNMENT = 128 };
 
-/* A replica below this size is a crumb. */
-enum { CRUMB = 16384, MOST_CRUMBS = 128 };
+/* A replica below this size is small. */
+enum { SMALL = 16384, MOST_SMALL = 128 };
 
 static const svmx__storage *storage_for(const svmx__want *want) {
     return want->buffer->storage->replicas;
@@ -24,7 +24,7 @@ static bool can_bind(const svmx__want *want, size_t origin) {
 
 /* Where a replica that starts at `begin` would have its block start. */
 static size_t origin_for(const svmx__want *want, size_t begin) {
-    const size_t slack = (uintptr_t)(want->buffer->home.base + begin) % ALIGNMENT;
+    const size_t slack = (uintptr_t)(want->buffer->host.base + begin) % ALIGNMENT;
     /* This wraps for the first bytes of registered memory, and wraps back in every offset. */
     return can_bind(want, begin - slack) ? begin - slack : begin;
 }
@@ -92,11 +92,11 @@ static svmx__range widened(const svmx__want *want) {
 static bool gathers(const svmx__want *want, svmx__range *window) {
     enum { MANY = 256, LARGEST = 256 * SVMX__KIB, WIDER = 64 };
     const size_t size = svmx__length(want->spare_range);
-    if (want->buffer->replicas.count < MANY || size < CRUMB || size > LARGEST)
+    if (want->buffer->replicas.count < MANY || size < SMALL || size > LARGEST)
         return false;
     const size_t width = (size_t)WIDER << (63 - __builtin_clzll(size));
     window->begin = want->spare_range.begin / width * width;
-    window->end = svmx__min(svmx__max(window->begin + width, want->spare_range.end), want->buffer->home.size);
+    window->end = svmx__min(svmx__max(window->begin + width, want->spare_range.end), want->buffer->host.size);
     return svmx__directory_held(&want->buffer->directory, *window, want->place) >= width / 4;
 }
 
@@ -130,7 +130,7 @@ static svmx_status thin_out(svmx__replica *made, bool gathered) {
     SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
         svmx__replica *old = svmx__replica_of(node);
         if (old->place != made->place || old->stamp == made->stamp || svmx__length(old->range) / 8 > size ||
-            svmx__replica_tenancy(old) == SVMX__STUCK)
+            svmx__replica_residency(old) == SVMX__STUCK)
             continue;
         const size_t current =
             old->place == SVMX__IMAGE
@@ -157,9 +157,9 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
                                .block = block,
                                .fresh = true};
     svmx__tree_insert(&want->buffer->replicas, &replica->node, want->range);
-    svmx__link_init(&replica->in_crumbs);
-    if (svmx__length(want->range) < CRUMB)
-        svmx__link_append(&want->buffer->crumbs, &replica->in_crumbs);
+    svmx__link_init(&replica->in_small);
+    if (svmx__length(want->range) < SMALL)
+        svmx__link_append(&want->buffer->small_replicas, &replica->in_small);
     svmx__link_init(&replica->in_device);
     svmx__replica_stamp(replica);
     *made = replica;
@@ -171,24 +171,24 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
  * Launches on tiny ranges at ever new offsets would leave a replica and directory entries each, far below
  * any budget. So a buffer keeps only its newest few of those at a place.
  */
-static svmx_status limit_crumbs(const svmx__want *want) {
+static svmx_status limit_small(const svmx__want *want) {
     svmx__replica *oldest = NULL;
     size_t count = 0;
-    SVMX__EACH(link, &want->buffer->crumbs) {
-        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_crumbs);
+    SVMX__EACH(link, &want->buffer->small_replicas) {
+        svmx__replica *replica = SVMX__OWNER(link, svmx__replica, in_small);
         if (replica->place != want->place || replica->leases)
             continue;
         count++;
         oldest = oldest && oldest->stamp <= replica->stamp ? oldest : replica;
     }
-    if (count < MOST_CRUMBS || oldest->stamp == want->buffer->context->clock ||
-        svmx__replica_tenancy(oldest) == SVMX__STUCK)
+    if (count < MOST_SMALL || oldest->stamp == want->buffer->context->clock ||
+        svmx__replica_residency(oldest) == SVMX__STUCK)
         return SVMX_OK;
     return svmx__replica_evict(oldest, oldest->range);
 }
 
 svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica **replica) {
-    SVMX__TRY(limit_crumbs(want));
+    SVMX__TRY(limit_small(want));
     svmx__device *device = want->device;
     svmx__want chosen = *want;
     size_t origin = origin_for(want, want->range.begin);
@@ -200,7 +200,7 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
         const size_t wider_origin = origin_for(want, range.begin);
         const size_t size = size_for(wider_origin, range.end);
         /* A block that starts off a word would misalign the elements of other launches. */
-        if (can_bind(want, wider_origin) && (uintptr_t)(want->buffer->home.base + wider_origin) % 8 == 0 &&
+        if (can_bind(want, wider_origin) && (uintptr_t)(want->buffer->host.base + wider_origin) % 8 == 0 &&
             size <= svmx__largest_block(device, storage_for(want)) && device->held + size <= device->budget) {
             chosen.range = range;
             origin = wider_origin;
@@ -223,7 +223,7 @@ svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {
                                 tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &cards));
     /* If this fails, some cards are set that need not be, which costs only time. */
     const svmx__command clear = {.verb = SVMX__FILL,
-                                 .lane = &replica->device->lanes[SVMX__COMPUTE],
+                                 .queue = &replica->device->queues[SVMX__COMPUTE],
                                  .at = {cards},
                                  .size = cards->size,
                                  .buffer = replica->buffer,
@@ -238,13 +238,13 @@ svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {
     return status;
 }
 
-svmx__tenancy svmx__replica_tenancy(const svmx__replica *replica) {
+svmx__residency svmx__replica_residency(const svmx__replica *replica) {
     if (replica->leases)
         return SVMX__STUCK;
     if (replica->place == SVMX__IMAGE)
         return replica->stale ? SVMX__EMPTY : SVMX__CLEAN;
-    return svmx__directory_tenancy(&replica->buffer->directory, replica->range,
-                                   (svmx__site){replica->place, svmx__unconst(replica)});
+    return svmx__directory_residency(&replica->buffer->directory, replica->range,
+                                     (svmx__site){replica->place, svmx__unconst(replica)});
 }
 
 void svmx__replica_supersede(svmx__replica *replica) {
@@ -254,7 +254,7 @@ void svmx__replica_supersede(svmx__replica *replica) {
     SVMX__EACH_OVERLAP(node, &replica->buffer->replicas, replica->range) {
         svmx__replica *other = svmx__replica_of(node);
         if (other->place == replica->place && other->stamp != replica->stamp &&
-            svmx__replica_tenancy(other) == SVMX__EMPTY)
+            svmx__replica_residency(other) == SVMX__EMPTY)
             svmx__replica_drop(other, svmx__block_supersede);
     }
 }
@@ -264,7 +264,7 @@ void svmx__replica_drop(svmx__replica *replica, void (*dispose)(svmx__block *blo
     svmx__block_free(replica->cards);
     replica->device->updated -= replica->updated;
     svmx__tree_remove(&replica->buffer->replicas, &replica->node);
-    svmx__link_remove(&replica->in_crumbs);
+    svmx__link_remove(&replica->in_small);
     svmx__link_remove(&replica->in_device);
     free(replica);
 }

@@ -30,7 +30,7 @@ typedef struct svmx__replica {
     bool fresh;   /* no access has used it yet */
     unsigned leases;
     uint64_t stamp;
-    svmx__link in_crumbs, in_device;
+    svmx__link in_small, in_device;
 } svmx__replica;
 
 static inline svmx__replica *svmx__replica_of(svmx__node *node) {
@@ -78,6 +78,6 @@ void svmx__replica_supersede(svmx__replica *replica);
 /* Forgets a replica that the directory does not name, and gives its block to `dispose`. */
 void svmx__replica_drop(svmx__replica *replica, void (*dispose)(svmx__block *block));
 
-svmx__tenancy svmx__replica_tenancy(const svmx__replica *replica);
+svmx__residency svmx__replica_residency(const svmx__replica *replica);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct svmx__scratch {
     svmx__block *conflict;
     svmx__block *stages[SVMX__STAGES]; /* each holds all packs of one window */
     svmx__ring mirror;                 /* on the host: the conflict, the counts and the head */
-    svmx__hazard turn;                 /* merges use all of this one after another */
+    svmx__hazard order;                /* merges use all of this one after another */
 } svmx__scratch;
 
 /* The least that lets a device merge such elements at all. */

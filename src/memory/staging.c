@@ -19,9 +19,9 @@ typedef struct map_task {
 static svmx_status run_map(svmx__task *task) {
     svmx__slot *slot = ((map_task *)task)->slot;
     cl_int code;
-    slot->memory = clEnqueueMapBuffer(task->lane->queue, slot->pin, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
+    slot->memory = clEnqueueMapBuffer(task->queue->handle, slot->pin, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                       slot->size, 0, NULL, &task->event, &code);
-    return svmx__opencl_status(code, "clEnqueueMapBuffer", task->lane->device);
+    return svmx__opencl_status(code, "clEnqueueMapBuffer", task->queue->device);
 }
 
 /*
@@ -29,15 +29,15 @@ static svmx_status run_map(svmx__task *task) {
  * and the slot's hazard keeps users back until the map has ended.
  */
 static void map_pinned(svmx__slot *slot) {
-    static const svmx__task_type type = {SVMX__ON_LANE, run_map, NULL};
-    svmx__lane *lane = &slot->device->lanes[SVMX__DOWN];
+    static const svmx__task_type type = {SVMX__ON_QUEUE, run_map, NULL};
+    svmx__queue *queue = &slot->device->queues[SVMX__DOWN];
     svmx__deps none = {0};
     cl_int code;
     slot->pin =
         clCreateBuffer(slot->device->cl, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, slot->size, NULL, &code);
     if (!slot->pin)
         return;
-    map_task *job = svmx__task_new(lane->scheduler, &type, sizeof *job, lane, &none);
+    map_task *job = svmx__task_new(queue->scheduler, &type, sizeof *job, queue, &none);
     if (job) {
         job->slot = slot;
         job->task.label.reason = "staging";
@@ -89,7 +89,7 @@ static void slot_destroy(void *argument) {
 
 static void slot_free(svmx__slot *slot) {
     if (slot->mapped) {
-        cl_command_queue queue = slot->device->lanes[SVMX__DOWN].queue;
+        cl_command_queue queue = slot->device->queues[SVMX__DOWN].handle;
         (void)clEnqueueUnmapMemObject(queue, slot->pin, slot->memory, 0, NULL, NULL);
         (void)clFlush(queue); /* OpenCL keeps the buffer until the unmap has ended */
     }

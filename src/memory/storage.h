@@ -49,7 +49,7 @@ typedef struct svmx__candidates {
     bool one_context;
 } svmx__candidates;
 
-/* Calls that take a task enqueue one command on its lane, and set its event. */
+/* Calls that take a task enqueue one command on its queue, and set its event. */
 struct svmx__storage {
     svmx_strategy id;
     const char *merit;             /* why auto is content with it */

@@ -12,11 +12,11 @@
 /* Large enough to fill the bus, and small enough to stay in a core's cache between the two copies. */
 static const size_t largest_chunk = 2 * SVMX__MIB;
 
-/* A copy in several steps. It holds its blocks and its range of the home until the last has ended. */
+/* A copy in several steps. It holds its blocks and its range of host memory until the last has ended. */
 typedef struct transfer {
     svmx__task task;
     svmx__range range;
-    svmx__address from, to; /* one with no block is the home */
+    svmx__address from, to; /* one with no block is host memory */
     uint64_t pattern;       /* of a fill */
 } transfer;
 
@@ -42,7 +42,7 @@ bool svmx__transfer_is_direct(const svmx__block *from, const svmx__device *to, s
 static svmx__command move(const transfer *whole, bool up, svmx__range part, void *host) {
     const svmx__address at = svmx__advance(up ? whole->to : whole->from, part.begin - whole->range.begin);
     return (svmx__command){.verb = up ? SVMX__UPLOAD : SVMX__DOWNLOAD,
-                           .lane = &at.block->device->lanes[up ? SVMX__UP : SVMX__DOWN],
+                           .queue = &at.block->device->queues[up ? SVMX__UP : SVMX__DOWN],
                            .at = at,
                            .host = host,
                            .size = svmx__length(part),
@@ -57,7 +57,7 @@ static svmx_status leg(transfer *whole, bool into_slot, svmx__range part, svmx__
         const svmx__command command = move(whole, !into_slot, part, slot->memory);
         return svmx__command_child(&command, deps, &whole->task, task);
     }
-    const svmx__hostwork work = {.verb = into_slot ? SVMX__HOME_READ : SVMX__HOME_WRITE,
+    const svmx__hostwork work = {.verb = into_slot ? SVMX__HOST_READ : SVMX__HOST_WRITE,
                                  .buffer = whole->task.label.buffer,
                                  .range = part,
                                  .memory = slot->memory};
@@ -100,20 +100,20 @@ static svmx_status run_staged(svmx__task *task) {
     const bool up = whole->to.block != NULL;
     svmx__device *device = (up ? whole->to : whole->from).block->device;
     if (!up)
-        svmx__home_expect(&buffer->home, whole->range);
+        svmx__host_expect(&buffer->host, whole->range);
     for (svmx__range part = whole->range; part.begin < part.end;
          part = (svmx__range){part.end, whole->range.end}) {
         svmx__deps deps = {0};
         svmx__task *child;
         bool pinned;
         svmx__pins_cover(buffer, device, task, &part, &deps, &pinned);
-        const svmx__command command = move(whole, up, part, buffer->home.host + part.begin);
+        const svmx__command command = move(whole, up, part, buffer->host.bytes + part.begin);
         SVMX__TRY(pinned ? svmx__command_child(&command, &deps, task, &child) : stage(whole, part));
     }
     return SVMX_OK;
 }
 
-/* Fills a home of coarse SVM from the host, so that no command on it meets the user's open maps. */
+/* Fills host memory of coarse SVM from the host, so that no command on it meets the user's open maps. */
 static svmx_status run_mapped_fill(svmx__task *task) {
     transfer *whole = (transfer *)task;
     svmx__command command = move(whole, true, whole->range, NULL);
@@ -124,7 +124,7 @@ static svmx_status run_mapped_fill(svmx__task *task) {
     command.access = SVMX_OVERWRITE;
     SVMX__TRY(svmx__command_child(&command, &deps, task, &map));
 
-    const svmx__hostwork work = {.verb = SVMX__HOME_FILL,
+    const svmx__hostwork work = {.verb = SVMX__HOST_FILL,
                                  .buffer = task->label.buffer,
                                  .range = whole->range,
                                  .pattern = whole->pattern,
@@ -155,7 +155,7 @@ static svmx_status run_ragged_fill(svmx__task *task) {
         const uint64_t pattern = svmx__pattern_from(whole->pattern, done);
         const bool body = at.offset % 8 == 0 && left >= 8;
         const svmx__command command = {.verb = SVMX__FILL,
-                                       .lane = &at.block->device->lanes[SVMX__COMPUTE],
+                                       .queue = &at.block->device->queues[SVMX__COMPUTE],
                                        .at = at,
                                        .size = body ? left / 8 * 8 : 1,
                                        .pattern = body ? pattern : (pattern & 0xff) * 0x0101010101010101U,
@@ -205,7 +205,7 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
             return submit(&staged, &plan, deps, task);
         const svmx__command command = {
             .verb = SVMX__COPY,
-            .lane = &device->lanes[plan.from.block->device == device ? SVMX__COMPUTE : SVMX__UP],
+            .queue = &device->queues[plan.from.block->device == device ? SVMX__COMPUTE : SVMX__UP],
             .at = plan.to,
             .from = plan.from,
             .size = svmx__length(range),
@@ -214,11 +214,11 @@ static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__sit
         return svmx__command_submit(&command, deps, task);
     }
     const svmx__block *block = plan.to.block ? plan.to.block : plan.from.block;
-    if (!block || !block->device->hardware.host_memory || buffer->home.kind == SVMX__HOME_FILE)
+    if (!block || !block->device->hardware.host_memory || buffer->host.kind == SVMX__HOST_FILE)
         return submit(&staged, &plan, deps, task);
     if (!plan.to.block)
-        svmx__home_expect(&buffer->home, range);
-    const svmx__command command = move(&plan, plan.to.block != NULL, range, buffer->home.host + range.begin);
+        svmx__host_expect(&buffer->host, range);
+    const svmx__command command = move(&plan, plan.to.block != NULL, range, buffer->host.bytes + range.begin);
     return svmx__command_submit(&command, deps, task);
 }
 
@@ -228,15 +228,15 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
     static const svmx__task_type mapped = {SVMX__INLINE, run_mapped_fill, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
     svmx__address at = address_of(to, range.begin);
-    if (!at.block && svmx__home_takes_turns(&buffer->home)) {
-        at = (svmx__address){buffer->home.block, range.begin};
+    if (!at.block && svmx__host_needs_maps(&buffer->host)) {
+        at = (svmx__address){buffer->host.block, range.begin};
         const transfer plan = {
             .task.label = {.reason = "fill", .buffer = buffer}, .range = range, .to = at, .pattern = pattern};
         if (!at.block->device->hardware.quirks.svm_by_range)
             return submit(&mapped, &plan, deps, task);
     }
     if (!at.block) {
-        const svmx__hostwork work = {.verb = SVMX__HOME_FILL,
+        const svmx__hostwork work = {.verb = SVMX__HOST_FILL,
                                      .buffer = buffer,
                                      .range = range,
                                      .pattern = pattern,
@@ -251,7 +251,7 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
         return submit(&ragged, &plan, deps, task);
     }
     const svmx__command command = {.verb = SVMX__FILL,
-                                   .lane = &at.block->device->lanes[SVMX__COMPUTE],
+                                   .queue = &at.block->device->queues[SVMX__COMPUTE],
                                    .at = at,
                                    .size = svmx__length(range),
                                    .pattern = pattern,
@@ -261,8 +261,8 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
 }
 
 static bool is_zero(svmx__directory *directory, svmx__range range) {
-    const svmx__home *home = &svmx__buffer_of(directory)->home;
-    return svmx__pages_are_zero(home->host + range.begin, home->base + range.begin, svmx__length(range));
+    const svmx__host_memory *host = &svmx__buffer_of(directory)->host;
+    return svmx__pages_are_zero(host->bytes + range.begin, host->base + range.begin, svmx__length(range));
 }
 
 static unsigned cost(svmx__directory *directory, unsigned from, unsigned to) {

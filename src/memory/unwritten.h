@@ -1,6 +1,6 @@
 /*
  * Bytes that a file would not take. An eviction has given the device's copy up by the time that its write
- * fails, so these stay in memory, as part of the home, until a later try succeeds. No call needs the
+ * fails, so these stay in memory, as part of host memory, until a later try succeeds. No call needs the
  * context's lock.
  */
 #ifndef SVMX_MEMORY_UNWRITTEN_H

@@ -3,23 +3,25 @@
 #include "memory/command.h"
 #include "memory/transfer.h"
 
-void svmx__parcel_add(svmx__parcel *load, svmx__party *party, uint32_t count) {
+void svmx__batch_add(svmx__batch *load, svmx__participant *participant, uint32_t count) {
     const uint32_t element = (uint32_t)load->job->plan.rule.element;
     const uint32_t form =
         load->how & SVMX__WHOLE ? SVMX__RAW : svmx__pack_form(count, load->window.elements, element);
     const size_t size = svmx__pack_size(form, count, load->window.elements, element);
     if (count > 0) {
-        load->packs[load->count++] = (svmx__pack){party, form, count, load->size, size, NULL};
+        load->packs[load->count++] = (svmx__pack){participant, form, count, load->size, size, NULL};
         load->size += size;
     }
 }
 
-static svmx__address stage_of(const svmx__parcel *load, const svmx__party *party, const svmx__pack *pack) {
-    return (svmx__address){party->scratch.stages[load->stage], pack->at};
+static svmx__address stage_of(const svmx__batch *load, const svmx__participant *participant,
+                              const svmx__pack *pack) {
+    return (svmx__address){participant->scratch.stages[load->stage], pack->at};
 }
 
-static svmx__command command_for(const svmx__merge_job *job, const svmx__party *party, unsigned lane) {
-    return (svmx__command){.lane = &party->device->lanes[job->pipelined ? lane : SVMX__COMPUTE],
+static svmx__command command_for(const svmx__merge_job *job, const svmx__participant *participant,
+                                 unsigned queue) {
+    return (svmx__command){.queue = &participant->device->queues[job->pipelined ? queue : SVMX__COMPUTE],
                            .buffer = job->plan.buffer,
                            .reason = "merge"};
 }
@@ -31,22 +33,23 @@ static void follow(svmx__hazard *stage, bool writes, bool fresh, svmx__deps *dep
     svmx__hazard_order(stage, writes, deps);
 }
 
-static svmx_status make_pack(svmx__parcel *load, svmx__pack *pack) {
-    svmx__party *party = pack->party;
-    svmx__hazard *stage = &party->stages[load->stage];
+static svmx_status make_pack(svmx__batch *load, svmx__pack *pack) {
+    svmx__participant *participant = pack->participant;
+    svmx__hazard *stage = &participant->stages[load->stage];
     svmx__deps deps = {0};
     svmx__task *task;
     /* A result is packed after the apply that made it, which read the stage before this one. */
     if (load->how & SVMX__WHOLE)
-        svmx__hazard_order(&party->stages[(load->stage + SVMX__STAGES - 1) % SVMX__STAGES], true, &deps);
+        svmx__hazard_order(&participant->stages[(load->stage + SVMX__STAGES - 1) % SVMX__STAGES], true,
+                           &deps);
     follow(stage, true, true, &deps);
-    SVMX__TRY(svmx__step_pack(&load->job->plan, party, load->window, stage_of(load, party, pack), pack->size,
-                              load->how, &deps, &load->job->task, &task));
+    SVMX__TRY(svmx__step_pack(&load->job->plan, participant, load->window, stage_of(load, participant, pack),
+                              pack->size, load->how, &deps, &load->job->task, &task));
     svmx__hazard_record(stage, true, task);
     return SVMX_OK;
 }
 
-static svmx_status take_slot(svmx__parcel *load) {
+static svmx_status take_slot(svmx__batch *load) {
     svmx_context *context = load->job->plan.buffer->context;
     svmx__deps deps = {0};
     SVMX__TRY(
@@ -58,15 +61,15 @@ static svmx_status take_slot(svmx__parcel *load) {
     return SVMX_OK;
 }
 
-static svmx_status download(svmx__parcel *load, unsigned p) {
+static svmx_status download(svmx__batch *load, unsigned p) {
     svmx__pack *pack = &load->packs[p];
     if (pack->on_host)
         return SVMX_OK;
     SVMX__TRY(load->slot ? SVMX_OK : take_slot(load));
-    svmx__hazard *stage = &pack->party->stages[load->stage];
-    svmx__command command = command_for(load->job, pack->party, SVMX__DOWN);
+    svmx__hazard *stage = &pack->participant->stages[load->stage];
+    svmx__command command = command_for(load->job, pack->participant, SVMX__DOWN);
     command.verb = SVMX__DOWNLOAD;
-    command.at = stage_of(load, pack->party, pack);
+    command.at = stage_of(load, pack->participant, pack);
     command.host = load->slot->memory + pack->at;
     command.size = pack->size;
     svmx__deps deps = {0};
@@ -79,15 +82,15 @@ static svmx_status download(svmx__parcel *load, unsigned p) {
     return SVMX_OK;
 }
 
-static bool direct(const svmx__parcel *load, const svmx__pack *pack, const svmx__party *to) {
+static bool direct(const svmx__batch *load, const svmx__pack *pack, const svmx__participant *to) {
     return !pack->on_host &&
-           svmx__transfer_is_direct(stage_of(load, pack->party, pack).block, to->device, pack->size);
+           svmx__transfer_is_direct(stage_of(load, pack->participant, pack).block, to->device, pack->size);
 }
 
 /* Brings one pack into a receiver's stage. */
-static svmx_status send(svmx__parcel *load, unsigned p, svmx__party *to, bool from_heads) {
+static svmx_status send(svmx__batch *load, unsigned p, svmx__participant *to, bool from_heads) {
     const svmx__pack *pack = &load->packs[p];
-    const bool own = pack->party == to;
+    const bool own = pack->participant == to;
     if (own && !from_heads)
         return SVMX_OK;
     svmx__hazard *stage = &to->stages[load->stage];
@@ -101,8 +104,8 @@ static svmx_status send(svmx__parcel *load, unsigned p, svmx__party *to, bool fr
         command.from = (svmx__address){to->scratch.head};
     } else if (direct(load, pack, to)) {
         command.verb = SVMX__COPY;
-        command.from = stage_of(load, pack->party, pack);
-        source = &pack->party->stages[load->stage];
+        command.from = stage_of(load, pack->participant, pack);
+        source = &pack->participant->stages[load->stage];
         follow(source, false, false, &deps);
     } else {
         command.verb = SVMX__UPLOAD;
@@ -121,18 +124,18 @@ static svmx_status send(svmx__parcel *load, unsigned p, svmx__party *to, bool fr
     return SVMX_OK;
 }
 
-static svmx_status apply_on_device(svmx__parcel *load, svmx__party *party) {
-    svmx__hazard *stage = &party->stages[load->stage];
+static svmx_status apply_on_device(svmx__batch *load, svmx__participant *participant) {
+    svmx__hazard *stage = &participant->stages[load->stage];
     svmx__deps deps = {0};
     svmx__task *task;
     follow(stage, false, false, &deps);
-    SVMX__TRY(svmx__step_apply(load->job, party, load->window, party->scratch.stages[load->stage],
+    SVMX__TRY(svmx__step_apply(load->job, participant, load->window, participant->scratch.stages[load->stage],
                                load->packs, load->count, load->how, &deps, &task));
     svmx__hazard_record(stage, false, task);
     return SVMX_OK;
 }
 
-static svmx_status apply_on_host(svmx__parcel *load) {
+static svmx_status apply_on_host(svmx__batch *load) {
     svmx__deps deps = {0};
     svmx__task *task;
     for (unsigned p = 0; p < load->count; p++)
@@ -145,14 +148,14 @@ static svmx_status apply_on_host(svmx__parcel *load) {
     return SVMX_OK;
 }
 
-static svmx_status deliver(svmx__parcel *load, svmx__party **receivers, unsigned count, bool host,
+static svmx_status deliver(svmx__batch *load, svmx__participant **receivers, unsigned count, bool host,
                            bool from_heads) {
     load->stage = load->job->windows++ % SVMX__STAGES;
     for (unsigned p = 0; p < load->count && !from_heads; p++) {
         bool through_host = host;
         for (unsigned r = 0; r < count; r++)
             through_host |=
-                receivers[r] != load->packs[p].party && !direct(load, &load->packs[p], receivers[r]);
+                receivers[r] != load->packs[p].participant && !direct(load, &load->packs[p], receivers[r]);
         SVMX__TRY(make_pack(load, &load->packs[p]));
         SVMX__TRY(through_host ? download(load, p) : SVMX_OK);
     }
@@ -171,43 +174,45 @@ static svmx_status deliver(svmx__parcel *load, svmx__party **receivers, unsigned
  * The device whose scan ended last comes first. Where logical devices share a card, its context is the one
  * that is loaded, and a switch costs more than the apply.
  */
-static unsigned list_receivers(svmx__merge_job *job, svmx__party **receivers) {
+static unsigned list_receivers(svmx__merge_job *job, svmx__participant **receivers) {
     unsigned count = 0;
-    for (svmx__party *party = job->parties; party < job->parties + job->plan.count; party++) {
-        if (!party->receiver)
+    for (svmx__participant *participant = job->participants;
+         participant < job->participants + job->plan.count; participant++) {
+        if (!participant->receiver)
             continue;
         unsigned at = count++;
-        for (; at > 0 && party->scanned &&
-               (!receivers[at - 1]->scanned || receivers[at - 1]->scanned->ended < party->scanned->ended);
+        for (;
+             at > 0 && participant->scanned &&
+             (!receivers[at - 1]->scanned || receivers[at - 1]->scanned->ended < participant->scanned->ended);
              at--)
             receivers[at] = receivers[at - 1];
-        receivers[at] = party;
+        receivers[at] = participant;
     }
     return count;
 }
 
-svmx_status svmx__parcel_send(svmx__parcel *load, bool from_heads) {
+svmx_status svmx__batch_send(svmx__batch *load, bool from_heads) {
     assert(load->count > 0);
     svmx__merge_job *job = load->job;
-    svmx__party *receivers[SVMX_MAX_DEVICES];
+    svmx__participant *receivers[SVMX_MAX_DEVICES];
     const unsigned count = list_receivers(job, receivers);
     const bool host = job->task.outcome;
-    svmx__parcel result = {.job = job, .window = load->window, .how = SVMX__WHOLE};
+    svmx__batch result = {.job = job, .window = load->window, .how = SVMX__WHOLE};
     const size_t whole =
         svmx__pack_size(SVMX__RAW, 0, load->window.elements, (uint32_t)job->plan.rule.element);
     /* To all: each pack goes to every other receiver. By one: to that one, and the result to the rest. */
     size_t to_all = 0;
     for (unsigned p = 0; p < load->count; p++)
-        to_all += load->packs[p].size * (count - load->packs[p].party->receiver);
+        to_all += load->packs[p].size * (count - load->packs[p].participant->receiver);
     if (count < 3 || from_heads || load->size + whole * count >= to_all + load->size / load->count)
         return deliver(load, receivers, count, host, from_heads);
 
     unsigned root = job->windows / 2 % count;
     while (job->checker && receivers[root] != job->checker)
         root = (root + 1) % count;
-    svmx__party *party = receivers[root];
+    svmx__participant *participant = receivers[root];
     receivers[root] = receivers[count - 1];
-    SVMX__TRY(deliver(load, &party, 1, host, false));
-    svmx__parcel_add(&result, party, load->window.elements);
+    SVMX__TRY(deliver(load, &participant, 1, host, false));
+    svmx__batch_add(&result, participant, load->window.elements);
     return deliver(&result, receivers, count - 1, false, false);
 }

@@ -9,7 +9,7 @@
 #include "merge/job.h"
 
 /* One window on its way through one stage. */
-typedef struct svmx__parcel {
+typedef struct svmx__batch {
     svmx__merge_job *job;
     svmx__window window;
     unsigned stage;
@@ -20,12 +20,12 @@ typedef struct svmx__parcel {
     svmx__task *downloads[SVMX_MAX_DEVICES];
     svmx__slot *slot;  /* the stage's mirror on the host, once a pack needs it */
     svmx__task *clear; /* after which that mirror is free */
-} svmx__parcel;
+} svmx__batch;
 
 /* Adds a member's pack, unless it has no changes. */
-void svmx__parcel_add(svmx__parcel *load, svmx__party *party, uint32_t count);
+void svmx__batch_add(svmx__batch *load, svmx__participant *participant, uint32_t count);
 
 /* With `from_heads`, the packs are made already, and on the host. */
-svmx_status svmx__parcel_send(svmx__parcel *load, bool from_heads);
+svmx_status svmx__batch_send(svmx__batch *load, bool from_heads);
 
 #endif

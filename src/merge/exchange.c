@@ -6,20 +6,20 @@
 static const size_t pipeline_above = 8 * SVMX__MIB;
 
 /* The packs of a window of tiles, whose members changed `changed` elements each. */
-static void weigh(svmx__parcel *load, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
-    *load = (svmx__parcel){.job = job, .window = window};
+static void weigh(svmx__batch *load, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
+    *load = (svmx__batch){.job = job, .window = window};
     for (unsigned p = 0; p < job->plan.count; p++)
-        svmx__parcel_add(load, &job->parties[p], changed[p]);
+        svmx__batch_add(load, &job->participants[p], changed[p]);
 }
 
-static uint32_t count_of(const svmx__party *party, uint32_t tile) {
-    return party->member ? party->counts[tile] : 0;
+static uint32_t count_of(const svmx__participant *participant, uint32_t tile) {
+    return participant->member ? participant->counts[tile] : 0;
 }
 
 static size_t changes_in(const svmx__merge_job *job, uint32_t tile) {
     size_t changes = 0;
     for (unsigned p = 0; p < job->plan.count; p++)
-        changes += count_of(&job->parties[p], tile);
+        changes += count_of(&job->participants[p], tile);
     return changes;
 }
 
@@ -29,7 +29,7 @@ static size_t size_with(const svmx__merge_job *job, uint32_t first, uint32_t til
     const uint32_t elements = svmx__window_of(&job->plan, first, tile + 1 - first).elements;
     size_t size = 0;
     for (unsigned p = 0; p < job->plan.count; p++) {
-        const uint32_t count = changed[p] + count_of(&job->parties[p], tile);
+        const uint32_t count = changed[p] + count_of(&job->participants[p], tile);
         size +=
             count ? svmx__pack_size(svmx__pack_form(count, elements, element), count, elements, element) : 0;
     }
@@ -53,54 +53,56 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
                 size_with(job, first, tile, changed) > most)
                 break;
             for (unsigned p = 0; p < plan->count; p++)
-                changed[p] += count_of(&job->parties[p], tile);
+                changed[p] += count_of(&job->participants[p], tile);
             end = changes > 0 ? tile + 1 : end;
         }
-        svmx__parcel load;
+        svmx__batch load;
         weigh(&load, job, svmx__window_of(plan, first, end - first), changed);
-        SVMX__TRY(svmx__parcel_send(&load, false));
+        SVMX__TRY(svmx__batch_send(&load, false));
     }
     return SVMX_OK;
 }
 
-static svmx_status on_compute(svmx__merge_job *job, const svmx__party *party, svmx__command command,
-                              svmx__deps *deps, svmx__task **task) {
-    command.lane = &party->device->lanes[SVMX__COMPUTE];
+static svmx_status on_compute(svmx__merge_job *job, const svmx__participant *participant,
+                              svmx__command command, svmx__deps *deps, svmx__task **task) {
+    command.queue = &participant->device->queues[SVMX__COMPUTE];
     command.buffer = job->plan.buffer;
     command.reason = "merge";
     return svmx__command_child(&command, deps, &job->task, task);
 }
 
-/* Follows every pack and apply of a party. */
-static void after_windows(svmx__party *party, svmx__deps *deps) {
+/* Follows every pack and apply of a participant. */
+static void after_windows(svmx__participant *participant, svmx__deps *deps) {
     for (size_t s = 0; s < SVMX__STAGES; s++)
-        svmx__hazard_order(&party->stages[s], true, deps);
+        svmx__hazard_order(&participant->stages[s], true, deps);
 }
 
 /* Clears the cards that lie wholly in the range, and fetches what the checker found. */
 static svmx_status finish(svmx__merge_job *job) {
-    for (svmx__party *party = job->parties; party < job->parties + job->plan.count; party++) {
+    for (svmx__participant *participant = job->participants;
+         participant < job->participants + job->plan.count; participant++) {
         svmx__deps deps = {0};
         svmx__task *task;
-        const size_t end = party->data.offset + svmx__length(job->plan.range);
-        if (party->cards && party->receiver) {
-            const size_t first = svmx__divide_up(party->data.offset, SVMX__CARD);
-            const size_t last = end == party->data.block->size ? party->cards->size : end / SVMX__CARD;
-            after_windows(party, &deps);
+        const size_t end = participant->data.offset + svmx__length(job->plan.range);
+        if (participant->cards && participant->receiver) {
+            const size_t first = svmx__divide_up(participant->data.offset, SVMX__CARD);
+            const size_t last =
+                end == participant->data.block->size ? participant->cards->size : end / SVMX__CARD;
+            after_windows(participant, &deps);
             if (first < last)
-                SVMX__TRY(
-                    on_compute(job, party,
-                               (svmx__command){SVMX__FILL, .at = {party->cards, first}, .size = last - first},
-                               &deps, &task));
+                SVMX__TRY(on_compute(
+                    job, participant,
+                    (svmx__command){SVMX__FILL, .at = {participant->cards, first}, .size = last - first},
+                    &deps, &task));
             svmx__deps_clear(&deps);
         }
-        if (party == job->checker) {
-            after_windows(party, &deps);
-            SVMX__TRY(
-                on_compute(job, party,
-                           (svmx__command){SVMX__DOWNLOAD, .at = {party->scratch.conflict},
-                                           .host = party->conflict, .size = party->scratch.conflict->size},
-                           &deps, &task));
+        if (participant == job->checker) {
+            after_windows(participant, &deps);
+            SVMX__TRY(on_compute(job, participant,
+                                 (svmx__command){SVMX__DOWNLOAD, .at = {participant->scratch.conflict},
+                                                 .host = participant->conflict,
+                                                 .size = participant->scratch.conflict->size},
+                                 &deps, &task));
         }
     }
     return SVMX_OK;
@@ -110,7 +112,7 @@ static svmx_status appoint_checker(svmx__merge_job *job, unsigned changers) {
     if (job->plan.rule.op != SVMX_STORE || job->plan.repeat || changers < 2)
         return SVMX_OK;
     for (unsigned p = job->plan.count; p-- > 0;)
-        job->checker = job->parties[p].receiver ? &job->parties[p] : job->checker;
+        job->checker = job->participants[p].receiver ? &job->participants[p] : job->checker;
     if (!job->checker)
         return SVMX_OK; /* the host is the only receiver, and looks for itself */
     svmx__deps none = {0};
@@ -141,10 +143,12 @@ static svmx_status merge_by_tiles(svmx__merge_job *job, size_t most) {
     svmx__task *downloads[SVMX_MAX_DEVICES] = {0};
     svmx__deps deps = {0};
     for (unsigned p = 0; p < job->plan.count; p++) {
-        const svmx__party *party = &job->parties[p];
-        const svmx__command command = {SVMX__DOWNLOAD, .at = {party->scratch.counts}, .host = party->counts,
+        const svmx__participant *participant = &job->participants[p];
+        const svmx__command command = {SVMX__DOWNLOAD, .at = {participant->scratch.counts},
+                                       .host = participant->counts,
                                        .size = job->plan.tiles * sizeof(uint32_t)};
-        SVMX__TRY(party->member ? on_compute(job, party, command, &deps, &downloads[p]) : SVMX_OK);
+        SVMX__TRY(participant->member ? on_compute(job, participant, command, &deps, &downloads[p])
+                                      : SVMX_OK);
     }
     for (unsigned p = 0; p < job->plan.count; p++)
         svmx__deps_need(&deps, downloads[p]);
@@ -161,20 +165,20 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
     const svmx__merge_plan *plan = &job->plan;
     uint32_t changed[SVMX_MAX_DEVICES] = {0};
     for (unsigned p = 0; p < plan->count; p++) {
-        changed[p] = job->parties[p].member ? job->parties[p].head[SVMX__PACK_COUNT] : 0;
+        changed[p] = job->participants[p].member ? job->participants[p].head[SVMX__PACK_COUNT] : 0;
         job->changed += changed[p];
     }
-    svmx__parcel load;
+    svmx__batch load;
     weigh(&load, job, svmx__window_of(plan, 0, plan->tiles), changed);
 
     size_t largest = 0;
     bool from_heads = true;
     for (unsigned p = 0; p < load.count; p++) {
         largest = svmx__max(largest, load.packs[p].size);
-        from_heads &= load.packs[p].size <= load.packs[p].party->guess;
+        from_heads &= load.packs[p].size <= load.packs[p].participant->guess;
     }
     plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
-    plan->buffer->directory.dense = !job->parties[0].device->hardware.host_memory &&
+    plan->buffer->directory.dense = !job->participants[0].device->hardware.host_memory &&
                                     load.size > pipeline_above && load.size > svmx__length(plan->range) / 8;
     /* The task's outcome is whether the host takes part. */
     const size_t cheap = svmx__max(svmx__length(plan->range) / 64, 4 * SVMX__KIB);
@@ -184,7 +188,7 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
     if (load.size > svmx__min(plan->stage_size, pipeline_above))
         return merge_by_tiles(job, svmx__min(plan->stage_size, svmx__max(load.size / 4, pipeline_above)));
     for (unsigned p = 0; p < load.count && from_heads; p++)
-        load.packs[p].on_host = load.packs[p].party->head;
-    SVMX__TRY(load.count > 0 ? svmx__parcel_send(&load, from_heads) : SVMX_OK);
+        load.packs[p].on_host = load.packs[p].participant->head;
+    SVMX__TRY(load.count > 0 ? svmx__batch_send(&load, from_heads) : SVMX_OK);
     return finish(job);
 }

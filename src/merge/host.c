@@ -51,8 +51,8 @@ static void note_conflict(apply_task *job, unsigned second, uint32_t i, const ch
     for (unsigned p = 0; p < second && job->looks && !job->conflict; p++) {
         job->conflict = change_of(job, p, i, start) != NULL;
         job->conflict_at = job->window.first + i;
-        job->conflict_devices[0] = job->packs[p].party->device->index;
-        job->conflict_devices[1] = job->packs[second].party->device->index;
+        job->conflict_devices[0] = job->packs[p].participant->device->index;
+        job->conflict_devices[1] = job->packs[second].participant->device->index;
     }
 }
 
@@ -179,7 +179,7 @@ static svmx_status run(svmx__task *task) {
     const svmx__merge_plan *plan = job->plan;
     const size_t size = plan->rule.element;
     const uint32_t strip = (uint32_t)(STRIP_BYTES / size);
-    char *data = plan->buffer->home.host + plan->range.begin + job->window.first * size;
+    char *data = plan->buffer->host.bytes + plan->range.begin + job->window.first * size;
     _Alignas(16) char starts[STRIP_BYTES];
     cursor cursors[SVMX_MAX_DEVICES];
     bool sparse = true;
@@ -250,7 +250,7 @@ static svmx_status divide(svmx__task *task) {
     const size_t step = svmx__round_up(svmx__divide_up(whole->end, parts), 128);
     const size_t first = whole->plan->range.begin + whole->window.first * whole->plan->rule.element;
     if (whole->packs[0].form != SVMX__RECORDS)
-        svmx__home_expect(&whole->plan->buffer->home,
+        svmx__host_expect(&whole->plan->buffer->host,
                           (svmx__range){first, first + whole->end * whole->plan->rule.element});
     for (size_t begin = 0; begin < whole->end; begin += step) {
         apply_task part = {.plan = whole->plan,

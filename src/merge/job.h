@@ -3,7 +3,7 @@
  *
  *   merge.c     plans it, and queues each member's scan right behind that member's kernels
  *   exchange.c  cuts it into windows once the sizes are known
- *   parcel.c    moves one window's packs
+ *   batch.c    moves one window's packs
  *   steps.c     launches the three kernels
  *   host.c      applies packs to the host's copy
  */
@@ -15,7 +15,7 @@
 #include "merge/kernels.h"
 
 /* A device that gives changes, gets them, or both. */
-typedef struct svmx__party {
+typedef struct svmx__participant {
     svmx__device *device;
     bool member, receiver;
     uint32_t how;                       /* where its starting values are, and whether its twin is kept */
@@ -26,7 +26,7 @@ typedef struct svmx__party {
     size_t guess;                       /* the bytes of `head` that came with the scan */
     svmx__task *scanned;
     svmx__hazard stages[SVMX__STAGES];
-} svmx__party;
+} svmx__participant;
 
 /* What all steps need. It is plain data, so that the scans can be queued before the merge's task exists. */
 typedef struct svmx__merge_plan {
@@ -48,11 +48,11 @@ typedef struct svmx__merge_plan {
 typedef struct svmx__merge_job {
     svmx__task task;
     svmx__merge_plan plan;
-    svmx__party *checker; /* the receiver that looks for conflicts, if any */
-    bool pipelined;       /* there are several windows, so transfers use their own queues */
+    svmx__participant *checker; /* the receiver that looks for conflicts, if any */
+    bool pipelined;             /* there are several windows, so transfers use their own queues */
     unsigned windows;
     uint64_t changed;
-    svmx__party parties[];
+    svmx__participant participants[];
 } svmx__merge_job;
 
 typedef struct svmx__window {
@@ -62,7 +62,7 @@ typedef struct svmx__window {
 
 /* A pack of a window, and where it lies in the stage. */
 typedef struct svmx__pack {
-    svmx__party *party;
+    svmx__participant *participant;
     uint32_t form, count;
     size_t at, size;
     const uint32_t *on_host; /* once it has been downloaded */
@@ -76,12 +76,12 @@ static inline svmx__window svmx__window_of(const svmx__merge_plan *plan, uint32_
 }
 
 /* Each of these submits a task after `deps`, as a child of `parent` if that is not NULL. */
-svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__party *party, svmx__deps *deps,
-                            svmx__task **task);
-svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__party *party, svmx__window window,
-                            svmx__address to, size_t room, uint32_t how, svmx__deps *deps, svmx__task *parent,
-                            svmx__task **task);
-svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__party *party, svmx__window window,
+svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participant *participant,
+                            svmx__deps *deps, svmx__task **task);
+svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participant *participant,
+                            svmx__window window, svmx__address to, size_t room, uint32_t how,
+                            svmx__deps *deps, svmx__task *parent, svmx__task **task);
+svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__participant *participant, svmx__window window,
                              svmx__block *stage, const svmx__pack *packs, unsigned count, uint32_t how,
                              svmx__deps *deps, svmx__task **task);
 svmx_status svmx__step_host(svmx__merge_job *job, svmx__window window, const svmx__pack *packs,

@@ -93,27 +93,28 @@ static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *
     return plan;
 }
 
-static svmx__party party_for(svmx__device *device, const svmx__merge_order *order) {
+static svmx__participant participant_for(svmx__device *device, const svmx__merge_order *order) {
     const svmx__segment *state = order->state;
     const unsigned place = SVMX__DATA(device->index);
     const svmx__replica *data = state->copies[place].store;
-    svmx__party party = {.device = device,
-                         .member = state->epoch.members & SVMX__AT(place),
-                         .receiver = order->receivers & SVMX__AT(place),
-                         .data = svmx__replica_at(data, order->range.begin),
-                         .scratch = device->scratch};
-    party.how = !party.member ? 0 : state->uniform ? SVMX__FROM_PATTERN : SVMX__FROM_TWIN;
-    party.how |= order->receivers & SVMX__AT(place + 1) ? SVMX__TO_TWIN : 0;
-    if (party.how & (SVMX__FROM_TWIN | SVMX__TO_TWIN))
-        party.twin = svmx__replica_at(state->copies[place + 1].store, order->range.begin);
-    party.cards = party.member && !(state->epoch.untracked & SVMX__AT(place)) ? data->cards : NULL;
-    return party;
+    svmx__participant participant = {.device = device,
+                                     .member = state->epoch.members & SVMX__AT(place),
+                                     .receiver = order->receivers & SVMX__AT(place),
+                                     .data = svmx__replica_at(data, order->range.begin),
+                                     .scratch = device->scratch};
+    participant.how = !participant.member ? 0 : state->uniform ? SVMX__FROM_PATTERN : SVMX__FROM_TWIN;
+    participant.how |= order->receivers & SVMX__AT(place + 1) ? SVMX__TO_TWIN : 0;
+    if (participant.how & (SVMX__FROM_TWIN | SVMX__TO_TWIN))
+        participant.twin = svmx__replica_at(state->copies[place + 1].store, order->range.begin);
+    participant.cards =
+        participant.member && !(state->epoch.untracked & SVMX__AT(place)) ? data->cards : NULL;
+    return participant;
 }
 
-/* Orders a task against all that a party touches if `deps` is given, else records it. */
-static void touch(svmx__party *party, bool writes, svmx__deps *deps, svmx__task *task) {
-    const svmx__scratch *scratch = &party->scratch;
-    svmx__block *const data[] = {party->data.block, party->twin.block, party->cards};
+/* Orders a task against all that a participant touches if `deps` is given, else records it. */
+static void touch(svmx__participant *participant, bool writes, svmx__deps *deps, svmx__task *task) {
+    const svmx__scratch *scratch = &participant->scratch;
+    svmx__block *const data[] = {participant->data.block, participant->twin.block, participant->cards};
     svmx__block *const own[] = {scratch->bitmap, scratch->counts, scratch->head, scratch->conflict};
     for (size_t i = 0; i < SVMX__COUNT(data); i++)
         svmx__block_touch(data[i], writes, deps, task);
@@ -121,17 +122,17 @@ static void touch(svmx__party *party, bool writes, svmx__deps *deps, svmx__task 
         svmx__block_touch(own[i], true, deps, task);
     for (size_t i = 0; i < SVMX__STAGES; i++)
         svmx__block_touch(scratch->stages[i], true, deps, task);
-    svmx__hazard_touch(&party->device->scratch.turn, true, deps, task);
+    svmx__hazard_touch(&participant->device->scratch.order, true, deps, task);
 }
 
 /* The mirror is replaced only when it is outgrown, and lives until the last task in its hazard has ended. */
-static svmx_status take_mirror(svmx__party *party, svmx__slot **mirror) {
-    const svmx__scratch *scratch = &party->scratch;
-    SVMX__TRY(svmx__ring_take(&party->device->scratch.mirror, 1, party->device,
+static svmx_status take_mirror(svmx__participant *participant, svmx__slot **mirror) {
+    const svmx__scratch *scratch = &participant->scratch;
+    SVMX__TRY(svmx__ring_take(&participant->device->scratch.mirror, 1, participant->device,
                               scratch->conflict->size + scratch->counts->size + scratch->head->size, mirror));
-    party->conflict = (uint32_t *)(void *)(*mirror)->memory;
-    party->counts = party->conflict + scratch->conflict->size / 4;
-    party->head = party->counts + scratch->counts->size / 4;
+    participant->conflict = (uint32_t *)(void *)(*mirror)->memory;
+    participant->counts = participant->conflict + scratch->conflict->size / 4;
+    participant->head = participant->counts + scratch->counts->size / 4;
     return SVMX_OK;
 }
 
@@ -139,35 +140,37 @@ static svmx_status take_mirror(svmx__party *party, svmx__slot **mirror) {
  * Queues a member's scan, a pack into its head, and a download of as much of that as the last merge suggests.
  * A sparse merge then has all it needs after one wait for the device.
  */
-static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__party *party, svmx__slot *mirror) {
+static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__participant *participant,
+                              svmx__slot *mirror) {
     svmx__deps deps = {0};
     svmx__task *task;
     const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
     const size_t guess = svmx__min(plan->buffer->pack_guess, raw);
-    party->guess = guess <= party->scratch.head->size ? svmx__max(guess, HEADER) : HEADER;
+    participant->guess = guess <= participant->scratch.head->size ? svmx__max(guess, HEADER) : HEADER;
 
-    touch(party, false, &deps, NULL);
-    SVMX__TRY(svmx__step_scan(plan, party, &deps, &task));
-    touch(party, false, NULL, task);
+    touch(participant, false, &deps, NULL);
+    SVMX__TRY(svmx__step_scan(plan, participant, &deps, &task));
+    touch(participant, false, NULL, task);
 
     svmx__deps_need(&deps, task);
-    touch(party, false, &deps, NULL);
-    SVMX__TRY(svmx__step_pack(plan, party, svmx__window_of(plan, 0, plan->tiles),
-                              (svmx__address){party->scratch.head}, party->guess, 0, &deps, NULL, &task));
-    touch(party, false, NULL, task);
+    touch(participant, false, &deps, NULL);
+    SVMX__TRY(svmx__step_pack(plan, participant, svmx__window_of(plan, 0, plan->tiles),
+                              (svmx__address){participant->scratch.head}, participant->guess, 0, &deps, NULL,
+                              &task));
+    touch(participant, false, NULL, task);
 
     const svmx__command download = {.verb = SVMX__DOWNLOAD,
-                                    .lane = &party->device->lanes[SVMX__COMPUTE],
-                                    .at = {party->scratch.head},
-                                    .host = party->head,
-                                    .size = party->guess,
+                                    .queue = &participant->device->queues[SVMX__COMPUTE],
+                                    .at = {participant->scratch.head},
+                                    .host = participant->head,
+                                    .size = participant->guess,
                                     .buffer = plan->buffer,
                                     .reason = "merge"};
     svmx__deps_need(&deps, task);
     svmx__hazard_order(&mirror->hazard, true, &deps);
-    SVMX__TRY(svmx__command_submit(&download, &deps, &party->scanned));
-    svmx__hazard_record(&party->device->scratch.turn, true, party->scanned);
-    svmx__hazard_record(&mirror->hazard, true, party->scanned);
+    SVMX__TRY(svmx__command_submit(&download, &deps, &participant->scanned));
+    svmx__hazard_record(&participant->device->scratch.order, true, participant->scanned);
+    svmx__hazard_record(&mirror->hazard, true, participant->scanned);
     return SVMX_OK;
 }
 
@@ -177,7 +180,7 @@ void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned
               first, second, plan->range.begin + element * plan->rule.element,
               svmx__buffer_name(plan->buffer), first);
     /* The merge may have had more conflicts than this one. */
-    const char *base = plan->buffer->home.base;
+    const char *base = plan->buffer->host.base;
     svmx__notice_about(plan->buffer->context, SVMX_ERROR_CONFLICT, base,
                        svmx__addresses(base + plan->range.begin, svmx__length(plan->range)),
                        (svmx__range){0});
@@ -193,24 +196,24 @@ static void end(svmx__task *task) {
     for (size_t i = 0; i < SVMX__COUNT(counters) && !task->failure && !job->plan.repeat; i++)
         counters[i]->changed_elements += job->changed;
     for (unsigned p = 0; p < job->plan.count; p++) {
-        svmx__task_release(job->parties[p].scanned);
+        svmx__task_release(job->participants[p].scanned);
         for (size_t s = 0; s < SVMX__STAGES; s++)
-            svmx__hazard_clear(&job->parties[p].stages[s]);
+            svmx__hazard_clear(&job->participants[p].stages[s]);
     }
     for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
         svmx__kernel_drop(job->plan.kernels[k]);
 }
 
-static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *order, svmx__party *parties,
-                               svmx__slot **mirrors) {
+static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *order,
+                               svmx__participant *participants, svmx__slot **mirrors) {
     svmx_context *context = plan->buffer->context;
     for (unsigned d = 0; d < context->count; d++) {
         if (!((order->state->epoch.members | order->receivers) & SVMX__AT(SVMX__DATA(d))))
             continue;
         const unsigned p = plan->count++;
-        parties[p] = party_for(&context->devices[d], order);
-        SVMX__TRY(take_mirror(&parties[p], &mirrors[p]));
-        SVMX__TRY(parties[p].member ? queue_scan(plan, &parties[p], mirrors[p]) : SVMX_OK);
+        participants[p] = participant_for(&context->devices[d], order);
+        SVMX__TRY(take_mirror(&participants[p], &mirrors[p]));
+        SVMX__TRY(participants[p].member ? queue_scan(plan, &participants[p], mirrors[p]) : SVMX_OK);
     }
     return SVMX_OK;
 }
@@ -219,38 +222,38 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
                                svmx__task **task) {
     static const svmx__task_type type = {SVMX__INLINE, svmx__merge_exchange, end};
     svmx__merge_plan plan = plan_for(svmx__buffer_of(directory), order);
-    svmx__party parties[SVMX_MAX_DEVICES];
+    svmx__participant participants[SVMX_MAX_DEVICES];
     svmx__slot *mirrors[SVMX_MAX_DEVICES];
-    const svmx_status status = queue_scans(&plan, order, parties, mirrors);
+    const svmx_status status = queue_scans(&plan, order, participants, mirrors);
     if (status != SVMX_OK) {
         svmx__deps_clear(deps);
         return status;
     }
     for (unsigned p = 0; p < plan.count; p++) {
-        svmx__deps_need(deps, parties[p].scanned);
-        touch(&parties[p], parties[p].receiver, deps, NULL);
+        svmx__deps_need(deps, participants[p].scanned);
+        touch(&participants[p], participants[p].receiver, deps, NULL);
         svmx__hazard_order(&mirrors[p]->hazard, true, deps);
     }
     const svmx__places members = order->state->epoch.members;
     const bool audits = plan.rule.op == SVMX_STORE && (members & (members - 1));
     if (audits)
         svmx__hazard_order(&plan.buffer->audits, false, deps);
-    svmx__merge_job *job =
-        svmx__task_new(directory->scheduler, &type, sizeof *job + plan.count * sizeof *parties, NULL, deps);
+    svmx__merge_job *job = svmx__task_new(directory->scheduler, &type,
+                                          sizeof *job + plan.count * sizeof *participants, NULL, deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     *task = &job->task;
     job->plan = plan;
     job->task.label = (svmx__label){SVMX__WORK_MERGE, order->reason, plan.buffer, svmx__length(order->range)};
-    memcpy(job->parties, parties, plan.count * sizeof *parties);
+    memcpy(job->participants, participants, plan.count * sizeof *participants);
     for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
         plan.kernels[k]->references++;
     svmx__task_submit(*task, NULL);
     if (audits)
         svmx__hazard_record(&plan.buffer->audits, false, *task);
     for (unsigned p = 0; p < plan.count; p++) {
-        svmx__task_retain(parties[p].scanned);
-        touch(&parties[p], parties[p].receiver, NULL, *task);
+        svmx__task_retain(participants[p].scanned);
+        touch(&participants[p], participants[p].receiver, NULL, *task);
         svmx__hazard_record(&mirrors[p]->hazard, true, *task);
     }
     return SVMX_OK;

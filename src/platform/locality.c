@@ -72,6 +72,6 @@ size_t svmx__host_cores(void) {
     return sched_getaffinity(0, sizeof set, &set) == 0 ? (size_t)CPU_COUNT(&set) : 1;
 }
 
-size_t svmx__host_memory(void) {
+size_t svmx__ram_size(void) {
     return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }

@@ -30,6 +30,6 @@ void svmx__locality_bind_memory(const svmx__locality *locality, void *memory, si
 
 /* The cores that this process may use, and the bytes of RAM. */
 size_t svmx__host_cores(void);
-size_t svmx__host_memory(void);
+size_t svmx__ram_size(void);
 
 #endif

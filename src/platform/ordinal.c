@@ -5,21 +5,22 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static svmx__link taken = {&taken, &taken}; /* by number */
 
-void svmx__seat_take(svmx__seat *seat) {
+void svmx__ordinal_take(svmx__ordinal *ordinal) {
     pthread_mutex_lock(&lock);
     svmx__link *next = taken.next;
-    for (seat->number = 1; next != &taken && SVMX__OWNER(next, svmx__seat, link)->number == seat->number;
+    for (ordinal->number = 1;
+         next != &taken && SVMX__OWNER(next, svmx__ordinal, link)->number == ordinal->number;
          next = next->next)
-        seat->number++;
-    svmx__link_append(next, &seat->link);
+        ordinal->number++;
+    svmx__link_append(next, &ordinal->link);
     pthread_mutex_unlock(&lock);
 }
 
-void svmx__seat_leave(svmx__seat *seat) {
-    if (!seat->number)
+void svmx__ordinal_free(svmx__ordinal *ordinal) {
+    if (!ordinal->number)
         return;
     pthread_mutex_lock(&lock);
-    svmx__link_remove(&seat->link);
+    svmx__link_remove(&ordinal->link);
     pthread_mutex_unlock(&lock);
-    seat->number = 0;
+    ordinal->number = 0;
 }

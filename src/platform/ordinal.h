@@ -7,14 +7,14 @@
 
 #include "base/base.h"
 
-typedef struct svmx__seat {
+typedef struct svmx__ordinal {
     svmx__link link;
     unsigned number; /* from 1; 0 while it holds none */
-} svmx__seat;
+} svmx__ordinal;
 
-void svmx__seat_take(svmx__seat *seat);
+void svmx__ordinal_take(svmx__ordinal *ordinal);
 
-/* A seat that holds no number is ignored. */
-void svmx__seat_leave(svmx__seat *seat);
+/* An ordinal that holds no number is ignored. */
+void svmx__ordinal_free(svmx__ordinal *ordinal);
 
 #endif

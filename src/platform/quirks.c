@@ -57,7 +57,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .cannot_pin = neo || remote,
         /* Seen on driver 580, for buffers, SVM, pinned memory and programs. */
         .frees_wait = nvidia,
-        .third_party = rusticl || pocl,
+        .third_participant = rusticl || pocl,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,

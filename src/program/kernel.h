@@ -112,7 +112,7 @@ typedef struct svmx__reach {
 } svmx__reach;
 
 /* Makes a task that runs a kernel, for the caller to submit. It copies the values and `reach`. */
-svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
+svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svmx_grid *grid,
                               const svmx__binding *bindings, size_t count, svmx__reach reach,
                               svmx__deps *deps, svmx__task **task);
 

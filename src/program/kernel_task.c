@@ -19,7 +19,7 @@ typedef struct kernel_task {
 } kernel_task;
 
 static svmx_status bind(kernel_task *job, cl_uint i) {
-    const unsigned device = job->task.lane->device;
+    const unsigned device = job->task.queue->device;
     const svmx__binding *binding = &job->args[i].binding;
     if (binding->kind == SVMX__BIND_VALUE || binding->kind == SVMX__BIND_LOCAL)
         return SVMX__CL(device, clSetKernelArg, job->variant->kernel, i, binding->size, binding->value);
@@ -49,7 +49,7 @@ static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
 }
 
 static svmx_status list_reach(const kernel_task *job) {
-    const svmx__device *device = &job->kernel->program->context->devices[job->task.lane->device];
+    const svmx__device *device = &job->kernel->program->context->devices[job->task.queue->device];
     const cl_int code = clSetKernelExecInfo(job->variant->kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
                                             job->reach.count * sizeof(void *), job->reach.pointers);
     if (code == CL_INVALID_KERNEL && device->hardware.quirks.refuses_exec_info)
@@ -59,7 +59,7 @@ static svmx_status list_reach(const kernel_task *job) {
 
 static svmx_status run(svmx__task *task) {
     kernel_task *job = (kernel_task *)task;
-    const unsigned device = task->lane->device;
+    const unsigned device = task->queue->device;
     const svmx_grid *grid = &job->grid;
     svmx_status status = SVMX_OK;
     for (cl_uint i = 0; i < job->count && status == SVMX_OK; i++)
@@ -67,9 +67,10 @@ static svmx_status run(svmx__task *task) {
     if (status == SVMX_OK && job->reach.count > 0)
         status = list_reach(job);
     if (status == SVMX_OK)
-        status = SVMX__CL(device, clEnqueueNDRangeKernel, task->lane->queue, job->variant->kernel, grid->dims,
-                          grid->offset[0] | grid->offset[1] | grid->offset[2] ? grid->offset : NULL,
-                          grid->global, grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
+        status =
+            SVMX__CL(device, clEnqueueNDRangeKernel, task->queue->handle, job->variant->kernel, grid->dims,
+                     grid->offset[0] | grid->offset[1] | grid->offset[2] ? grid->offset : NULL, grid->global,
+                     grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
     if (status != SVMX_OK)
         svmx__say_first("kernel %s: ", job->kernel->entries[device].name);
     return status;
@@ -81,7 +82,7 @@ static void end(svmx__task *task) {
         if (arg->view)
             (void)clReleaseMemObject(arg->view);
         if (arg->binding.kind == SVMX__BIND_MEM)
-            svmx__release_theirs(&job->kernel->program->context->devices[task->lane->device],
+            svmx__release_theirs(&job->kernel->program->context->devices[task->queue->device],
                                  svmx__unconst(arg->binding.value));
         if (arg->binding.kind == SVMX__BIND_SAMPLER)
             (void)clReleaseSampler(svmx__unconst(arg->binding.value));
@@ -102,12 +103,12 @@ static svmx_status keep(bound *arg, char **bytes, unsigned device) {
     return SVMX_OK;
 }
 
-svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_grid *grid,
+svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svmx_grid *grid,
                               const svmx__binding *bindings, size_t count, svmx__reach reach,
                               svmx__deps *deps, svmx__task **task) {
-    static const svmx__task_type type = {SVMX__ON_LANE, run, end};
+    static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
     svmx__variant *variant;
-    svmx_status status = svmx__kernel_variant(kernel, lane->device, bindings, reach.count > 0, &variant);
+    svmx_status status = svmx__kernel_variant(kernel, queue->device, bindings, reach.count > 0, &variant);
     if (status != SVMX_OK) {
         svmx__deps_clear(deps);
         return status;
@@ -115,7 +116,7 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_
     size_t size = sizeof(kernel_task) + count * sizeof(bound) + reach.count * sizeof(void *);
     for (size_t i = 0; i < count; i++)
         size += bindings[i].kind == SVMX__BIND_VALUE ? svmx__round_up(bindings[i].size, 8) : 0;
-    kernel_task *job = svmx__task_new(lane->scheduler, &type, size, lane, deps);
+    kernel_task *job = svmx__task_new(queue->scheduler, &type, size, queue, deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     job->kernel = kernel;
@@ -128,7 +129,7 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__lane *lane, const svmx_
     char *bytes = (char *)(job->reach.pointers + reach.count);
     while (job->count < count && status == SVMX_OK) {
         job->args[job->count].binding = bindings[job->count];
-        status = keep(&job->args[job->count], &bytes, lane->device);
+        status = keep(&job->args[job->count], &bytes, queue->device);
         job->count += status == SVMX_OK;
     }
     if (status != SVMX_OK) {

@@ -113,7 +113,7 @@ static svmx_status build(cl_program program, const svmx__device *device, const c
 /* Devices with different marks must not share a build. 0 is no mark. */
 static unsigned mark_of(const svmx__device *device) {
     const unsigned sharers = device->hardware.quirks.build_sharers;
-    return sharers ? (device->seat.number - 1) / sharers + 1 : 0;
+    return sharers ? (device->ordinal.number - 1) / sharers + 1 : 0;
 }
 
 /* A driver tells builds apart by their options too. */

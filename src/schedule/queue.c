@@ -8,54 +8,54 @@ enum { SWEEP_EVERY = 512, BATCH = 64 };
 /* Launches this soon after a flush wait for the next. */
 enum { FLUSH_NS = 100000 };
 
-static void mark_unflushed(svmx__lane *lane) {
-    if (svmx__link_alone(&lane->unflushed))
-        svmx__link_append(&lane->scheduler->unflushed, &lane->unflushed);
+static void mark_unflushed(svmx__queue *queue) {
+    if (svmx__link_alone(&queue->unflushed))
+        svmx__link_append(&queue->scheduler->unflushed, &queue->unflushed);
 }
 
-static void wake(svmx__lane *lane) {
-    atomic_store(&lane->awake, true);
-    pthread_cond_signal(&lane->wake);
+static void wake(svmx__queue *queue) {
+    atomic_store(&queue->awake, true);
+    pthread_cond_signal(&queue->wake);
 }
 
-void svmx__lane_watch(svmx__lane *lane) {
-    if (lane->owes_flush)
-        mark_unflushed(lane);
-    if (lane->wanted++ == 0)
-        wake(lane);
+void svmx__queue_watch(svmx__queue *queue) {
+    if (queue->owes_flush)
+        mark_unflushed(queue);
+    if (queue->wanted++ == 0)
+        wake(queue);
 }
 
-void svmx__lane_push(svmx__lane *lane, svmx__task *task) {
-    svmx__link_append(&lane->tasks, &task->queue);
-    mark_unflushed(lane);
-    lane->urgent |= task->label.work != SVMX__WORK_KERNEL;
-    task->wanted |= ++lane->pushed % SWEEP_EVERY == 0;
+void svmx__queue_push(svmx__queue *queue, svmx__task *task) {
+    svmx__link_append(&queue->tasks, &task->link);
+    mark_unflushed(queue);
+    queue->urgent |= task->label.work != SVMX__WORK_KERNEL;
+    task->wanted |= ++queue->pushed % SWEEP_EVERY == 0;
     if (task->wanted)
-        svmx__lane_watch(lane);
+        svmx__queue_watch(queue);
 }
 
-void svmx__lane_flush(svmx__lane *lane) {
-    const uint64_t now = lane->batches ? svmx__now() : 0;
-    svmx__link_remove(&lane->unflushed);
-    if (lane->batches && !lane->urgent && lane->wanted == 0 && now - lane->flushed_at < FLUSH_NS) {
-        if (!lane->owes_flush)
-            wake(lane);
-        lane->owes_flush = true;
+void svmx__queue_flush(svmx__queue *queue) {
+    const uint64_t now = queue->batches ? svmx__now() : 0;
+    svmx__link_remove(&queue->unflushed);
+    if (queue->batches && !queue->urgent && queue->wanted == 0 && now - queue->flushed_at < FLUSH_NS) {
+        if (!queue->owes_flush)
+            wake(queue);
+        queue->owes_flush = true;
         return;
     }
-    lane->urgent = lane->owes_flush = false;
-    lane->flushed_at = now;
-    lane->flush_failed = clFlush(lane->queue) != CL_SUCCESS;
+    queue->urgent = queue->owes_flush = false;
+    queue->flushed_at = now;
+    queue->flush_failed = clFlush(queue->handle) != CL_SUCCESS;
 }
 
 /* The watcher makes the flush that a burst ended without. */
-static void flush_when_due(svmx__lane *lane) {
-    const uint64_t due = lane->flushed_at + 2 * FLUSH_NS;
+static void flush_when_due(svmx__queue *queue) {
+    const uint64_t due = queue->flushed_at + 2 * FLUSH_NS;
     const struct timespec until = svmx__timespec(due);
     if (svmx__now() >= due)
-        svmx__lane_flush(lane);
+        svmx__queue_flush(queue);
     else
-        (void)pthread_cond_timedwait(&lane->wake, lane->scheduler->lock, &until);
+        (void)pthread_cond_timedwait(&queue->wake, queue->scheduler->lock, &until);
 }
 
 /* A device's clock is its own, so its times are taken from the moment of the enqueue. */
@@ -63,7 +63,7 @@ static void read_times(svmx__task *task) {
     static const cl_profiling_info names[] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
                                               CL_PROFILING_COMMAND_END};
     cl_ulong times[3];
-    task->timed = task->lane->profiled;
+    task->timed = task->queue->profiled;
     for (size_t i = 0; i < 3 && task->timed; i++)
         task->timed = clGetEventProfilingInfo(task->event, names[i], sizeof *times, &times[i], NULL) == 0;
     if (task->timed) {
@@ -82,16 +82,16 @@ static cl_int state_of(const svmx__task *task, cl_int *state) {
 /* Whatever fails, the command must be over before its memory is reused. */
 static void wait_for(svmx__task *task, bool flushed) {
     if (task->event && (!flushed || clWaitForEvents(1, &task->event) != CL_SUCCESS))
-        (void)clFinish(task->lane->queue);
+        (void)clFinish(task->queue->handle);
 }
 
 static svmx_status outcome_of(const svmx__task *task) {
     cl_int state;
-    SVMX__TRY(svmx__opencl_status(state_of(task, &state), "clGetEventInfo", task->lane->device));
+    SVMX__TRY(svmx__opencl_status(state_of(task, &state), "clGetEventInfo", task->queue->device));
     if (state == CL_COMPLETE)
         return SVMX_OK;
     const svmx_status status =
-        svmx__opencl_status(state < 0 ? state : CL_INVALID_EVENT, "a command", task->lane->device);
+        svmx__opencl_status(state < 0 ? state : CL_INVALID_EVENT, "a command", task->queue->device);
     if (task->label.reason)
         svmx__say_first(task->label.work == SVMX__WORK_KERNEL ? "kernel %s: " : "%s: ", task->label.reason);
     return status;
@@ -116,14 +116,14 @@ static size_t wait_for_some(svmx__task **tasks, size_t count, bool flushed, svmx
     return ended;
 }
 
-static void retire_some(svmx__lane *lane) {
-    svmx__scheduler *scheduler = lane->scheduler;
+static void retire_some(svmx__queue *queue) {
+    svmx__scheduler *scheduler = queue->scheduler;
     svmx__task *tasks[BATCH];
     size_t count = 0;
-    for (svmx__link *link = lane->tasks.next; count < BATCH && (count == 0 || !tasks[count - 1]->wanted);
+    for (svmx__link *link = queue->tasks.next; count < BATCH && (count == 0 || !tasks[count - 1]->wanted);
          link = link->next)
-        tasks[count++] = SVMX__OWNER(link, svmx__task, queue);
-    const bool flushed = !lane->flush_failed;
+        tasks[count++] = SVMX__OWNER(link, svmx__task, link);
+    const bool flushed = !queue->flush_failed;
     svmx_status status;
     if (!scheduler->serial)
         svmx__unlock(scheduler);
@@ -132,8 +132,8 @@ static void retire_some(svmx__lane *lane) {
         svmx__lock(scheduler);
     for (size_t i = 0; i < count; i++) {
         tasks[i]->event = NULL;
-        svmx__link_remove(&tasks[i]->queue);
-        lane->wanted -= tasks[i]->wanted;
+        svmx__link_remove(&tasks[i]->link);
+        queue->wanted -= tasks[i]->wanted;
         svmx__task_finish(tasks[i], i == 0 ? status : SVMX_OK);
     }
     svmx__scheduler_run(scheduler);
@@ -143,51 +143,51 @@ static void retire_some(svmx__lane *lane) {
 enum { LINGER_NS = 400000 };
 
 static void *watch(void *argument) {
-    svmx__lane *lane = argument;
-    svmx__lock(lane->scheduler);
-    while (!lane->stopping) {
-        if (lane->wanted == 0) {
-            if (lane->owes_flush)
-                flush_when_due(lane);
+    svmx__queue *queue = argument;
+    svmx__lock(queue->scheduler);
+    while (!queue->stopping) {
+        if (queue->wanted == 0) {
+            if (queue->owes_flush)
+                flush_when_due(queue);
             else
-                pthread_cond_wait(&lane->wake, lane->scheduler->lock);
+                pthread_cond_wait(&queue->wake, queue->scheduler->lock);
             continue;
         }
-        retire_some(lane);
-        if (lane->wanted == 0 && !lane->stopping && !lane->owes_flush) {
-            atomic_store(&lane->awake, false);
-            svmx__scheduler_spin(lane->scheduler, &lane->awake, LINGER_NS);
+        retire_some(queue);
+        if (queue->wanted == 0 && !queue->stopping && !queue->owes_flush) {
+            atomic_store(&queue->awake, false);
+            svmx__scheduler_spin(queue->scheduler, &queue->awake, LINGER_NS);
         }
     }
-    svmx__unlock(lane->scheduler);
+    svmx__unlock(queue->scheduler);
     return NULL;
 }
 
-static void release(svmx__lane *lane) {
-    pthread_cond_destroy(&lane->wake);
-    svmx__driver_enter(lane->scheduler);
-    (void)clReleaseCommandQueue(lane->queue);
-    svmx__driver_leave(lane->scheduler);
-    lane->queue = NULL;
+static void release(svmx__queue *queue) {
+    pthread_cond_destroy(&queue->wake);
+    svmx__driver_enter(queue->scheduler);
+    (void)clReleaseCommandQueue(queue->handle);
+    svmx__driver_leave(queue->scheduler);
+    queue->handle = NULL;
 }
 
-svmx_status svmx__lane_start(svmx__lane *lane) {
-    svmx__link_init(&lane->tasks);
-    svmx__link_init(&lane->unflushed);
-    svmx__condition_init(&lane->wake);
-    const svmx_status status = svmx__thread_start(&lane->watcher, watch, lane);
+svmx_status svmx__queue_start(svmx__queue *queue) {
+    svmx__link_init(&queue->tasks);
+    svmx__link_init(&queue->unflushed);
+    svmx__condition_init(&queue->wake);
+    const svmx_status status = svmx__thread_start(&queue->watcher, watch, queue);
     if (status != SVMX_OK)
-        release(lane);
+        release(queue);
     return status;
 }
 
-void svmx__lane_stop(svmx__lane *lane) {
-    if (!lane->queue)
+void svmx__queue_stop(svmx__queue *queue) {
+    if (!queue->handle)
         return;
-    svmx__lock(lane->scheduler);
-    lane->stopping = true;
-    wake(lane);
-    svmx__unlock(lane->scheduler);
-    pthread_join(lane->watcher, NULL);
-    release(lane);
+    svmx__lock(queue->scheduler);
+    queue->stopping = true;
+    wake(queue);
+    svmx__unlock(queue->scheduler);
+    pthread_join(queue->watcher, NULL);
+    release(queue);
 }

@@ -4,9 +4,9 @@
 
 #include "schedule/scheduler.h"
 
-struct svmx__lane {
+struct svmx__queue {
     svmx__scheduler *scheduler;
-    struct _cl_command_queue *queue;
+    struct _cl_command_queue *handle;
     const char *name;
     unsigned device;
     bool profiled;
@@ -24,16 +24,16 @@ struct svmx__lane {
     bool stopping;
 };
 
-/* Set the members up to `batches` first. The lane owns the queue from here on, even if this fails. */
-svmx_status svmx__lane_start(svmx__lane *lane);
+/* Set the members up to `batches` first. The queue owns the queue from here on, even if this fails. */
+svmx_status svmx__queue_start(svmx__queue *queue);
 
-/* The lane is empty, and the lock is not held. A lane that never started is ignored. */
-void svmx__lane_stop(svmx__lane *lane);
+/* The queue is empty, and the lock is not held. A queue that never started is ignored. */
+void svmx__queue_stop(svmx__queue *queue);
 
-void svmx__lane_push(svmx__lane *lane, svmx__task *task);
-void svmx__lane_flush(svmx__lane *lane);
+void svmx__queue_push(svmx__queue *queue, svmx__task *task);
+void svmx__queue_flush(svmx__queue *queue);
 
-/* One more of the lane's tasks is wanted. */
-void svmx__lane_watch(svmx__lane *lane);
+/* One more of the queue's tasks is wanted. */
+void svmx__queue_watch(svmx__queue *queue);
 
 #endif

@@ -54,12 +54,12 @@ void svmx__lock(svmx__scheduler *scheduler) {
 
 void svmx__scheduler_run(svmx__scheduler *scheduler) {
     while (!svmx__link_alone(&scheduler->ready)) {
-        svmx__task *task = SVMX__OWNER(scheduler->ready.next, svmx__task, queue);
-        svmx__link_remove(&task->queue);
+        svmx__task *task = SVMX__OWNER(scheduler->ready.next, svmx__task, link);
+        svmx__link_remove(&task->link);
         svmx__task_start(task);
     }
     SVMX__EACH(link, &scheduler->unflushed) {
-        svmx__lane_flush(SVMX__OWNER(link, svmx__lane, unflushed));
+        svmx__queue_flush(SVMX__OWNER(link, svmx__queue, unflushed));
     }
 }
 
@@ -140,8 +140,8 @@ static void *work(void *argument) {
             pthread_cond_wait(&scheduler->work, scheduler->lock);
             continue;
         }
-        svmx__task *task = SVMX__OWNER(scheduler->jobs.next, svmx__task, queue);
-        svmx__link_remove(&task->queue);
+        svmx__task *task = SVMX__OWNER(scheduler->jobs.next, svmx__task, link);
+        svmx__link_remove(&task->link);
         scheduler->job_count--;
         scheduler->idle_workers--;
         svmx__unlock(scheduler);
@@ -174,7 +174,7 @@ static svmx_status add_worker(svmx__scheduler *scheduler) {
 }
 
 void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task) {
-    svmx__link_append(&scheduler->jobs, &task->queue);
+    svmx__link_append(&scheduler->jobs, &task->link);
     scheduler->job_count++;
     scheduler->worker_limit += task->type->where == SVMX__ON_WAITER;
     /* If no thread can be had, the workers that exist take longer. */

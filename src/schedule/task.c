@@ -49,9 +49,9 @@ void svmx__deps_need(svmx__deps *deps, svmx__task *task) {
     add(deps, task, true);
 }
 
-svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__lane *lane) {
+svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue) {
     for (const svmx__edge *edge = edges_of(deps); edge < edges_of(deps) + deps->count; edge++)
-        if (edge->task->lane != lane || !edge->task->issued)
+        if (edge->task->queue != queue || !edge->task->issued)
             return edge->task;
     return NULL;
 }
@@ -68,21 +68,21 @@ void svmx__deps_clear(svmx__deps *deps) {
  * Until it is submitted, a task keeps its edges in `successors`, with their number in `blockers`, and each
  * edge points at the earlier task.
  */
-void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__lane *lane,
+void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps) {
-    assert((type->where == SVMX__ON_LANE) == (lane != NULL));
+    assert((type->where == SVMX__ON_QUEUE) == (queue != NULL));
     size = svmx__round_up(size, _Alignof(svmx__edge));
     svmx__task *task = deps->starved ? NULL : malloc(size + deps->count * sizeof(svmx__edge));
     if (task) {
         memset(task, 0, size);
         task->type = type;
         task->scheduler = scheduler;
-        task->lane = lane;
+        task->queue = queue;
         task->references = 1;
         task->failure = svmx__failure_retain(deps->failure);
         task->successors = memcpy((char *)task + size, edges_of(deps), deps->count * sizeof(svmx__edge));
         task->blockers = deps->count;
-        svmx__link_init(&task->queue);
+        svmx__link_init(&task->link);
         svmx__link_init(&task->live);
         scheduler->tasks++;
     } else {
@@ -93,7 +93,7 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
 }
 
 static bool queued_before(const svmx__task *earlier, const svmx__task *task) {
-    return task->lane && earlier->lane == task->lane;
+    return task->queue && earlier->queue == task->queue;
 }
 
 static void connect(svmx__task *task, svmx__task *parent) {
@@ -126,13 +126,13 @@ static void connect(svmx__task *task, svmx__task *parent) {
 void svmx__task_submit(svmx__task *task, svmx__task *parent) {
     connect(task, parent);
     if (task->blockers == 0)
-        svmx__link_append(&task->scheduler->ready, &task->queue);
+        svmx__link_append(&task->scheduler->ready, &task->link);
 }
 
 /* Joins the ready queue just before `place`. */
 static void unblock(svmx__task *task, svmx__link *place) {
     if (--task->blockers == 0)
-        svmx__link_append(place, &task->queue);
+        svmx__link_append(place, &task->link);
 }
 
 static void fail(svmx__task *task, svmx_status status) {
@@ -140,7 +140,7 @@ static void fail(svmx__task *task, svmx_status status) {
         task->failure = svmx__failure_new(status);
 }
 
-static void spoil(svmx__task *task, svmx__failure *failure) {
+static void inherit_failure(svmx__task *task, svmx__failure *failure) {
     if (!task->failure)
         task->failure = svmx__failure_retain(failure);
 }
@@ -152,12 +152,12 @@ static svmx_status run(svmx__task *task) {
     return task->failure || !task->type->run ? SVMX_OK : task->type->run(task);
 }
 
-/* A task that enqueued nothing takes its turn in the lane too, so it never ends before those it follows. */
-static void enter_lane(svmx__task *task) {
-    /* What follows it in the lane goes next, so that a device gets a chain of commands without a break. */
+/* A task that enqueued nothing takes its turn in the queue too, so it never ends before those it follows. */
+static void enter_queue(svmx__task *task) {
+    /* What follows it in the queue goes next, so that a device gets a chain of commands without a break. */
     svmx__link *front = task->scheduler->ready.next;
     task->issued = true;
-    svmx__lane_push(task->lane, task);
+    svmx__queue_push(task->queue, task);
     for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
         if (queued_before(task, edge->task)) {
             edge->passed = true;
@@ -182,7 +182,7 @@ svmx_status svmx__task_submit_now(svmx__task *task) {
         return status;
     }
     connect(task, NULL);
-    enter_lane(task);
+    enter_queue(task);
     return SVMX_OK;
 }
 
@@ -197,9 +197,9 @@ svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__
 }
 
 void svmx__task_start(svmx__task *task) {
-    if (task->lane) {
+    if (task->queue) {
         fail(task, run(task));
-        enter_lane(task);
+        enter_queue(task);
     } else if (task->type->where != SVMX__INLINE && !task->failure) {
         task->timed = task->scheduler->timing;
         svmx__scheduler_hand_over(task->scheduler, task);
@@ -232,12 +232,12 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
             task->type->end(task);
         for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
             if (edge->data)
-                spoil(edge->task, task->failure);
+                inherit_failure(edge->task, task->failure);
             if (!edge->passed)
                 unblock(edge->task, &scheduler->ready);
         }
         if (parent)
-            spoil(parent, task->failure);
+            inherit_failure(parent, task->failure);
         else if (task->failure)
             tell_sync(task);
         scheduler->live_count -= !parent;
@@ -255,7 +255,7 @@ void svmx__task_want(svmx__task *task) {
         return;
     task->wanted = true;
     if (task->issued)
-        svmx__lane_watch(task->lane);
+        svmx__queue_watch(task->queue);
 }
 
 svmx__task *svmx__task_retain(svmx__task *task) {

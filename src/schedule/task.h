@@ -17,12 +17,12 @@
 #include <stdatomic.h>
 
 typedef struct svmx__scheduler svmx__scheduler;
-typedef struct svmx__lane svmx__lane;
+typedef struct svmx__queue svmx__queue;
 typedef struct svmx__task svmx__task;
 
 typedef struct svmx__task_type {
     enum {
-        SVMX__ON_LANE,   /* `run` enqueues at most one command on the task's lane, and sets `event` */
+        SVMX__ON_QUEUE,  /* `run` enqueues at most one command on the task's queue, and sets `event` */
         SVMX__ON_WORKER, /* `run` is called on a worker, without the lock */
         SVMX__ON_WAITER, /* likewise, but it may sleep for long, so it takes no worker from others */
         SVMX__INLINE     /* `run`, if any, is called with the lock; the task ends when its children have */
@@ -62,14 +62,14 @@ typedef struct svmx__edge {
 struct svmx__task {
     const svmx__task_type *type;
     svmx__scheduler *scheduler;
-    svmx__lane *lane;
+    svmx__queue *queue;
     svmx__label label;
     svmx__failure *failure;
     struct _cl_event *event;
     svmx__task *parent;
     svmx__edge *successors, **last_successor;
-    svmx__link queue; /* in the ready queue, a lane or the workers' queue */
-    svmx__link live;  /* among the parentless tasks that have not ended */
+    svmx__link link; /* in the ready queue, a queue or the workers' queue */
+    svmx__link live; /* among the parentless tasks that have not ended */
     size_t references, blockers, children;
     uint64_t number, ended; /* its rank among those submitted, and among those that have ended */
     uint64_t start, stop;   /* by svmx__now(), if `timed` */
@@ -92,8 +92,8 @@ void svmx__deps_after(svmx__deps *deps, svmx__task *task);
 /* Follow `task`, and fail if it does. NULL is ignored. */
 void svmx__deps_need(svmx__deps *deps, svmx__task *task);
 
-/* One that a command enqueued on `lane` now would not follow, or NULL. */
-svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__lane *lane);
+/* One that a command enqueued on `queue` now would not follow, or NULL. */
+svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue);
 
 void svmx__deps_clear(svmx__deps *deps);
 
@@ -101,14 +101,14 @@ void svmx__deps_clear(svmx__deps *deps);
  * Makes a zeroed struct of `size` bytes that starts with a task, or returns NULL with the error set. Submit
  * or discard it before the lock is released.
  */
-void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__lane *lane,
+void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps);
 
 /* Hands a task to the scheduler, which keeps it until it ends. `parent` is a running inline task, or NULL. */
 void svmx__task_submit(svmx__task *task, svmx__task *parent);
 
 /*
- * Submits a lane's task, and enqueues it now if nothing is in its way. If the driver refuses it then, the
+ * Submits a queue's task, and enqueues it now if nothing is in its way. If the driver refuses it then, the
  * task is discarded, as if it had never been made.
  */
 svmx_status svmx__task_submit_now(svmx__task *task);
@@ -117,7 +117,7 @@ svmx_status svmx__task_submit_now(svmx__task *task);
 svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task *parent,
                             svmx__task **task);
 
-/* Asks for a task's end to be noticed promptly. Lanes are not watched while nobody cares. */
+/* Asks for a task's end to be noticed promptly. Queues are not watched while nobody cares. */
 void svmx__task_want(svmx__task *task);
 
 svmx__task *svmx__task_retain(svmx__task *task);

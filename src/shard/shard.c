@@ -69,7 +69,7 @@ static svmx_status check_table(const sharded *job) {
              (appends && overlap(table, arg->with, sizeof(uint32_t)))))
             return SVMX__INVALID("the sharded table overlaps argument %zu", i);
     }
-    return use.buffer ? svmx__holds_check(use.buffer, &use.request, job->call->device, true) : SVMX_OK;
+    return use.buffer ? svmx__open_ranges_check(use.buffer, &use.request, job->call->device, true) : SVMX_OK;
 }
 
 size_t svmx__shard_item_size(const svmx_arg *table) {
@@ -182,7 +182,7 @@ static svmx_status reserve_pieces(const sharded *job) {
         const svmx__range range = {use.reach.begin + borders[piece] * delivery->element,
                                    use.reach.begin + borders[piece + 1] * delivery->element};
         if (delivery->tally[SVMX__TALLY_BINS + piece] > 0)
-            SVMX__TRY(svmx__file_admit(&use.buffer->home, range, true));
+            SVMX__TRY(svmx__file_admit(&use.buffer->host, range, true));
     }
     return SVMX_OK;
 }
@@ -216,8 +216,8 @@ static svmx_status conclude(const sharded *job, svmx__failure *lost) {
     svmx__task *task;
     SVMX__TRY(use_of_table(job, job->delivery.device, &use));
     svmx__directory *directory = use.buffer ? &use.buffer->directory : NULL;
-    const svmx__request spoil = {use.reach, SVMX__OVERWRITE, SVMX__HOST};
-    SVMX__TRY(directory && lost ? svmx__directory_prepare(directory, &spoil) : SVMX_OK);
+    const svmx__request failed = {use.reach, SVMX__OVERWRITE, SVMX__HOST};
+    SVMX__TRY(directory && lost ? svmx__directory_prepare(directory, &failed) : SVMX_OK);
     deps.failure = lost;
     if (directory)
         svmx__directory_pending(directory, use.reach, &deps);
@@ -228,7 +228,7 @@ static svmx_status conclude(const sharded *job, svmx__failure *lost) {
         svmx__event_add(job->event, task);
     if (directory && lost) {
         svmx__buffer_touch(use.buffer);
-        svmx__directory_commit(directory, &spoil, task);
+        svmx__directory_commit(directory, &failed, task);
         svmx__access_changed(use.buffer, use.reach);
     }
     return SVMX_OK;

@@ -58,7 +58,7 @@ void svmx__stats_keep(const svmx__buffer *buffer) {
         context->statistics = calloc(1, sizeof(table));
     if (!context->statistics) /* without memory, the buffer still counts in the total */
         return;
-    row made = row_of(&buffer->counters, buffer->home.size);
+    row made = row_of(&buffer->counters, buffer->host.size);
     (void)svmx__escape(made.name, sizeof made.name, svmx__buffer_name(buffer), SVMX__FOR_TERMINAL);
     if (buffer->flags & SVMX__ALLOC_HIDDEN)
         fold(&context->statistics->hidden, &made);

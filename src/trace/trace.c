@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Host work and merges run side by side, so each of the two has a pool of tracks. */
-enum { POOL = 48, TRACKS = 2 * POOL, EVICTIONS = SVMX__LANES };
+enum { POOL = 48, TRACKS = 2 * POOL, EVICTIONS = SVMX__QUEUES };
 
 /* Escaped, all the texts of an event fit SVMX__LONGEST_EVENT. */
 enum { TEXT = 1536 };
@@ -108,7 +108,7 @@ static void name_track(timeline *trace, spot at) {
     give_name(trace, at, "thread_name",
               at.owner == trace->context->count ? pooled
               : at.index == EVICTIONS           ? "evictions"
-                                                : trace->context->devices[at.owner].lanes[at.index].name);
+                                                : trace->context->devices[at.owner].queues[at.index].name);
 }
 
 static void record(timeline *trace, spot at, entry what) {
@@ -163,7 +163,7 @@ void svmx__trace_task(svmx_context *context, const svmx__task *task) {
                  [SVMX__WORK_APPLY] = {NULL, "step"},
                  [SVMX__WORK_MERGE] = {"merge", "merge"}};
     const svmx__label *label = &task->label;
-    const bool copies = label->work == SVMX__WORK_NONE && !task->lane && label->bytes > 0;
+    const bool copies = label->work == SVMX__WORK_NONE && !task->queue && label->bytes > 0;
     const char *name = copies ? "host copy" : kinds[label->work].name;
     /* Such a task only groups others, which show for themselves. */
     if ((label->work == SVMX__WORK_NONE && task->type->where == SVMX__INLINE) || !(name || label->reason))
@@ -177,10 +177,10 @@ void svmx__trace_task(svmx_context *context, const svmx__task *task) {
                         .instant = !task->timed,
                         .start = task->start ? task->start : svmx__now(),
                         .duration = task->timed ? task->stop - task->start : 0};
-    const svmx__lane *lane = task->lane;
+    const svmx__queue *queue = task->queue;
     record(context->trace,
-           lane ? (spot){lane->device, (unsigned)(lane - context->devices[lane->device].lanes)}
-                : pick(context->trace, label->work == SVMX__WORK_MERGE ? 0 : POOL, what.start),
+           queue ? (spot){queue->device, (unsigned)(queue - context->devices[queue->device].queues)}
+                 : pick(context->trace, label->work == SVMX__WORK_MERGE ? 0 : POOL, what.start),
            what);
 }
 

@@ -218,11 +218,11 @@ Test(directory, eviction_saves_only_what_nobody_else_has) {
     const svmx__site site = {SVMX__DATA(0U), &stores[SVMX__DATA(0U)]};
     const svmx__range all = {0, SIZE};
     MOVES(READ(0, 0, SIZE), "host>d0 0-1000; ");
-    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__CLEAN);
+    cr_assert_eq(svmx__directory_residency(&directory, all, site), SVMX__CLEAN);
     MOVES(WRITE(0, 10, 20), "");
-    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__DIRTY);
+    cr_assert_eq(svmx__directory_residency(&directory, all, site), SVMX__DIRTY);
     MOVES(svmx__directory_evict(&directory, all, site), "d0>host 10-20; ");
-    cr_assert_eq(svmx__directory_tenancy(&directory, all, site), SVMX__EMPTY);
+    cr_assert_eq(svmx__directory_residency(&directory, all, site), SVMX__EMPTY);
 }
 
 Test(directory, a_failure_follows_the_data_until_it_is_overwritten) {
