@@ -26,7 +26,7 @@ static svmx_status poll_for(svmx__scheduler *scheduler, svmx__task *task) {
     while (!svmx__task_done(task) && (for_file || spent < patience_ns)) {
         const uint64_t start = svmx__now();
         svmx__unlock(scheduler);
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        svmx__sleep(POLL_NS);
         svmx__lock(scheduler);
         svmx__exit_beat();
         spent += for_file ? 0 : svmx__now() - start;

@@ -114,7 +114,7 @@ static svmx_status hand_back(const svmx__open_range *gone) {
 /* Gives another thread time to finish with its map. */
 static svmx_status come_back_later(svmx_context *context) {
     svmx__unlock(&context->scheduler);
-    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    svmx__sleep(100000);
     svmx__enter(context);
     return SVMX__AGAIN;
 }

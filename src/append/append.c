@@ -10,7 +10,7 @@ static svmx__appends *make_appends(void) {
     svmx__appends *appends = calloc(1, sizeof *appends);
     if (!appends)
         return NULL;
-    *appends = (svmx__appends){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    *appends = (svmx__appends){.lock = SVMX__RECURSIVE_MUTEX};
     svmx__link_init(&appends->open);
     svmx__link_init(&appends->spare);
     return appends;
@@ -24,7 +24,7 @@ static svmx__appends *enter(svmx_context *context, bool make) {
     svmx__appends *appends = context->appends;
     (void)svmx__leave(context, SVMX_OK);
     if (appends)
-        pthread_mutex_lock(&appends->lock);
+        svmx__mutex_lock(&appends->lock);
     return appends;
 }
 
@@ -99,7 +99,7 @@ svmx_status svmx__launch_append(const svmx__call *call) {
         svmx__appends *appends = enter(call->kernel->program->context, true);
         status = appends ? lend_and_launch(call, args, count) : SVMX__NO_MEMORY();
         if (appends)
-            pthread_mutex_unlock(&appends->lock);
+            svmx__mutex_unlock(&appends->lock);
     }
     free(args);
     return status;
@@ -131,11 +131,11 @@ static svmx_status await_kernels(svmx_context *context, const void *pointer, siz
             gather_kernels(context, list, &deps);
     }
     const svmx_status status = svmx__task_join(&context->scheduler, &deps, NULL, &task);
-    pthread_mutex_unlock(&appends->lock);
+    svmx__mutex_unlock(&appends->lock);
     if (status == SVMX_OK) /* a kernel's failure is for the join to pass on */
         (void)svmx__scheduler_wait(&context->scheduler, task);
     (void)svmx__leave(context, SVMX_OK);
-    pthread_mutex_lock(&appends->lock);
+    svmx__mutex_lock(&appends->lock);
     return status;
 }
 
@@ -152,7 +152,7 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
     }
     if (!pointer && status == SVMX_OK)
         svmx__lists_trim(context, SVMX__SPARE_LISTS);
-    pthread_mutex_unlock(&appends->lock);
+    svmx__mutex_unlock(&appends->lock);
     return status;
 }
 
@@ -197,7 +197,7 @@ bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__
             silent = false;
         }
     }
-    pthread_mutex_unlock(&appends->lock);
+    svmx__mutex_unlock(&appends->lock);
     return silent;
 }
 
@@ -221,7 +221,7 @@ void svmx__append_release(svmx_context *context) {
     svmx_kernel_release(appends->place[0]);
     svmx_kernel_release(appends->place[1]);
     svmx_program_release(appends->program);
-    pthread_mutex_destroy(&appends->lock);
+    svmx__mutex_destroy(&appends->lock);
     free(appends);
     context->appends = NULL;
 }

@@ -6,8 +6,7 @@
 #define SVMX_APPEND_LIST_H
 
 #include "launch/launch.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 enum { SVMX__SPARE_LISTS = 4 };
 
@@ -34,7 +33,7 @@ typedef struct svmx__appends {
      * Guards the lists, through a whole launch or join. Take it before the context's lock. It is recursive,
      * since a launch that appends to one list may read another.
      */
-    pthread_mutex_t lock;
+    svmx__mutex lock;
     svmx__link open;
     svmx__link spare; /* joined lists that keep their hidden buffers, oldest first */
     svmx_program *program;

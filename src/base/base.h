@@ -1,4 +1,4 @@
-/* Small things that every part uses: arithmetic, byte ranges, lists and the clock. */
+/* Small things that every part uses: arithmetic, byte ranges and lists. */
 #ifndef SVMX_BASE_BASE_H
 #define SVMX_BASE_BASE_H
 
@@ -7,7 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-#include <time.h>
 
 #define SVMX__KIB ((size_t)1 << 10)
 #define SVMX__MIB ((size_t)1 << 20)
@@ -91,12 +90,6 @@ static inline void svmx__link_remove(svmx__link *link) {
     for (svmx__link *link = (head)->next, *link##_next = link->next; link != (head); \
          link = link##_next, link##_next = link->next)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-static inline uint64_t svmx__now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
 
 /* Fills a caller's struct, which may be from an older or a newer header. */
 static inline void svmx__give(void *to, size_t to_size, const void *from, size_t from_size) {

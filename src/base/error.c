@@ -39,6 +39,30 @@ svmx_status svmx__check_process(void) {
                : SVMX_OK;
 }
 
+#define TEXT(number) #number
+#define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+
+const char *svmx_version(void) {
+    return VERSION(SVMX_VERSION_MAJOR, SVMX_VERSION_MINOR, SVMX_VERSION_PATCH);
+}
+
+svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name) {
+    size_t given = 0;
+    memset(to, 0, size);
+    if (!from)
+        return SVMX_OK;
+    memcpy(&given, from, sizeof given);
+    given = given ? given : first_size;
+    if (given < first_size || given > 4096)
+        return SVMX__INVALID("%s.size is %zu; set it to sizeof(%s)", name, given, name);
+    for (size_t i = size; i < given; i++)
+        if (((const char *)from)[i])
+            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s sets a member that svmx %s does not have", name,
+                              svmx_version());
+    memcpy(to, from, svmx__min(given, size));
+    return SVMX_OK;
+}
+
 const char *svmx_error_message(void) {
     return message;
 }

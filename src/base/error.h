@@ -42,6 +42,9 @@ svmx_status svmx__check_process(void);
         SVMX__TRY(svmx__check_process()); \
     } while (0)
 
+/* Copies a caller's struct that starts with its size. `first_size` is its size in release 0.1. */
+svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name);
+
 /* A status and its message, shared by all that it fails. The context's lock guards the count. */
 typedef struct svmx__failure {
     size_t references;

@@ -3,10 +3,10 @@
 #include "check/check.h"
 
 svmx_status svmx__check_wait(svmx_context *context) {
-    if (!context->checker || pthread_equal(context->checker->thread, pthread_self()))
+    if (!context->checker || svmx__thread_is_self(context->checker->thread))
         return SVMX_OK;
     svmx__scheduler_run(&context->scheduler);
-    pthread_cond_wait(&context->scheduler.progress, context->scheduler.lock);
+    svmx__condition_wait(&context->scheduler.progress, context->scheduler.lock);
     return SVMX__AGAIN;
 }
 
@@ -23,7 +23,7 @@ static svmx_status take(svmx_context *context, svmx__exclusion *exclusion, const
         SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, call->device, true));
         SVMX__TRY(svmx__file_admit(&use.buffer->host, use.request.range, range.kind != SVMX__ARG_READ));
     }
-    exclusion->thread = pthread_self();
+    exclusion->thread = svmx__thread_self();
     context->checker = exclusion;
     return SVMX_OK;
 }
@@ -36,6 +36,6 @@ svmx_status svmx__exclusion_begin(svmx__exclusion *exclusion, const svmx__call *
 void svmx__exclusion_end(svmx_context *context) {
     svmx__enter(context);
     context->checker = NULL;
-    pthread_cond_broadcast(&context->scheduler.progress);
+    svmx__condition_broadcast(&context->scheduler.progress);
     svmx__unlock(&context->scheduler);
 }

@@ -5,7 +5,7 @@
 #include "launch/launch.h"
 
 typedef struct svmx__checker {
-    pthread_t thread;
+    svmx__thread thread;
 } svmx__exclusion;
 
 /* Waits for the turn. Refuses, without it, a launch that clashes with an open range or has no room in a file.

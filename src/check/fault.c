@@ -1,7 +1,8 @@
 #include "check/fault.h"
 
+#include "os/thread.h"
+
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -16,7 +17,7 @@ typedef struct region {
 } region;
 
 /* The handler takes no lock. It counts itself in `handlers`, and no region is freed under it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static svmx__mutex lock = SVMX__MUTEX;
 static _Atomic(region *) regions;
 static atomic_long handlers, pending;
 static bool installed;
@@ -85,20 +86,20 @@ static svmx_status watch(void *base, size_t size) {
 }
 
 svmx_status svmx__faults_watch(void *base, size_t size) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     const svmx_status status = watch(base, size);
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     return status;
 }
 
 void svmx__faults_unwatch(const void *base) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     _Atomic(region *) *link = link_to(base);
     region *gone = *link;
     *link = gone->next;
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     while (handlers > 0)
-        sched_yield();
+        svmx__yield();
     pending -= gone->fault != NULL;
     free(gone);
 }
@@ -108,9 +109,9 @@ bool svmx__faults_pending(void) {
 }
 
 bool svmx__fault_take(const void *base, size_t *offset) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     region *at = *link_to(base);
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     const char *address = atomic_exchange(&at->fault, NULL);
     if (!address)
         return false;

@@ -11,13 +11,6 @@
 
 #include <stdlib.h>
 
-#define TEXT(number) #number
-#define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
-
-const char *svmx_version(void) {
-    return VERSION(SVMX_VERSION_MAJOR, SVMX_VERSION_MINOR, SVMX_VERSION_PATCH);
-}
-
 void svmx__context_leave_and_release(svmx_context *context) {
     const bool last = --context->references == 0;
     svmx__unlock(&context->scheduler);

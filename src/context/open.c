@@ -169,9 +169,9 @@ static svmx_status open_queues(svmx__device *device, cl_command_queue given) {
 static svmx_status start(svmx_context *context, const svmx__settings *settings, cl_device_id *ids,
                          const cl_command_queue *queues) {
     const svmx_options *options = &settings->options;
-    pthread_mutex_lock(&svmx__driver_lock);
+    svmx__mutex_lock(&svmx__driver_lock);
     const svmx_status surveyed = survey(context, ids, queues);
-    pthread_mutex_unlock(&svmx__driver_lock);
+    svmx__mutex_unlock(&svmx__driver_lock);
 
     svmx__scheduler *scheduler = &context->scheduler;
     const size_t cores = svmx__host_cores();
@@ -217,9 +217,9 @@ svmx_status svmx_context_create(const svmx_options *options, svmx_context **cont
     svmx__settings resolved;
     svmx__selection selection;
     SVMX__TRY(svmx__options_resolve(options, &resolved));
-    pthread_mutex_lock(&svmx__driver_lock);
+    svmx__mutex_lock(&svmx__driver_lock);
     const svmx_status status = svmx__discover(resolved.options.devices, &selection);
-    pthread_mutex_unlock(&svmx__driver_lock);
+    svmx__mutex_unlock(&svmx__driver_lock);
     SVMX__TRY(status);
     SVMX__TRY(create(&resolved, selection.ids, NULL, selection.count, context));
     memcpy((*context)->left_out, selection.left_out, sizeof selection.left_out);

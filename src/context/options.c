@@ -11,23 +11,6 @@ const char *svmx_strategy_name(svmx_strategy strategy) {
     return (size_t)strategy < SVMX__COUNT(strategies) ? strategies[strategy] : "unknown";
 }
 
-svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name) {
-    size_t given = 0;
-    memset(to, 0, size);
-    if (!from)
-        return SVMX_OK;
-    memcpy(&given, from, sizeof given);
-    given = given ? given : first_size;
-    if (given < first_size || given > 4096)
-        return SVMX__INVALID("%s.size is %zu; set it to sizeof(%s)", name, given, name);
-    for (size_t i = size; i < given; i++)
-        if (((const char *)from)[i])
-            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s sets a member that svmx %s does not have", name,
-                              svmx_version());
-    memcpy(to, from, svmx__min(given, size));
-    return SVMX_OK;
-}
-
 /* An empty variable counts as unset. */
 static const char *variable(const char *name) {
     const char *value = secure_getenv(name);

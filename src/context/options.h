@@ -15,7 +15,4 @@ typedef struct svmx__settings {
 
 svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings);
 
-/* Copies a caller's struct that starts with its size. `first_size` is its size in release 0.1. */
-svmx_status svmx__struct_take(void *to, size_t size, const void *from, size_t first_size, const char *name);
-
 #endif

@@ -123,7 +123,7 @@ static void *wait_for_kernel(void *argument) {
 
 /* The longest time without a short kernel's end, from `last` until after the long one's. */
 static svmx_status longest_gap(pair *cards, waiter *other, uint64_t last, uint64_t *gap) {
-    pthread_t thread;
+    svmx__thread thread;
     SVMX__TRY(SVMX__CL(cards->slow.device, clFlush, cards->slow.queue));
     SVMX__TRY(svmx__thread_start(&thread, wait_for_kernel, other));
     svmx_status status = SVMX_OK;
@@ -135,7 +135,7 @@ static svmx_status longest_gap(pair *cards, waiter *other, uint64_t last, uint64
         *gap = svmx__max(*gap, now - last);
         last = now;
     }
-    pthread_join(thread, NULL);
+    svmx__thread_join(thread);
     return status;
 }
 

@@ -2,7 +2,6 @@
 #include "launch/split.h"
 
 #include "access/event.h"
-#include "context/options.h"
 #include "launch/split_plan.h"
 
 #include <math.h>

@@ -4,7 +4,6 @@
  * that ran before a cancel or a failure are the first indices of the grid.
  */
 #include "access/event.h"
-#include "context/options.h"
 #include "launch/stream_plan.h"
 #include "memory/notice.h"
 
@@ -129,7 +128,7 @@ static void tidy_slices(pipeline *line, unsigned device, svmx__range indices) {
 static svmx_status finish_strip(pipeline *line, bool report) {
     svmx__scheduler *scheduler = &line->context->scheduler;
     svmx__enter(line->context);
-    for (;; pthread_cond_wait(&scheduler->progress, scheduler->lock)) {
+    for (;; svmx__condition_wait(&scheduler->progress, scheduler->lock)) {
         for (unsigned d = 0; d < line->context->count; d++) {
             for (strip *place = line->strips[d]; place < line->strips[d] + SVMX__STREAM_DEPTH; place++) {
                 if (!place->end || !svmx__task_done(place->end))

@@ -78,7 +78,7 @@ svmx_status svmx__file_open(const svmx_context *context, svmx__host_memory *host
         free(host->path);
         return SVMX__NO_MEMORY();
     }
-    *host->unwritten = (svmx__unwritten){PTHREAD_MUTEX_INITIALIZER, .limit = context->ram / 2};
+    *host->unwritten = (svmx__unwritten){SVMX__MUTEX, .limit = context->ram / 2};
     const int how = (flags & SVMX_READ_ONLY ? O_RDONLY : O_RDWR) | (flags & SVMX_CREATE ? O_CREAT : 0);
     /* O_NONBLOCK, so that naming a FIFO is an error and not a hang. */
     host->file = open(path, how | O_CLOEXEC | O_NONBLOCK, 0666);
@@ -147,9 +147,9 @@ static svmx_status transfer(const svmx__host_memory *host, svmx__range range, vo
 
 svmx_status svmx__file_read(const svmx__host_memory *host, svmx__range range, void *to) {
     svmx__unwritten *unwritten = host->unwritten;
-    pthread_mutex_lock(&unwritten->lock);
+    svmx__mutex_lock(&unwritten->lock);
     if (!svmx__tree_overlap(&unwritten->pieces, range)) {
-        pthread_mutex_unlock(&unwritten->lock);
+        svmx__mutex_unlock(&unwritten->lock);
         return transfer(host, range, to, NULL);
     }
     const svmx_status status = transfer(host, range, to, NULL);
@@ -158,16 +158,16 @@ svmx_status svmx__file_read(const svmx__host_memory *host, svmx__range range, vo
         memcpy((char *)to + (part.begin - range.begin), svmx__unwritten_at(node, part.begin),
                svmx__length(part));
     }
-    pthread_mutex_unlock(&unwritten->lock);
+    svmx__mutex_unlock(&unwritten->lock);
     return status;
 }
 
 svmx_status svmx__file_discard(const svmx__host_memory *host, svmx__range range) {
     if (!host->unwritten)
         return SVMX_OK;
-    pthread_mutex_lock(&host->unwritten->lock);
+    svmx__mutex_lock(&host->unwritten->lock);
     const svmx_status status = svmx__unwritten_drop(host->unwritten, range);
-    pthread_mutex_unlock(&host->unwritten->lock);
+    svmx__mutex_unlock(&host->unwritten->lock);
     return status;
 }
 
@@ -176,9 +176,9 @@ svmx_status svmx__file_write(const svmx__host_memory *host, svmx__range range, c
     const svmx_status status = transfer(host, range, NULL, from);
     if (status == SVMX_OK)
         return SVMX_OK;
-    pthread_mutex_lock(&host->unwritten->lock);
+    svmx__mutex_lock(&host->unwritten->lock);
     const bool kept = svmx__unwritten_keep(host->unwritten, range, from);
-    pthread_mutex_unlock(&host->unwritten->lock);
+    svmx__mutex_unlock(&host->unwritten->lock);
     return kept ? SVMX_OK : status;
 }
 
@@ -196,7 +196,7 @@ svmx_status svmx__file_retry(const svmx__host_memory *host, svmx__range range) {
     svmx_status status = SVMX_OK;
     if (!unwritten)
         return SVMX_OK;
-    pthread_mutex_lock(&unwritten->lock);
+    svmx__mutex_lock(&unwritten->lock);
     SVMX__EACH_OVERLAP(node, &unwritten->pieces, range) {
         svmx_status written = check_limit(host, node->range.end);
         if (written == SVMX_OK)
@@ -206,16 +206,16 @@ svmx_status svmx__file_retry(const svmx__host_memory *host, svmx__range range) {
         else
             status = written;
     }
-    pthread_mutex_unlock(&unwritten->lock);
+    svmx__mutex_unlock(&unwritten->lock);
     return status;
 }
 
 bool svmx__file_lacks_data(const svmx__host_memory *host) {
     if (!host->unwritten)
         return false;
-    pthread_mutex_lock(&host->unwritten->lock);
+    svmx__mutex_lock(&host->unwritten->lock);
     const bool lacks = host->unwritten->pieces.count > 0;
-    pthread_mutex_unlock(&host->unwritten->lock);
+    svmx__mutex_unlock(&host->unwritten->lock);
     return lacks;
 }
 

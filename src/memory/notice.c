@@ -49,7 +49,7 @@ svmx_status svmx__notice_take(const svmx__buffer *buffer, svmx__range range, svm
     const svmx__range addresses = svmx__addresses(buffer->host.base + range.begin, svmx__length(range));
     svmx__failure **other = NULL;
     if ((buffer->flags & SVMX__ALLOC_HIDDEN) ||
-        (context->checker && pthread_equal(context->checker->thread, pthread_self())))
+        (context->checker && svmx__thread_is_self(context->checker->thread)))
         return SVMX_OK;
     for (svmx__failure **at = &context->notice; *at; at = &(*at)->next) {
         if (svmx__overlap((*at)->about[0], addresses) || svmx__overlap((*at)->about[1], addresses))

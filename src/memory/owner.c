@@ -27,17 +27,17 @@ typedef struct svmx__owner {
     char name[64];
 } svmx__owner;
 
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static svmx__mutex table_lock = SVMX__MUTEX;
 static svmx__tree table;
 
 /* A child of fork() has memory of its own, and meets its parent's files through their locks. */
 static void start_afresh(void) {
-    pthread_mutex_init(&table_lock, NULL);
+    table_lock = (svmx__mutex)SVMX__MUTEX;
     table = (svmx__tree){0};
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    (void)pthread_atfork(NULL, NULL, start_afresh);
+    svmx__on_fork(start_afresh);
 }
 
 /* Where a file starts in the table. Files are scattered over it, so that few overlap each other or memory. */
@@ -58,11 +58,11 @@ static svmx_status enrol(svmx__host_memory *host, svmx__file_id file, size_t off
         return SVMX__NO_MEMORY();
     owner->file = host->kind == SVMX__HOST_FILE ? host->file : -1;
     owner->readable = owner->writable = host->kind != SVMX__HOST_REGISTERED;
-    pthread_mutex_lock(&table_lock);
+    svmx__mutex_lock(&table_lock);
     add_view(owner, &owner->views[0], (svmx__file_id){0}, (uintptr_t)host->base, host->size);
     if (file.inode)
         add_view(owner, &owner->views[1], file, offset, host->size);
-    pthread_mutex_unlock(&table_lock);
+    svmx__mutex_unlock(&table_lock);
     return SVMX_OK;
 }
 
@@ -112,11 +112,11 @@ static svmx_status check_unheld(const svmx_context *context, const svmx__host_me
     const view *own = &host->owner->views[1];
     const svmx__range all = {0, SIZE_MAX / 4};
     svmx__file_lock clash;
-    pthread_mutex_lock(&table_lock);
+    svmx__mutex_lock(&table_lock);
     host->owner->context = context;
     const size_t origin = origin_of(own->file);
     const svmx_status status = check_table(own, (svmx__range){origin, origin + all.end}, true);
-    pthread_mutex_unlock(&table_lock);
+    svmx__mutex_unlock(&table_lock);
     SVMX__TRY(status);
     return svmx__lock_clashes(host->file, (svmx__file_lock){all, true}, &clash)
                ? refuse_locked(host->file, clash)
@@ -213,12 +213,12 @@ svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writ
         return SVMX_OK;
     SVMX__TRY(check_protection(buffer, range, writes));
     const bool bridges = owner->file >= 0 && set->count >= MOST_LOCKS && !svmx__locks_company(owner->file);
-    pthread_mutex_lock(&table_lock);
+    svmx__mutex_lock(&table_lock);
     owner->context = buffer->context;
     (void)snprintf(owner->name, sizeof owner->name, "%s", svmx__buffer_name(buffer));
     svmx_status status = bridges ? take(owner, svmx__ranges_bridge(set, range), writes) : SVMX_ERROR_BUSY;
     status = status == SVMX_ERROR_BUSY ? take(owner, range, writes) : status;
-    pthread_mutex_unlock(&table_lock);
+    svmx__mutex_unlock(&table_lock);
     if (status != SVMX_ERROR_BUSY)
         return status;
     if (host->path)
@@ -235,7 +235,7 @@ void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_read
     svmx__file_lock clash;
     if (!written) /* holding more than is needed loses nothing */
         return;
-    pthread_mutex_lock(&table_lock);
+    svmx__mutex_lock(&table_lock);
     if (held) {
         svmx__lock_drop(owner->file, range);
         svmx__ranges_remove(&owner->held, range, held);
@@ -246,7 +246,7 @@ void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_read
         }
     }
     svmx__ranges_remove(&owner->written, range, written);
-    pthread_mutex_unlock(&table_lock);
+    svmx__mutex_unlock(&table_lock);
 }
 
 bool svmx__owner_has_written(const svmx__host_memory *host) {
@@ -257,12 +257,12 @@ void svmx__owner_close(svmx__host_memory *host) {
     svmx__owner *owner = host->owner;
     if (!owner)
         return;
-    pthread_mutex_lock(&table_lock);
+    svmx__mutex_lock(&table_lock);
     for (size_t i = 0; i < SVMX__COUNT(owner->views); i++)
         svmx__tree_remove(&table, &owner->views[i].node);
     if (owner->file >= 0)
         svmx__locks_clear(owner->file);
-    pthread_mutex_unlock(&table_lock);
+    svmx__mutex_unlock(&table_lock);
     if (owner->has_written && owner->file >= 0)
         svmx__exit_count_files(-1);
     svmx__ranges_clear(&owner->held);

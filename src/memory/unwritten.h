@@ -8,13 +8,12 @@
 
 #include "base/error.h"
 #include "base/tree.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 typedef struct svmx__unwritten {
-    pthread_mutex_t lock; /* the caller holds it for all the calls below */
-    svmx__tree pieces;    /* which do not overlap */
-    size_t size, limit;   /* of their memory */
+    svmx__mutex lock;   /* the caller holds it for all the calls below */
+    svmx__tree pieces;  /* which do not overlap */
+    size_t size, limit; /* of their memory */
 } svmx__unwritten;
 
 /* Keeps a copy of bytes that no piece has. Returns false if there is no room. */

@@ -1,10 +1,11 @@
 #include "os/exit.h"
 
+#include "os/thread.h"
+
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { SECONDS_WITH_FILES = 10, SECONDS_WITHOUT = 2 };
@@ -15,7 +16,7 @@ typedef struct entry {
     struct entry *next;
 } entry;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static svmx__mutex lock = SVMX__MUTEX;
 static entry *entries;
 static bool has_handler;
 static char first_tag;
@@ -46,20 +47,20 @@ static bool any_suspended(void) {
 }
 
 static void *run_jobs(void *stage) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     for (entry *at = entries; at; at = at->next)
         if (!at->suspended)
             at->job.run(&at->job, *(const svmx__exit_stage *)stage);
     while (any_suspended()) {
-        pthread_mutex_unlock(&lock);
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-        pthread_mutex_lock(&lock);
+        svmx__mutex_unlock(&lock);
+        svmx__sleep(1000000);
+        svmx__mutex_lock(&lock);
     }
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     return NULL;
 }
 
-static bool ends(pthread_t thread) {
+static bool ends(svmx__thread thread) {
     for (unsigned seen = atomic_load(&beats), idle = 0;
          idle < (atomic_load(&files) > 0 ? SECONDS_WITH_FILES : SECONDS_WITHOUT);) {
         struct timespec until;
@@ -77,20 +78,10 @@ static void run_stage(svmx__exit_stage stage) {
     static const char regret[] = "svmx: the program exits from inside an svmx call, or one is stuck; changes "
                                  "to open files may not have been written back\n";
     static svmx__exit_stage stages[] = {SVMX__EXIT_FIRST, SVMX__EXIT_HANDLER, SVMX__EXIT_LAST};
-    pthread_t thread;
-    sigset_t all;
-    sigset_t before;
+    svmx__thread thread;
     if (atomic_load(&jobs) == 0 || atomic_load(&stuck))
         return;
-    sigfillset(&all);
-    /* A driver may run kernels on the thread that calls it, and handle their faults. */
-    sigdelset(&all, SIGFPE);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&thread, NULL, run_jobs, &stages[stage]);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error) {
+    if (svmx__thread_start(&thread, run_jobs, &stages[stage]) != SVMX_OK) {
         (void)run_jobs(&stages[stage]);
     } else if (!ends(thread)) {
         atomic_store(&stuck, true);
@@ -134,7 +125,7 @@ __attribute__((destructor)) static void last(void) {
 }
 
 static void start_afresh(void) {
-    pthread_mutex_init(&lock, NULL);
+    lock = (svmx__mutex)SVMX__MUTEX;
     entries = NULL;
     atomic_store(&jobs, 0);
     atomic_store(&files, 0);
@@ -143,7 +134,7 @@ static void start_afresh(void) {
 __attribute__((constructor)) static void set_up(void) {
     if (gettid() == getpid())
         svmx__exit_watch_thread();
-    (void)pthread_atfork(NULL, NULL, start_afresh);
+    svmx__on_fork(start_afresh);
 }
 
 static entry **find(const void *subject) {
@@ -154,7 +145,7 @@ static entry **find(const void *subject) {
 }
 
 bool svmx__exit_add(svmx__exit_job job) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     entry **at = find(job.subject);
     has_handler = has_handler || atexit(handler) == 0;
     if (!*at && has_handler && (*at = malloc(sizeof **at))) {
@@ -162,26 +153,26 @@ bool svmx__exit_add(svmx__exit_job job) {
         atomic_fetch_add(&jobs, 1);
     }
     const bool added = *at != NULL;
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     return added;
 }
 
 void svmx__exit_suspend(const void *subject) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     entry *found = *find(subject);
     if (found)
         found->suspended = true;
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
 }
 
 void svmx__exit_remove(const void *subject) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     entry **at = find(subject);
     entry *found = *at;
     if (found) {
         *at = found->next;
         atomic_fetch_sub(&jobs, 1);
     }
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     free(found);
 }

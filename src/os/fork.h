@@ -10,4 +10,7 @@ extern bool svmx__forked;
 
 void svmx__fork_watch(void);
 
+/* Has each child call `handler` first. */
+void svmx__on_fork(void (*handler)(void));
+
 #endif

@@ -54,7 +54,7 @@ void svmx__locality_release(svmx__locality *locality) {
 }
 
 /* Narrows the thread's affinity, and never widens what the program chose. */
-void svmx__locality_bind_thread(const svmx__locality *locality, pthread_t thread) {
+void svmx__locality_bind_thread(const svmx__locality *locality, svmx__thread thread) {
     hwloc_bitmap_t cpus = locality->cpus ? hwloc_bitmap_alloc() : NULL;
     if (cpus && hwloc_get_thread_cpubind(locality->topology, thread, cpus, 0) == 0 &&
         hwloc_bitmap_and(cpus, cpus, locality->cpus) == 0 && !hwloc_bitmap_iszero(cpus))

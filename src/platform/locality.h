@@ -2,9 +2,8 @@
 #ifndef SVMX_PLATFORM_LOCALITY_H
 #define SVMX_PLATFORM_LOCALITY_H
 
+#include "os/thread.h"
 #include "platform/hardware.h"
-
-#include <pthread.h>
 
 typedef struct svmx__locality {
     struct hwloc_topology *topology; /* borrowed */
@@ -23,7 +22,7 @@ svmx__locality svmx__locality_of_slot(struct hwloc_topology *topology, unsigned 
                                       unsigned device, unsigned function);
 void svmx__locality_release(svmx__locality *locality);
 
-void svmx__locality_bind_thread(const svmx__locality *locality, pthread_t thread);
+void svmx__locality_bind_thread(const svmx__locality *locality, svmx__thread thread);
 
 /* For memory that has not been touched yet. */
 void svmx__locality_bind_memory(const svmx__locality *locality, void *memory, size_t size);

@@ -15,7 +15,7 @@ static void mark_unflushed(svmx__queue *queue) {
 
 static void wake(svmx__queue *queue) {
     atomic_store(&queue->awake, true);
-    pthread_cond_signal(&queue->wake);
+    svmx__condition_signal(&queue->wake);
 }
 
 void svmx__queue_watch(svmx__queue *queue) {
@@ -51,11 +51,10 @@ void svmx__queue_flush(svmx__queue *queue) {
 /* The watcher makes the flush that a burst ended without. */
 static void flush_when_due(svmx__queue *queue) {
     const uint64_t due = queue->flushed_at + 2 * FLUSH_NS;
-    const struct timespec until = svmx__timespec(due);
     if (svmx__now() >= due)
         svmx__queue_flush(queue);
     else
-        (void)pthread_cond_timedwait(&queue->wake, queue->scheduler->lock, &until);
+        (void)svmx__condition_wait_until(&queue->wake, queue->scheduler->lock, due);
 }
 
 /* A device's clock is its own, so its times are taken from the moment of the enqueue. */
@@ -150,7 +149,7 @@ static void *watch(void *argument) {
             if (queue->owes_flush)
                 flush_when_due(queue);
             else
-                pthread_cond_wait(&queue->wake, queue->scheduler->lock);
+                svmx__condition_wait(&queue->wake, queue->scheduler->lock);
             continue;
         }
         retire_some(queue);
@@ -164,7 +163,7 @@ static void *watch(void *argument) {
 }
 
 static void release(svmx__queue *queue) {
-    pthread_cond_destroy(&queue->wake);
+    svmx__condition_destroy(&queue->wake);
     svmx__driver_enter(queue->scheduler);
     (void)clReleaseCommandQueue(queue->handle);
     svmx__driver_leave(queue->scheduler);
@@ -188,6 +187,6 @@ void svmx__queue_stop(svmx__queue *queue) {
     queue->stopping = true;
     wake(queue);
     svmx__unlock(queue->scheduler);
-    pthread_join(queue->watcher, NULL);
+    svmx__thread_join(queue->watcher);
     release(queue);
 }

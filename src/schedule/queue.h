@@ -19,8 +19,8 @@ struct svmx__queue {
     /* The watcher polls this, so it keeps away from what each launch writes. */
     char gap[64];
     atomic_bool awake;
-    pthread_cond_t wake;
-    pthread_t watcher;
+    svmx__condition wake;
+    svmx__thread watcher;
     bool stopping;
 };
 

@@ -2,54 +2,16 @@
 
 #include "schedule/queue.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 /* Waking a thread costs about 50 us, as much as a whole small merge. */
 enum { SPIN_NS = 2000000, LOCK_SPIN_NS = 100000 };
 
-pthread_mutex_t svmx__driver_lock = PTHREAD_MUTEX_INITIALIZER;
-
-svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *argument) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    /* A driver may run kernels on the thread that calls it, and handle their faults. */
-    sigdelset(&all, SIGFPE);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(thread, NULL, body, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error ? SVMX__FAIL(SVMX_ERROR_HOST_MEMORY, "the host has no memory or threads left for a thread")
-                 : SVMX_OK;
-}
-
-void svmx__condition_init(pthread_cond_t *condition) {
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &clock);
-    pthread_condattr_destroy(&clock);
-}
-
-/* Leaves the core to its other hardware thread for a moment. */
-static void relax(void) {
-#ifdef __x86_64__
-    for (int i = 0; i < 8; i++)
-        __builtin_ia32_pause();
-#endif
-}
+svmx__mutex svmx__driver_lock = SVMX__MUTEX;
 
 void svmx__lock(svmx__scheduler *scheduler) {
-    if (scheduler->spin) {
-        if (pthread_mutex_trylock(scheduler->lock) == 0)
-            return;
-        for (const uint64_t until = svmx__now() + LOCK_SPIN_NS; svmx__now() < until; relax())
-            if (pthread_mutex_trylock(scheduler->lock) == 0)
-                return;
-    }
-    pthread_mutex_lock(scheduler->lock);
+    if (!scheduler->spin || !svmx__mutex_spin(scheduler->lock, LOCK_SPIN_NS))
+        svmx__mutex_lock(scheduler->lock);
 }
 
 void svmx__scheduler_run(svmx__scheduler *scheduler) {
@@ -65,25 +27,24 @@ void svmx__scheduler_run(svmx__scheduler *scheduler) {
 
 void svmx__unlock(svmx__scheduler *scheduler) {
     svmx__scheduler_run(scheduler);
-    pthread_mutex_unlock(scheduler->lock);
+    svmx__mutex_unlock(scheduler->lock);
 }
 
 void svmx__driver_enter(svmx__scheduler *scheduler) {
     if (scheduler->serial)
-        pthread_mutex_lock(scheduler->lock);
+        svmx__mutex_lock(scheduler->lock);
 }
 
 void svmx__driver_leave(svmx__scheduler *scheduler) {
     if (scheduler->serial)
-        pthread_mutex_unlock(scheduler->lock);
+        svmx__mutex_unlock(scheduler->lock);
 }
 
 void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag, uint64_t nanoseconds) {
     if (!scheduler->spin || atomic_load(flag))
         return;
     svmx__unlock(scheduler);
-    for (const uint64_t until = svmx__now() + nanoseconds; !atomic_load(flag) && svmx__now() < until;)
-        relax();
+    svmx__spin_until(flag, nanoseconds);
     svmx__lock(scheduler);
 }
 
@@ -93,7 +54,7 @@ static void await(svmx__scheduler *scheduler, svmx__task *task) {
     svmx__scheduler_spin(scheduler, &task->done, SPIN_NS);
     task->awaited = true;
     while (!svmx__task_done(task))
-        pthread_cond_wait(&scheduler->progress, scheduler->lock);
+        svmx__condition_wait(&scheduler->progress, scheduler->lock);
 }
 
 svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task) {
@@ -104,12 +65,11 @@ svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task) {
 }
 
 void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, uint64_t nanoseconds) {
-    const struct timespec until = svmx__timespec(svmx__now() + nanoseconds);
+    const uint64_t until = svmx__now() + nanoseconds;
     svmx__task_want(svmx__task_retain(task));
     svmx__scheduler_run(scheduler);
     task->awaited = true;
-    while (!svmx__task_done(task) &&
-           pthread_cond_timedwait(&scheduler->progress, scheduler->lock, &until) == 0)
+    while (!svmx__task_done(task) && svmx__condition_wait_until(&scheduler->progress, scheduler->lock, until))
         continue;
     svmx__task_release(task);
 }
@@ -137,7 +97,7 @@ static void *work(void *argument) {
     svmx__lock(scheduler);
     while (!scheduler->stopping) {
         if (scheduler->job_count == 0) {
-            pthread_cond_wait(&scheduler->work, scheduler->lock);
+            svmx__condition_wait(&scheduler->work, scheduler->lock);
             continue;
         }
         svmx__task *task = SVMX__OWNER(scheduler->jobs.next, svmx__task, link);
@@ -163,7 +123,7 @@ static void *work(void *argument) {
 }
 
 static svmx_status add_worker(svmx__scheduler *scheduler) {
-    pthread_t *workers = realloc(scheduler->workers, (scheduler->worker_count + 1) * sizeof *workers);
+    svmx__thread *workers = realloc(scheduler->workers, (scheduler->worker_count + 1) * sizeof *workers);
     if (!workers)
         return SVMX__NO_MEMORY();
     scheduler->workers = workers;
@@ -180,13 +140,13 @@ void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task) {
     /* If no thread can be had, the workers that exist take longer. */
     if (scheduler->job_count > scheduler->idle_workers && scheduler->worker_count < scheduler->worker_limit)
         (void)add_worker(scheduler);
-    pthread_cond_signal(&scheduler->work);
+    svmx__condition_signal(&scheduler->work);
 }
 
 void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer) {
-    pthread_mutex_init(&scheduler->own_lock, NULL);
+    scheduler->own_lock = (svmx__mutex)SVMX__MUTEX;
     svmx__condition_init(&scheduler->progress);
-    pthread_cond_init(&scheduler->work, NULL);
+    svmx__condition_init(&scheduler->work);
     scheduler->lock = scheduler->serial ? &svmx__driver_lock : &scheduler->own_lock;
     scheduler->observer = observer;
     svmx__link_init(&scheduler->ready);
@@ -206,16 +166,16 @@ svmx_status svmx__scheduler_start(svmx__scheduler *scheduler, size_t workers) {
 void svmx__scheduler_stop(svmx__scheduler *scheduler) {
     svmx__lock(scheduler);
     scheduler->stopping = true;
-    pthread_cond_broadcast(&scheduler->work);
+    svmx__condition_broadcast(&scheduler->work);
     svmx__unlock(scheduler);
     for (size_t i = 0; i < scheduler->worker_count; i++)
-        pthread_join(scheduler->workers[i], NULL);
+        svmx__thread_join(scheduler->workers[i]);
     free(scheduler->workers);
 }
 
 void svmx__scheduler_destroy(svmx__scheduler *scheduler) {
     svmx__failure_release(scheduler->failure);
-    pthread_cond_destroy(&scheduler->work);
-    pthread_cond_destroy(&scheduler->progress);
-    pthread_mutex_destroy(&scheduler->own_lock);
+    svmx__condition_destroy(&scheduler->work);
+    svmx__condition_destroy(&scheduler->progress);
+    svmx__mutex_destroy(&scheduler->own_lock);
 }

@@ -2,9 +2,8 @@
 #ifndef SVMX_SCHEDULE_SCHEDULER_H
 #define SVMX_SCHEDULE_SCHEDULER_H
 
+#include "os/thread.h"
 #include "schedule/task.h"
-
-#include <pthread.h>
 
 typedef struct svmx__observer {
     void (*submitted)(svmx__task *task);
@@ -12,9 +11,9 @@ typedef struct svmx__observer {
 } svmx__observer;
 
 struct svmx__scheduler {
-    pthread_mutex_t *lock, own_lock;
-    pthread_cond_t progress; /* an awaited task has ended */
-    pthread_cond_t work;     /* for workers */
+    svmx__mutex *lock, own_lock;
+    svmx__condition progress; /* an awaited task has ended */
+    svmx__condition work;     /* for workers */
     const svmx__observer *observer;
     svmx__link ready, live, unflushed, jobs;
     svmx__failure *failure; /* the first since the last sync */
@@ -23,7 +22,7 @@ struct svmx__scheduler {
     size_t live_count;
     unsigned stalls;           /* waits for the backlog that saw no progress, since it was last small */
     atomic_bool shares_queues; /* the user may put commands in a queue, which can wait for the user in turn */
-    pthread_t *workers;
+    svmx__thread *workers;
     size_t worker_count, worker_limit, idle_workers, job_count;
     bool serial; /* the driver allows one call at a time in the whole process */
     bool spin;   /* cores are spare, so short waits skip the cost of sleeping */
@@ -42,6 +41,11 @@ void svmx__scheduler_stop(svmx__scheduler *scheduler);
 void svmx__scheduler_destroy(svmx__scheduler *scheduler);
 
 void svmx__lock(svmx__scheduler *scheduler);
+
+static inline void svmx__assert_locked(const svmx__scheduler *scheduler) {
+    assert(svmx__mutex_held(scheduler->lock));
+    (void)scheduler;
+}
 
 /* Starts what is ready, then unlocks. */
 void svmx__unlock(svmx__scheduler *scheduler);
@@ -68,16 +72,6 @@ void svmx__driver_enter(svmx__scheduler *scheduler);
 void svmx__driver_leave(svmx__scheduler *scheduler);
 
 /* The lock that all serial contexts share. Discovery holds it too, since it cannot know the driver yet. */
-extern pthread_mutex_t svmx__driver_lock;
-
-/* A condition whose deadlines are by svmx__now(). */
-void svmx__condition_init(pthread_cond_t *condition);
-
-static inline struct timespec svmx__timespec(uint64_t nanoseconds) {
-    return (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
-}
-
-/* Starts a thread that takes no signals. */
-svmx_status svmx__thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
+extern svmx__mutex svmx__driver_lock;
 
 #endif

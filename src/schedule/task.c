@@ -244,7 +244,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         svmx__link_remove(&task->live);
         atomic_store_explicit(&task->done, true, memory_order_release);
         if (task->awaited)
-            pthread_cond_broadcast(&scheduler->progress);
+            svmx__condition_broadcast(&scheduler->progress);
         svmx__task_release(task);
         task = parent && --parent->children == 0 ? parent : NULL;
     }

@@ -13,6 +13,7 @@
 
 #include "base/base.h"
 #include "base/error.h"
+#include "os/thread.h"
 
 #include <stdatomic.h>
 

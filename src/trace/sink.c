@@ -1,10 +1,10 @@
 #include "trace/sink.h"
 
 #include "base/base.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +28,7 @@ struct svmx__sink {
     char *pending;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static svmx__mutex lock = SVMX__MUTEX;
 static svmx__sink *sinks;
 
 static int write_at(int file, const char *bytes, size_t size, off_t offset) {
@@ -125,39 +125,36 @@ svmx_status svmx__sink_open(const char *path, svmx__sink **sink, unsigned *rank)
     const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
     if (file < 0)
         return refuse(path, errno);
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     const int error = join(file, sink);
     if (!error)
         *rank = (*sink)->opened++;
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     return error ? refuse(path, error) : SVMX_OK;
 }
 
 int svmx__sink_add(svmx__sink *sink, const char *event, size_t length) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     put(sink, sink->empty ? " \n" : ",\n", 2);
     put(sink, event, length);
     sink->empty = false;
     if (sink->used >= BATCH)
         flush(sink);
     const int error = sink->error;
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
     return error;
 }
 
 void svmx__sink_close(svmx__sink *sink) {
-    pthread_mutex_lock(&lock);
+    svmx__mutex_lock(&lock);
     flush(sink);
     leave(sink);
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
 }
 
 /* For programs that exit with a context open. In a child of fork(), the lock may never come free. */
 __attribute__((destructor)) static void finish(void) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&lock, &deadline) != 0)
+    if (!svmx__mutex_lock_within(&lock, 1000000000))
         return;
     for (svmx__sink **at = &sinks; *at;) {
         svmx__sink *sink = *at;
@@ -169,5 +166,5 @@ __attribute__((destructor)) static void finish(void) {
             free(sink);
         }
     }
-    pthread_mutex_unlock(&lock);
+    svmx__mutex_unlock(&lock);
 }
