@@ -163,7 +163,9 @@ static void turn_to_ranges(runner *run, const model_step *step) {
     for (unsigned r = 0; step->call != MODEL_MAP && r < MODEL_RANGES && step->plan.effects[r].kind; r++)
         if (step->places[r].buffer != MODEL_HOST_MEMORY)
             shadow_turn_to(run_shadow(run, &step->places[r]), step->places[r].offset, model_extent(step, r),
-                           one_device ? MODEL_BIT(step->lane) : MODEL_BIT(MODEL_LANES) - 1);
+                           one_device ? MODEL_BIT(step->lane) : MODEL_BIT(MODEL_LANES) - 1,
+                           step->rows || step->plan.effects[r].flags & MODEL_SLICED ||
+                               step->call == MODEL_SHARDED || step->call == MODEL_LARGE);
 }
 
 static bool run_slide(runner *run, const model_step *step) {

@@ -12,8 +12,9 @@ enum { CHANGED = 1, DISTURBED = 2, FORGOTTEN = 4, NOT_SMALL = 8, NOT_EXTREME = 1
 /* What is known of a byte. In an epoch, `lanes` and all marks but CHANGED are in the element's first byte. */
 typedef struct cell {
     uint8_t state, marks;
-    uint8_t place; /* In its element. */
-    uint8_t lanes; /* Those that changed it. */
+    uint8_t place;   /* In its element. */
+    uint8_t lanes;   /* Those that changed it. */
+    uint8_t borders; /* The lanes that may have a replica that starts at it, or ends before it. */
 } cell;
 
 /* The open epoch of a byte, whether or not it changed. A `width` of 0 means none. */
@@ -25,7 +26,7 @@ typedef struct epoch {
 
 struct shadow {
     bool in_place;
-    bool plain; /* Every cell and epoch is still zero, so nothing need look at them. */
+    bool plain; /* Every byte is known and in no epoch, so nothing need look at them. */
     shadow_reports *reports;
     unsigned char *bytes; /* In an epoch of stores, these stay as they were at its start. */
     unsigned char *stored[MODEL_LANES + 1];
@@ -203,7 +204,7 @@ void shadow_disturb(shadow *self, size_t offset, size_t size) {
             self->cells[i - self->cells[i].place].marks |= DISTURBED;
 }
 
-void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes) {
+void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes, bool pieces) {
     unsigned moved = 0;
     for (unsigned lane = 0; lane < MODEL_LANES; lane++) {
         size_t *latest = self->latest[lane];
@@ -214,9 +215,13 @@ void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes) {
         latest[0] = offset;
         latest[1] = several(lanes) ? 0 : size;
     }
-    for (size_t i = 0; moved && !self->plain && i < self->size; i++)
-        if (self->cells[i].marks & CHANGED && self->epochs[i].members & moved)
-            self->cells[i].marks |= MERGED;
+    for (size_t i = 0; moved && !self->plain && i < self->size; i++) {
+        const cell *here = &self->cells[i];
+        if (here->marks & CHANGED && (self->epochs[i].members | (here->place ? here->borders : 0)) & moved)
+            self->cells[i - here->place].marks |= MERGED;
+    }
+    for (size_t i = 0; size && i <= size; i += pieces ? 1 : size)
+        self->cells[offset + i].borders |= (uint8_t)lanes;
 }
 
 void shadow_blur(shadow *self, size_t offset, size_t size) {
@@ -248,7 +253,8 @@ static bool note_change(shadow *self, size_t at, const model_effect *effect, uns
     cell *cells = self->cells + at;
     if (!cells->marks) {
         for (model_u32 i = 0; i < effect->width; i++)
-            cells[i] = (cell){cells[i].state == KNOWN ? KNOWN : UNKNOWN, CHANGED, (uint8_t)i, 0};
+            cells[i] =
+                (cell){cells[i].state == KNOWN ? KNOWN : UNKNOWN, CHANGED, (uint8_t)i, 0, cells[i].borders};
         /* What is left of an earlier element no longer goes with the byte before it. */
         cells[effect->width].place = 0;
     }

@@ -37,8 +37,9 @@ bool shadow_races(const shadow *self, size_t offset, const model_effect *update,
 void shadow_disturb(shadow *self, size_t offset, size_t size);
 
 /* Says that the devices of `lanes` turn to a range. One that last used another may give up replicas that
- * overlap, and so merge the epochs that it is in. */
-void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes);
+ * overlap, and so merge the epochs that it is in, and the elements that those replicas end in. With `pieces`,
+ * replicas may end anywhere in the range. */
+void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes, bool pieces);
 
 /* Says that a range may or may not have been accessed, so that its rounds may start at any launch. */
 void shadow_blur(shadow *self, size_t offset, size_t size);
