@@ -32,7 +32,7 @@ static bool is_busy(const svmx__device *device, svmx__deps *deps) {
                 continue;
             busy = true;
             if (deps)
-                svmx__deps_after(deps, SVMX__OWNER(queue->tasks.previous, svmx__task, queue));
+                svmx__deps_after(deps, SVMX__OWNER(queue->tasks.previous, svmx__task, link));
         }
     }
     return busy;
