@@ -3,8 +3,9 @@
  * One buffer that every OpenCL device can read and write at once.
  *
  * **Errors.** A call that can fail returns an ::svmx_status, and leaves a sentence that names the cause in
- * svmx_error_message(). A call that refuses its input changes no data. The library never prints unasked,
- * exits or aborts.
+ * svmx_error_message(). A call that refuses its input changes no data. The library never exits or aborts.
+ * Unasked, it prints only what no call is left to return: at svmx_context_release() and at exit, a conflict,
+ * an overflow, or changes that could not be written back.
  *
  * **Ranges.** A buffer's pointer is both its host address and its name. `(p + k, n)` names any byte range of
  * it, in every call.
@@ -15,7 +16,8 @@
  * launch on those bytes, any other access, or svmx_sync() ends the epoch, and sees all of it.
  *
  * **Threads.** Any call may be made from any thread, at the same time as others on the same context, except
- * that nothing may use an object during or after its release.
+ * that nothing may use an object during or after its release. Once a context has been made, calls in a child
+ * of `fork` give ::SVMX_ERROR_UNSUPPORTED.
  *
  * **Structs that grow.** A struct that you fill starts with `size`: set it to the struct's `sizeof`, or leave
  * it 0 to mean the members of release 0.1. Zero is the default of every other member. A call that fills a
@@ -51,7 +53,7 @@ typedef enum svmx_status {
     SVMX_ERROR_UNSUPPORTED = 3,   /**< The devices or the strategy cannot do this. */
     SVMX_ERROR_HOST_MEMORY = 4,   /**< The host is out of memory or threads. */
     SVMX_ERROR_DEVICE_MEMORY = 5, /**< It does not fit a device's memory, limit or budget. */
-    SVMX_ERROR_BUSY = 6,          /**< The range clashes with an open map or lease. */
+    SVMX_ERROR_BUSY = 6,          /**< The range clashes with an open map or lease, or another owner. */
     SVMX_ERROR_BUILD = 7,         /**< Source did not build. The message holds the log. */
     SVMX_ERROR_DEVICE = 8,        /**< An OpenCL call or command failed. */
     SVMX_ERROR_CONFLICT = 9,      /**< Two devices changed one element under ::SVMX_STORE. */
@@ -92,12 +94,12 @@ typedef enum svmx_strategy {
 /** How devices are grouped into `cl_context`s. */
 typedef enum svmx_contexts {
     SVMX_CONTEXTS_DEFAULT = 0, /**< What the variable `SVMX_CONTEXTS` says, else auto. */
-    SVMX_CONTEXTS_AUTO = 1,    /**< Shared, unless that wastes memory or makes the cards take turns. */
+    SVMX_CONTEXTS_AUTO = 1,    /**< Shared, unless that wastes memory or runs one card at a time. */
     SVMX_CONTEXTS_SHARED = 2,  /**< One for each platform. */
     SVMX_CONTEXTS_SEPARATE = 3 /**< One for each logical device, so that all exchange crosses the host. */
 } svmx_contexts;
 
-/** An option that is on or off. Its variable takes `1` or `0`. */
+/** An option that is on or off. Its variable takes `1`, `on`, `true` or `yes`, or their opposites. */
 typedef enum svmx_switch {
     SVMX_SWITCH_DEFAULT = 0, /**< What the variable says, else off. */
     SVMX_ON = 1,             /**< On. */
@@ -114,14 +116,18 @@ typedef struct svmx_options {
      * else the integrated ones, else the accelerators, else the CPU devices; each card once, and none that
      * cannot run svmx. */
     const char *devices;
-    /** `SVMX_DEVICE_MEMORY`, such as `512M`: the most bytes that svmx holds on one logical device. Default:
-     * 80% of the device's memory, divided among the logical devices that share it. */
+    /** `SVMX_DEVICE_MEMORY`, such as `512M`, `1.5G` or `50%`: the most bytes that svmx holds on one logical
+     * device. Default: 80% of the device's memory, divided among the logical devices that share it. */
     size_t device_memory;
-    /** `SVMX_PINNED_MEMORY`: the most host memory that svmx pins. Default: a quarter of RAM. */
+    /** `SVMX_PINNED_MEMORY`, a size or a share: the most host memory that svmx pins. Default: a quarter of
+     * RAM. */
     size_t pinned_memory;
-    const char *trace; /**< `SVMX_TRACE`: a file for a timeline, in Chrome's trace format. */
+    /** `SVMX_TRACE`: a file for a timeline, in Chrome's trace format. In the variable, `0` or `off` is none,
+     * and `1` or `on` is refused. */
+    const char *trace;
     /** `SVMX_CHECK`: find kernels and host code that break their promises. Slow. A finding that no call is
-     * left to return is printed when the context is released. */
+     * left to return is printed when the context is released. A launch that there is no memory to check runs
+     * unchecked, and says so on stderr. */
     svmx_switch check;
     svmx_switch stats;  /**< `SVMX_STATS`: print each buffer's traffic to stderr at release. */
     svmx_switch timing; /**< `SVMX_TIMING`: fill in the `_ns` members of ::svmx_counters. */
@@ -137,6 +143,10 @@ svmx_status svmx_context_create(const svmx_options *options, svmx_context **cont
 /**
  * Waits for all work, frees the buffers that remain and closes the devices. Programs, kernels, merges and
  * events may be released before or after, but not used after. NULL is ignored.
+ *
+ * It writes files and registered memory back. It prints to stderr what it could not write, and any conflict
+ * or overflow that no call has returned. A normal exit does the same for a context that was not released, but
+ * leaves registered memory alone.
  */
 void svmx_context_release(svmx_context *context);
 
@@ -145,7 +155,7 @@ unsigned svmx_device_count(const svmx_context *context);
 
 /**
  * Waits for all work queued so far, merges open updates into every device that holds their range, and
- * reports the first failure since the last sync. Open maps stay open.
+ * reports the first failure since the last sync, or else one conflict or overflow. Open maps stay open.
  */
 svmx_status svmx_sync(svmx_context *context);
 
@@ -159,7 +169,7 @@ svmx_status svmx_sync(svmx_context *context);
 enum svmx_buffer_flags {
     /** svmx_alloc(): the buffer may hold pointers into itself and other such buffers. Needs fine or coarse,
      * and one `cl_context`. A launch that names one reaches all of them: as a read if it only reads the ones
-     * it names, else as a write. Under coarse, devices that write take turns. */
+     * it names, else as a write. Under coarse, devices that write run one at a time. */
     SVMX_ALLOC_POINTERS = 1,
     SVMX_ALLOC_REPLICAS = 2, /**< svmx_alloc(): give each device its own replica, even under fine. */
     SVMX_READ_ONLY = 4,      /**< svmx_register(), svmx_open(): refuse every access but reading. */
@@ -176,27 +186,38 @@ typedef enum svmx_access {
 
 /**
  * Allocates zeroed memory, aligned to at least 128 bytes. It may be larger than any device, and costs nothing
- * until it is touched. Returns NULL on failure. `status` may be NULL.
+ * until it is touched. Values that the host writes before any other call uses the buffer count as its
+ * contents; after that, touch it only inside a map. Returns NULL on failure. `status` may be NULL.
  */
 void *svmx_alloc(svmx_context *context, size_t size, unsigned flags, svmx_status *status);
 
 /**
  * Makes a buffer of memory that you own, without copying it. Touch it only inside a map until svmx_free(),
- * which brings its latest contents back and waits for them.
+ * which brings its latest contents back and waits for them. The memory must be mapped, and a write to a
+ * part that is read-only is refused. A use of bytes that another context holds gives ::SVMX_ERROR_BUSY,
+ * unless both only read.
  */
 svmx_status svmx_register(svmx_context *context, void *pointer, size_t size, unsigned flags);
 
 /**
  * Makes a buffer of the first `size` bytes of a file, or of all of it if `size` is 0. Blocks are reserved
- * before a range becomes writable, so a full disk is an error. Changes reach the file by svmx_free(), and are
- * durable after svmx_flush(). Returns NULL on failure. `status` may be NULL.
+ * before a range becomes writable, so a full disk is an error. Changes reach the file by svmx_free() or a
+ * normal exit, and are durable after svmx_flush(). A use of bytes that another buffer of the file holds, in
+ * any process, gives ::SVMX_ERROR_BUSY, unless both only read. Returns NULL on failure. `status` may be NULL.
  */
 void *svmx_open(svmx_context *context, const char *path, size_t size, unsigned flags, svmx_status *status);
 
-/** Brings a range of a file's buffer back from the devices, and waits until it is durable. */
+/**
+ * Brings a range of a file's buffer back from the devices, and waits until it is durable. Other owners may
+ * then read the range; and write it too, if no device has a copy and no map is open.
+ */
 svmx_status svmx_flush(svmx_context *context, const void *pointer, size_t size);
 
-/** Frees a buffer, given its first byte. Work may be in flight. NULL is ignored. */
+/**
+ * Frees a buffer, given its first byte. Work may be in flight. NULL is ignored. After ::SVMX_ERROR_CONFLICT
+ * or ::SVMX_ERROR_OVERFLOW the buffer has been freed, and so it has if a failed command had lost its data. If
+ * a write-back fails, the buffer stays, with its data, and the call may be made again.
+ */
 svmx_status svmx_free(svmx_context *context, void *pointer);
 
 /** Names the buffer that holds `pointer`, for messages, the timeline and statistics. The name is copied. */
@@ -212,7 +233,10 @@ svmx_status svmx_map(svmx_context *context, const void *pointer, size_t size, sv
 /** Closes a map, given the pointer that opened it. If the host is out of memory, the map stays open. */
 svmx_status svmx_unmap(svmx_context *context, const void *pointer);
 
-/** Waits for the work queued so far on a range, and reports its failure. Moves no data. */
+/**
+ * Waits for the work queued so far on a range, and reports its failure, or a conflict or overflow that has
+ * been found in it. Moves no data.
+ */
 svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size);
 
 /** Starts to bring a range to a device, ::SVMX_ALL_DEVICES or ::SVMX_HOST, and returns. */
@@ -234,6 +258,7 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
 /**
  * Copies between two ranges that do not overlap. Each is part of a buffer, or ordinary host memory of any
  * alignment. A copy between buffers is queued, and runs where the source is; any other is done on return.
+ * A copy to ordinary memory that returns a conflict or an overflow has been made.
  */
 svmx_status svmx_copy(svmx_context *context, void *to, const void *from, size_t size);
 
@@ -293,7 +318,8 @@ svmx_status svmx_kernel_get_info(const svmx_kernel *kernel, unsigned device, svm
  * @}
  * @defgroup svmx_arguments Kernel arguments
  * Each argument says what the kernel does with it. The kernel's pointer is `pointer`, good for `size` bytes.
- * An empty range passes a null pointer. The launch checks arguments; these calls only describe them.
+ * An empty range passes a null pointer. These calls only describe arguments. The launch checks them, and
+ * refuses any that these calls did not make.
  * @{
  */
 
@@ -396,7 +422,7 @@ svmx_arg svmx_unordered(svmx_arg update);
  * The kernel takes a slot with `atomic_inc(count)`, and stores a record there if the slot is below the
  * capacity, `size / record_size`. It must not read the list. `count` lies in a buffer. The next other access
  * to either joins the devices' records after those already counted. If they do not fit, `*count` exceeds the
- * capacity and the next sync or map returns ::SVMX_ERROR_OVERFLOW once.
+ * capacity, and the next call that hands data over or frees it returns ::SVMX_ERROR_OVERFLOW once.
  */
 svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count);
 
@@ -417,7 +443,8 @@ svmx_arg svmx_large(svmx_arg range);
 
 /**
  * Says that index `i` of the grid's last dimension, counted from its offset, touches only bytes
- * `[i * stride, (i + 1) * stride)` of the range. In a split launch or a stream, only slices then travel.
+ * `[i * stride, (i + 1) * stride)` of the range. Bytes in no slice keep their contents, in every kind of
+ * launch. Only slices travel, except that a launch on one device may bring all of a read.
  */
 svmx_arg svmx_sliced(svmx_arg range, size_t stride);
 
@@ -433,7 +460,10 @@ typedef struct svmx_image_format {
     size_t depth;           /**< 0 unless `image3d_t`. */
 } svmx_image_format;
 
-/** A read-only image of tightly packed pixels. Each device keeps it, and refreshes it if the range changed.
+/**
+ * An image of tightly packed pixels. Each device keeps it, and refreshes it if the range changed. For a
+ * `write_only` or `read_write` parameter the range is written, and pixels that the kernel does not write are
+ * kept; in a split launch or a stream, the devices' pixels merge as under ::SVMX_STORE_ANY.
  */
 svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *format);
 
@@ -474,7 +504,7 @@ typedef struct svmx_event svmx_event;
 
 /**
  * Queues a kernel on a device, or splits it among ::SVMX_ALL_DEVICES. It returns without waiting for devices,
- * unless memory must be freed first. `event` may be NULL.
+ * unless memory must be freed first or the program is far ahead of them. `event` may be NULL.
  *
  * If the command fails later, the ranges that it could have written, and all that is computed from them,
  * report the error until they are overwritten or freed.
@@ -583,8 +613,9 @@ typedef struct svmx_lease {
 
 /**
  * Lends a range on a device. `range` comes from svmx_read(), svmx_write(), svmx_overwrite() or an update
- * call. It waits for transfers and for other devices, but not for the device's own queue. While the lease is
- * open, what would have to wait for it is refused.
+ * call, and is neither sliced nor large. It waits for transfers and for other devices, but not for the
+ * device's own queue. While the lease is open, what would have to wait for it is refused. After any error,
+ * ::SVMX_ERROR_CONFLICT included, the lease is not open.
  */
 svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease);
 
@@ -604,7 +635,8 @@ svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_ev
 
 /** What a context chose. */
 typedef struct svmx_context_info {
-    /** Fine, coarse or copy. Under auto, buffers without pointers that are above `largest_svm` use copy. */
+    /** Fine, coarse or copy. Under auto, buffers without pointers use copy if they are above `largest_svm`,
+     * or, under coarse, if 1,024 buffers exist already. */
     svmx_strategy strategy;
     svmx_contexts contexts; /**< Shared or separate. */
     const char *reason;     /**< Why, in a few sentences. */
