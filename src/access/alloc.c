@@ -1,9 +1,10 @@
-/* Buffers in memory that svmx allocates. */
+/* The calls that allocate a buffer, and name one. */
 #include "access/access.h"
 #include "check/check.h"
-#include "context/choose.h"
 #include "memory/backlog.h"
 #include "memory/evict.h"
+
+#include <stdlib.h>
 
 /* No address space is this large, and no sum of two sizes below it overflows. */
 static const size_t absurd = SIZE_MAX / 4;
@@ -42,7 +43,11 @@ static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, 
     svmx__host_memory host;
     svmx__reap(context);
     SVMX__TRY(svmx__backlog_limit(context));
-    SVMX__TRY(pointers ? svmx__check_pointers(context, flags) : SVMX_OK);
+    if (pointers && (flags & SVMX_ALLOC_REPLICAS))
+        return SVMX__INVALID(
+            "SVMX_ALLOC_POINTERS needs one address everywhere, so it excludes SVMX_ALLOC_REPLICAS");
+    if (pointers && context->no_pointers[0])
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "SVMX_ALLOC_POINTERS needs %s", context->no_pointers);
     /* Checking mode needs replicas to tell the devices' changes apart. */
     const bool in_place = context->storage->in_place && storage == context->storage->replicas &&
                           !(flags & SVMX_ALLOC_REPLICAS) && !context->check;
@@ -95,4 +100,22 @@ void *svmx_alloc(svmx_context *context, size_t size, unsigned flags, svmx_status
     if (status)
         *status = result;
     return result == SVMX_OK ? pointer : NULL;
+}
+
+static svmx_status set_name(svmx_context *context, const void *pointer, const char *name) {
+    svmx__buffer *buffer;
+    svmx__range range;
+    SVMX__TRY(svmx__buffer_find(context, pointer, 1, &buffer, &range));
+    char *copy = strdup(name);
+    if (!copy)
+        return SVMX__NO_MEMORY();
+    free(buffer->name);
+    buffer->name = copy;
+    return SVMX_OK;
+}
+
+svmx_status svmx_set_name(svmx_context *context, const void *pointer, const char *name) {
+    SVMX__USE(context);
+    SVMX__NEED(name);
+    SVMX__RETURN_LOCKED(context, set_name(context, pointer, name));
 }

@@ -1,5 +1,4 @@
 /* Buffers of bytes that the user owns: registered memory, and files. */
-#include "context/choose.h"
 #include "memory/buffer.h"
 #include "memory/owner.h"
 

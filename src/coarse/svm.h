@@ -4,6 +4,8 @@
 
 #include "memory/context.h"
 
+extern const svmx__storage svmx__coarse;
+
 /* SVMX_OK if every device has `level`. `feature` names it. */
 svmx_status svmx__svm_require(const svmx__candidates *candidates, svmx_svm_level level, const char *feature);
 

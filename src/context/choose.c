@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+extern const svmx__storage svmx__fine, svmx__coarse, svmx__fallback_copy;
+
 /* In auto's order. */
 static const svmx__storage *const strategies[] = {&svmx__fine, &svmx__coarse, &svmx__fallback_copy};
-
-static const char needs_maps[] = "runs one card at a time";
 
 __attribute__((format(printf, 2, 3))) static void explain(svmx_context *context, const char *format, ...) {
     size_t used = strlen(context->reason);
@@ -18,6 +18,14 @@ __attribute__((format(printf, 2, 3))) static void explain(svmx_context *context,
     va_start(arguments, format);
     (void)vsnprintf(context->reason + used, sizeof context->reason - used, format, arguments);
     va_end(arguments);
+}
+
+/* Records why auto has given each device a cl_context, and what would keep them in one. */
+static void refuse_pointers(svmx_context *context, const char *flaw, const char *settings) {
+    (void)snprintf(context->no_pointers, sizeof context->no_pointers,
+                   "all devices in one cl_context, where this driver %s; to have one all the same, choose "
+                   "devices of one platform, and set %s",
+                   flaw, settings);
 }
 
 static bool together(const svmx__device *a, const svmx__device *b) {
@@ -84,7 +92,7 @@ static svmx_status try_strategy(svmx_context *context, const svmx__storage *stor
     SVMX__TRY(storage->suits(&candidates));
     const char *flaw = apart ? NULL : shared_flaw(context, storage);
     const bool may_part = !grouped && grouping == SVMX_CONTEXTS_AUTO;
-    if (flaw && !may_part && !context->forced && storage->oversize)
+    if (flaw && !may_part && !context->forced && storage->svm)
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "in a shared cl_context this driver %s", flaw);
     if (!grouped)
         context->separate = apart || (flaw && may_part);
@@ -96,7 +104,7 @@ static svmx_status try_strategy(svmx_context *context, const svmx__storage *stor
     explain(context, "Using %s: %s.", svmx_strategy_name(storage->id),
             context->forced ? "it was asked for" : storage->merit);
     if (flaw && may_part) {
-        context->apart = flaw;
+        refuse_pointers(context, flaw, "SVMX_STRATEGY=coarse and SVMX_CONTEXTS=shared");
         explain(context, "Using separate contexts: in a shared one this driver %s.", flaw);
     }
     return SVMX_OK;
@@ -104,7 +112,7 @@ static svmx_status try_strategy(svmx_context *context, const svmx__storage *stor
 
 /* Steps down from SVM for the buffers that can do without it. */
 static void weigh_svm(svmx_context *context) {
-    const bool optional = !context->forced && context->storage->oversize && !context->storage->in_place;
+    const bool optional = !context->forced && context->storage->svm && !context->storage->in_place;
     for (unsigned d = 0; d < context->count && optional && !context->avoids_svm; d++) {
         const char *cost = context->devices[d].hardware.quirks.svm_cost;
         context->avoids_svm = cost != NULL;
@@ -147,7 +155,7 @@ static svmx_status try_sharing(svmx_context *context) {
     }
     if (!context->separate)
         return SVMX_OK;
-    context->apart = needs_maps;
+    refuse_pointers(context, "runs one card at a time", "SVMX_CONTEXTS=shared");
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         (void)clReleaseContext(device->cl);
         device->cl = NULL;
@@ -157,6 +165,7 @@ static svmx_status try_sharing(svmx_context *context) {
 
 svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
     const bool may_part = !context->devices[0].cl && options->contexts == SVMX_CONTEXTS_AUTO;
+    context->plain = &svmx__fallback_copy;
     context->forced = options->strategy != SVMX_STRATEGY_AUTO;
     svmx_status status = SVMX_ERROR_UNSUPPORTED;
     for (size_t i = 0; i < SVMX__COUNT(strategies) && status == SVMX_ERROR_UNSUPPORTED; i++) {
@@ -171,37 +180,16 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
     }
     SVMX__TRY(status);
     weigh_svm(context);
-    return may_part && !context->separate && !context->storage->in_place ? try_sharing(context) : SVMX_OK;
-}
-
-const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size) {
-    const svmx__storage *storage = context->storage;
-    /* Drivers keep their SVM allocations in a list, and each buffer's replicas are allocations of their own.
-     */
-    enum { MOST_IN_SVM = 1024 };
-    const bool suits =
-        size <= context->largest_svm && (storage->in_place || context->buffers.count < MOST_IN_SVM);
-    return context->forced || !storage->oversize || suits ? storage->replicas : storage->oversize;
-}
-
-svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags) {
-    if (flags & SVMX_ALLOC_REPLICAS)
-        return SVMX__INVALID(
-            "SVMX_ALLOC_POINTERS needs one address everywhere, so it excludes SVMX_ALLOC_REPLICAS");
-    if (!context->storage->oversize)
-        return SVMX__FAIL(
-            SVMX_ERROR_UNSUPPORTED,
-            "SVMX_ALLOC_POINTERS needs SVM, but the strategy is copy; on devices that have SVM, "
-            "set SVMX_STRATEGY=coarse and SVMX_CONTEXTS=shared");
-    if (context->apart)
-        return SVMX__FAIL(
-            SVMX_ERROR_UNSUPPORTED,
-            "SVMX_ALLOC_POINTERS needs all devices in one cl_context, where this driver %s; to "
-            "have one all the same, choose devices of one platform, and set %sSVMX_CONTEXTS=shared",
-            context->apart, context->apart == needs_maps ? "" : "SVMX_STRATEGY=coarse and ");
-    if (!svmx__one_context(context))
-        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
-                          "SVMX_ALLOC_POINTERS needs all devices in one cl_context; choose devices of one "
-                          "platform, and set SVMX_CONTEXTS=shared");
+    if (may_part && !context->separate && !context->storage->in_place)
+        SVMX__TRY(try_sharing(context));
+    if (!context->storage->svm)
+        (void)snprintf(
+            context->no_pointers, sizeof context->no_pointers,
+            "SVM, but the strategy is copy; on devices that have SVM, set SVMX_STRATEGY=coarse and "
+            "SVMX_CONTEXTS=shared");
+    else if (!context->no_pointers[0] && !svmx__one_context(context))
+        (void)snprintf(context->no_pointers, sizeof context->no_pointers,
+                       "all devices in one cl_context; choose devices of one platform, and set "
+                       "SVMX_CONTEXTS=shared");
     return SVMX_OK;
 }

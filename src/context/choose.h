@@ -10,10 +10,4 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options);
 /* Whether all devices are in one cl_context. */
 bool svmx__one_context(const svmx_context *context);
 
-/* Where a buffer's replicas live if it has no block of its own. */
-const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size);
-
-/* Refuses SVMX_ALLOC_POINTERS, among `flags`, where the context cannot give it. */
-svmx_status svmx__check_pointers(const svmx_context *context, unsigned flags);
-
 #endif

@@ -1,9 +1,8 @@
 /* The calls that describe a context, its devices and its buffers. */
+#include "context/open.h"
 #include "memory/buffer.h"
 #include "memory/evict.h"
 #include "os/pages.h"
-
-#include <stdlib.h>
 
 svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info *info, size_t info_size) {
     SVMX__USE(context);
@@ -131,21 +130,4 @@ svmx_status svmx_buffer_get_info(svmx_context *context, const void *pointer, svm
     SVMX__USE(context);
     SVMX__NEED(info);
     SVMX__RETURN_LOCKED(context, buffer_info(context, pointer, info, info_size));
-}
-
-static svmx_status set_name(svmx_context *context, const void *pointer, const char *name) {
-    svmx__buffer *buffer;
-    SVMX__TRY(find(context, pointer, &buffer));
-    char *copy = strdup(name);
-    if (!copy)
-        return SVMX__NO_MEMORY();
-    free(buffer->name);
-    buffer->name = copy;
-    return SVMX_OK;
-}
-
-svmx_status svmx_set_name(svmx_context *context, const void *pointer, const char *name) {
-    SVMX__USE(context);
-    SVMX__NEED(name);
-    SVMX__RETURN_LOCKED(context, set_name(context, pointer, name));
 }

@@ -1,4 +1,5 @@
 /* Opens contexts. */
+#include "context/open.h"
 #include "access/exit.h"
 #include "context/choose.h"
 #include "context/options.h"
@@ -8,6 +9,7 @@
 
 /* More threads than this add nothing to a memcpy. */
 enum { MAX_WORKERS = 16, CORES_TO_SPIN = 8 };
+enum { MOST_IN_SVM = 1024 };
 
 static svmx_context *context_new(unsigned count) {
     svmx_context *context = calloc(1, sizeof *context + count * sizeof *context->devices);
@@ -65,7 +67,7 @@ static size_t default_budget(const svmx_context *context, const svmx__device *de
         memory = repeats ? svmx__min(memory, theirs->memory) : memory;
     }
     memory /= sharers;
-    if (own->quirks.svm_takes_host && context->storage->oversize && !context->avoids_svm)
+    if (own->quirks.svm_takes_host && context->storage->svm && !context->avoids_svm)
         memory = svmx__min(memory, context->ram / on_host);
     return memory / 5 * 4;
 }
@@ -74,7 +76,10 @@ static void set_budgets(svmx_context *context, const svmx__settings *settings) {
     context->ram = svmx__ram_size();
     const size_t pinned = svmx__size_of(settings->pinned_memory, context->ram);
     context->pinned_budget = pinned ? pinned : context->ram / 4;
-    context->largest_svm = context->storage->oversize && !context->avoids_svm ? SIZE_MAX : 0;
+    context->largest_svm = context->storage->svm && !context->avoids_svm ? SIZE_MAX : 0;
+    /* Drivers keep their SVM allocations in a list, and each buffer's replicas are allocations of their own.
+     */
+    context->most_in_svm = context->storage->in_place ? SIZE_MAX : MOST_IN_SVM;
     context->workspace = context->storage->replicas;
     context->pinner = &context->devices[0];
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
@@ -85,7 +90,7 @@ static void set_budgets(svmx_context *context, const svmx__settings *settings) {
         context->largest_svm =
             svmx__min(context->largest_svm, svmx__min(hardware->largest_allocation, device->budget));
         if (hardware->quirks.svm_cost)
-            context->workspace = &svmx__fallback_copy;
+            context->workspace = context->plain;
         if (context->pinner->hardware.host_memory && !hardware->host_memory)
             context->pinner = device;
     }

@@ -69,7 +69,7 @@ static svmx_status make(const svmx__want *want, const svmx_image_format *format,
     if (!block)
         return SVMX__NO_MEMORY();
     /* It is a cl_mem, which is all that binding and releasing need. */
-    *block = (svmx__block){.storage = &svmx__fallback_copy, .device = want->device, .size = size};
+    *block = (svmx__block){.storage = want->device->context->plain, .device = want->device, .size = size};
     const svmx_status status = create(want->device, format, size, want->writes, &block->memory);
     if (status != SVMX_OK) {
         free(block);

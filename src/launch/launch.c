@@ -170,7 +170,7 @@ static svmx_status claim_extras(launch *job) {
     for (size_t i = 0; i < job->call->count; i++) {
         const svmx_arg *arg = &job->call->args[i];
         /* Scratch never travels, and a cl_mem is the cheapest to make. */
-        const svmx__storage *storage = &svmx__fallback_copy;
+        const svmx__storage *storage = job->access.context->plain;
         if (arg->kind == SVMX__ARG_IMAGE) {
             SVMX__TRY(claim_image(job, arg, &job->slots[i]));
         } else if (arg->kind == SVMX__ARG_SCRATCH && arg->size > 0) {

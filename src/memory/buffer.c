@@ -36,6 +36,11 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
     return SVMX_OK;
 }
 
+const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size) {
+    const bool fits = size <= context->largest_svm && context->buffers.count < context->most_in_svm;
+    return context->forced || fits ? context->storage->replicas : context->plain;
+}
+
 static void destroy(svmx__buffer *buffer) {
     svmx__stats_keep(buffer);
     svmx__segments_clear(&buffer->directory.map);

@@ -48,6 +48,9 @@ svmx_status svmx__buffer_find(const svmx_context *context, const void *pointer, 
 /* Whether any buffer has a byte of this range. */
 bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, size_t size);
 
+/* Where a new buffer's replicas will live. */
+const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size);
+
 /* Makes a buffer of host memory, or closes host memory. */
 svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, unsigned flags,
                              const svmx__storage *storage);

@@ -50,12 +50,15 @@ struct svmx_context {
     svmx__scheduler scheduler;
     size_t references; /* the user's, and one for each program and event, which may outlive the user's */
     const svmx__storage *storage;
+    const svmx__storage
+        *plain; /* whose blocks are cl_mems: for images, and for buffers that SVM does not suit */
     const svmx__storage *workspace; /* for the merges' scratch */
     const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
     bool forced, avoids_svm, separate, check, stats, located, closed;
     char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
-    const char *apart; /* why auto keeps cards of one platform in separate cl_contexts, or NULL */
-    size_t largest_svm, pinned_budget, pinned, ram;
+    char no_pointers[384]; /* what SVMX_ALLOC_POINTERS needs and the context lacks; empty if nothing */
+    size_t largest_svm, most_in_svm; /* auto keeps a larger buffer, or a later one, in `plain` */
+    size_t pinned_budget, pinned, ram;
     size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
@@ -107,15 +110,9 @@ static inline svmx_status svmx__leave(svmx_context *context, svmx_status status)
 /* Drops a reference and the lock. */
 void svmx__context_leave_and_release(svmx_context *context);
 
-/* Loads the machine's topology, once. That is slow, so it waits until a card or a question needs it. */
-void svmx__context_locate(svmx_context *context);
-
 svmx_status svmx__check_device(const svmx_context *context, unsigned device);
 
 /* Keeps the current message for the next sync or map, unless one is waiting. Needs the lock. */
 void svmx__notice(svmx_context *context, svmx_status status);
-
-/* Counts tasks, and feeds the timeline. */
-extern const svmx__observer svmx__accountant;
 
 #endif

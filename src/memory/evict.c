@@ -7,7 +7,7 @@ size_t svmx__largest_block(const svmx__device *device, const svmx__storage *stor
     size_t largest = device->hardware.largest_allocation;
     const svmx_context *context = device->context;
     /* An SVM allocation must suit every device in its cl_context. */
-    for (unsigned d = 0; d < context->count && storage->oversize; d++)
+    for (unsigned d = 0; d < context->count && storage->svm; d++)
         if (context->devices[d].cl == device->cl)
             largest = svmx__min(largest, context->devices[d].hardware.largest_allocation);
     return largest;

@@ -3,6 +3,7 @@ sources += files(
   'block.c',
   'buffer.c',
   'command.c',
+  'context.c',
   'evict.c',
   'file.c',
   'host.c',

@@ -52,10 +52,10 @@ typedef struct svmx__candidates {
 /* Calls that take a task enqueue one command on its queue, and set its event. */
 struct svmx__storage {
     svmx_strategy id;
-    const char *merit;             /* why auto is content with it */
-    bool in_place;                 /* every buffer is one block, which the host and all devices use at once */
+    const char *merit; /* why auto is content with it */
+    bool svm;          /* its blocks are SVM allocations, which must suit every device of their cl_context */
+    bool in_place;     /* every buffer is one block, which the host and all devices use at once */
     const svmx__storage *replicas; /* holds the replicas of its buffers */
-    const svmx__storage *oversize; /* takes the buffers that are too large for it, or NULL for no limit */
 
     /* SVMX_OK, or why not. */
     svmx_status (*suits)(const svmx__candidates *candidates);
@@ -86,7 +86,5 @@ struct svmx__storage {
     svmx_status (*map)(svmx__task *task, svmx__address address, size_t size, svmx_access access);
     svmx_status (*unmap)(svmx__task *task, svmx__address address);
 };
-
-extern const svmx__storage svmx__fine, svmx__coarse, svmx__fallback_copy;
 
 #endif
