@@ -22,12 +22,24 @@
  * **Structs that grow.** A struct that you fill starts with `size`: set it to the struct's `sizeof`, or leave
  * it 0 to mean the members of release 0.1. Zero is the default of every other member. A call that fills a
  * struct takes its `sizeof`.
+ *
+ * **Mixed-up constants.** A constant of the wrong kind, such as ::SVMX_READ for flags or a type for an op,
+ * does not compile; the error shows a name that starts with `svmx_expected_`. Macros of the calls' own names
+ * see to that, unless `SVMX_NO_CONSTANT_CHECKS` is defined.
  */
 #ifndef SVMX_H
 #define SVMX_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+/** @cond */
+#ifdef __GNUC__
+#define SVMX_PP_USE_RESULT __attribute__((__warn_unused_result__))
+#else
+#define SVMX_PP_USE_RESULT
+#endif
+/** @endcond */
 
 #ifdef __cplusplus
 extern "C" {
@@ -99,7 +111,10 @@ typedef enum svmx_contexts {
     SVMX_CONTEXTS_SEPARATE = 3 /**< One for each logical device, so that all exchange crosses the host. */
 } svmx_contexts;
 
-/** An option that is on or off. Its variable takes `1`, `on`, `true` or `yes`, or their opposites. */
+/**
+ * An option that is on or off. Its variable takes `1`, `on`, `true` or `yes`, or their opposites. In C,
+ * `true` is ::SVMX_ON, but `false` is the default, which leaves it to the variable.
+ */
 typedef enum svmx_switch {
     SVMX_SWITCH_DEFAULT = 0, /**< What the variable says, else off. */
     SVMX_ON = 1,             /**< On. */
@@ -165,7 +180,7 @@ svmx_status svmx_sync(svmx_context *context);
  * @{
  */
 
-/** Flags for svmx_alloc(), svmx_register() and svmx_open(). */
+/** Flags for svmx_alloc(), svmx_register() and svmx_open(). With 0, a buffer is read and written. */
 enum svmx_buffer_flags {
     /** svmx_alloc(): the buffer may hold pointers into itself and other such buffers. Needs fine or coarse,
      * and one `cl_context`. A launch that names one reaches all of them: as a read if it only reads the ones
@@ -177,7 +192,7 @@ enum svmx_buffer_flags {
     SVMX_TRUNCATE = 16       /**< svmx_open(): discard the file's contents, and give it the new size. */
 };
 
-/** What the host does with a mapped range. */
+/** What the host does with a mapped range. These are not bits: to read and write, use ::SVMX_WRITE alone. */
 typedef enum svmx_access {
     SVMX_READ = 1,     /**< Only reads. */
     SVMX_WRITE = 2,    /**< Reads and writes, alone. What is not written is kept. */
@@ -318,8 +333,9 @@ svmx_status svmx_kernel_get_info(const svmx_kernel *kernel, unsigned device, svm
  * @}
  * @defgroup svmx_arguments Kernel arguments
  * Each argument says what the kernel does with it. The kernel's pointer is `pointer`, good for `size` bytes.
- * An empty range passes a null pointer. These calls only describe arguments. The launch checks them, and
- * refuses any that these calls did not make.
+ * An empty range passes a null pointer. These calls only describe arguments, and return the description: none
+ * moves data, or changes the argument that it is given. The launch checks them, and refuses any that these
+ * calls did not make.
  * @{
  */
 
@@ -365,32 +381,32 @@ typedef struct svmx_arg {
 } svmx_arg;
 
 /** Only read, through a `global` or `constant` pointer. Readers run at the same time on all devices. */
-svmx_arg svmx_read(const void *pointer, size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_read(const void *pointer, size_t size);
 
 /** Read and written, alone. What is not written is kept. */
-svmx_arg svmx_write(void *pointer, size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_write(void *pointer, size_t size);
 
 /** Every byte is written, so the old contents need not travel. */
-svmx_arg svmx_overwrite(void *pointer, size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_overwrite(void *pointer, size_t size);
 
 /**
  * Updated with atomics, at the same time as other devices' updates with this op and type. The range is whole,
  * aligned elements. The kernel reads the values at the epoch's start, its own device's changes, and perhaps
  * other devices'. An atomic's return value is unique only on its own device.
  */
-svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type);
+SVMX_PP_USE_RESULT svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type);
 
 /**
  * svmx_update() for a parameter declared with the prelude's `SVMX_TRACKED`. The kernel records where it
  * writes, so the merge costs time in proportion to the updates, not the range.
  */
-svmx_arg svmx_tracked(void *pointer, size_t size, svmx_op op, svmx_type type);
+SVMX_PP_USE_RESULT svmx_arg svmx_tracked(void *pointer, size_t size, svmx_op op, svmx_type type);
 
 /**
  * ::SVMX_STORE or ::SVMX_STORE_ANY of elements of any size, so that a struct never mixes two devices' fields.
  * Uses replicas under every strategy.
  */
-svmx_arg svmx_update_wide(void *pointer, size_t size, svmx_op op, size_t element_size);
+SVMX_PP_USE_RESULT svmx_arg svmx_update_wide(void *pointer, size_t size, svmx_op op, size_t element_size);
 
 /** Your own way to combine elements. */
 typedef struct svmx_merge svmx_merge;
@@ -408,14 +424,14 @@ svmx_status svmx_merge_create(svmx_context *context, const char *source, size_t 
 void svmx_merge_release(svmx_merge *merge);
 
 /** Updated at the same time as other devices' updates with this merge. Uses replicas under every strategy. */
-svmx_arg svmx_update_with(void *pointer, size_t size, const svmx_merge *merge);
+SVMX_PP_USE_RESULT svmx_arg svmx_update_with(void *pointer, size_t size, const svmx_merge *merge);
 
 /**
  * An update of any kind, with the promise that its kernel need not see other devices' earlier updates, and
  * that their order does not matter. Consecutive unordered updates with one op and type share one epoch,
  * however many they are, so nothing is merged between them.
  */
-svmx_arg svmx_unordered(svmx_arg update);
+SVMX_PP_USE_RESULT svmx_arg svmx_unordered(svmx_arg update);
 
 /**
  * A list that all devices append to at once. It fills two parameters: `global T *list, global uint *count`.
@@ -424,7 +440,7 @@ svmx_arg svmx_unordered(svmx_arg update);
  * to either joins the devices' records after those already counted. If they do not fit, `*count` exceeds the
  * capacity, and the next call that hands data over or frees it returns ::SVMX_ERROR_OVERFLOW once.
  */
-svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count);
+SVMX_PP_USE_RESULT svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count);
 
 /**
  * Updates to a table that is spread over all devices' memories, for a parameter declared with the prelude's
@@ -432,24 +448,25 @@ svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *coun
  * and applies them there. Sending more gives ::SVMX_ERROR_OVERFLOW. The launch waits for the binning.
  * `SVMX_PASS_SHARDED` hands the parameter on to a function.
  */
-svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item);
+SVMX_PP_USE_RESULT svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type,
+                                         size_t per_item);
 
 /**
  * A read, write, overwrite or update that may exceed the device's largest allocation, for a parameter
  * declared with the prelude's `SVMX_LARGE` and reached with `SVMX_AT`. `SVMX_PASS_LARGE` hands it on to a
  * function.
  */
-svmx_arg svmx_large(svmx_arg range);
+SVMX_PP_USE_RESULT svmx_arg svmx_large(svmx_arg range);
 
 /**
  * Says that index `i` of the grid's last dimension, counted from its offset, touches only bytes
  * `[i * stride, (i + 1) * stride)` of the range. Bytes in no slice keep their contents, in every kind of
  * launch. Only slices travel, except that a launch on one device may bring all of a read.
  */
-svmx_arg svmx_sliced(svmx_arg range, size_t stride);
+SVMX_PP_USE_RESULT svmx_arg svmx_sliced(svmx_arg range, size_t stride);
 
 /** svmx_sliced() for a read that also reaches `before` and `after` bytes around its slice. */
-svmx_arg svmx_halo(svmx_arg read, size_t stride, size_t before, size_t after);
+SVMX_PP_USE_RESULT svmx_arg svmx_halo(svmx_arg read, size_t stride, size_t before, size_t after);
 
 /** The shape of an image. */
 typedef struct svmx_image_format {
@@ -465,25 +482,25 @@ typedef struct svmx_image_format {
  * `write_only` or `read_write` parameter the range is written, and pixels that the kernel does not write are
  * kept; in a split launch or a stream, the devices' pixels merge as under ::SVMX_STORE_ANY.
  */
-svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *format);
+SVMX_PP_USE_RESULT svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *format);
 
 /** Passed by value. The launch copies the bytes. */
-svmx_arg svmx_value(const void *value, size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_value(const void *value, size_t size);
 
 /** Local memory. */
-svmx_arg svmx_local(size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_local(size_t size);
 
 /** A null pointer. */
-svmx_arg svmx_null(void);
+SVMX_PP_USE_RESULT svmx_arg svmx_null(void);
 
 /** Global memory that is private to the launch on each device. It starts undefined, and never travels. */
-svmx_arg svmx_scratch(size_t size);
+SVMX_PP_USE_RESULT svmx_arg svmx_scratch(size_t size);
 
 /** `each[d]` on device `d`. */
-svmx_arg svmx_per_device(const svmx_arg *each);
+SVMX_PP_USE_RESULT svmx_arg svmx_per_device(const svmx_arg *each);
 
 /** For svmx_stream(): a `ulong`, the index in the grid's last dimension at which the strip starts. */
-svmx_arg svmx_strip_start(void);
+SVMX_PP_USE_RESULT svmx_arg svmx_strip_start(void);
 
 /**
  * @}
@@ -598,10 +615,10 @@ svmx_status svmx_kernel_from_opencl(svmx_context *context, struct _cl_kernel *co
                                     svmx_kernel **kernel);
 
 /** Your own buffer or image, from the device's `cl_context`. svmx retains it, but keeps no order for it. */
-svmx_arg svmx_cl_mem(struct _cl_mem *memory);
+SVMX_PP_USE_RESULT svmx_arg svmx_cl_mem(struct _cl_mem *memory);
 
 /** Your own sampler, from the device's `cl_context`. */
-svmx_arg svmx_cl_sampler(struct _cl_sampler *sampler);
+SVMX_PP_USE_RESULT svmx_arg svmx_cl_sampler(struct _cl_sampler *sampler);
 
 /** A range on loan to your own OpenCL commands. Its objects belong to svmx until svmx_release(). */
 typedef struct svmx_lease {
@@ -688,7 +705,8 @@ typedef struct svmx_device_info {
 svmx_status svmx_device_get_info(svmx_context *context, unsigned device, svmx_device_info *info,
                                  size_t info_size);
 
-/** ::SVMX_OK if a device, or ::SVMX_ALL_DEVICES, can update with this op and type; else the reason. */
+/** ::SVMX_OK, which is 0, if a device, or ::SVMX_ALL_DEVICES, can update with this op and type; else the
+ * reason. */
 svmx_status svmx_device_supports(const svmx_context *context, unsigned device, svmx_op op, svmx_type type);
 
 /** Totals of finished work. Data that goes from one device to another through the host counts both ways. */
@@ -736,5 +754,120 @@ svmx_status svmx_buffer_get_info(svmx_context *context, const void *pointer, svm
 #ifdef __cplusplus
 }
 #endif
+
+/** @cond */
+/*
+ * The rest refuses a constant of the wrong kind, since C converts one enum to another in silence. It adds no
+ * code, and leaves declarations, addresses and all other arguments as they are.
+ *
+ * Each constant is also a function-like macro, which does nothing in ordinary use. So `argument()` expands
+ * just if the argument ends in a constant, and then names its kind.
+ */
+#if !defined SVMX_NO_CONSTANT_CHECKS && ((defined __STDC_VERSION__ && __STDC_VERSION__ >= 199901L) || \
+                                         (defined __cplusplus && __cplusplus >= 201103L))
+
+#define SVMX_ALLOC_POINTERS() , SVMX_PP_IS_FLAG
+#define SVMX_ALLOC_REPLICAS() , SVMX_PP_IS_FLAG
+#define SVMX_READ_ONLY() , SVMX_PP_IS_FLAG
+#define SVMX_CREATE() , SVMX_PP_IS_FLAG
+#define SVMX_TRUNCATE() , SVMX_PP_IS_FLAG
+#define SVMX_READ() , SVMX_PP_IS_ACCESS
+#define SVMX_WRITE() , SVMX_PP_IS_ACCESS
+#define SVMX_OVERWRITE() , SVMX_PP_IS_ACCESS
+#define SVMX_ADD() , SVMX_PP_IS_OP
+#define SVMX_XOR() , SVMX_PP_IS_OP
+#define SVMX_AND() , SVMX_PP_IS_OP
+#define SVMX_OR() , SVMX_PP_IS_OP
+#define SVMX_MIN() , SVMX_PP_IS_OP
+#define SVMX_MAX() , SVMX_PP_IS_OP
+#define SVMX_STORE() , SVMX_PP_IS_OP
+#define SVMX_STORE_ANY() , SVMX_PP_IS_OP
+#define SVMX_U8() , SVMX_PP_IS_TYPE
+#define SVMX_I8() , SVMX_PP_IS_TYPE
+#define SVMX_U16() , SVMX_PP_IS_TYPE
+#define SVMX_I16() , SVMX_PP_IS_TYPE
+#define SVMX_U32() , SVMX_PP_IS_TYPE
+#define SVMX_I32() , SVMX_PP_IS_TYPE
+#define SVMX_U64() , SVMX_PP_IS_TYPE
+#define SVMX_I64() , SVMX_PP_IS_TYPE
+#define SVMX_F32() , SVMX_PP_IS_TYPE
+#define SVMX_F64() , SVMX_PP_IS_TYPE
+#define SVMX_PP_PARENTHESES(...) , SVMX_PP_IS_GROUP,
+
+#define SVMX_PP_SECOND_OF(a, b, ...) b
+#define SVMX_PP_SECOND(...) SVMX_PP_SECOND_OF(__VA_ARGS__)
+#define SVMX_PP_THIRD_OF(a, b, c, ...) c
+#define SVMX_PP_THIRD(...) SVMX_PP_THIRD_OF(__VA_ARGS__)
+
+/* SVMX_PP_KIND(x)(...) picks one of six outcomes. A group starts with a parenthesis, as a cast does. */
+#define SVMX_PP_KIND(x) SVMX_PP_SECOND(SVMX_PP_PARENTHESES x(), SVMX_PP_IS_OTHER, ~)
+#define SVMX_PP_IS_FLAG(flag, access, op, type, group, other) flag
+#define SVMX_PP_IS_ACCESS(flag, access, op, type, group, other) access
+#define SVMX_PP_IS_OP(flag, access, op, type, group, other) op
+#define SVMX_PP_IS_TYPE(flag, access, op, type, group, other) type
+#define SVMX_PP_IS_GROUP(flag, access, op, type, group, other) group
+#define SVMX_PP_IS_OTHER(flag, access, op, type, group, other) other
+
+/* What each parameter accepts. `no` is an undeclared name, which the compiler's error then shows. */
+#define SVMX_PP_FLAGS(x, no) SVMX_PP_KIND(x)(x, no, no, no, SVMX_PP_NOT_OPENCL(x), x)
+#define SVMX_PP_ACCESS(x, no) SVMX_PP_KIND(x)(no, SVMX_PP_NOT_BOTH(x), no, no, SVMX_PP_NOT_BOTH(x), x)
+#define SVMX_PP_OP(x, no) SVMX_PP_KIND(x)(no, no, x, no, x, x)
+#define SVMX_PP_TYPE(x, no) SVMX_PP_KIND(x)(no, no, no, x, x, x)
+#define SVMX_PP_NUMBER(x, no) SVMX_PP_KIND(x)(no, no, no, no, x, x)
+
+/* Read | write is SVMX_OVERWRITE, and CL_MEM_READ_WRITE, which OpenCL spells (1 << 0), is a flag of ours. */
+#if defined __GNUC__ && !defined __cplusplus
+struct svmx_expected_SVMX_WRITE_which_also_reads {
+    char unused;
+};
+struct svmx_expected_0_or_svmx_buffer_flags {
+    char unused;
+};
+#define SVMX_PP_REFUSE(x, wrong, name) \
+    (__extension__ __builtin_choose_expr(__builtin_constant_p(x) ? (wrong) : 0, (struct name){0}, x))
+#define SVMX_PP_NOT_BOTH(x)                                                                \
+    SVMX_PP_REFUSE(x, (x) == 3 && __builtin_strchr(#x, '|') && !__builtin_strchr(#x, '?'), \
+                   svmx_expected_SVMX_WRITE_which_also_reads)
+#define SVMX_PP_NOT_OPENCL(x) \
+    SVMX_PP_REFUSE(x, !__builtin_strncmp(#x, "(1 << ", 6), svmx_expected_0_or_svmx_buffer_flags)
+#else
+#define SVMX_PP_NOT_BOTH(x) x
+#define SVMX_PP_NOT_OPENCL(x) x
+#endif
+
+/* Applies `rule` to exactly 4 or 5 arguments. Commas in braces or in a template make more, which are kept. */
+#define SVMX_PP_END() , , SVMX_PP_APPLY
+#define SVMX_PP_APPLY(rule, ...) rule(__VA_ARGS__)
+#define SVMX_PP_KEEP(rule, ...) __VA_ARGS__
+#define SVMX_PP_AFTER_4(a, b, c, d, next, ...) SVMX_PP_THIRD(next(), SVMX_PP_KEEP, SVMX_PP_KEEP, ~)
+#define SVMX_PP_AFTER_5(a, ...) SVMX_PP_AFTER_4(__VA_ARGS__)
+#define SVMX_PP_ARGUMENTS(count, rule, ...) \
+    SVMX_PP_AFTER_##count(__VA_ARGS__, SVMX_PP_END, ~, ~, ~, ~, ~)(rule, __VA_ARGS__)
+
+#define SVMX_PP_ALLOC(a, b, c, d) a, b, SVMX_PP_FLAGS(c, svmx_expected_0_or_svmx_buffer_flags), d
+#define SVMX_PP_REGISTER(a, b, c, d) a, b, c, SVMX_PP_FLAGS(d, svmx_expected_0_or_svmx_buffer_flags)
+#define SVMX_PP_OPEN(a, b, c, d, e) SVMX_PP_REGISTER(a, b, c, d), e
+#define SVMX_PP_MAP(a, b, c, d) a, b, c, SVMX_PP_ACCESS(d, svmx_expected_an_svmx_access)
+#define SVMX_PP_MOVE(a, b, c, d) a, b, c, SVMX_PP_NUMBER(d, svmx_expected_a_device)
+#define SVMX_PP_UPDATE(a, b, c, d) \
+    a, b, SVMX_PP_OP(c, svmx_expected_an_svmx_op), SVMX_PP_TYPE(d, svmx_expected_an_svmx_type)
+#define SVMX_PP_WIDE(a, b, c, d) \
+    a, b, SVMX_PP_OP(c, svmx_expected_an_svmx_op), SVMX_PP_NUMBER(d, svmx_expected_a_size)
+#define SVMX_PP_SHARDED(a, b, c, d, e) SVMX_PP_UPDATE(a, b, c, d), e
+
+#define svmx_alloc(...) svmx_alloc(SVMX_PP_ARGUMENTS(4, SVMX_PP_ALLOC, __VA_ARGS__))
+#define svmx_register(...) svmx_register(SVMX_PP_ARGUMENTS(4, SVMX_PP_REGISTER, __VA_ARGS__))
+#define svmx_open(...) svmx_open(SVMX_PP_ARGUMENTS(5, SVMX_PP_OPEN, __VA_ARGS__))
+#define svmx_map(...) svmx_map(SVMX_PP_ARGUMENTS(4, SVMX_PP_MAP, __VA_ARGS__))
+#define svmx_prefetch(...) svmx_prefetch(SVMX_PP_ARGUMENTS(4, SVMX_PP_MOVE, __VA_ARGS__))
+#define svmx_evict(...) svmx_evict(SVMX_PP_ARGUMENTS(4, SVMX_PP_MOVE, __VA_ARGS__))
+#define svmx_update(...) svmx_update(SVMX_PP_ARGUMENTS(4, SVMX_PP_UPDATE, __VA_ARGS__))
+#define svmx_tracked(...) svmx_tracked(SVMX_PP_ARGUMENTS(4, SVMX_PP_UPDATE, __VA_ARGS__))
+#define svmx_device_supports(...) svmx_device_supports(SVMX_PP_ARGUMENTS(4, SVMX_PP_UPDATE, __VA_ARGS__))
+#define svmx_update_wide(...) svmx_update_wide(SVMX_PP_ARGUMENTS(4, SVMX_PP_WIDE, __VA_ARGS__))
+#define svmx_sharded(...) svmx_sharded(SVMX_PP_ARGUMENTS(5, SVMX_PP_SHARDED, __VA_ARGS__))
+
+#endif
+/** @endcond */
 
 #endif
