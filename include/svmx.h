@@ -392,7 +392,7 @@ SVMX_PP_USE_RESULT svmx_arg svmx_overwrite(void *pointer, size_t size);
 /**
  * Updated with atomics, at the same time as other devices' updates with this op and type. The range is whole,
  * aligned elements. The kernel reads the values at the epoch's start, its own device's changes, and perhaps
- * other devices'. An atomic's return value is unique only on its own device.
+ * other devices'; the same goes for what its atomics return.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type);
 
