@@ -18,7 +18,7 @@ svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t si
 /* Updates of wide elements and by the user's merge are not atomic between devices, so they need replicas. */
 static bool in_place(const svmx__access *access, const svmx__use *use) {
     const bool atomic = use->request.mode != SVMX__UPDATE || use->request.rule.type;
-    return access->device == SVMX_HOST || (use->buffer->host.block && atomic);
+    return access->device == SVMX_HOST || (use->buffer->host.kind->in_place && atomic);
 }
 
 svmx__address svmx__use_address(const svmx__use *use) {
@@ -134,7 +134,9 @@ static svmx_status place(svmx__access *access) {
             svmx__replica *replica = use->request.store;
             device->updated += !replica->updated;
             replica->updated = true;
-            SVMX__TRY(use->request.tracked ? svmx__replica_add_cards(replica, access->tight) : SVMX_OK);
+            if (use->request.tracked)
+                SVMX__TRY(
+                    svmx__replica_add_cards(replica, svmx__cards_size(replica->block->size), access->tight));
             SVMX__TRY(svmx__scratch_reserve(device, svmx__length(use->request.range),
                                             use->request.rule.element, true, access->tight));
         }
@@ -166,7 +168,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     svmx__request *request = &use->request;
     svmx__directory *directory = &use->buffer->directory;
     SVMX__TRY(svmx__open_ranges_check(use->buffer, request, access->device, access->waits));
-    SVMX__TRY(svmx__file_admit(&use->buffer->host, request->range, request->mode != SVMX__READ));
+    SVMX__TRY(svmx__buffer_admit(use->buffer, request->range, request->mode != SVMX__READ));
     SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
                                                : svmx__directory_inspect(directory, request->range));
     classify(access, use);
@@ -205,7 +207,7 @@ svmx_status svmx__access_open(svmx__access *access) {
 static void touch_blocks(const svmx__access *access, const svmx__use *use, svmx__deps *deps,
                          svmx__task *task) {
     const svmx__replica *replica = use->request.store;
-    const bool shared = !replica && access->device != SVMX_HOST && svmx__host_needs_maps(&use->buffer->host);
+    const bool shared = !replica && access->device != SVMX_HOST && use->buffer->host.kind->one_writer;
     const bool writes = use->request.mode != SVMX__READ;
     svmx__block_touch(replica ? replica->block : shared ? use->buffer->host.block : NULL, writes, deps, task);
     svmx__block_touch(replica && use->request.tracked ? replica->cards : NULL, writes, deps, task);

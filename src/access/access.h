@@ -57,4 +57,13 @@ void svmx__access_commit(svmx__access *access, svmx__task *task);
 /* Marks the images of a range as out of date. */
 void svmx__access_changed(svmx__buffer *buffer, svmx__range range);
 
+/* Refuses a size, or flags outside `allowed`, that no buffer of `call` can have. Needs no lock. */
+svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, const char *call);
+
+/* svmx_alloc(), which also takes SVMX__ALLOC_HIDDEN. It takes the lock itself. */
+svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void **pointer);
+
+/* Waits for all work, saves what belongs to the user, and removes every buffer. */
+void svmx__buffers_free_all(svmx_context *context);
+
 #endif

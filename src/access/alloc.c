@@ -1,6 +1,5 @@
 /* The calls that allocate a buffer, and name one. */
 #include "access/access.h"
-#include "check/check.h"
 #include "memory/backlog.h"
 #include "memory/evict.h"
 
@@ -17,7 +16,7 @@ svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, c
     return size == 0 ? SVMX__INVALID("a buffer cannot have a size of zero") : SVMX_OK;
 }
 
-static svmx_status open_shared(svmx_context *context, size_t size, bool pointers, svmx__host_memory *host) {
+static svmx_status open_svm(svmx_context *context, size_t size, bool pointers, svmx__host_memory *host) {
     const svmx__storage *storage = context->storage;
     const size_t largest = svmx__largest_block(&context->devices[0], storage);
     if (size > largest)
@@ -28,13 +27,13 @@ static svmx_status open_shared(svmx_context *context, size_t size, bool pointers
     svmx__access_begin(context);
     for (unsigned d = 0; d < context->count && !storage->in_place; d++)
         SVMX__TRY(svmx__device_make_room(&context->devices[d], svmx__round_up(size, 4)));
-    return svmx__host_share(context, host, size, pointers);
+    return svmx__host_open_svm(context, host, size, pointers);
 }
 
 static svmx_status open_private(svmx_context *context, size_t size, unsigned flags, svmx__host_memory *host) {
-    *host = (svmx__host_memory){.kind = SVMX__HOST_MAPPED, .size = size};
-    return context->check && !(flags & SVMX__ALLOC_HIDDEN) ? svmx__check_guard(host)
-                                                           : svmx__host_map(context, host, size);
+    if (context->check && !(flags & SVMX__ALLOC_HIDDEN))
+        return context->hooks->open_guarded(host, size);
+    return svmx__host_open(context, host, size);
 }
 
 static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, void **pointer) {
@@ -52,7 +51,7 @@ static svmx_status allocate(svmx_context *context, size_t size, unsigned flags, 
     const bool in_place = context->storage->in_place && storage == context->storage->replicas &&
                           !(flags & SVMX_ALLOC_REPLICAS) && !context->check;
     svmx_status status =
-        pointers || in_place ? open_shared(context, size, pointers, &host) : SVMX_ERROR_DEVICE_MEMORY;
+        pointers || in_place ? open_svm(context, size, pointers, &host) : SVMX_ERROR_DEVICE_MEMORY;
     if (status == SVMX_OK)
         storage = context->storage;
     else if (status == SVMX_ERROR_DEVICE_MEMORY && !pointers && !(in_place && context->forced))

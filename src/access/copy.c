@@ -4,6 +4,7 @@
 #include "memory/hostwork.h"
 #include "memory/notice.h"
 #include "memory/owner.h"
+#include "memory/route.h"
 
 /* Rows of one side of a copy. */
 typedef struct side {
@@ -24,7 +25,7 @@ static svmx_status fill_lazily(svmx_context *context, void *pointer, size_t size
     if (size == 0)
         return SVMX_OK;
     SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, false));
-    SVMX__TRY(svmx__file_admit(&use.buffer->host, use.reach, true));
+    SVMX__TRY(svmx__buffer_admit(use.buffer, use.reach, true));
     svmx__buffer_touch(use.buffer);
     SVMX__TRY(svmx__directory_fill(&use.buffer->directory, use.reach,
                                    svmx__pattern_from(pattern, -use.reach.begin)));
@@ -103,26 +104,6 @@ static svmx_status check(region *job) {
     return rows_overlap(job) ? SVMX__INVALID("the two ranges of a copy overlap") : SVMX_OK;
 }
 
-/* The device that has the source, and best the target too; or the host. */
-static unsigned copier(const svmx__use *to, const svmx__use *from) {
-    svmx__directory *source = &from->buffer->directory;
-    const size_t size = svmx__length(from->request.range);
-    if (to->buffer->host.block || from->buffer->host.block ||
-        to->buffer->storage->replicas != from->buffer->storage->replicas)
-        return SVMX_HOST;
-    unsigned best = SVMX_HOST;
-    size_t best_score = svmx__directory_held(source, from->request.range, SVMX__HOST) == size;
-    for (unsigned d = 0; d < from->buffer->context->count; d++) {
-        const bool has_target =
-            svmx__directory_held(&to->buffer->directory, to->request.range, SVMX__DATA(d)) > 0;
-        const size_t score =
-            svmx__directory_held(source, from->request.range, SVMX__DATA(d)) == size ? 1U + has_target : 0;
-        best = score > best_score ? d : best;
-        best_score = svmx__max(score, best_score);
-    }
-    return best;
-}
-
 static svmx_status copy_on_device(svmx__access *access, svmx__task **task) {
     const svmx__use *to = &access->uses[0];
     const svmx__use *from = &access->uses[1];
@@ -165,7 +146,9 @@ static svmx_status queue_row(const region *job, size_t row, bool *on_host, svmx_
         else
             ordinary = sides[i]->pointer + row * sides[i]->pitch;
     }
-    access.device = ordinary || *on_host ? SVMX_HOST : copier(&uses[0], &uses[1]);
+    if (!ordinary && !*on_host)
+        access.device =
+            svmx__route_copier(uses[1].buffer, uses[1].request.range, uses[0].buffer, uses[0].request.range);
     access.waits = waits(job);
     svmx__access_begin(job->context);
     const svmx_status status = svmx__access_prepare(&access);
@@ -227,8 +210,10 @@ static svmx_status copy_by_maps(const region *job) {
     return SVMX_OK;
 }
 
-static bool needs_maps(const region *job, const side *of) {
-    return of->in_buffer && svmx__host_needs_maps(&svmx__buffer_at(job->context, of->pointer)->host);
+static svmx__route route_on_host(const region *job) {
+    const svmx__end from = {.buffer = svmx__buffer_at(job->context, job->from.pointer)};
+    const svmx__end to = {.buffer = svmx__buffer_at(job->context, job->to.pointer)};
+    return svmx__route_choose(from, to, job->width);
 }
 
 /* A copy into a buffer leaves that to the call that hands the buffer's data on. */
@@ -268,7 +253,7 @@ svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const
     while ((status = check(&job)) == SVMX__AGAIN)
         continue;
     const bool queued = status == SVMX_OK && (job.to.in_buffer || job.from.in_buffer) &&
-                        !needs_maps(&job, &job.to) && !needs_maps(&job, &job.from);
+                        route_on_host(&job) != SVMX__ROUTE_MAPPED;
     if (queued) {
         status = queue_rows(&job);
     } else if (status == SVMX_OK) {

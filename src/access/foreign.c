@@ -1,11 +1,11 @@
 /* Buffers of bytes that the user owns: registered memory, and files. */
-#include "memory/buffer.h"
+#include "access/access.h"
 #include "memory/owner.h"
 
 static svmx_status add_foreign(svmx_context *context, svmx__host_memory *host, unsigned flags) {
     /* Memory that a freed buffer had is the user's again only when that buffer is gone. */
     svmx__reap(context);
-    if (host->kind == SVMX__HOST_REGISTERED && svmx__buffers_overlap(context, host->base, host->size)) {
+    if (!host->kind->on_disk && svmx__buffers_overlap(context, host->base, host->size)) {
         svmx__owner_close(host);
         return SVMX__INVALID("%zu bytes at %p overlap a buffer of this context", host->size,
                              (void *)host->base);
@@ -17,7 +17,8 @@ svmx_status svmx_register(svmx_context *context, void *pointer, size_t size, uns
     SVMX__USE(context);
     SVMX__NEED(pointer);
     SVMX__TRY(svmx__check_request(size, flags, SVMX_READ_ONLY, "svmx_register"));
-    svmx__host_memory host = {.kind = SVMX__HOST_REGISTERED, .base = pointer, .bytes = pointer, .size = size};
+    svmx__host_memory host = {
+        .kind = &svmx__host_registered, .base = pointer, .bytes = pointer, .size = size};
     SVMX__TRY(svmx__owner_of_memory(&host));
     SVMX__RETURN_LOCKED(context, add_foreign(context, &host, flags));
 }
@@ -32,7 +33,7 @@ static svmx_status open_file(svmx_context *context, const char *path, size_t siz
                                   SVMX_READ_ONLY | SVMX_CREATE | SVMX_TRUNCATE, "svmx_open"));
     if (resizes && (flags & SVMX_READ_ONLY))
         return SVMX__INVALID("a read-only file cannot be created or truncated");
-    SVMX__TRY(svmx__file_open(context, host, path, size, flags));
+    SVMX__TRY(svmx__host_open_file(context, host, path, size, flags));
     SVMX__RETURN_LOCKED(context, add_foreign(context, host, flags));
 }
 

@@ -15,7 +15,8 @@ static svmx_status save_what_is_good(svmx__buffer *buffer) {
     SVMX__TRY(svmx__task_join(scheduler, &deps, NULL, &task));
     (void)svmx__scheduler_wait(scheduler, task);
     const svmx_status status = svmx__save_all(buffer, svmx__scheduler_wait);
-    SVMX__TRY(svmx__owner_has_written(&buffer->host) ? svmx__file_commit(&buffer->host) : SVMX_OK);
+    if (buffer->host.kind->commit && svmx__owner_has_written(&buffer->host))
+        SVMX__TRY(buffer->host.kind->commit(&buffer->host));
     return status;
 }
 
@@ -31,7 +32,7 @@ static bool host_in_use(svmx__buffer *buffer) {
 /* An open range keeps other threads away while the lock is released. */
 static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *kept) {
     svmx__open_range opened = {SVMX__BY_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
-    const bool saves = svmx__belongs_to_user(buffer);
+    const bool saves = buffer->host.kind->users;
     svmx__open_range_add(&opened);
     const svmx_status saved = saves ? save_what_is_good(buffer) : SVMX_OK;
     *kept = saved != SVMX_OK && (svmx__save_is_owed(buffer) || host_in_use(buffer));
@@ -43,7 +44,7 @@ static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *
 /* Another owner may have the bytes at once, though the buffer itself goes only when its tasks have ended. */
 static void remove_buffer(svmx__buffer *buffer) {
     svmx__notices_detach(buffer);
-    if (svmx__belongs_to_user(buffer))
+    if (buffer->host.kind->users)
         svmx__owner_close(&buffer->host);
     svmx__buffer_remove(buffer);
 }
@@ -66,10 +67,10 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
         svmx__say_first("%s is not freed, and svmx_free may be tried again: ", svmx__buffer_name(buffer));
         return status;
     }
-    const bool hands_back = svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->host);
+    const bool hands_back = buffer->host.kind->users && svmx__owner_has_written(&buffer->host);
     if (status == SVMX_OK)
         status = svmx__notice_take(buffer, request.range, hands_back ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
-    const bool must_unpin = svmx__belongs_to_user(buffer) && buffer->host.pins;
+    const bool must_unpin = buffer->host.kind->users && buffer->host.pins;
     remove_buffer(buffer);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
         if (device->updated == 0)
@@ -97,7 +98,7 @@ void svmx__buffers_free_all(svmx_context *context) {
         svmx_status status = finish(buffer, &all, &kept);
         if (kept) /* the user cannot try again */
             status = finish(buffer, &all, &kept);
-        if (status != SVMX_OK && svmx__belongs_to_user(buffer) && svmx__owner_has_written(&buffer->host))
+        if (status != SVMX_OK && buffer->host.kind->users && svmx__owner_has_written(&buffer->host))
             svmx__print_loss(buffer);
         svmx__buffer_remove(buffer);
     }
@@ -128,14 +129,14 @@ static void share(svmx__buffer *buffer, svmx__range range) {
 static svmx_status flush(svmx_context *context, const void *pointer, size_t size) {
     svmx__use use;
     SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__READ, NULL, &use));
-    if (use.buffer->host.kind != SVMX__HOST_FILE)
+    if (!use.buffer->host.kind->flush)
         return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
     SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, true));
     svmx__open_range opened = {SVMX__BY_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
     svmx__open_range_add(&opened);
     svmx_status status = size > 0 ? svmx__save_range(use.buffer, use.reach, svmx__scheduler_wait) : SVMX_OK;
     svmx__unlock(&context->scheduler);
-    status = status == SVMX_OK ? svmx__file_flush(&use.buffer->host, use.reach) : status;
+    status = status == SVMX_OK ? use.buffer->host.kind->flush(&use.buffer->host, use.reach) : status;
     svmx__enter(context);
     svmx__open_range_remove(&opened);
     if (status != SVMX_OK || size == 0)

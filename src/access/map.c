@@ -1,6 +1,5 @@
 /* The host's turn with a range. */
 #include "access/access.h"
-#include "check/check.h"
 #include "memory/command.h"
 #include "memory/notice.h"
 
@@ -47,9 +46,8 @@ static void close_map(svmx__open_range *opened) {
     svmx__open_range_remove(opened);
     if (opened->state == SVMX__UNTIL_USED)
         opened->buffer->first_map = NULL;
-    if (opened->buffer->host.bytes != opened->buffer->host.base)
-        (void)svmx__check_protect(opened->buffer, opened->request.range);
-    svmx__file_let_go(&opened->buffer->host, opened->request.range);
+    if (opened->buffer->host.kind->map_closed)
+        (void)opened->buffer->host.kind->map_closed(opened->buffer, opened->request.range);
     free(opened);
 }
 
@@ -95,7 +93,7 @@ static svmx_status make_way(const svmx__open_range *opened, bool *maps) {
 static svmx_status hand_back(const svmx__open_range *gone) {
     svmx__buffer *buffer = gone->buffer;
     const size_t offset = gone->request.range.begin;
-    if (!svmx__host_needs_maps(&buffer->host) || map_at(buffer, offset, MAPPER))
+    if (!buffer->host.kind->needs_maps || map_at(buffer, offset, MAPPER))
         return SVMX_OK;
     svmx__open_range *heir = map_at(buffer, offset, SVMX__OPEN);
     if (!heir || heir->request.range.end == offset)
@@ -125,7 +123,7 @@ static svmx_status arrive(svmx__access *access, svmx__open_range *opened, bool r
     const svmx__mode mode = opened->request.mode;
     svmx__deps deps = {0};
     svmx__task *task = NULL;
-    bool maps = svmx__host_needs_maps(&opened->buffer->host);
+    bool maps = opened->buffer->host.kind->needs_maps;
     SVMX__TRY(maps ? make_way(opened, &maps) : SVMX_OK);
     svmx__access_gather(access, &deps);
     if (maps) {
@@ -140,8 +138,7 @@ static svmx_status arrive(svmx__access *access, svmx__open_range *opened, bool r
     svmx__task_retain(task);
     svmx_status status = task ? svmx__scheduler_wait(scheduler, task) : SVMX_OK;
     if (status == SVMX_OK)
-        status = (mode == SVMX__OVERWRITE ? svmx__file_discard : svmx__file_retry)(&opened->buffer->host,
-                                                                                   opened->request.range);
+        status = svmx__host_settle(&opened->buffer->host, opened->request.range, mode == SVMX__OVERWRITE);
     if (status == SVMX_OK && mode != SVMX__OVERWRITE && reports)
         status = svmx__notice_take(opened->buffer, opened->request.range, SVMX__ALL_OTHERS);
     /* A write takes the range only now, so that a map that fails loses nothing. */
@@ -161,8 +158,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__use use;
     svmx__access access = {context, SVMX_HOST, &use, size > 0, .waits = true};
     SVMX__TRY(svmx__use_init(context, pointer, size, mode, "the host maps it", &use));
-    const svmx__open_range *other =
-        svmx__host_needs_maps(&use.buffer->host) ? map_at(use.buffer, use.reach.begin, MAPPER) : NULL;
+    const svmx__open_range *other = map_at(use.buffer, use.reach.begin, MAPPER);
     if (mode == SVMX__READ && other && other->state == SVMX__IN_CALL) /* it may go at any moment */
         return come_back_later(context);
     SVMX__TRY(svmx__access_open(&access));
@@ -175,7 +171,7 @@ static svmx_status map(svmx_context *context, const void *pointer, size_t size, 
     svmx__open_range_add(opened);
     svmx__host_memory *host = &use.buffer->host;
     svmx_status status =
-        host->bytes != host->base ? svmx__check_protect(use.buffer, use.request.range) : SVMX_OK;
+        host->kind->map_opened ? host->kind->map_opened(use.buffer, use.request.range) : SVMX_OK;
     status = status == SVMX_OK && size > 0 ? arrive(&access, opened, !own) : status;
     if (status != SVMX_OK) {
         (void)hand_back(opened);

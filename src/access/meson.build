@@ -3,7 +3,6 @@ sources += files(
   'alloc.c',
   'copy.c',
   'event.c',
-  'exit.c',
   'fail.c',
   'foreign.c',
   'free.c',

@@ -1,8 +1,5 @@
 #include "access/open_range.h"
 
-#include "append/append.h"
-#include "check/check.h"
-
 static svmx__tree *tree_of(const svmx__open_range *opened) {
     return &opened->buffer->open_ranges[opened->request.mode == SVMX__READ];
 }
@@ -19,7 +16,7 @@ void svmx__open_range_remove(svmx__open_range *opened) {
 static bool compatible(const svmx__open_range *opened, const svmx__request *request, unsigned device) {
     const svmx__request *held = &opened->request;
     if (opened->kind == SVMX__BY_APPEND)
-        return svmx__append_is_joining(opened);
+        return opened->buffer->context->hooks->is_joining(opened);
     return held->mode == SVMX__UPDATE && request->mode == SVMX__UPDATE && device != opened->device &&
            svmx__rule_equal(&held->rule, &request->rule) &&
            held->range.begin % held->rule.element == request->range.begin % held->rule.element;
@@ -27,8 +24,7 @@ static bool compatible(const svmx__open_range *opened, const svmx__request *requ
 
 static const svmx__open_range *first_clash(const svmx__buffer *buffer, const svmx__request *request,
                                            unsigned device) {
-    /* While any part of such memory is mapped to be written, no device may use it. */
-    const bool whole = svmx__host_needs_maps(&buffer->host) && device != SVMX_HOST;
+    const bool whole = buffer->host.kind->one_writer && device != SVMX_HOST;
     const svmx__range range = whole ? (svmx__range){0, SIZE_MAX} : request->range;
     SVMX__EACH_OVERLAP(node, &buffer->open_ranges[0], range) {
         if (!compatible(svmx__open_range_of(node), request, device))
@@ -46,7 +42,7 @@ svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *r
                                         [SVMX__OVERWRITE] = "overwrite",
                                         [SVMX__UPDATE] = "update"};
     svmx_context *context = buffer->context;
-    SVMX__TRY(context->checker ? svmx__check_wait(context) : SVMX_OK);
+    SVMX__TRY(context->checker ? context->hooks->wait_for_checker(context) : SVMX_OK);
     SVMX__TRY(svmx__map_close_first(buffer));
     const svmx__open_range *opened = first_clash(buffer, request, device);
     if (!opened)
@@ -60,7 +56,7 @@ svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *r
                           svmx__length(held), held.begin);
     const char *pointer = buffer->host.base + held.begin;
     svmx__unlock(&context->scheduler);
-    const svmx_status status = svmx__append_settle(context, pointer, svmx__length(held), waits);
+    const svmx_status status = context->hooks->join_lists(context, pointer, svmx__length(held), waits);
     svmx__enter(context);
     return status == SVMX_OK ? SVMX__AGAIN : status;
 }

@@ -48,7 +48,7 @@ bool svmx__save_is_owed(svmx__buffer *buffer) {
         if (!host && !has_failed(map, segment))
             return true;
     }
-    return svmx__file_lacks_data(&buffer->host);
+    return buffer->host.kind->has_unwritten && buffer->host.kind->has_unwritten(&buffer->host);
 }
 
 svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait) {

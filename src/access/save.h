@@ -8,10 +8,6 @@
 /* svmx__scheduler_wait(), or a call like it. */
 typedef svmx_status (*svmx__waiter)(svmx__scheduler *scheduler, svmx__task *task);
 
-static inline bool svmx__belongs_to_user(const svmx__buffer *buffer) {
-    return buffer->host.kind == SVMX__HOST_REGISTERED || buffer->host.kind == SVMX__HOST_FILE;
-}
-
 /* Brings a range to the host, and waits. The devices keep their copies. */
 svmx_status svmx__save_range(svmx__buffer *buffer, svmx__range range, svmx__waiter wait);
 

@@ -1,7 +1,5 @@
 /* Calls that wait, or that move data ahead of need. */
 #include "access/access.h"
-#include "append/append.h"
-#include "check/check.h"
 #include "memory/block.h"
 #include "memory/evict.h"
 #include "memory/notice.h"
@@ -17,7 +15,8 @@ static svmx_status end_epochs(svmx_context *context) {
 static void tidy_up(svmx_context *context) {
     SVMX__EACH(link, &context->active) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, active);
-        const svmx_status written = svmx__file_retry(&buffer->host, (svmx__range){0, buffer->host.size});
+        const svmx_status written =
+            svmx__host_settle(&buffer->host, (svmx__range){0, buffer->host.size}, false);
         if (written != SVMX_OK && !context->scheduler.failure)
             context->scheduler.failure = svmx__failure_new(written);
         svmx__hazard_prune(&buffer->audits);
@@ -36,13 +35,13 @@ static void tidy_up(svmx_context *context) {
 
 svmx_status svmx_sync(svmx_context *context) {
     SVMX__USE(context);
-    SVMX__TRY(svmx__append_settle(context, NULL, 0, true));
+    SVMX__TRY(context->hooks->join_lists(context, NULL, 0, true));
     svmx__enter(context);
     svmx_status status = end_epochs(context);
     if (status == SVMX_OK) {
         svmx__scheduler_drain(&context->scheduler);
         tidy_up(context);
-        svmx__check_collect(context);
+        context->hooks->collect_faults(context);
         status =
             svmx__failure_take(context->scheduler.failure ? &context->scheduler.failure : &context->notice);
     }
@@ -68,7 +67,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     /* Another thread may have freed it meanwhile. */
     if (svmx__buffer_at(context, pointer) != use.buffer)
         return SVMX_OK;
-    SVMX__TRY(svmx__file_retry(&use.buffer->host, use.reach));
+    SVMX__TRY(svmx__host_settle(&use.buffer->host, use.reach, false));
     return svmx__notice_take(use.buffer, use.reach, SVMX__NO_OTHERS);
 }
 
@@ -80,7 +79,7 @@ svmx_status svmx_wait(svmx_context *context, const void *pointer, size_t size) {
 static svmx_status prefetch(svmx__access *access, const void *pointer, size_t size) {
     svmx__use *use = access->uses;
     SVMX__TRY(svmx__use_init(access->context, pointer, size, SVMX__READ, "prefetch", use));
-    if (use->buffer->host.block) /* devices use it in place, so its host memory is where it is wanted */
+    if (use->buffer->host.kind->in_place) /* so host memory is where devices want it */
         access->device = SVMX_HOST;
     use->bound = true; /* so that a launch on this range finds it */
     return size > 0 ? svmx__access_open(access) : SVMX_OK;

@@ -156,8 +156,8 @@ svmx_status svmx__append_settle(svmx_context *context, const void *pointer, size
     return status;
 }
 
-/* The buffer of a list's records or count that has this kind of home, or NULL. */
-static const svmx__buffer *part_in(const svmx__list *list, unsigned kind) {
+/* The buffer of a list's records or count that has this kind of host memory, or NULL. */
+static const svmx__buffer *part_in(const svmx__list *list, const svmx__host_kind *kind) {
     for (size_t i = SVMX__COUNT(list->open_ranges); i-- > 0;)
         if (list->open_ranges[i].buffer && list->open_ranges[i].buffer->host.kind == kind)
             return list->open_ranges[i].buffer;
@@ -167,7 +167,7 @@ static const svmx__buffer *part_in(const svmx__list *list, unsigned kind) {
 static svmx_status join_at_exit(svmx_context *context, svmx__list *list, svmx__waiter wait) {
     svmx__deps deps = {0};
     svmx__task *task;
-    if (part_in(list, SVMX__HOST_REGISTERED))
+    if (part_in(list, &svmx__host_registered))
         return SVMX__INVALID("an append list there involves registered memory, which an exit leaves alone");
     svmx__enter(context);
     gather_kernels(context, list, &deps);
@@ -185,7 +185,7 @@ bool svmx__append_at_exit(svmx_context *context, bool files, bool prints, svmx__
         return true;
     SVMX__EACH(link, &appends->open) {
         svmx__list *list = SVMX__OWNER(link, svmx__list, link);
-        const svmx__buffer *file = part_in(list, SVMX__HOST_FILE);
+        const svmx__buffer *file = part_in(list, &svmx__host_file);
         if ((file != NULL) != files || join_at_exit(context, list, wait) == SVMX_OK)
             continue;
         /* A list that was closed has failed its records, and the write-back says so. */
@@ -211,8 +211,8 @@ void svmx__append_release(svmx_context *context) {
     }
     SVMX__EACH(link, &appends->open) {
         svmx__list *list = SVMX__OWNER(link, svmx__list, link);
-        const svmx__buffer *file = part_in(list, SVMX__HOST_FILE);
-        const svmx__buffer *kept = file ? file : part_in(list, SVMX__HOST_REGISTERED);
+        const svmx__buffer *file = part_in(list, &svmx__host_file);
+        const svmx__buffer *kept = file ? file : part_in(list, &svmx__host_registered);
         if (kept)
             svmx__print_loss(kept);
         svmx__list_close(context, list);

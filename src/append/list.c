@@ -48,7 +48,7 @@ static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__u
                         : SVMX_OK);
     for (size_t i = 0; i < 1U + (arg->size > 0); i++) {
         SVMX__TRY(svmx__open_ranges_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
-        SVMX__TRY(svmx__file_admit(&uses[i].buffer->host, uses[i].reach, true));
+        SVMX__TRY(svmx__buffer_admit(uses[i].buffer, uses[i].reach, true));
     }
     if (arg->size == 0)
         return SVMX_OK;

@@ -21,11 +21,7 @@ svmx_status svmx__check_wait(svmx_context *context);
 /* Makes a notice of a stray access by the host, if there has been one. */
 void svmx__check_collect(svmx_context *context);
 
-/* Gives host memory that has only a size two views of zeroed memory, and closes `base` to the user. */
-svmx_status svmx__check_guard(svmx__host_memory *host);
-void svmx__check_unguard(svmx__host_memory *host);
-
-/* Makes the pages of a range of a guarded buffer as open as the maps in its open ranges now are. */
-svmx_status svmx__check_protect(svmx__buffer *buffer, svmx__range range);
+/* Opens host memory that has two views. The user's is closed, except for the pages that open maps touch. */
+svmx_status svmx__check_guard(svmx__host_memory *host, size_t size);
 
 #endif

@@ -35,7 +35,7 @@ static svmx_status travel(svmx__copier *copier, svmx__access *access, const svmx
     svmx__task *task;
     SVMX__TRY(svmx__use_of_arg(copier->context, copier->device, range, reason, use));
     const svmx__host_memory *host = &use->buffer->host;
-    access->device = host->block && !svmx__host_needs_maps(host) ? SVMX_HOST : copier->device;
+    access->device = host->kind->in_place && !host->kind->one_writer ? SVMX_HOST : copier->device;
     use->request.tracked = false;
     use->request.resumes = stores;
     SVMX__TRY(svmx__access_open(access));

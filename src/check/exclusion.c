@@ -21,7 +21,7 @@ static svmx_status take(svmx_context *context, svmx__exclusion *exclusion, const
         if (svmx__length(use.request.range) == 0)
             continue;
         SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, call->device, true));
-        SVMX__TRY(svmx__file_admit(&use.buffer->host, use.request.range, range.kind != SVMX__ARG_READ));
+        SVMX__TRY(svmx__buffer_admit(use.buffer, use.request.range, range.kind != SVMX__ARG_READ));
     }
     exclusion->thread = svmx__thread_self();
     context->checker = exclusion;

@@ -4,10 +4,6 @@
 
 #include "launch/launch.h"
 
-typedef struct svmx__checker {
-    svmx__thread thread;
-} svmx__exclusion;
-
 /* Waits for the turn. Refuses, without it, a launch that clashes with an open range or has no room in a file.
  */
 svmx_status svmx__exclusion_begin(svmx__exclusion *exclusion, const svmx__call *call);

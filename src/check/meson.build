@@ -2,7 +2,6 @@ sources += files(
   'copy.c',
   'effects.c',
   'exclusion.c',
-  'fault.c',
   'findings.c',
   'guard.c',
   'launch.c',

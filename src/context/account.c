@@ -1,6 +1,5 @@
 /* Counts what each task did, once it has ended. */
 #include "context/open.h"
-#include "memory/buffer.h"
 #include "trace/trace.h"
 
 static void submitted(svmx__task *task) {

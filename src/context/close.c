@@ -1,4 +1,5 @@
 /* Closes contexts. */
+#include "access/access.h"
 #include "append/append.h"
 #include "check/check.h"
 #include "memory/block.h"

@@ -101,8 +101,7 @@ static svmx_status buffer_counters(svmx_context *context, const void *pointer, s
         const svmx__replica *replica = svmx__replica_of(node);
         whole.device_bytes += replica->block->size + (replica->cards ? replica->cards->size : 0);
     }
-    whole.device_bytes +=
-        svmx__host_needs_maps(&buffer->host) ? context->count * buffer->host.block->size : 0;
+    whole.device_bytes += context->count * buffer->host.charge;
     whole.directory_entries = buffer->directory.map.tree.count;
     svmx__give(counters, size, &whole, sizeof whole);
     return SVMX_OK;

@@ -1,6 +1,5 @@
 /* Opens contexts. */
 #include "context/open.h"
-#include "access/exit.h"
 #include "context/choose.h"
 #include "context/options.h"
 #include "trace/trace.h"
@@ -17,6 +16,7 @@ static svmx_context *context_new(unsigned count) {
         return NULL;
     context->references = 1;
     context->count = count;
+    context->hooks = &svmx__context_hooks;
     svmx__link *lists[] = {&context->active, &context->pointing, &context->freed, &context->merges,
                            &context->old_slots};
     for (size_t i = 0; i < SVMX__COUNT(lists); i++)
@@ -195,7 +195,10 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(open_queues(&context->devices[d], queues ? queues[d] : NULL));
     context->check = options->check == SVMX_ON;
-    SVMX__TRY(options->trace ? svmx__trace_open(context, options->trace) : SVMX_OK);
+    if (options->trace) {
+        svmx__enter(context);
+        SVMX__TRY(svmx__leave(context, svmx__trace_open(context, options->trace)));
+    }
     context->stats = options->stats == SVMX_ON;
     return SVMX_OK;
 }

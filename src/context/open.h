@@ -1,4 +1,4 @@
-/* What the other files of this folder share with open.c. */
+/* What open.c shares with the other files of this folder. */
 #ifndef SVMX_CONTEXT_OPEN_H
 #define SVMX_CONTEXT_OPEN_H
 
@@ -9,5 +9,10 @@ void svmx__context_locate(svmx_context *context);
 
 /* Counts tasks, and feeds the timeline. */
 extern const svmx__observer svmx__accountant;
+
+extern const svmx__hooks svmx__context_hooks;
+
+/* From now on, an exit writes the context's files back and prints its notices. Called without the lock. */
+svmx_status svmx__finish_at_exit(svmx_context *context);
 
 #endif

@@ -86,7 +86,7 @@ static svmx_status can_store(const launch *job, const slot *image, bool *can) {
         return SVMX_OK;
     const svmx_status status = svmx__use_admit(&write, job->call->device, false);
     SVMX__TRY(status == SVMX_ERROR_BUSY || status == SVMX_ERROR_INVALID ? SVMX_OK : status);
-    *can = status == SVMX_OK && svmx__file_admit(&buffer->host, write.reach, true) == SVMX_OK;
+    *can = status == SVMX_OK && svmx__buffer_admit(buffer, write.reach, true) == SVMX_OK;
     return SVMX_OK;
 }
 

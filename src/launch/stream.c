@@ -170,7 +170,7 @@ static svmx_status take_notices(const pipeline *line) {
         if (!buffer)
             continue;
         const size_t begin = (size_t)((const char *)touched.pointer - buffer->host.base);
-        SVMX__TRY(svmx__file_retry(&buffer->host, (svmx__range){begin, begin + touched.size}));
+        SVMX__TRY(svmx__host_settle(&buffer->host, (svmx__range){begin, begin + touched.size}, false));
         SVMX__TRY(svmx__notice_take(buffer, (svmx__range){begin, begin + touched.size}, SVMX__OTHER_FAULTS));
     }
     return SVMX_OK;

@@ -70,7 +70,7 @@ static void add_range(footprint *total, const svmx__device *device, const svmx_a
     const bool sliced = arg->flags & SVMX__SLICED;
     const bool update = arg->kind == SVMX__ARG_UPDATE;
     total->widest = svmx__max(total->widest, sliced ? arg->stride : 0);
-    if (use->buffer->host.block && (!update || use->request.rule.type))
+    if (use->buffer->host.kind->in_place && (!update || use->request.rule.type))
         return; /* it is used in place */
     use->request.place = SVMX__DATA(device->index);
     const size_t copies = 1 + svmx__directory_needs_twin(&use->buffer->directory, &use->request);

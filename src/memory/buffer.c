@@ -1,10 +1,9 @@
 #include "memory/buffer.h"
 
 #include "memory/block.h"
+#include "memory/owner.h"
 #include "memory/pins.h"
 #include "memory/replica.h"
-#include "memory/transfer.h"
-#include "trace/trace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +41,7 @@ const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size)
 }
 
 static void destroy(svmx__buffer *buffer) {
-    svmx__stats_keep(buffer);
+    buffer->context->hooks->destroyed(buffer);
     svmx__segments_clear(&buffer->directory.map);
     svmx__hazard_clear(&buffer->audits);
     svmx__host_close(buffer->context, &buffer->host);
@@ -62,11 +61,10 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, uns
     svmx__link *links[] = {&buffer->small_replicas, &buffer->active, &buffer->pointing, &buffer->freed};
     for (size_t i = 0; i < SVMX__COUNT(links); i++)
         svmx__link_init(links[i]);
-    buffer->directory = (svmx__directory){.mover = &svmx__transfers,
+    buffer->directory = (svmx__directory){.mover = &context->hooks->mover,
                                           .scheduler = &context->scheduler,
-                                          .host_merges = host->kind != SVMX__HOST_FILE};
-    const bool fresh = host->kind == SVMX__HOST_MAPPED || (host->kind == SVMX__HOST_SVM && storage->in_place);
-    if (svmx__directory_init(&buffer->directory, host->size, context->count, fresh) != SVMX_OK) {
+                                          .host_merges = !host->kind->on_disk};
+    if (svmx__directory_init(&buffer->directory, host->size, context->count, host->kind->zeroed) != SVMX_OK) {
         destroy(buffer);
         return SVMX_ERROR_HOST_MEMORY;
     }
@@ -79,6 +77,12 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, uns
         svmx__link_append(&context->pointing, &buffer->pointing);
     svmx__tree_insert(&context->buffers, &buffer->node, svmx__addresses(host->base, host->size));
     return SVMX_OK;
+}
+
+svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool writes) {
+    const svmx__host_memory *host = &buffer->host;
+    SVMX__TRY(svmx__owner_claim(buffer, range, writes));
+    return host->kind->admit ? host->kind->admit(host, range, writes) : SVMX_OK;
 }
 
 void svmx__buffer_remove(svmx__buffer *buffer) {

@@ -2,9 +2,7 @@
 #ifndef SVMX_MEMORY_BUFFER_H
 #define SVMX_MEMORY_BUFFER_H
 
-#include "directory/directory.h"
 #include "memory/context.h"
-#include "memory/file.h"
 
 /* For buffers that svmx makes for itself: no statistics, and no checking mode. */
 #define SVMX__ALLOC_HIDDEN 0x80000000U
@@ -51,15 +49,15 @@ bool svmx__buffers_overlap(const svmx_context *context, const void *pointer, siz
 /* Where a new buffer's replicas will live. */
 const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size);
 
-/* Makes a buffer of host memory, or closes host memory. */
+/* Makes a buffer that takes over `host`. If that fails, it closes `host`. */
 svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, unsigned flags,
                              const svmx__storage *storage);
 
+/* Claims a range (see memory/owner.h), and makes sure that touching it on the host will raise no signal. */
+svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool writes);
+
 /* Takes a buffer out of the table. Its memory goes when its tasks have ended. */
 void svmx__buffer_remove(svmx__buffer *buffer);
-
-/* Waits for all work, saves what belongs to the user, and removes every buffer. */
-void svmx__buffers_free_all(svmx_context *context);
 
 /* A task that keeps a freed buffer from being released, or NULL. */
 svmx__task *svmx__buffer_pending(svmx__buffer *buffer);
@@ -72,11 +70,5 @@ static inline void svmx__buffer_touch(svmx__buffer *buffer) {
     if (svmx__link_alone(&buffer->active))
         svmx__link_append(&buffer->context->active, &buffer->active);
 }
-
-/* Refuses a size, or flags outside `allowed`, that no buffer of `call` can have. Needs no lock. */
-svmx_status svmx__check_request(size_t size, unsigned flags, unsigned allowed, const char *call);
-
-/* svmx_alloc(), which also takes SVMX__ALLOC_HIDDEN. It takes the lock itself. */
-svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void **pointer);
 
 #endif

@@ -4,9 +4,10 @@
 
 #include "base/slab.h"
 #include "base/tree.h"
+#include "directory/directory.h"
+#include "memory/host.h"
 #include "memory/scratch.h"
 #include "memory/staging.h"
-#include "memory/storage.h"
 #include "platform/discover.h"
 #include "platform/locality.h"
 #include "platform/ordinal.h"
@@ -46,9 +47,32 @@ struct svmx__device {
     size_t updated; /* replicas that need it */
 };
 
+struct svmx__open_range;
+
+/* How lower layers reach higher ones. context/hooks.c fills it in, and names where each is described. */
+typedef struct svmx__hooks {
+    svmx__mover mover;
+    /* The timeline and the statistics. */
+    void (*evicted)(const struct svmx__buffer *buffer, unsigned device, size_t bytes);
+    void (*destroyed)(const struct svmx__buffer *buffer);
+    /* Append lists. */
+    svmx_status (*join_lists)(svmx_context *context, const void *pointer, size_t size, bool waits);
+    bool (*is_joining)(const struct svmx__open_range *list);
+    /* Checking mode. */
+    svmx_status (*open_guarded)(svmx__host_memory *host, size_t size);
+    svmx_status (*wait_for_checker)(svmx_context *context);
+    void (*collect_faults)(svmx_context *context);
+} svmx__hooks;
+
+/* The thread that is in a checked launch. */
+typedef struct svmx__checker {
+    svmx__thread thread;
+} svmx__exclusion;
+
 struct svmx_context {
     svmx__scheduler scheduler;
     size_t references; /* the user's, and one for each program and event, which may outlive the user's */
+    const svmx__hooks *hooks;
     const svmx__storage *storage;
     const svmx__storage
         *plain; /* whose blocks are cl_mems: for images, and for buffers that SVM does not suit */

@@ -1,7 +1,6 @@
 #include "memory/evict.h"
 
 #include "memory/block.h"
-#include "trace/trace.h"
 
 size_t svmx__largest_block(const svmx__device *device, const svmx__storage *storage) {
     size_t largest = device->hardware.largest_allocation;
@@ -22,7 +21,7 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
         if (svmx__replica_residency(replica) != SVMX__EMPTY)
             return SVMX_OK;
     }
-    svmx__trace_eviction(buffer, replica->device->index, replica->block->size);
+    buffer->context->hooks->evicted(buffer, replica->device->index, replica->block->size);
     buffer->counters.evictions++;
     buffer->context->counters.evictions++;
     svmx__replica_drop(replica, replica->place == SVMX__IMAGE ? svmx__block_free : svmx__block_spare);

@@ -1,17 +1,11 @@
 #include "memory/host.h"
 
-#include "check/check.h"
 #include "memory/block.h"
 #include "memory/command.h"
-#include "memory/file.h"
 #include "memory/owner.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-static const size_t huge_page = 2 * SVMX__MIB;
 
 /*
  * A process may have about 65,000 mappings, and each hole that a free leaves costs one. Drivers keep their
@@ -20,7 +14,7 @@ static const size_t huge_page = 2 * SVMX__MIB;
 enum { MOST_ALONE = 256, SVM_ALIGNMENT = 128 };
 static const size_t largest_svm_slot = 256 * SVMX__KIB;
 
-static bool map_slot(svmx_context *context, svmx__host_memory *host) {
+static bool anonymous_slot(svmx_context *context, svmx__host_memory *host) {
     svmx__slab *slab =
         svmx__slab_take(&context->page_slabs, svmx__max(host->size, svmx__page_size()), &host->offset);
     if (slab && !slab->memory && !(slab->memory = svmx__pages_map(svmx__slab_size(slab), true))) {
@@ -31,17 +25,7 @@ static bool map_slot(svmx_context *context, svmx__host_memory *host) {
     return slab;
 }
 
-svmx_status svmx__host_map(svmx_context *context, svmx__host_memory *host, size_t size) {
-    *host = (svmx__host_memory){.kind = SVMX__HOST_MAPPED, .size = size};
-    host->base = host->bytes = context->buffers.count >= MOST_ALONE && map_slot(context, host)
-                                   ? (char *)host->slab->memory + host->offset
-                                   : svmx__pages_map(size, false);
-    return host->base ? SVMX_OK
-                      : SVMX__FAIL(SVMX_ERROR_HOST_MEMORY,
-                                   "the host has no memory or address space for a size of %zu bytes", size);
-}
-
-static void unmap(svmx_context *context, const svmx__host_memory *host) {
+static void close_anonymous(svmx_context *context, svmx__host_memory *host) {
     if (!host->slab) {
         svmx__pages_unmap(host->base, host->size);
         return;
@@ -53,10 +37,17 @@ static void unmap(svmx_context *context, const svmx__host_memory *host) {
         svmx__pages_unmap(memory, size);
 }
 
-/* Memory that is used in place is the host's, unless devices take turns with it. */
-static void count_shared(svmx_context *context, const svmx__host_memory *host, bool held) {
-    for (unsigned d = 0; d < context->count && svmx__host_needs_maps(host); d++)
-        svmx__device_count(&context->devices[d], host->block->size, held);
+static const svmx__host_kind anonymous = {
+    .zeroed = true, .close = close_anonymous, .expect = svmx__pages_expect};
+
+svmx_status svmx__host_open(svmx_context *context, svmx__host_memory *host, size_t size) {
+    *host = (svmx__host_memory){.kind = &anonymous, .size = size};
+    host->base = host->bytes = context->buffers.count >= MOST_ALONE && anonymous_slot(context, host)
+                                   ? (char *)host->slab->memory + host->offset
+                                   : svmx__pages_map(size, false);
+    return host->base ? SVMX_OK
+                      : SVMX__FAIL(SVMX_ERROR_HOST_MEMORY,
+                                   "the host has no memory or address space for a size of %zu bytes", size);
 }
 
 static svmx_status block_new(svmx_context *context, size_t size, svmx__block **made) {
@@ -74,7 +65,7 @@ static svmx_status block_new(svmx_context *context, size_t size, svmx__block **m
     return status;
 }
 
-static bool share_slot(svmx_context *context, svmx__host_memory *host) {
+static bool svm_slot(svmx_context *context, svmx__host_memory *host) {
     svmx__slab *slab =
         svmx__slab_take(&context->svm_slabs, svmx__max(host->size, SVM_ALIGNMENT), &host->offset);
     svmx__block *block = slab ? slab->memory : NULL;
@@ -89,57 +80,70 @@ static bool share_slot(svmx_context *context, svmx__host_memory *host) {
     return true;
 }
 
-svmx_status svmx__host_share(svmx_context *context, svmx__host_memory *host, size_t size, bool alone) {
-    *host = (svmx__host_memory){.kind = SVMX__HOST_SVM, .size = size};
-    if (alone || size > largest_svm_slot || context->buffers.count < MOST_ALONE || !share_slot(context, host))
-        SVMX__TRY(block_new(context, size, &host->block));
-    host->base = host->bytes = host->block->svm + host->offset;
-    count_shared(context, host, true);
-    /* SVM comes uninitialised. Only the drivers of CPUs are known not to pin it. */
+static void close_svm(svmx_context *context, svmx__host_memory *host) {
+    if (host->slab && !svmx__slab_return(&context->svm_slabs, host->slab, host->offset))
+        return;
+    for (unsigned d = 0; d < context->count; d++)
+        svmx__device_count(&context->devices[d], host->charge, false);
+    host->block->storage->release(host->block);
+    svmx__hazard_clear(&host->block->hazard);
+    free(host->block);
+}
+
+static const svmx__host_kind coherent_svm = {.zeroed = true, .in_place = true, .close = close_svm};
+static const svmx__host_kind mapped_svm = {
+    .in_place = true, .one_writer = true, .needs_maps = true, .close = close_svm};
+
+/* SVM comes uninitialised. Only the drivers of CPUs are known not to pin it. */
+static void zero_svm(const svmx_context *context, const svmx__host_memory *host) {
     bool cpus = true;
     for (unsigned d = 0; d < context->count; d++)
         cpus &= svmx__is_cpu(&context->devices[d].hardware);
-    if (context->storage->in_place && cpus)
-        svmx__pages_zero(host->bytes, size);
-    else if (context->storage->in_place)
-        memset(host->bytes, 0, size);
+    if (cpus)
+        svmx__pages_zero(host->bytes, host->size);
+    else
+        memset(host->bytes, 0, host->size);
+}
+
+svmx_status svmx__host_open_svm(svmx_context *context, svmx__host_memory *host, size_t size, bool alone) {
+    *host = (svmx__host_memory){.kind = context->storage->map ? &mapped_svm : &coherent_svm, .size = size};
+    if (alone || size > largest_svm_slot || context->buffers.count < MOST_ALONE || !svm_slot(context, host))
+        SVMX__TRY(block_new(context, size, &host->block));
+    host->base = host->bytes = host->block->svm + host->offset;
+    if (host->kind == &coherent_svm) {
+        zero_svm(context, host);
+        return SVMX_OK;
+    }
+    /* The driver may move all of it to any device. */
+    host->charge = host->block->size;
+    for (unsigned d = 0; d < context->count; d++)
+        svmx__device_count(&context->devices[d], host->charge, true);
     return SVMX_OK;
 }
 
+const svmx__host_kind svmx__host_registered = {.users = true};
+
 void svmx__host_close(svmx_context *context, svmx__host_memory *host) {
     svmx__owner_close(host);
-    if (host->bytes != host->base)
-        svmx__check_unguard(host);
-    else if (host->kind == SVMX__HOST_MAPPED)
-        unmap(context, host);
-    if (host->kind == SVMX__HOST_FILE)
-        svmx__file_close(host);
-    if (host->block && (!host->slab || svmx__slab_return(&context->svm_slabs, host->slab, host->offset))) {
-        count_shared(context, host, false);
-        host->block->storage->release(host->block);
-        svmx__hazard_clear(&host->block->hazard);
-        free(host->block);
-    }
+    if (host->kind->close)
+        host->kind->close(context, host);
 }
 
 void svmx__host_expect(const svmx__host_memory *host, svmx__range range) {
-    const size_t skip = -(uintptr_t)(host->bytes + range.begin) % huge_page;
-    if (host->kind != SVMX__HOST_MAPPED || svmx__length(range) < skip + huge_page)
-        return;
-    (void)madvise(host->bytes + range.begin + skip, (svmx__length(range) - skip) / huge_page * huge_page,
-                  MADV_HUGEPAGE);
+    if (host->kind->expect)
+        host->kind->expect(host->bytes + range.begin, svmx__length(range));
 }
 
 svmx_status svmx__host_read(const svmx__host_memory *host, svmx__range range, void *to) {
-    if (host->kind == SVMX__HOST_FILE)
-        return svmx__file_read(host, range, to);
+    if (host->kind->read)
+        return host->kind->read(host, range, to);
     memcpy(to, host->bytes + range.begin, svmx__length(range));
     return SVMX_OK;
 }
 
 svmx_status svmx__host_write(const svmx__host_memory *host, svmx__range range, const void *from) {
-    if (host->kind == SVMX__HOST_FILE)
-        return svmx__file_write(host, range, from);
+    if (host->kind->write)
+        return host->kind->write(host, range, from);
     memcpy(host->bytes + range.begin, from, svmx__length(range));
     return SVMX_OK;
 }
@@ -148,8 +152,8 @@ svmx_status svmx__host_fill(const svmx__host_memory *host, svmx__range range, ui
     char *to = host->bytes + range.begin;
     const size_t size = svmx__length(range);
     pattern = svmx__pattern_from(pattern, range.begin);
-    if (host->kind == SVMX__HOST_FILE)
-        return svmx__file_fill(host, range, pattern);
+    if (host->kind->fill)
+        return host->kind->fill(host, range, pattern);
     if (svmx__pattern_from(pattern, 1) == pattern) {
         memset(to, (unsigned char)pattern, size);
     } else {

@@ -42,9 +42,11 @@ svmx_status svmx__hostwork_submit(const svmx__hostwork *work, svmx__deps *deps, 
     static const svmx__task_type on_worker = {SVMX__ON_WORKER, perform, NULL};
     static const svmx__task_type divided = {SVMX__INLINE, divide, NULL};
     const size_t size = svmx__length(work->range);
-    const svmx__task_type *type = size > share                                                  ? &divided
-                                  : size > little || work->buffer->host.kind == SVMX__HOST_FILE ? &on_worker
-                                                                                                : &at_once;
+    const svmx__task_type *type = &at_once;
+    if (size > share)
+        type = &divided;
+    else if (size > little || work->buffer->host.kind->on_disk)
+        type = &on_worker;
     host_task *made = svmx__task_new(&work->buffer->context->scheduler, type, sizeof *made, NULL, deps);
     if (!made)
         return SVMX_ERROR_HOST_MEMORY;

@@ -13,6 +13,7 @@ sources += files(
   'pins.c',
   'release.c',
   'replica.c',
+  'route.c',
   'scratch.c',
   'staging.c',
   'transfer.c',

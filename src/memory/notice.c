@@ -1,7 +1,6 @@
 #include "memory/notice.h"
 
 #include "base/text.h"
-#include "check/exclusion.h"
 
 #include <stdio.h>
 

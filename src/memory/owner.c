@@ -52,12 +52,12 @@ static void add_view(svmx__owner *owner, view *added, svmx__file_id file, size_t
     svmx__tree_insert(&table, &added->node, (svmx__range){begin, begin + size});
 }
 
-static svmx_status enrol(svmx__host_memory *host, svmx__file_id file, size_t offset) {
+static svmx_status add_owner(svmx__host_memory *host, svmx__file_id file, size_t offset) {
     svmx__owner *owner = host->owner = calloc(1, sizeof *owner);
     if (!owner)
         return SVMX__NO_MEMORY();
-    owner->file = host->kind == SVMX__HOST_FILE ? host->file : -1;
-    owner->readable = owner->writable = host->kind != SVMX__HOST_REGISTERED;
+    owner->file = -1;
+    owner->readable = owner->writable = true;
     svmx__mutex_lock(&table_lock);
     add_view(owner, &owner->views[0], (svmx__file_id){0}, (uintptr_t)host->base, host->size);
     if (file.inode)
@@ -102,8 +102,9 @@ svmx_status svmx__owner_of_memory(svmx__host_memory *host) {
     if (found.mapped < host->size)
         return SVMX__INVALID("the %zu bytes at %p cannot be registered: offset %zu is not mapped", host->size,
                              (void *)host->base, found.mapped);
-    SVMX__TRY(enrol(host, found.file, found.offset));
+    SVMX__TRY(add_owner(host, found.file, found.offset));
     host->owner->readable = found.readable == host->size;
+    host->owner->writable = false; /* until the first write asks */
     return SVMX_OK;
 }
 
@@ -125,7 +126,8 @@ static svmx_status check_unheld(const svmx_context *context, const svmx__host_me
 
 svmx_status svmx__owner_of_file(const svmx_context *context, svmx__host_memory *host, svmx__file_id file,
                                 bool truncates) {
-    SVMX__TRY(enrol(host, file, 0));
+    SVMX__TRY(add_owner(host, file, 0));
+    host->owner->file = host->file;
     svmx__locks_announce(host->file);
     if (!truncates || check_unheld(context, host) == SVMX_OK)
         return SVMX_OK;
@@ -202,8 +204,8 @@ svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writ
     if ((buffer->flags & SVMX__ALLOC_HIDDEN) || range.begin == range.end)
         return SVMX_OK;
     /* What svmx_alloc() gives has one owner, whose replicas and fills may stand for any of it. */
-    if (host->kind != SVMX__HOST_REGISTERED && host->kind != SVMX__HOST_FILE) {
-        SVMX__TRY(host->owner ? SVMX_OK : enrol(host, (svmx__file_id){0}, 0));
+    if (!host->kind->users) {
+        SVMX__TRY(host->owner ? SVMX_OK : add_owner(host, (svmx__file_id){0}, 0));
         range = (svmx__range){0, host->size};
         writes = true;
     }

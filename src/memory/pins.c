@@ -1,13 +1,11 @@
 #include "memory/pins.h"
 
 #include "memory/release.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static const size_t chunk_size = 32 * SVMX__MIB;
-static const size_t least_worth_pinning = SVMX__MIB;
 
 typedef struct chunk {
     svmx__task *task; /* that pins it */
@@ -31,10 +29,8 @@ typedef struct pin_task {
 
 static svmx_status run(svmx__task *task) {
     pin_task *job = (pin_task *)task;
-#ifdef MADV_POPULATE_WRITE
     /* The driver would fault the pages in one thread at a time. */
-    (void)madvise(job->memory, job->chunk->size, MADV_POPULATE_WRITE);
-#endif
+    svmx__pages_populate(job->memory, job->chunk->size);
     job->pin = svmx__pin(job->device, job->memory, job->chunk->size);
     return SVMX_OK; /* a transfer works on memory that is not pinned, too */
 }
@@ -84,12 +80,8 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
     svmx_context *context = buffer->context;
     svmx__host_memory *host = &buffer->host;
     *pinned = false;
-    if (!device->hardware.quirks.pins_host_pointer || host->kind == SVMX__HOST_FILE || host->block ||
-        (buffer->flags & SVMX_READ_ONLY) || host->size < 2 * least_worth_pinning)
-        return;
-
     /* Chunks are aligned in the address space. They leave out the pages that registered memory shares. */
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t page = svmx__page_size();
     const uintptr_t address = (uintptr_t)host->bytes;
     const svmx__range pages = {-address % page, host->size - (address + host->size) % page};
     if (range->begin < pages.begin || range->begin >= pages.end) {
@@ -101,7 +93,7 @@ void svmx__pins_cover(svmx__buffer *buffer, svmx__device *device, svmx__task *pa
     const svmx__range whole = {index ? index * chunk_size - lead : pages.begin,
                                svmx__min((index + 1) * chunk_size - lead, pages.end)};
     /* Pinning makes all of a chunk resident, so it takes a large transfer. */
-    const bool worth = svmx__length(*range) >= svmx__max(least_worth_pinning, svmx__length(whole) / 8);
+    const bool worth = svmx__length(*range) >= svmx__max(SVMX__LEAST_PIN, svmx__length(whole) / 8);
     range->end = svmx__min(range->end, whole.end);
     chunk *entry = worth || host->pins ? chunk_at(host, index) : NULL;
     if (!entry)

@@ -8,6 +8,9 @@
 
 #include "memory/buffer.h"
 
+/* A smaller transfer pins nothing. */
+#define SVMX__LEAST_PIN SVMX__MIB
+
 /*
  * Cuts `range` down to its first part that is all pinned, or all not. If it is pinned, or will be by a task
  * that this adds to `deps`, sets `*pinned`. `parent` is the transfer that asks.

@@ -3,7 +3,6 @@
 #include "memory/block.h"
 #include "memory/command.h"
 #include "memory/evict.h"
-#include "merge/format.h"
 
 #include <stdlib.h>
 
@@ -214,12 +213,11 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
     return gathered ? thin_out(*replica, true) : SVMX_OK;
 }
 
-svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight) {
+svmx_status svmx__replica_add_cards(svmx__replica *replica, size_t size, bool tight) {
     if (replica->cards)
         return SVMX_OK;
     svmx__block *cards;
-    SVMX__TRY(svmx__block_claim(replica->device, replica->device->context->workspace,
-                                svmx__cards_size(replica->block->size),
+    SVMX__TRY(svmx__block_claim(replica->device, replica->device->context->workspace, size,
                                 tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &cards));
     /* If this fails, some cards are set that need not be, which costs only time. */
     const svmx__command clear = {.verb = SVMX__FILL,

@@ -69,7 +69,7 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
 /* Keeps a replica from eviction until the next access starts. */
 void svmx__replica_stamp(svmx__replica *replica);
 
-svmx_status svmx__replica_add_cards(svmx__replica *replica, bool tight);
+svmx_status svmx__replica_add_cards(svmx__replica *replica, size_t size, bool tight);
 
 /* After an access. If it was a replica's first, frees those around it that hold nothing any more. NULL is
  * ignored. */

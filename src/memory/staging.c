@@ -1,10 +1,9 @@
 #include "memory/staging.h"
 
 #include "memory/release.h"
+#include "os/pages.h"
 
-#include <assert.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 cl_mem svmx__pin(const svmx__device *device, void *memory, size_t size) {
     cl_int code;
@@ -63,12 +62,11 @@ static svmx_status slot_new(svmx__device *device, size_t size, svmx__slot **made
     if (may_pin && !device->hardware.quirks.pins_host_pointer)
         map_pinned(slot);
     if (!slot->mapped) {
-        slot->memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (slot->memory == MAP_FAILED) {
+        slot->memory = svmx__map_huge(size);
+        if (!slot->memory) {
             free(slot);
             return SVMX__NO_MEMORY();
         }
-        (void)madvise(slot->memory, size, MADV_HUGEPAGE);
         svmx__locality_bind_memory(&device->locality, slot->memory, size);
         if (may_pin && device->hardware.quirks.pins_host_pointer)
             slot->pin = svmx__pin(device, slot->memory, size);
@@ -82,7 +80,7 @@ static void slot_destroy(void *argument) {
     svmx__slot *slot = argument;
     slot->device->context->pinned -= slot->pin ? slot->size : 0;
     if (!slot->mapped)
-        munmap(slot->memory, slot->size);
+        svmx__unmap(slot->memory, slot->size);
     svmx__hazard_clear(&slot->hazard);
     free(slot);
 }

@@ -4,10 +4,8 @@
 #include "memory/hostwork.h"
 #include "memory/pins.h"
 #include "memory/replica.h"
-#include "merge/merge.h"
+#include "memory/route.h"
 #include "os/pages.h"
-
-#include <assert.h>
 
 /* Large enough to fill the bus, and small enough to stay in a core's cache between the two copies. */
 static const size_t largest_chunk = 2 * SVMX__MIB;
@@ -24,18 +22,8 @@ static svmx__address address_of(svmx__site site, size_t offset) {
     return site.place == SVMX__HOST ? (svmx__address){0} : svmx__replica_at(site.store, offset);
 }
 
-/*
- * A driver moves a whole object to the card that a command runs on, so between two cards only a copy of
- * most of a block is left to it.
- */
-bool svmx__transfer_is_direct(const svmx__block *from, const svmx__device *to, size_t size) {
-    const svmx__hardware *a = &from->device->hardware;
-    const svmx__hardware *b = &to->hardware;
-    if (from->device->cl != to->cl || from->size > b->largest_allocation)
-        return false;
-    if (a->id == b->id || b->quirks.copies_stale)
-        return a->id == b->id;
-    return (a->host_memory && b->host_memory) || (size >= from->size / 2 && !from->storage->shared_flaw(a));
+static svmx__end end_of(svmx__address address, const svmx__buffer *buffer) {
+    return address.block ? (svmx__end){address.block->device, address.block} : (svmx__end){.buffer = buffer};
 }
 
 /* The command that moves a part of a transfer between one of its blocks and host memory. */
@@ -51,8 +39,8 @@ static svmx__command move(const transfer *whole, bool up, svmx__range part, void
 }
 
 /* One half of a chunk's way through a slot. */
-static svmx_status leg(transfer *whole, bool into_slot, svmx__range part, svmx__slot *slot, svmx__deps *deps,
-                       svmx__task **task) {
+static svmx_status copy_half(transfer *whole, bool into_slot, svmx__range part, svmx__slot *slot,
+                             svmx__deps *deps, svmx__task **task) {
     if ((into_slot ? whole->from : whole->to).block) {
         const svmx__command command = move(whole, !into_slot, part, slot->memory);
         return svmx__command_child(&command, deps, &whole->task, task);
@@ -82,10 +70,10 @@ static svmx_status stage(transfer *whole, svmx__range range) {
         SVMX__TRY(svmx__ring_take(whole->from.block ? &device->down : &device->up, SVMX__RING_SLOTS / fewer,
                                   device, svmx__length(part), &slot));
         svmx__hazard_order(&slot->hazard, true, &deps);
-        SVMX__TRY(leg(whole, true, part, slot, &deps, &task));
+        SVMX__TRY(copy_half(whole, true, part, slot, &deps, &task));
         svmx__hazard_record(&slot->hazard, true, task);
         svmx__deps_need(&deps, task);
-        SVMX__TRY(leg(whole, false, part, slot, &deps, &task));
+        SVMX__TRY(copy_half(whole, false, part, slot, &deps, &task));
         svmx__hazard_record(&slot->hazard, true, task);
     }
     return SVMX_OK;
@@ -93,9 +81,14 @@ static svmx_status stage(transfer *whole, svmx__range range) {
 
 static svmx_status run_staged(svmx__task *task) {
     transfer *whole = (transfer *)task;
+    if (!whole->to.block)
+        svmx__host_expect(&task->label.buffer->host, whole->range);
+    return stage(whole, whole->range);
+}
+
+static svmx_status run_pinned(svmx__task *task) {
+    transfer *whole = (transfer *)task;
     svmx__buffer *buffer = task->label.buffer;
-    if (whole->from.block && whole->to.block)
-        return stage(whole, whole->range);
     assert(whole->from.block || whole->to.block);
     const bool up = whole->to.block != NULL;
     svmx__device *device = (up ? whole->to : whole->from).block->device;
@@ -113,7 +106,7 @@ static svmx_status run_staged(svmx__task *task) {
     return SVMX_OK;
 }
 
-/* Fills host memory of coarse SVM from the host, so that no command on it meets the user's open maps. */
+/* Fills SVM from the host, so that no command on it meets the user's open maps. */
 static svmx_status run_mapped_fill(svmx__task *task) {
     transfer *whole = (transfer *)task;
     svmx__command command = move(whole, true, whole->range, NULL);
@@ -191,44 +184,42 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, svm
     return SVMX_OK;
 }
 
-static svmx_status copy(svmx__directory *directory, svmx__range range, svmx__site from, svmx__site to,
-                        const char *reason, svmx__deps *deps, svmx__task **task) {
+svmx_status svmx__transfer_copy(svmx__directory *directory, svmx__range range, svmx__site from, svmx__site to,
+                                const char *reason, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type staged = {SVMX__INLINE, run_staged, NULL};
+    static const svmx__task_type pinned = {SVMX__INLINE, run_pinned, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
     const transfer plan = {.task.label = {.reason = reason, .buffer = buffer},
                            .range = range,
                            .from = address_of(from, range.begin),
                            .to = address_of(to, range.begin)};
-    if (plan.from.block && plan.to.block) {
-        svmx__device *device = plan.to.block->device;
-        if (!svmx__transfer_is_direct(plan.from.block, device, svmx__length(range)))
-            return submit(&staged, &plan, deps, task);
-        const svmx__command command = {
-            .verb = SVMX__COPY,
-            .queue = &device->queues[plan.from.block->device == device ? SVMX__COMPUTE : SVMX__UP],
-            .at = plan.to,
-            .from = plan.from,
-            .size = svmx__length(range),
-            .buffer = buffer,
-            .reason = reason};
-        return svmx__command_submit(&command, deps, task);
-    }
-    const svmx__block *block = plan.to.block ? plan.to.block : plan.from.block;
-    if (!block || !block->device->hardware.host_memory || buffer->host.kind == SVMX__HOST_FILE)
+    const size_t size = svmx__length(range);
+    const svmx__route route = svmx__route_choose(end_of(plan.from, buffer), end_of(plan.to, buffer), size);
+    if (route == SVMX__ROUTE_STAGED || route == SVMX__ROUTE_THROUGH_HOST)
         return submit(&staged, &plan, deps, task);
+    if (route == SVMX__ROUTE_PINNED)
+        return submit(&pinned, &plan, deps, task);
+    assert(plan.from.block || plan.to.block);
     if (!plan.to.block)
         svmx__host_expect(&buffer->host, range);
-    const svmx__command command = move(&plan, plan.to.block != NULL, range, buffer->host.bytes + range.begin);
+    svmx__command command = move(&plan, plan.to.block != NULL, range, buffer->host.bytes + range.begin);
+    if (route != SVMX__ROUTE_DIRECT) {
+        command.verb = SVMX__COPY;
+        command.from = plan.from;
+    }
+    if (route == SVMX__ROUTE_WITHIN)
+        command.queue = &command.at.block->device->queues[SVMX__COMPUTE];
     return svmx__command_submit(&command, deps, task);
 }
 
-static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__site to, uint64_t pattern,
-                        svmx__deps *deps, svmx__task **task) {
+svmx_status svmx__transfer_fill(svmx__directory *directory, svmx__range range, svmx__site to,
+                                uint64_t pattern, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type ragged = {SVMX__INLINE, run_ragged_fill, NULL};
     static const svmx__task_type mapped = {SVMX__INLINE, run_mapped_fill, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
     svmx__address at = address_of(to, range.begin);
-    if (!at.block && svmx__host_needs_maps(&buffer->host)) {
+    if (!at.block &&
+        svmx__route_choose((svmx__end){0}, end_of(at, buffer), svmx__length(range)) == SVMX__ROUTE_MAPPED) {
         at = (svmx__address){buffer->host.block, range.begin};
         const transfer plan = {
             .task.label = {.reason = "fill", .buffer = buffer}, .range = range, .to = at, .pattern = pattern};
@@ -260,21 +251,7 @@ static svmx_status fill(svmx__directory *directory, svmx__range range, svmx__sit
     return svmx__command_submit(&command, deps, task);
 }
 
-static bool is_zero(svmx__directory *directory, svmx__range range) {
+bool svmx__transfer_is_zero(svmx__directory *directory, svmx__range range) {
     const svmx__host_memory *host = &svmx__buffer_of(directory)->host;
     return svmx__pages_are_zero(host->bytes + range.begin, host->base + range.begin, svmx__length(range));
 }
-
-static unsigned cost(svmx__directory *directory, unsigned from, unsigned to) {
-    enum { WITHIN, ONE_CARD, HOST, PEER, TWO_CROSSINGS };
-    if (from == SVMX__HOST || to == SVMX__HOST)
-        return HOST;
-    const svmx__device *a = &svmx__buffer_of(directory)->context->devices[SVMX__DEVICE_OF(from)];
-    const svmx__device *b = &svmx__buffer_of(directory)->context->devices[SVMX__DEVICE_OF(to)];
-    return a == b                             ? WITHIN
-           : a->cl != b->cl                   ? TWO_CROSSINGS
-           : a->hardware.id == b->hardware.id ? ONE_CARD
-                                              : PEER;
-}
-
-const svmx__mover svmx__transfers = {copy, fill, svmx__merge_submit, svmx__merge_trim, is_zero, cost};

@@ -1,7 +1,7 @@
 #include "merge/batch.h"
 
 #include "memory/command.h"
-#include "memory/transfer.h"
+#include "memory/route.h"
 
 void svmx__batch_add(svmx__batch *load, svmx__participant *participant, uint32_t count) {
     const uint32_t element = (uint32_t)load->job->plan.rule.element;
@@ -83,8 +83,9 @@ static svmx_status download(svmx__batch *load, unsigned p) {
 }
 
 static bool direct(const svmx__batch *load, const svmx__pack *pack, const svmx__participant *to) {
+    const svmx__end source = {pack->participant->device, stage_of(load, pack->participant, pack).block};
     return !pack->on_host &&
-           svmx__transfer_is_direct(stage_of(load, pack->participant, pack).block, to->device, pack->size);
+           svmx__route_choose(source, (svmx__end){to->device}, pack->size) != SVMX__ROUTE_THROUGH_HOST;
 }
 
 /* Brings one pack into a receiver's stage. */

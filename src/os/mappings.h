@@ -2,14 +2,7 @@
 #ifndef SVMX_OS_MAPPINGS_H
 #define SVMX_OS_MAPPINGS_H
 
-#include "base/base.h"
-
-#include <sys/types.h>
-
-typedef struct svmx__file_id {
-    dev_t device;
-    ino_t inode;
-} svmx__file_id;
+#include "os/file.h"
 
 typedef struct svmx__mappings {
     size_t mapped, readable, writable; /* how many of the first bytes are */

@@ -182,7 +182,7 @@ static svmx_status reserve_pieces(const sharded *job) {
         const svmx__range range = {use.reach.begin + borders[piece] * delivery->element,
                                    use.reach.begin + borders[piece + 1] * delivery->element};
         if (delivery->tally[SVMX__TALLY_BINS + piece] > 0)
-            SVMX__TRY(svmx__file_admit(&use.buffer->host, range, true));
+            SVMX__TRY(svmx__buffer_admit(use.buffer, range, true));
     }
     return SVMX_OK;
 }

@@ -1,13 +1,11 @@
 #include "trace/sink.h"
 
 #include "base/base.h"
+#include "os/file.h"
 #include "os/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const char head[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[";
 static const char tail[] = "\n]}\n";
@@ -17,10 +15,9 @@ enum { TAIL = sizeof tail - 1, BATCH = 64 * 1024 };
 /* It outlives its users, so that a later context adds to the file and does not wipe it. */
 struct svmx__sink {
     svmx__sink *next;
-    dev_t device;
-    ino_t inode;
-    pid_t process;
-    off_t end; /* where the tail starts */
+    svmx__file_id id;
+    int process;
+    size_t end; /* where the tail starts */
     unsigned users, opened;
     int file, error;
     bool empty;
@@ -31,25 +28,16 @@ struct svmx__sink {
 static svmx__mutex lock = SVMX__MUTEX;
 static svmx__sink *sinks;
 
-static int write_at(int file, const char *bytes, size_t size, off_t offset) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = pwrite(file, bytes + done, size - done, offset + (off_t)done);
-        if (count <= 0 && (count == 0 || errno != EINTR))
-            return count == 0 ? ENOSPC : errno;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return 0;
-}
-
 /* A child of fork() inherits what is pending, but the file is its parent's. */
 static void flush(svmx__sink *sink) {
-    if (!sink->error && sink->process == getpid()) {
+    if (!sink->error && sink->process == svmx__process_id()) {
         memcpy(sink->pending + sink->used, tail, TAIL);
-        sink->error = write_at(sink->file, sink->pending, sink->used + TAIL, sink->end);
+        sink->error = svmx__file_write(sink->file, (svmx__range){sink->end, sink->end + sink->used + TAIL},
+                                       sink->pending);
         if (!sink->error)
-            sink->end += (off_t)sink->used;
-        else if (sink->end > 0 && ftruncate(sink->file, sink->end + TAIL) == 0)
-            (void)write_at(sink->file, tail, TAIL, sink->end);
+            sink->end += sink->used;
+        else if (sink->end > 0 && svmx__file_resize(sink->file, sink->end + TAIL) == 0)
+            (void)svmx__file_write(sink->file, (svmx__range){sink->end, sink->end + TAIL}, tail);
     }
     sink->used = 0;
 }
@@ -59,28 +47,29 @@ static void put(svmx__sink *sink, const char *text, size_t length) {
     sink->used += length;
 }
 
-static svmx__sink *sink_of(const struct stat *about) {
+static svmx__sink *sink_of(const svmx__file_info *about) {
     svmx__sink *sink = sinks;
-    while (sink &&
-           (sink->device != about->st_dev || sink->inode != about->st_ino || sink->process != getpid()))
+    while (sink && (sink->id.device != about->id.device || sink->id.inode != about->id.inode ||
+                    sink->process != svmx__process_id()))
         sink = sink->next;
     if (sink)
         return sink;
     sink = malloc(sizeof *sink);
     if (sink) {
-        *sink = (svmx__sink){sinks, about->st_dev, about->st_ino, getpid()};
+        *sink = (svmx__sink){sinks, about->id, svmx__process_id()};
         sinks = sink;
     }
     return sink;
 }
 
 /* Goes on where the last user stopped, unless the file has changed since. */
-static int resume(svmx__sink *sink, const struct stat *about) {
+static int resume(svmx__sink *sink, const svmx__file_info *about) {
     sink->error = 0;
-    if (sink->end > 0 && about->st_size == sink->end + TAIL)
+    if (sink->end > 0 && about->size == sink->end + TAIL)
         return 0;
-    if (S_ISREG(about->st_mode) && ftruncate(sink->file, 0) != 0)
-        return errno;
+    const int error = about->regular ? svmx__file_resize(sink->file, 0) : 0;
+    if (error)
+        return error;
     sink->end = sink->opened = 0;
     sink->empty = true;
     put(sink, head, sizeof head - 1);
@@ -91,23 +80,21 @@ static int resume(svmx__sink *sink, const struct stat *about) {
 static void leave(svmx__sink *sink) {
     if (--sink->users > 0)
         return;
-    close(sink->file);
+    svmx__file_close(sink->file);
     free(sink->pending);
     sink->pending = NULL;
 }
 
 /* Takes over `file`, and returns an errno. */
-static int join(int file, svmx__sink **joined) {
-    struct stat about;
-    const int error = fstat(file, &about) == 0 ? 0 : errno;
-    svmx__sink *sink = *joined = error ? NULL : sink_of(&about);
+static int join(int file, const svmx__file_info *about, svmx__sink **joined) {
+    svmx__sink *sink = *joined = sink_of(about);
     if (!sink || sink->users++ > 0) {
-        close(file);
-        return sink ? 0 : error ? error : ENOMEM;
+        svmx__file_close(file);
+        return sink ? 0 : ENOMEM;
     }
     sink->file = file;
     sink->pending = malloc(BATCH + 2 + SVMX__LONGEST_EVENT + TAIL);
-    const int resumed = sink->pending ? resume(sink, &about) : ENOMEM;
+    const int resumed = sink->pending ? resume(sink, about) : ENOMEM;
     if (resumed)
         leave(sink);
     return resumed;
@@ -121,12 +108,13 @@ static svmx_status refuse(const char *path, int error) {
 }
 
 svmx_status svmx__sink_open(const char *path, svmx__sink **sink, unsigned *rank) {
-    /* Opening a pipe that nobody reads would otherwise wait for ever. */
-    const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
-    if (file < 0)
-        return refuse(path, errno);
+    svmx__file_info about;
+    int file;
+    int error = svmx__file_open(path, SVMX__FILE_WRITE | SVMX__FILE_CREATE, &file, &about);
+    if (error)
+        return refuse(path, error);
     svmx__mutex_lock(&lock);
-    const int error = join(file, sink);
+    error = join(file, &about, sink);
     if (!error)
         *rank = (*sink)->opened++;
     svmx__mutex_unlock(&lock);

@@ -4,7 +4,7 @@
 
 #include "memory/buffer.h"
 
-/* Called before any task exists, without the lock. */
+/* Called before any task exists. */
 svmx_status svmx__trace_open(svmx_context *context, const char *path);
 
 /* A task has ended. Called only if `context->trace` is set. */

@@ -1,4 +1,4 @@
-#include "check/fault.h"
+#include "os/fault.h"
 
 #include "os/thread.h"
 

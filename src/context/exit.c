@@ -1,16 +1,17 @@
 /*
+ * What a normal exit does for a context that was not released.
+ *
  * The context stays usable throughout, for the program's other threads and its own exit handlers. Registered
  * memory is left alone, since it may have been on the stack of main().
  */
-#include "access/exit.h"
-
+#include "os/exit.h"
 #include "access/open_range.h"
 #include "access/save.h"
 #include "append/append.h"
 #include "check/check.h"
+#include "context/open.h"
 #include "memory/notice.h"
 #include "memory/owner.h"
-#include "os/exit.h"
 
 enum { POLL_NS = 500000, LOSS_PRINTED = 1 };
 
@@ -39,7 +40,7 @@ static svmx_status poll_for(svmx__scheduler *scheduler, svmx__task *task) {
 }
 
 static bool is_written_file(const svmx__buffer *buffer) {
-    return buffer->host.kind == SVMX__HOST_FILE && svmx__owner_has_written(&buffer->host);
+    return buffer->host.kind->on_disk && svmx__owner_has_written(&buffer->host);
 }
 
 /* The program's own exit handlers get their chance to end a lease. Returns whether none is open. */
@@ -64,7 +65,7 @@ static bool write_back(svmx__buffer *buffer) {
         const svmx_status status = svmx__save_range(buffer, (svmx__range){0, buffer->host.size}, poll_for);
         if (svmx__buffer_at(context, base) != buffer)
             return true;
-        if (svmx__file_commit(&buffer->host) == SVMX_OK && status == SVMX_OK)
+        if (buffer->host.kind->commit(&buffer->host) == SVMX_OK && status == SVMX_OK)
             return true;
     }
     return false;
@@ -76,7 +77,7 @@ static void finish_buffers(svmx__exit_job *job, svmx__exit_stage stage, bool fil
     for (svmx__node *node; (node = svmx__tree_from(&context->buffers, address));) {
         svmx__buffer *buffer = SVMX__OWNER(node, svmx__buffer, node);
         address = node->range.end;
-        if (buffer->host.kind == SVMX__HOST_REGISTERED || is_written_file(buffer) != files ||
+        if (buffer->host.kind == &svmx__host_registered || is_written_file(buffer) != files ||
             !end_leases(buffer, stage))
             continue;
         if (!files) {

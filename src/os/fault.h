@@ -1,6 +1,6 @@
 /* Catches the host's accesses to closed pages. A fault opens all of its region, and is remembered. */
-#ifndef SVMX_CHECK_FAULT_H
-#define SVMX_CHECK_FAULT_H
+#ifndef SVMX_OS_FAULT_H
+#define SVMX_OS_FAULT_H
 
 #include "base/base.h"
 #include "base/error.h"
