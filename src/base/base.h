@@ -11,7 +11,10 @@
 #define SVMX__KIB ((size_t)1 << 10)
 #define SVMX__MIB ((size_t)1 << 20)
 #define SVMX__COUNT(array) (sizeof(array) / sizeof *(array))
-#define SVMX__OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* The struct whose member `pointer` points at. The conditional makes the compiler compare their types. */
+#define SVMX__OWNER(pointer, type, member) \
+    ((type *)(void *)((char *)(1 ? (pointer) : &((type *)0)->member) - offsetof(type, member)))
 
 static inline size_t svmx__min(size_t a, size_t b) {
     return a < b ? a : b;

@@ -2,6 +2,7 @@
 #include "context/open.h"
 #include "context/choose.h"
 #include "context/options.h"
+#include "os/system.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "context/options.h"
 
 #include "base/base.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ const char *svmx_strategy_name(svmx_strategy strategy) {
 
 /* An empty variable counts as unset. */
 static const char *variable(const char *name) {
-    const char *value = secure_getenv(name);
+    const char *value = svmx__environment(name);
     return value && !svmx__setting_is(value, "") ? value : NULL;
 }
 

@@ -1,134 +1,20 @@
 /*
- * The protocol outside epochs (epoch.c has the rest):
+ * The protocol. Every access is prepared, gathered and committed, and its mode decides what each step does:
  *
  *   read       the place becomes a holder, by a fill or a copy from the nearest one, unless it is one
  *   write      likewise; then it is the only holder
  *   overwrite  it becomes the only holder, with no transfer
  *   update     it gets the starting values and a twin of them, then leaves the holders for the members
+ *
+ * An access that cannot join an epoch in its range ends that first. epoch.c decides who joins and who merges,
+ * and bring.c chooses the source of a copy. segments.h defines the words.
  */
 #include "directory/directory.h"
 
 #include "schedule/queue.h"
 
-#include <assert.h>
-
 /* A host that has read a range is likely to read it again soon. One that has only written it, less so. */
 enum { FOLLOWS_AFTER_READ = 3 };
-
-svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool fresh) {
-    SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
-    svmx__segment *whole = svmx__segments_find(&directory->map, 0);
-    whole->uniform = whole->unused = fresh;
-    whole->follows = 1;
-    whole->holders = SVMX__AT(SVMX__HOST);
-    return SVMX_OK;
-}
-
-svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range range) {
-    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
-        if (!segment->unused)
-            continue;
-        const bool starts_before = segment->range.begin < range.begin;
-        SVMX__TRY(svmx__segments_split(
-            &directory->map, starts_before ? range.begin : svmx__min(range.end, segment->range.end)));
-        if (!starts_before) {
-            segment->uniform = directory->mover->is_zero(directory, segment->range);
-            segment->unused = false;
-        }
-    }
-    return SVMX_OK;
-}
-
-/* Stands for "no copy: make it from the pattern". */
-enum { PATTERN = 64 };
-
-static unsigned source_for(svmx__directory *directory, const svmx__segment *segment, unsigned to) {
-    if (svmx__segment_has(segment, to))
-        return to; /* it only changes store */
-    if (segment->uniform)
-        return PATTERN;
-    unsigned best = PATTERN;
-    unsigned best_cost = UINT32_MAX;
-    for (unsigned place = 0; place < directory->map.places; place++) {
-        if (!(segment->holders & SVMX__AT(place)))
-            continue;
-        const unsigned cost = directory->mover->cost(directory, place, to) +
-                              100 * svmx__task_failed(svmx__segment_writer(segment, place));
-        if (cost < best_cost) {
-            best = place;
-            best_cost = cost;
-        }
-    }
-    assert(best != PATTERN);
-    return best;
-}
-
-/* A failure in one segment must not spread to its neighbour through a shared transfer. */
-static bool travel_together(svmx__directory *directory, const svmx__segment *first, const svmx__segment *next,
-                            unsigned from, svmx__site to) {
-    if (svmx__segment_arrived(next, to) || source_for(directory, next, to.place) != from)
-        return false;
-    if (from == PATTERN)
-        return next->pattern == first->pattern;
-    return next->copies[from].store == first->copies[from].store &&
-           svmx__task_failed(svmx__segment_writer(next, from)) ==
-               svmx__task_failed(svmx__segment_writer(first, from));
-}
-
-static void record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
-    if (site.place == SVMX__HOST) {
-        svmx__hazard_record(&segment->host, true, task);
-        segment->host_may_hold = false;
-    } else {
-        svmx__task_assign(&segment->copies[site.place].writer, task);
-        segment->copies[site.place].store = site.store;
-    }
-}
-
-svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, size_t end, svmx__site to,
-                                  const char *reason) {
-    assert(to.place < PATTERN);
-    const unsigned from = source_for(directory, first, to.place);
-    const svmx__segment *last = first;
-    while (last->range.end < end && travel_together(directory, first, last->next, from, to))
-        last = last->next;
-
-    svmx__deps deps = {0};
-    for (svmx__segment *segment = first; segment != last->next; segment = segment->next) {
-        if (from != PATTERN)
-            svmx__deps_need(&deps, svmx__segment_writer(segment, from));
-        if (from == SVMX__HOST || to.place == SVMX__HOST)
-            svmx__hazard_order(&segment->host, to.place == SVMX__HOST, &deps);
-    }
-    svmx__task *task;
-    const svmx__range range = {first->range.begin, last->range.end};
-    if (from == PATTERN)
-        SVMX__TRY(directory->mover->fill(directory, range, to, first->pattern, &deps, &task));
-    else
-        SVMX__TRY(directory->mover->copy(directory, range, (svmx__site){from, first->copies[from].store}, to,
-                                         reason, &deps, &task));
-
-    for (svmx__segment *segment = first; segment != last->next; segment = segment->next) {
-        if (from == SVMX__HOST)
-            svmx__hazard_record(&segment->host, false, task);
-        record_write(segment, to, task);
-        /* The record of where a member wrote stays behind in its old store. */
-        if (segment->epoch.members & SVMX__AT(to.place))
-            segment->epoch.untracked |= SVMX__AT(to.place);
-        else
-            segment->holders |= SVMX__AT(to.place);
-    }
-    return SVMX_OK;
-}
-
-static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx__site to, bool twin,
-                             const char *reason) {
-    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
-        if (!svmx__segment_arrived(segment, to) && !(twin && segment->uniform))
-            SVMX__TRY(svmx__directory_bring(directory, segment, range.end, to, reason));
-    }
-    return SVMX_OK;
-}
 
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request) {
     if (request->mode != SVMX__UPDATE || request->place == SVMX__HOST)
@@ -140,6 +26,15 @@ bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__re
             return true;
     }
     return false;
+}
+
+static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx__site to, bool twin,
+                             const char *reason) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        if (!svmx__segment_arrived(segment, to) && !(twin && segment->uniform))
+            SVMX__TRY(svmx__directory_bring(directory, segment, range.end, to, reason));
+    }
+    return SVMX_OK;
 }
 
 /* Updates in place all follow one task, which stands for the readers before them. */
@@ -169,11 +64,11 @@ svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__requ
     SVMX__TRY(svmx__epoch_end(directory, request));
     SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place, request->store}, false,
                         request->reason));
-    if (request->twin)
+    if (request->twin) {
+        const svmx__site twin = {request->place + 1, request->twin};
         SVMX__TRY(svmx__epoch_mend(directory, request));
-    if (request->twin)
-        SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place + 1, request->twin}, true,
-                            "twin"));
+        SVMX__TRY(bring_all(directory, request->range, twin, true, "twin"));
+    }
     if (request->place != SVMX__HOST)
         return SVMX_OK;
     SVMX__EACH_SEGMENT(segment, map, request->range) {
@@ -197,6 +92,7 @@ static svmx__task *last_update_by(const svmx__segment *segment, unsigned device)
 }
 
 void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps) {
+    svmx__assert_locked(directory->scheduler);
     SVMX__EACH_SEGMENT(segment, &directory->map, request->range) {
         if (request->mode != SVMX__OVERWRITE)
             svmx__deps_need(deps, svmx__segment_writer(segment, request->place));
@@ -207,13 +103,6 @@ void svmx__directory_gather(svmx__directory *directory, const svmx__request *req
         if (request->place == SVMX__HOST && request->mode == SVMX__UPDATE)
             svmx__deps_after(deps, last_update_by(segment, request->device));
     }
-}
-
-void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
-    segment->holders = SVMX__AT(place);
-    segment->epoch = (svmx__epoch){0};
-    segment->uniform = segment->host_may_hold = segment->unused = false;
-    svmx__segment_forget(map, segment, SVMX__AT(place));
 }
 
 static void join_epoch(const svmx__segments *map, svmx__segment *segment, const svmx__request *request,
@@ -231,21 +120,23 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     } else {
         segment->holders &= ~self;
         segment->epoch.untracked |= request->tracked ? 0 : self;
-        record_write(segment, (svmx__site){request->place, request->store}, task);
+        svmx__segment_record_write(segment, (svmx__site){request->place, request->store}, task);
     }
     segment->epoch.rule = request->rule;
     segment->epoch.members |= self;
     segment->epoch.leases += request->leases;
+    assert(segment->epoch.leases >= 0);
 }
 
 void svmx__directory_commit(svmx__directory *directory, const svmx__request *request, svmx__task *task) {
+    svmx__assert_locked(directory->scheduler);
     svmx__segments *map = &directory->map;
     SVMX__EACH_SEGMENT(segment, map, request->range) {
         assert(request->mode == SVMX__READ || svmx__covers(request->range, segment->range));
         if (exclusive(request->mode)) {
             svmx__segment_own(map, segment, request->place);
             segment->follows |= request->place == SVMX__HOST;
-            record_write(segment, (svmx__site){request->place, request->store}, task);
+            svmx__segment_record_write(segment, (svmx__site){request->place, request->store}, task);
         } else if (request->mode == SVMX__UPDATE) {
             join_epoch(map, segment, request, task);
         } else if (request->place == SVMX__HOST) {

@@ -3,12 +3,14 @@
  * into transfers, merges and waits, which a mover carries out. It knows nothing of OpenCL.
  *
  * An access takes three steps: prepare brings the data, gather names the tasks to follow, and commit records
- * the task that makes the access. Only commit changes what the buffer means, and commit cannot fail.
+ * the task that makes the access. Only commit changes what the buffer means, and commit cannot fail. All
+ * calls need the scheduler's lock.
  */
 #ifndef SVMX_DIRECTORY_DIRECTORY_H
 #define SVMX_DIRECTORY_DIRECTORY_H
 
 #include "directory/segments.h"
+#include "schedule/scheduler.h"
 
 typedef enum svmx__mode {
     SVMX__READ = SVMX_READ,
@@ -32,12 +34,6 @@ typedef struct svmx__request {
     int leases;       /* +1 if the update opens a lease, which holds its epoch open, and -1 if it ends one */
     const char *reason;
 } svmx__request;
-
-/* One end of a copy. */
-typedef struct svmx__site {
-    unsigned place;
-    void *store;
-} svmx__site;
 
 typedef enum svmx__host_part {
     SVMX__HOST_NOT,
@@ -63,8 +59,7 @@ typedef struct svmx__mover {
                         svmx__deps *deps, svmx__task **task);
     svmx_status (*merge)(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                          svmx__task **task);
-    /* Cuts an order down to what one merge can do: fewer elements, or fewer receivers that are not members.
-     */
+    /* Cuts an order down to what one merge can do: fewer elements, or fewer receivers besides members. */
     void (*trim)(svmx__directory *directory, svmx__merge_order *order);
     /* Whether the host's copy of an unused range is still zeros. */
     bool (*is_zero)(svmx__directory *directory, svmx__range range);
@@ -77,8 +72,7 @@ struct svmx__directory {
     const svmx__mover *mover;
     svmx__scheduler *scheduler;
     bool host_merges; /* the host can apply packs to its copy */
-    bool dense; /* the last merge had so many changes that a card applies and sends them faster than the host
-                   could */
+    bool dense; /* the last merge had so many changes that a card would apply them faster than the host */
 };
 
 /* Set the other members first. The buffer starts on the host; if it is `fresh`, probably as zeros. */
@@ -97,7 +91,7 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
 /* Makes a range a repeated pattern, which no place needs to hold. */
 svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern);
 
-/* Ends the open epochs that are not on loan. */
+/* Ends the open epochs that no lease holds open. */
 svmx_status svmx__directory_sync(svmx__directory *directory);
 
 /* Ends the epochs that use a merge of the user's, and tells whether any is left. */
@@ -115,8 +109,7 @@ bool svmx__directory_compact(svmx__directory *directory);
 /* Takes a range out of a store, saving whatever only it holds. */
 svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site);
 
-/* Moves the segments that a store holds wholly within a range, outside epochs, to another store of that
- * place. */
+/* Moves a store's segments that lie wholly in a range, outside epochs, to another store of that place. */
 svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from, void *store);
 
 typedef enum svmx__residency {
@@ -137,17 +130,7 @@ size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svm
 /* Names the tasks that wrote a range, and those that use it on the host. */
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps);
 
-/* Between directory.c, epoch.c and tenancy.c. */
-
-/* Whether a place has data of any kind: current, starting values, or a member's own. */
-static inline bool svmx__segment_has(const svmx__segment *segment, unsigned place) {
-    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
-           (place == SVMX__HOST && segment->epoch.host_merged);
-}
-
-static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__site site) {
-    return svmx__segment_has(segment, site.place) && segment->copies[site.place].store == site.store;
-}
+/* Between the directory's own files. */
 
 /* Makes `to` a holder of `first`, and of the segments after it, up to `end`, that can share its transfer. */
 svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, size_t end, svmx__site to,
@@ -174,8 +157,5 @@ void svmx__epoch_enter(svmx__segment *segment, const svmx__request *request);
 /* Merges a segment, and like ones up to `end`, for all that hold them. Call until it is over. */
 svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, size_t end,
                                 const char *reason);
-
-/* Makes `place` the only holder. */
-void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place);
 
 #endif

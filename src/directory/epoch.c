@@ -1,6 +1,6 @@
 /*
- * An epoch is a round: one launch of each device, or one split launch or stream. A launch that is not of that
- * round ends it, and so sees all of it.
+ * An epoch lasts one round: one launch of each device, or one split launch or stream. A launch that is not of
+ * that round ends it, and so sees all of it.
  *
  * A merge goes no further than someone needs it to:
  *
@@ -147,6 +147,7 @@ static svmx_status merge(svmx__directory *directory, svmx__merge_order order) {
     SVMX__TRY(svmx__segments_split(map, order.range.end));
 
     const svmx__places members = order.state->epoch.members;
+    assert(svmx__length(order.range) % order.state->epoch.rule.element == 0);
     const svmx__places inputs = members | members << 1 | order.receivers;
     svmx__deps deps = {0};
     SVMX__EACH_SEGMENT(segment, map, order.range) {
@@ -274,6 +275,7 @@ static svmx_status cut(svmx__directory *directory, size_t offset) {
 }
 
 svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range) {
+    svmx__assert_locked(directory->scheduler);
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         svmx__node_mark(&segment->node, true);
@@ -333,6 +335,7 @@ static svmx_status close_epoch(svmx__directory *directory, svmx__segment *segmen
 }
 
 svmx_status svmx__directory_sync(svmx__directory *directory) {
+    svmx__assert_locked(directory->scheduler);
     svmx__segments *map = &directory->map;
     svmx__segments_tidy_marked(map);
     SVMX__EACH_MARKED(segment, map) {
@@ -350,6 +353,7 @@ svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range,
 }
 
 bool svmx__directory_drop_merge(svmx__directory *directory, const svmx_merge *custom) {
+    svmx__assert_locked(directory->scheduler);
     const svmx__range all = {0, SIZE_MAX};
     bool left = false;
     svmx__segments_tidy(&directory->map, all);

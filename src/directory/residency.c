@@ -1,7 +1,33 @@
-/* What the directory says each place holds, and how a place gives it up. */
+/* What the directory says each place holds: from the start, and as a place gives it up. */
 #include "directory/directory.h"
 
+svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsigned devices, bool fresh) {
+    SVMX__TRY(svmx__segments_init(&directory->map, size, devices));
+    svmx__segment *whole = svmx__segments_find(&directory->map, 0);
+    whole->uniform = whole->unused = fresh;
+    whole->follows = 1;
+    whole->holders = SVMX__AT(SVMX__HOST);
+    return SVMX_OK;
+}
+
+svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range range) {
+    svmx__assert_locked(directory->scheduler);
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        if (!segment->unused)
+            continue;
+        const bool starts_before = segment->range.begin < range.begin;
+        SVMX__TRY(svmx__segments_split(
+            &directory->map, starts_before ? range.begin : svmx__min(range.end, segment->range.end)));
+        if (!starts_before) {
+            segment->uniform = directory->mover->is_zero(directory, segment->range);
+            segment->unused = false;
+        }
+    }
+    return SVMX_OK;
+}
+
 bool svmx__directory_compact(svmx__directory *directory) {
+    svmx__assert_locked(directory->scheduler);
     enum { MANY = 16, SMALL = 65536 };
     svmx__segments *map = &directory->map;
     SVMX__EACH_MARKED(segment, map) {
@@ -29,12 +55,14 @@ static svmx__residency residency(const svmx__segment *segment, svmx__site site) 
         return SVMX__EMPTY;
     if (segment->epoch.members & own)
         return segment->epoch.leases ? SVMX__STUCK : SVMX__DIRTY;
-    /* A twin can lean on its device's data, but not the reverse, since the two are evicted in turn. */
+    /* A twin can lean on its device's data, but not the reverse, since the two are evicted one after the
+     * other. */
     const svmx__places going = site.place == SVMX__TWIN(device) ? SVMX__AT(site.place) : own;
     return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
 }
 
 svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__assert_locked(directory->scheduler);
     svmx__residency worst = SVMX__EMPTY;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         const svmx__residency here = residency(segment, site);
@@ -70,7 +98,6 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
     SVMX__EACH_SEGMENT(segment, map, range) {
         if (!svmx__segment_arrived(segment, site))
             continue;
-
         if (!safe_elsewhere(map, segment, site) && !svmx__segment_has(segment, SVMX__HOST))
             SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
                                             (svmx__site){SVMX__HOST, NULL}, "eviction"));
@@ -82,6 +109,7 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
 
 svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from,
                                  void *store) {
+    svmx__assert_locked(directory->scheduler);
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_arrived(segment, from) && svmx__covers(range, segment->range) &&
@@ -93,6 +121,7 @@ svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, 
 }
 
 size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site) {
+    svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         bytes += svmx__segment_arrived(segment, site) ? svmx__length(segment->range) : 0;
@@ -101,6 +130,7 @@ size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svm
 }
 
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
+    svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
@@ -111,6 +141,7 @@ size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsig
 }
 
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps) {
+    svmx__assert_locked(directory->scheduler);
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         svmx__hazard_order(&segment->host, true, deps);

@@ -2,7 +2,6 @@
 #ifndef SVMX_DIRECTORY_RULE_H
 #define SVMX_DIRECTORY_RULE_H
 
-#include "base/base.h"
 #include "base/error.h"
 
 typedef struct svmx__rule {
@@ -23,9 +22,6 @@ static inline bool svmx__rule_commutes(const svmx__rule *rule) {
 
 /* Refuses a pair that makes no sense. */
 svmx_status svmx__rule_make(svmx_op op, svmx_type type, svmx__rule *rule);
-
-/* Refuses a rule that the device's kernels cannot follow. */
-svmx_status svmx__rule_check(const svmx_context *context, unsigned device, const svmx__rule *rule);
 
 /* What an element's address must be a multiple of. */
 size_t svmx__rule_alignment(const svmx__rule *rule);

@@ -63,6 +63,23 @@ void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svm
     }
 }
 
+void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
+    segment->holders = SVMX__AT(place);
+    segment->epoch = (svmx__epoch){0};
+    segment->uniform = segment->host_may_hold = segment->unused = false;
+    svmx__segment_forget(map, segment, SVMX__AT(place));
+}
+
+void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
+    if (site.place == SVMX__HOST) {
+        svmx__hazard_record(&segment->host, true, task);
+        segment->host_may_hold = false;
+    } else {
+        svmx__task_assign(&segment->copies[site.place].writer, task);
+        segment->copies[site.place].store = site.store;
+    }
+}
+
 void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment) {
     svmx__epoch *epoch = &segment->epoch;
     svmx__task *host = segment->host.writer;

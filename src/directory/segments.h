@@ -1,4 +1,15 @@
-/* The interval map under the directory: a buffer as segments, each in one state. */
+/*
+ * The interval map under the directory: a buffer as segments, each in one state.
+ *
+ *   place   the host, a device's data, or a device's twin
+ *   store   the device memory in which a place keeps a segment
+ *   holder  a place that has a segment's current bytes
+ *   epoch   a time in which several devices update the same bytes, each in its own copy. A merge ends it.
+ *           Until then, the holders have the values that it started from
+ *   member  a place that has changes of its own in an epoch
+ *   twin    a device's untouched copy of those starting values. The merge compares the two to find the
+ * changes
+ */
 #ifndef SVMX_DIRECTORY_SEGMENTS_H
 #define SVMX_DIRECTORY_SEGMENTS_H
 
@@ -6,7 +17,7 @@
 #include "directory/rule.h"
 #include "schedule/hazard.h"
 
-/* A place is the host, a device's data or a device's twin. A set of places is a mask. */
+/* A set of places is a mask. */
 typedef uint64_t svmx__places;
 #define SVMX__HOST 0U
 #define SVMX__DATA(device) (1U + 2U * (device))
@@ -14,6 +25,12 @@ typedef uint64_t svmx__places;
 #define SVMX__DEVICE_OF(place) (((place)-1U) / 2U)
 #define SVMX__AT(place) ((svmx__places)1 << (place))
 #define SVMX__ALL_DATA ((svmx__places)0x2aaaaaaaaaaaaaaaU)
+
+/* One end of a copy. */
+typedef struct svmx__site {
+    unsigned place;
+    void *store;
+} svmx__site;
 
 /* Which launches share a round. Any other value is the number of one split launch or stream. */
 #define SVMX__ONE_EACH ((uint64_t)0) /* one launch of each device */
@@ -29,14 +46,13 @@ typedef struct svmx__round {
     uint32_t devices; /* that have had their one launch */
 } svmx__round;
 
-/* Updates that have not been merged into every holder. */
 typedef struct svmx__epoch {
-    svmx__rule rule;        /* op 0 outside an epoch */
+    svmx__rule rule;        /* of no element outside an epoch */
     svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
     svmx__places untracked; /* members whose changes only a full scan finds */
     bool spans_rounds;      /* so no other device may join it, and miss the earlier */
     uint32_t devices;       /* that have a launch in it */
-    int leases;             /* members on loan, which hold the epoch open */
+    int leases;             /* open update leases, which keep it from ending */
     bool closed;            /* nobody may join any more */
     bool host_merged;       /* the host already has the result */
 } svmx__epoch;
@@ -47,8 +63,7 @@ typedef struct svmx__segment {
         svmx__range range;
     };
     struct svmx__segment *next;
-    /* The places that hold the data; in an epoch, its starting values. Empty only if `uniform`. */
-    svmx__places holders;
+    svmx__places holders; /* empty only if `uniform` */
     svmx__epoch epoch;
     svmx__round round;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
@@ -60,7 +75,7 @@ typedef struct svmx__segment {
     /* For each place but the host. Device memory is ordered by whole objects, so no users are kept. */
     struct svmx__copy {
         svmx__task *writer;
-        void *store; /* the device memory that holds it; opaque here */
+        void *store; /* opaque here */
     } copies[];
 } svmx__segment;
 
@@ -94,11 +109,26 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment);
 /* Forgets the device copies outside `keep`. */
 void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svmx__places keep);
 
+/* Makes `place` the only holder. */
+void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place);
+
+void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task);
+
 /* Whether one merge can serve both. */
 bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b);
 
 static inline svmx__task *svmx__segment_writer(const svmx__segment *segment, unsigned place) {
     return place == SVMX__HOST ? segment->host.writer : segment->copies[place].writer;
+}
+
+/* Whether a place has data of any kind: current, starting values, or a member's own. */
+static inline bool svmx__segment_has(const svmx__segment *segment, unsigned place) {
+    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
+           (place == SVMX__HOST && segment->epoch.host_merged);
+}
+
+static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__site site) {
+    return svmx__segment_has(segment, site.place) && segment->copies[site.place].store == site.store;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that they declare */

@@ -26,6 +26,7 @@ static svmx_status remember(svmx_kernel *kernel, svmx__split **memory) {
     svmx_context *context = kernel->program->context;
     svmx__enter(context);
     if (!kernel->split && (kernel->split = calloc(1, sizeof *kernel->split))) {
+        kernel->forget_split = svmx__split_forget;
         kernel->split->asks = svmx__split_asks(kernel->program);
         svmx__balance_init(&kernel->split->balance, context->count);
     }

@@ -1,5 +1,4 @@
-/* A child of fork() has none of its parent's threads, whether svmx's or a driver's, and may have their locks.
- */
+/* A child of fork() has none of its parent's threads, svmx's or a driver's, and may have their locks. */
 #ifndef SVMX_OS_FORK_H
 #define SVMX_OS_FORK_H
 

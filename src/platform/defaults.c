@@ -83,8 +83,7 @@ static void leave_out_repeats(const census *all) {
         for (entry *earlier = all->entries; earlier < later && !later->out; earlier++) {
             if (earlier->out || !same_card(&earlier->hardware, &later->hardware))
                 continue;
-            const bool better =
-                earlier->hardware.quirks.third_participant && !later->hardware.quirks.third_participant;
+            const bool better = earlier->hardware.quirks.third_party && !later->hardware.quirks.third_party;
             const svmx__hardware *kept = better ? &later->hardware : &earlier->hardware;
             char why[64];
             (void)snprintf(why, sizeof why, "it is the same card as %u.%u", kept->platform_index,

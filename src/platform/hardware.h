@@ -15,7 +15,7 @@ typedef struct svmx__quirks {
     bool copies_stale;       /* a copy between buffers misses what other devices wrote to the source */
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
     bool cannot_pin;         /* a CL_MEM_ALLOC_HOST_PTR buffer is the device's memory, and a map copies it */
-    bool third_participant;  /* the maker of the device may have a driver for it too */
+    bool third_party;        /* the maker of the device may have a driver for it too */
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
     bool no_sub_buffers;     /* kernels get the wrong part of the parent */
@@ -68,8 +68,7 @@ const char *svmx__hardware_unfit(const svmx__hardware *hardware);
 /* Sets the quirks from the answers to the queries, and corrects the answers that are known to be wrong. */
 void svmx__quirks_apply(svmx__hardware *hardware);
 
-/* Fails if the device is unfit, or if its driver would give wrong results in this process, whatever svmx did.
- */
+/* Fails if the device is unfit, or if its driver cannot give right results in this process. */
 svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device);
 
 /* Makes a build log count lines from the user's first, for a compiler that ignores #line. */

@@ -1,8 +1,6 @@
 #include "platform/locality.h"
 
 #include <hwloc.h>
-#include <sched.h>
-#include <unistd.h>
 
 struct hwloc_topology *svmx__topology_load(void) {
     hwloc_topology_t topology;
@@ -65,13 +63,4 @@ void svmx__locality_bind_thread(const svmx__locality *locality, svmx__thread thr
 void svmx__locality_bind_memory(const svmx__locality *locality, void *memory, size_t size) {
     if (locality->cpus)
         (void)hwloc_set_area_membind(locality->topology, memory, size, locality->cpus, HWLOC_MEMBIND_BIND, 0);
-}
-
-size_t svmx__host_cores(void) {
-    cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? (size_t)CPU_COUNT(&set) : 1;
-}
-
-size_t svmx__ram_size(void) {
-    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }

@@ -27,8 +27,4 @@ void svmx__locality_bind_thread(const svmx__locality *locality, svmx__thread thr
 /* For memory that has not been touched yet. */
 void svmx__locality_bind_memory(const svmx__locality *locality, void *memory, size_t size);
 
-/* The cores that this process may use, and the bytes of RAM. */
-size_t svmx__host_cores(void);
-size_t svmx__ram_size(void);
-
 #endif

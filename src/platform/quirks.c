@@ -1,7 +1,8 @@
 /* What drivers do that no query tells. */
 #include "platform/hardware.h"
 
-#include <sched.h>
+#include "os/system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -57,7 +58,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .cannot_pin = neo || remote,
         /* Seen on driver 580, for buffers, SVM, pinned memory and programs. */
         .frees_wait = nvidia,
-        .third_participant = rusticl || pocl,
+        .third_party = rusticl || pocl,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,
         .reports_races = oclgrind,
@@ -71,7 +72,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
          * themselves, so no wrapper can protect them all.
          */
         .needs_real_time = remote && strverscmp(hardware->driver, "7.3") < 0,
-        /* Mesa 22.3 gives wrong merges on llvmpipe, which caps a work-item's loops at 65,535 turns. */
+        /* Mesa 22.3 gives wrong merges on llvmpipe, which caps a work-item's loops at 65,535 iterations. */
         .short_loops = strstr(hardware->name, "llvmpipe") != NULL,
         /* Seen on Intel's CPU runtime. Cloning a kernel needs OpenCL 2.1. */
         .forgets_programs = strstr(hardware->platform_name, "Intel") && hardware->major >= 3,
@@ -90,7 +91,7 @@ svmx_status svmx__quirks_admit(const svmx__hardware *hardware, unsigned device) 
                           hardware->name, hardware->platform_name, svmx__hardware_unfit(hardware),
                           hardware->platform_index, hardware->device_index);
     /* The driver's threads inherit the policy, under which ordinary work cannot preempt them. */
-    if (!hardware->quirks.needs_real_time || sched_getscheduler(0) == SCHED_FIFO)
+    if (!hardware->quirks.needs_real_time || svmx__runs_in_real_time())
         return SVMX_OK;
     return SVMX__FAIL(SVMX_ERROR_DEVICE,
                       "device %u (%s) is on PoCL-Remote %s, which corrupts memory when its threads are "

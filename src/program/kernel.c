@@ -1,9 +1,6 @@
 /* Finds kernels, and learns their parameters and limits. */
 #include "program/kernel.h"
 
-#include "directory/rule.h"
-#include "launch/split.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -44,6 +41,7 @@ static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx_
 
 svmx_status svmx__kernel_variant(svmx_kernel *kernel, unsigned device, const svmx__binding *bindings,
                                  bool reaches, svmx__variant **variant) {
+    svmx__assert_locked(&kernel->program->context->scheduler);
     svmx__entry *entry = &kernel->entries[device];
     for (svmx__variant *each = entry->variants; each; each = each->next) {
         size_t i = 0;
@@ -165,7 +163,8 @@ void svmx_kernel_release(svmx_kernel *kernel) {
     if (!kernel || svmx__forked)
         return;
     svmx_context *context = kernel->program->context;
-    svmx__split_forget(kernel);
+    if (kernel->split)
+        kernel->forget_split(kernel);
     svmx__enter(context);
     context->references++;
     svmx__kernel_drop(kernel);

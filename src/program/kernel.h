@@ -2,6 +2,7 @@
 #ifndef SVMX_PROGRAM_KERNEL_H
 #define SVMX_PROGRAM_KERNEL_H
 
+#include "directory/rule.h"
 #include "memory/context.h"
 
 struct svmx_program {
@@ -45,8 +46,7 @@ typedef struct svmx__variant {
     bool reaches;
     struct svmx__setting {
         bool svm;
-        uint64_t
-            serial; /* of the block that it is set to, or 0. Drivers search for an SVM pointer each time */
+        uint64_t serial; /* of the block that it is set to, or 0; setting an SVM pointer again is slow */
         size_t offset;
     } args[];
 } svmx__variant;
@@ -66,6 +66,8 @@ struct svmx_kernel {
     svmx_program *program;
     size_t references;
     struct svmx__split *split; /* what split launches remember of it */
+    /* Set with `split`, and frees it. Called without the lock, perhaps after the context's release. */
+    void (*forget_split)(svmx_kernel *kernel);
     svmx__entry entries[];
 };
 
@@ -76,6 +78,9 @@ typedef struct svmx__binding {
     size_t size;       /* for a block: 0 if the kernel may have all of it */
     const void *value; /* the bytes, or the cl_mem or cl_sampler itself */
 } svmx__binding;
+
+/* Refuses a rule that the device's kernels cannot follow. */
+svmx_status svmx__rule_check(const svmx_context *context, unsigned device, const svmx__rule *rule);
 
 /* These three are called without the lock. */
 

@@ -1,5 +1,4 @@
-/* The task that enqueues a kernel. Arguments are set when it starts, under the lock, so threads never race.
- */
+/* The task that enqueues a kernel. It sets the arguments under the lock, so threads never race. */
 #include "memory/release.h"
 #include "program/kernel.h"
 

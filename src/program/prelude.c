@@ -6,9 +6,8 @@
 #include "program/prelude.h"
 
 #include "embedded.h"
+#include "os/system.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 const char svmx__line_one[] = "\n#line 1\n";
@@ -95,7 +94,7 @@ static void move_includes(char *options, FILE *out) {
         char whole[PATH_MAX];
         const int length =
             snprintf(given, sizeof given, "%.*s", (int)(end - name) - 2 * quotes, name + quotes);
-        const char *path = realpath(given, whole) ? whole : given;
+        const char *path = svmx__absolute_path(given, whole);
         if (length > 0 && length < PATH_MAX && !strpbrk(path, "\"\\\r\n")) {
             (void)fprintf(out, "#include \"%s\"\n", path);
             memset(at, ' ', (size_t)(end - at));
@@ -149,7 +148,7 @@ svmx_status svmx__prelude_make(const svmx__device *device, const char *extra, co
         memmove(all, all + strlen(standard) + 1, strlen(all + strlen(standard)));
 
     size_t size;
-    FILE *out = open_memstream(&prelude->text, &size);
+    FILE *out = svmx__text_stream(&prelude->text, &size);
     if (!out)
         return SVMX__NO_MEMORY();
     write_text(out, widens ? context->prelude : NULL, extra, old_version, renames);

@@ -1,7 +1,6 @@
 /* Builds programs. The compiler runs without the context's lock. */
 #include "memory/release.h"
 #include "program/kernel.h"
-
 #include "program/prelude.h"
 
 #include <stdio.h>
@@ -20,11 +19,13 @@ svmx_status svmx__program_new(svmx_context *context, svmx_program **made) {
 }
 
 svmx_program *svmx__program_retain(svmx_program *program) {
+    svmx__assert_locked(&program->context->scheduler);
     program->references++;
     return program;
 }
 
 void svmx__program_drop(svmx_program *program) {
+    svmx__assert_locked(&program->context->scheduler);
     if (--program->references > 0)
         return;
     for (unsigned d = 0; d < program->context->count; d++) {

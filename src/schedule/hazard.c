@@ -1,6 +1,5 @@
 #include "schedule/hazard.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 void svmx__hazard_prune(svmx__hazard *hazard) {

@@ -1,4 +1,7 @@
-/* Who last wrote a piece of memory, and who has used it since. */
+/*
+ * A hazard is the record of which task last wrote a piece of memory, and which have used it since. A new task
+ * follows that writer, and if it writes, those users too.
+ */
 #ifndef SVMX_SCHEDULE_HAZARD_H
 #define SVMX_SCHEDULE_HAZARD_H
 

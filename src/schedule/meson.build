@@ -1,1 +1,2 @@
-sources += files('hazard.c', 'queue.c', 'scheduler.c', 'task.c')
+graph_sources = files('hazard.c', 'queue.c', 'scheduler.c', 'task.c')
+sources += graph_sources + files('watcher.c')

@@ -4,6 +4,9 @@
 
 #include "schedule/scheduler.h"
 
+/* Launches this soon after a flush wait for the next. */
+enum { SVMX__FLUSH_NS = 100000 };
+
 struct svmx__queue {
     svmx__scheduler *scheduler;
     struct _cl_command_queue *handle;
@@ -11,6 +14,7 @@ struct svmx__queue {
     unsigned device;
     bool profiled;
     bool batches; /* a burst of launches shares a flush, which on a GPU costs half as much as an enqueue */
+    bool (*flush)(svmx__queue *queue); /* the driver's, so that the task graph links without OpenCL */
     bool urgent, owes_flush, flush_failed;
     uint64_t flushed_at;
     svmx__link tasks;     /* in the queue's order */
@@ -24,7 +28,7 @@ struct svmx__queue {
     bool stopping;
 };
 
-/* Set the members up to `batches` first. The queue owns the queue from here on, even if this fails. */
+/* Set the members up to `batches` first. The queue owns its handle from here on, even if this fails. */
 svmx_status svmx__queue_start(svmx__queue *queue);
 
 /* The queue is empty, and the lock is not held. A queue that never started is ignored. */
@@ -35,5 +39,6 @@ void svmx__queue_flush(svmx__queue *queue);
 
 /* One more of the queue's tasks is wanted. */
 void svmx__queue_watch(svmx__queue *queue);
+void svmx__queue_wake(svmx__queue *queue);
 
 #endif

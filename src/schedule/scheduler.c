@@ -15,6 +15,7 @@ void svmx__lock(svmx__scheduler *scheduler) {
 }
 
 void svmx__scheduler_run(svmx__scheduler *scheduler) {
+    svmx__assert_locked(scheduler);
     while (!svmx__link_alone(&scheduler->ready)) {
         svmx__task *task = SVMX__OWNER(scheduler->ready.next, svmx__task, link);
         svmx__link_remove(&task->link);
@@ -75,6 +76,7 @@ void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, 
 }
 
 void svmx__scheduler_drain(svmx__scheduler *scheduler) {
+    svmx__assert_locked(scheduler);
     const uint64_t last = scheduler->submitted;
     SVMX__EACH(link, &scheduler->live) {
         svmx__task_want(SVMX__OWNER(link, svmx__task, live));

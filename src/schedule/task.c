@@ -3,7 +3,6 @@
 #include "schedule/queue.h"
 #include "schedule/scheduler.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 static svmx__edge *edges_of(svmx__deps *deps) {
@@ -70,6 +69,7 @@ void svmx__deps_clear(svmx__deps *deps) {
  */
 void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps) {
+    svmx__assert_locked(scheduler);
     assert((type->where == SVMX__ON_QUEUE) == (queue != NULL));
     size = svmx__round_up(size, _Alignof(svmx__edge));
     svmx__task *task = deps->starved ? NULL : malloc(size + deps->count * sizeof(svmx__edge));
@@ -97,6 +97,7 @@ static bool queued_before(const svmx__task *earlier, const svmx__task *task) {
 }
 
 static void connect(svmx__task *task, svmx__task *parent) {
+    svmx__assert_locked(task->scheduler);
     svmx__edge *edges = task->successors;
     const size_t count = task->blockers;
     task->successors = NULL;
@@ -129,8 +130,9 @@ void svmx__task_submit(svmx__task *task, svmx__task *parent) {
         svmx__link_append(&task->scheduler->ready, &task->link);
 }
 
-/* Joins the ready queue just before `place`. */
+/* Joins the ready list just before `place`. */
 static void unblock(svmx__task *task, svmx__link *place) {
+    assert(task->blockers > 0);
     if (--task->blockers == 0)
         svmx__link_append(place, &task->link);
 }
@@ -152,7 +154,7 @@ static svmx_status run(svmx__task *task) {
     return task->failure || !task->type->run ? SVMX_OK : task->type->run(task);
 }
 
-/* A task that enqueued nothing takes its turn in the queue too, so it never ends before those it follows. */
+/* A task that enqueued nothing has its place in the queue too, so it never ends before those it follows. */
 static void enter_queue(svmx__task *task) {
     /* What follows it in the queue goes next, so that a device gets a chain of commands without a break. */
     svmx__link *front = task->scheduler->ready.next;
@@ -220,10 +222,12 @@ static void tell_sync(svmx__task *task) {
 }
 
 void svmx__task_finish(svmx__task *task, svmx_status status) {
+    svmx__assert_locked(task->scheduler);
     fail(task, status);
     while (task) {
         svmx__scheduler *scheduler = task->scheduler;
         svmx__task *parent = task->parent;
+        assert(!svmx__task_done(task) && task->blockers == 0 && task->children == 0);
         if (task->timed && task->type->where == SVMX__INLINE)
             task->stop = svmx__now();
         task->ended = ++scheduler->ended;
@@ -253,6 +257,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
 void svmx__task_want(svmx__task *task) {
     if (svmx__task_done(task) || task->wanted)
         return;
+    svmx__assert_locked(task->scheduler);
     task->wanted = true;
     if (task->issued)
         svmx__queue_watch(task->queue);

@@ -11,11 +11,7 @@
 #ifndef SVMX_SCHEDULE_TASK_H
 #define SVMX_SCHEDULE_TASK_H
 
-#include "base/base.h"
-#include "base/error.h"
 #include "os/thread.h"
-
-#include <stdatomic.h>
 
 typedef struct svmx__scheduler svmx__scheduler;
 typedef struct svmx__queue svmx__queue;
@@ -69,7 +65,7 @@ struct svmx__task {
     struct _cl_event *event;
     svmx__task *parent;
     svmx__edge *successors, **last_successor;
-    svmx__link link; /* in the ready queue, a queue or the workers' queue */
+    svmx__link link; /* in the scheduler's `ready` or `jobs`, or its queue's `tasks` */
     svmx__link live; /* among the parentless tasks that have not ended */
     size_t references, blockers, children;
     uint64_t number, ended; /* its rank among those submitted, and among those that have ended */

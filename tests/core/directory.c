@@ -73,6 +73,7 @@ static void set_up(void) {
     static const svmx__observer observer = {ignore, ignore};
     static const svmx__mover mover = {copy, fill, merge, trim, .cost = cost};
     svmx__scheduler_init(&scheduler, &observer);
+    svmx__lock(&scheduler);
     directory = (svmx__directory){.mover = &mover, .scheduler = &scheduler, .host_merges = true};
     cr_assert_eq(svmx__directory_init(&directory, SIZE, DEVICES, false), SVMX_OK);
 }
@@ -81,6 +82,7 @@ static void tear_down(void) {
     svmx__scheduler_run(&scheduler);
     svmx__segments_clear(&directory.map);
     cr_assert_eq(scheduler.tasks, 0);
+    svmx__unlock(&scheduler);
     svmx__scheduler_destroy(&scheduler);
 }
 
