@@ -111,7 +111,6 @@ static svmx_status make_one(svmx__access *access) {
         svmx__replica *replica;
         SVMX__TRY(svmx__replica_make(&want, access->tight, &replica));
         *(twin ? &request->twin : &request->store) = replica;
-
         break;
     }
     return SVMX_OK;
@@ -178,6 +177,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
 }
 
 svmx_status svmx__access_prepare(svmx__access *access) {
+    svmx__assert_entered(access->context);
     svmx__use *end = access->uses + access->count;
     SVMX__TRY(access->waits ? SVMX_OK : svmx__backlog_limit(access->context));
     for (svmx__use *use = access->uses; use < end; use++)
@@ -229,6 +229,7 @@ void svmx__access_changed(svmx__buffer *buffer, svmx__range range) {
 }
 
 void svmx__access_commit(svmx__access *access, svmx__task *task) {
+    svmx__assert_entered(access->context);
     svmx__use *end = access->uses + access->count;
     for (svmx__use *use = access->uses; use < end; use++) {
         svmx__directory_commit(&use->buffer->directory, &use->request, task);
@@ -240,7 +241,6 @@ void svmx__access_commit(svmx__access *access, svmx__task *task) {
     for (svmx__use *use = access->uses; use < end; use++) {
         svmx__segments_tidy(&use->buffer->directory.map, use->request.range);
         svmx__replica_supersede(use->request.store);
-
         svmx__replica_supersede(use->request.twin);
     }
 }

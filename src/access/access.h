@@ -14,7 +14,6 @@ typedef struct svmx__use {
     svmx__range reach; /* what would be good to have in one piece. A kernel's pointer is its first byte */
     bool bound;        /* there is such a pointer */
     bool exact;        /* it needs a replica of its own */
-
 } svmx__use;
 
 typedef struct svmx__access {
@@ -39,7 +38,7 @@ static inline void svmx__access_begin(svmx_context *context) {
     context->clock++;
 }
 
-/* Checks holds, places replicas and starts transfers. It may say SVMX__AGAIN. No range may be empty. */
+/* Checks open ranges, places replicas and starts transfers. May say SVMX__AGAIN. No range may be empty. */
 svmx_status svmx__access_prepare(svmx__access *access);
 
 /* Refuses an access by a device that no eviction could make room for, and does nothing else. */

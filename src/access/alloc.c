@@ -69,8 +69,8 @@ svmx_status svmx__alloc(svmx_context *context, size_t size, unsigned flags, void
 
 /* The host may touch such memory only inside a map, so it starts in one, which its first use closes. */
 static svmx_status map_until_used(svmx_context *context, void *pointer, size_t size) {
-    svmx__open_range *opened;
-    const svmx_status status = svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &opened);
+    svmx__open_range *mapping;
+    const svmx_status status = svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &mapping);
     if (status != SVMX_OK) {
         svmx__enter(context);
         svmx__buffer_remove(svmx__buffer_at(context, pointer));
@@ -78,8 +78,8 @@ static svmx_status map_until_used(svmx_context *context, void *pointer, size_t s
     }
     memset(pointer, 0, size);
     svmx__enter(context);
-    opened->state = SVMX__UNTIL_USED;
-    opened->buffer->first_map = opened;
+    mapping->state = SVMX__UNTIL_USED;
+    mapping->buffer->first_map = mapping;
     return svmx__leave(context, SVMX_OK);
 }
 

@@ -50,12 +50,12 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
         memcpy(&bits, eight, sizeof bits);
         SVMX__RETURN_LOCKED(context, fill_lazily(context, pointer, size, bits));
     }
-    svmx__open_range *opened;
-    SVMX__TRY(svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &opened));
+    svmx__open_range *mapping;
+    SVMX__TRY(svmx__map_begin(context, pointer, size, SVMX_OVERWRITE, &mapping));
     memmove(pointer, pattern, pattern_size);
     for (size_t done = pattern_size; done < size; done += svmx__min(done, size - done))
         memcpy((char *)pointer + done, pointer, svmx__min(done, size - done));
-    return svmx__map_end(opened);
+    return svmx__map_end(mapping);
 }
 
 static svmx_status use_of_row(const region *job, const side *of, size_t row, svmx__use *use) {

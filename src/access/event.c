@@ -20,6 +20,7 @@ svmx_status svmx__event_new(svmx_context *context, size_t capacity, svmx_event *
 }
 
 void svmx__event_add(svmx_event *event, svmx__task *task) {
+    svmx__assert_entered(event->context);
     event->tasks[event->count++] = svmx__task_retain(task);
 }
 

@@ -5,8 +5,7 @@
 #include "memory/owner.h"
 #include "memory/release.h"
 
-/* A transfer that is planned once a kernel has failed leaves that kernel's range out, and so saves the rest.
- */
+/* A transfer that is planned after a kernel has failed leaves that kernel's range out, and saves the rest. */
 static svmx_status save_what_is_good(svmx__buffer *buffer) {
     svmx__scheduler *scheduler = &buffer->context->scheduler;
     svmx__deps deps = {0};
@@ -31,13 +30,13 @@ static bool host_in_use(svmx__buffer *buffer) {
 
 /* An open range keeps other threads away while the lock is released. */
 static svmx_status finish(svmx__buffer *buffer, const svmx__request *all, bool *kept) {
-    svmx__open_range opened = {SVMX__BY_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
+    svmx__open_range open = {SVMX__BY_MAP, buffer, *all, SVMX_HOST, SVMX__IN_CALL};
     const bool saves = buffer->host.kind->users;
-    svmx__open_range_add(&opened);
+    svmx__open_range_add(&open);
     const svmx_status saved = saves ? save_what_is_good(buffer) : SVMX_OK;
     *kept = saved != SVMX_OK && (svmx__save_is_owed(buffer) || host_in_use(buffer));
     const svmx_status status = saved == SVMX_OK ? svmx__audit(buffer, svmx__scheduler_wait) : saved;
-    svmx__open_range_remove(&opened);
+    svmx__open_range_remove(&open);
     return status;
 }
 
@@ -93,8 +92,8 @@ void svmx__buffers_free_all(svmx_context *context) {
         svmx__buffer *buffer = SVMX__OWNER(context->buffers.root, svmx__buffer, node);
         const svmx__request all = {{0, buffer->host.size}, SVMX__WRITE};
         bool kept;
-        for (svmx__open_range *opened; (opened = svmx__open_range_any(buffer));)
-            (opened->kind == SVMX__BY_MAP ? svmx__map_abandon : svmx__lease_abandon)(opened);
+        for (svmx__open_range *open; (open = svmx__open_range_any(buffer));)
+            (open->kind == SVMX__BY_MAP ? svmx__map_abandon : svmx__lease_abandon)(open);
         svmx_status status = finish(buffer, &all, &kept);
         if (kept) /* the user cannot try again */
             status = finish(buffer, &all, &kept);
@@ -132,13 +131,13 @@ static svmx_status flush(svmx_context *context, const void *pointer, size_t size
     if (!use.buffer->host.kind->flush)
         return SVMX__INVALID("%s is not a file", svmx__buffer_name(use.buffer));
     SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, true));
-    svmx__open_range opened = {SVMX__BY_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
-    svmx__open_range_add(&opened);
+    svmx__open_range open = {SVMX__BY_MAP, use.buffer, use.request, SVMX_HOST, SVMX__IN_CALL};
+    svmx__open_range_add(&open);
     svmx_status status = size > 0 ? svmx__save_range(use.buffer, use.reach, svmx__scheduler_wait) : SVMX_OK;
     svmx__unlock(&context->scheduler);
     status = status == SVMX_OK ? use.buffer->host.kind->flush(&use.buffer->host, use.reach) : status;
     svmx__enter(context);
-    svmx__open_range_remove(&opened);
+    svmx__open_range_remove(&open);
     if (status != SVMX_OK || size == 0)
         return status;
     share(use.buffer, use.reach);

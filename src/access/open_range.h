@@ -1,5 +1,4 @@
-/* Ranges that are in someone's hands between two calls. An access that would have to wait for one is refused.
- */
+/* Maps, leases and append lists that stay open between calls. An access that clashes with one is refused. */
 #ifndef SVMX_ACCESS_OPEN_RANGE_H
 #define SVMX_ACCESS_OPEN_RANGE_H
 
@@ -20,13 +19,13 @@ typedef struct svmx__open_range {
         SVMX__UNTIL_USED /* a new buffer starts in it */
     } state;             /* of a map */
     bool mapped;         /* the storage's map at this pointer is this one's to close */
-    size_t opens;        /* the user's maps at this pointer, which one hold stands for */
+    size_t opens;        /* the user's maps at this pointer, which this one stands for */
     svmx__node node;     /* among the buffer's */
 } svmx__open_range;
 
-/* Enters an open range in its buffer's. Removing one that is not entered does nothing. */
-void svmx__open_range_add(svmx__open_range *opened);
-void svmx__open_range_remove(svmx__open_range *opened);
+/* Removing one that was never added does nothing. */
+void svmx__open_range_add(svmx__open_range *open);
+void svmx__open_range_remove(svmx__open_range *open);
 
 static inline svmx__open_range *svmx__open_range_of(svmx__node *node) {
     return node ? SVMX__OWNER(node, svmx__open_range, node) : NULL;
@@ -50,14 +49,14 @@ svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *r
  * end leaves the user's maps at that pointer as they were. Both take the lock, and the second ignores NULL.
  */
 svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
-                            svmx__open_range **opened);
-svmx_status svmx__map_end(svmx__open_range *opened);
+                            svmx__open_range **open);
+svmx_status svmx__map_end(svmx__open_range *open);
 
 /* Closes the map that a buffer started in, if that is open. Needs the lock. */
 svmx_status svmx__map_close_first(svmx__buffer *buffer);
 
-/* For a context that is closing with holds still open. */
-void svmx__map_abandon(svmx__open_range *opened);
-void svmx__lease_abandon(svmx__open_range *opened);
+/* For a context that is closing with ranges still open. */
+void svmx__map_abandon(svmx__open_range *open);
+void svmx__lease_abandon(svmx__open_range *open);
 
 #endif

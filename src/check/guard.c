@@ -19,13 +19,13 @@ static svmx_status protect(svmx__buffer *buffer, svmx__range range) {
         end = pages.end;
         for (size_t reads = 0; reads < SVMX__COUNT(buffer->open_ranges); reads++) {
             SVMX__EACH_OVERLAP(node, &buffer->open_ranges[reads], ((svmx__range){at, end})) {
-                const svmx__open_range *opened = svmx__open_range_of(node);
-                const svmx__range held = svmx__pages_around(opened->request.range);
-                if (opened->kind != SVMX__BY_MAP || held.end <= at)
+                const svmx__open_range *open = svmx__open_range_of(node);
+                const svmx__range mapped = svmx__pages_around(open->request.range);
+                if (open->kind != SVMX__BY_MAP || mapped.end <= at)
                     continue;
-                end = svmx__min(end, held.begin > at ? held.begin : held.end);
-                readable |= held.begin <= at;
-                writable |= held.begin <= at && !reads;
+                end = svmx__min(end, mapped.begin > at ? mapped.begin : mapped.end);
+                readable |= mapped.begin <= at;
+                writable |= mapped.begin <= at && !reads;
             }
         }
         const int error = svmx__pages_protect(buffer->host.base + at, end - at, readable, writable);

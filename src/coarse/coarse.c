@@ -4,9 +4,6 @@
  */
 #include "coarse/svm.h"
 
-#define ENQUEUE(function, ...) \
-    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
-
 static char *pointer(svmx__address address) {
     return address.block->svm + address.offset;
 }
@@ -20,7 +17,7 @@ static svmx_status suits(const svmx__candidates *candidates) {
 }
 
 /*
- * Where a device's memory is the host's, a fine-grained home spares every map. ROCm on an APU needs that,
+ * Where a device's memory is the host's, a fine-grained buffer spares every map. ROCm on an APU needs that,
  * since it maps coarse SVM only at an allocation's base.
  */
 static bool needs_no_maps(const svmx__device *device) {
@@ -37,23 +34,23 @@ static svmx_status allocate(svmx__block *block) {
 
 /* A driver may find a device full only when a command first uses the allocation there. */
 static svmx_status commit(svmx__task *task, svmx__block *block) {
-    return ENQUEUE(clEnqueueSVMMemFill, block->svm, "", 1, 1);
+    return SVMX__ENQUEUE(clEnqueueSVMMemFill, block->svm, "", 1, 1);
 }
 
 static svmx_status upload(svmx__task *task, svmx__address to, const void *from, size_t size) {
-    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), from, size);
+    return SVMX__ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), from, size);
 }
 
 static svmx_status download(svmx__task *task, void *to, svmx__address from, size_t size) {
-    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, to, pointer(from), size);
+    return SVMX__ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, to, pointer(from), size);
 }
 
 static svmx_status copy(svmx__task *task, svmx__address to, svmx__address from, size_t size) {
-    return ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), pointer(from), size);
+    return SVMX__ENQUEUE(clEnqueueSVMMemcpy, CL_FALSE, pointer(to), pointer(from), size);
 }
 
 static svmx_status fill(svmx__task *task, svmx__address to, size_t size, const void *pattern, size_t period) {
-    return ENQUEUE(clEnqueueSVMMemFill, pointer(to), pattern, period, size);
+    return SVMX__ENQUEUE(clEnqueueSVMMemFill, pointer(to), pattern, period, size);
 }
 
 static svmx_status map(svmx__task *task, svmx__address address, size_t size, svmx_access access) {
@@ -62,11 +59,11 @@ static svmx_status map(svmx__task *task, svmx__address address, size_t size, svm
     cl_map_flags flags = access == SVMX_READ ? CL_MAP_READ : CL_MAP_READ | CL_MAP_WRITE;
     if (access == SVMX_OVERWRITE && address.block->device->hardware.quirks.svm_by_range)
         flags = CL_MAP_WRITE_INVALIDATE_REGION;
-    return ENQUEUE(clEnqueueSVMMap, CL_FALSE, flags, pointer(address), size);
+    return SVMX__ENQUEUE(clEnqueueSVMMap, CL_FALSE, flags, pointer(address), size);
 }
 
 static svmx_status unmap(svmx__task *task, svmx__address address) {
-    return address.block->fine ? SVMX_OK : ENQUEUE(clEnqueueSVMUnmap, pointer(address));
+    return address.block->fine ? SVMX_OK : SVMX__ENQUEUE(clEnqueueSVMUnmap, pointer(address));
 }
 
 const svmx__storage svmx__coarse = {

@@ -91,11 +91,11 @@ static svmx_status try_strategy(svmx_context *context, const svmx__storage *stor
                                          context->count == 1 || (!apart && svmx__one_context(context))};
     SVMX__TRY(storage->suits(&candidates));
     const char *flaw = apart ? NULL : shared_flaw(context, storage);
-    const bool may_part = !grouped && grouping == SVMX_CONTEXTS_AUTO;
-    if (flaw && !may_part && !context->forced && storage->svm)
+    const bool may_separate = !grouped && grouping == SVMX_CONTEXTS_AUTO;
+    if (flaw && !may_separate && !context->forced && storage->svm)
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "in a shared cl_context this driver %s", flaw);
     if (!grouped)
-        context->separate = apart || (flaw && may_part);
+        context->separate = apart || (flaw && may_separate);
     SVMX__TRY(open_groups(context));
     if (storage->prove)
         SVMX__TRY(storage->prove(&candidates, &context->prelude, &context->standard));
@@ -103,7 +103,7 @@ static svmx_status try_strategy(svmx_context *context, const svmx__storage *stor
     context->storage = storage;
     explain(context, "Using %s: %s.", svmx_strategy_name(storage->id),
             context->forced ? "it was asked for" : storage->merit);
-    if (flaw && may_part) {
+    if (flaw && may_separate) {
         refuse_pointers(context, flaw, "SVMX_STRATEGY=coarse and SVMX_CONTEXTS=shared");
         explain(context, "Using separate contexts: in a shared one this driver %s.", flaw);
     }
@@ -136,21 +136,21 @@ static const svmx__device *partner_of(const svmx_context *context, unsigned d) {
     return NULL;
 }
 
-/* Parts the cards if one cl_context makes them take turns. A trial that fails has shown nothing. */
-static svmx_status try_sharing(svmx_context *context) {
+/* Separates the cards if one cl_context runs them one at a time. A test that fails has shown nothing. */
+static svmx_status test_sharing(svmx_context *context) {
     for (unsigned d = 0; d < context->count && !context->separate; d++) {
         const svmx__device *other = partner_of(context, d);
         if (!other)
             continue;
         if (svmx__overlap_measure(&context->devices[d], other, &context->separate) != SVMX_OK)
-            explain(context, "The trial of a shared context failed: %.200s.", svmx_error_message());
+            explain(context, "The test of a shared context failed: %.200s.", svmx_error_message());
         else if (context->separate)
             explain(
                 context,
-                "Using separate contexts: in a trial, devices %u and %u ran one at a time in a shared one.",
-                d, other->index);
+                "Using separate contexts: in a test, devices %u and %u ran one at a time in a shared one.", d,
+                other->index);
         else
-            explain(context, "A trial of devices %u and %u found no gain in separate contexts.", d,
+            explain(context, "A test of devices %u and %u found no gain in separate contexts.", d,
                     other->index);
     }
     if (!context->separate)
@@ -164,7 +164,7 @@ static svmx_status try_sharing(svmx_context *context) {
 }
 
 svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
-    const bool may_part = !context->devices[0].cl && options->contexts == SVMX_CONTEXTS_AUTO;
+    const bool may_separate = !context->devices[0].cl && options->contexts == SVMX_CONTEXTS_AUTO;
     context->plain = &svmx__fallback_copy;
     context->forced = options->strategy != SVMX_STRATEGY_AUTO;
     svmx_status status = SVMX_ERROR_UNSUPPORTED;
@@ -180,8 +180,8 @@ svmx_status svmx__choose(svmx_context *context, const svmx_options *options) {
     }
     SVMX__TRY(status);
     weigh_svm(context);
-    if (may_part && !context->separate && !context->storage->in_place)
-        SVMX__TRY(try_sharing(context));
+    if (may_separate && !context->separate && !context->storage->in_place)
+        SVMX__TRY(test_sharing(context));
     if (!context->storage->svm)
         (void)snprintf(
             context->no_pointers, sizeof context->no_pointers,

@@ -46,12 +46,12 @@ static bool is_written_file(const svmx__buffer *buffer) {
 /* The program's own exit handlers get their chance to end a lease. Returns whether none is open. */
 static bool end_leases(svmx__buffer *buffer, svmx__exit_stage stage) {
     SVMX__EACH_NODE(node, &buffer->open_ranges[0]) {
-        svmx__open_range *opened = svmx__open_range_of(node);
-        if (opened->kind != SVMX__BY_LEASE)
+        svmx__open_range *lease = svmx__open_range_of(node);
+        if (lease->kind != SVMX__BY_LEASE)
             continue;
         if (stage == SVMX__EXIT_FIRST || !is_written_file(buffer))
             return false;
-        svmx__lease_abandon(opened);
+        svmx__lease_abandon(lease);
     }
     return true;
 }

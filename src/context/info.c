@@ -2,7 +2,7 @@
 #include "context/open.h"
 #include "memory/buffer.h"
 #include "memory/evict.h"
-#include "os/pages.h"
+#include "os/mappings.h"
 
 svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info *info, size_t info_size) {
     SVMX__USE(context);

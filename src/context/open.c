@@ -78,8 +78,7 @@ static void set_budgets(svmx_context *context, const svmx__settings *settings) {
     const size_t pinned = svmx__size_of(settings->pinned_memory, context->ram);
     context->pinned_budget = pinned ? pinned : context->ram / 4;
     context->largest_svm = context->storage->svm && !context->avoids_svm ? SIZE_MAX : 0;
-    /* Drivers keep their SVM allocations in a list, and each buffer's replicas are allocations of their own.
-     */
+    /* Drivers keep their SVM allocations in a list, and each buffer's replicas add to it. */
     context->most_in_svm = context->storage->in_place ? SIZE_MAX : MOST_IN_SVM;
     context->workspace = context->storage->replicas;
     context->pinner = &context->devices[0];

@@ -24,12 +24,12 @@ typedef struct card {
 
 typedef struct pair {
     card slow, quick;
-    double turn_ns; /* of the slow card's kernel */
+    double step_ns; /* of the slow card's kernel */
 } pair;
 
-static svmx_status launch(const card *self, cl_uint turns, cl_event *event) {
+static svmx_status launch(const card *self, cl_uint steps, cl_event *event) {
     const size_t one = 1;
-    SVMX__TRY(SVMX__CL(self->device, clSetKernelArg, self->kernel, 1, sizeof turns, &turns));
+    SVMX__TRY(SVMX__CL(self->device, clSetKernelArg, self->kernel, 1, sizeof steps, &steps));
     return SVMX__CL(self->device, clEnqueueNDRangeKernel, self->queue, self->kernel, 1, NULL, &one, &one, 0,
                     NULL, event);
 }
@@ -80,8 +80,8 @@ static void card_close(const card *self) {
         (void)clReleaseContext(self->cl);
 }
 
-/* Waits for a kernel, and learns from it how long a turn takes. */
-static svmx_status time_kernel(pair *cards, cl_event event, cl_uint turns, uint64_t *time) {
+/* Waits for a kernel, and learns from it how long a step takes. */
+static svmx_status time_kernel(pair *cards, cl_event event, cl_uint steps, uint64_t *time) {
     const unsigned d = cards->slow.device;
     cl_ulong start;
     cl_ulong end;
@@ -90,21 +90,21 @@ static svmx_status time_kernel(pair *cards, cl_event event, cl_uint turns, uint6
         SVMX__CL(d, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL));
     SVMX__TRY(SVMX__CL(d, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
     *time = end > start ? end - start : 0;
-    /* No processor takes a turn in less than a nanosecond, whatever its clock says. */
-    const double turn_ns = (double)svmx__max(*time, turns) / turns;
-    if (cards->turn_ns == 0 || turn_ns < cards->turn_ns)
-        cards->turn_ns = turn_ns;
+    /* No processor takes a step in less than a nanosecond, whatever its clock says. */
+    const double step_ns = (double)svmx__max(*time, steps) / steps;
+    if (cards->step_ns == 0 || step_ns < cards->step_ns)
+        cards->step_ns = step_ns;
     return SVMX_OK;
 }
 
 static svmx_status pair_open(pair *cards, const svmx__device *a, const svmx__device *b, bool apart) {
-    enum { TURNS = 1 << 15 };
+    enum { STEPS = 1 << 15 };
     cl_event event;
     uint64_t time;
     SVMX__TRY(card_open(&cards->slow, a, apart));
     SVMX__TRY(card_open(&cards->quick, b, apart));
-    SVMX__TRY(launch(&cards->slow, TURNS, &event));
-    const svmx_status status = time_kernel(cards, event, TURNS, &time);
+    SVMX__TRY(launch(&cards->slow, STEPS, &event));
+    const svmx_status status = time_kernel(cards, event, STEPS, &time);
     (void)clReleaseEvent(event);
     return status;
 }
@@ -140,22 +140,22 @@ static svmx_status longest_gap(pair *cards, waiter *other, uint64_t last, uint64
 }
 
 static svmx_status attempt(pair *cards, uint64_t wanted_ns, bool *overlapped) {
-    const cl_uint turns = (cl_uint)((double)wanted_ns / cards->turn_ns) + 1;
+    const cl_uint steps = (cl_uint)((double)wanted_ns / cards->step_ns) + 1;
     const uint64_t start = svmx__now();
     waiter other = {0};
     uint64_t gap = 0;
     uint64_t time = 0;
-    SVMX__TRY(launch(&cards->slow, turns, &other.event));
+    SVMX__TRY(launch(&cards->slow, steps, &other.event));
     svmx_status status = longest_gap(cards, &other, start, &gap);
     if (status == SVMX_OK)
-        status = time_kernel(cards, other.event, turns, &time);
+        status = time_kernel(cards, other.event, steps, &time);
     (void)clReleaseEvent(other.event);
     *overlapped = gap < time / 2;
     return status;
 }
 
 static svmx_status compare(pair *shared, pair *apart, const svmx__device *a, const svmx__device *b,
-                           bool *locked_out) {
+                           bool *serial) {
     bool overlapped;
     SVMX__TRY(pair_open(shared, a, b, false));
     /* More contexts cost far more than a few tries. */
@@ -176,15 +176,15 @@ static svmx_status compare(pair *shared, pair *apart, const svmx__device *a, con
         doubts += !overlapped;
         length = overlapped ? length : svmx__min(2 * length, LONGEST_NS);
     }
-    *locked_out = proofs == PROOFS;
+    *serial = proofs == PROOFS;
     return SVMX_OK;
 }
 
-svmx_status svmx__overlap_measure(const svmx__device *a, const svmx__device *b, bool *locked_out) {
+svmx_status svmx__overlap_measure(const svmx__device *a, const svmx__device *b, bool *serial) {
     pair shared = {0};
     pair apart = {0};
-    *locked_out = false;
-    const svmx_status status = compare(&shared, &apart, a, b, locked_out);
+    *serial = false;
+    const svmx_status status = compare(&shared, &apart, a, b, serial);
     const card *cards[] = {&shared.slow, &shared.quick, &apart.slow, &apart.quick};
     for (size_t i = 0; i < SVMX__COUNT(cards); i++)
         card_close(cards[i]);

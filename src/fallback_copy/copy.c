@@ -1,9 +1,6 @@
 /* Replicas in cl_mem objects. This file makes OpenCL 1.2 calls only. */
 #include "memory/release.h"
 
-#define ENQUEUE(function, ...) \
-    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
-
 static svmx_status suits(const svmx__candidates *candidates) {
     (void)candidates;
     return SVMX_OK;
@@ -25,7 +22,8 @@ static void release(svmx__block *block) {
 }
 
 static svmx_status commit(svmx__task *task, svmx__block *block) {
-    return ENQUEUE(clEnqueueMigrateMemObjects, 1, &block->memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    return SVMX__ENQUEUE(clEnqueueMigrateMemObjects, 1, &block->memory,
+                         CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
 }
 
 static bool can_bind(svmx__address address) {
@@ -54,19 +52,20 @@ static svmx_status expose(svmx__block *block, cl_mem *memory) {
 }
 
 static svmx_status upload(svmx__task *task, svmx__address to, const void *from, size_t size) {
-    return ENQUEUE(clEnqueueWriteBuffer, to.block->memory, CL_FALSE, to.offset, size, from);
+    return SVMX__ENQUEUE(clEnqueueWriteBuffer, to.block->memory, CL_FALSE, to.offset, size, from);
 }
 
 static svmx_status download(svmx__task *task, void *to, svmx__address from, size_t size) {
-    return ENQUEUE(clEnqueueReadBuffer, from.block->memory, CL_FALSE, from.offset, size, to);
+    return SVMX__ENQUEUE(clEnqueueReadBuffer, from.block->memory, CL_FALSE, from.offset, size, to);
 }
 
 static svmx_status copy(svmx__task *task, svmx__address to, svmx__address from, size_t size) {
-    return ENQUEUE(clEnqueueCopyBuffer, from.block->memory, to.block->memory, from.offset, to.offset, size);
+    return SVMX__ENQUEUE(clEnqueueCopyBuffer, from.block->memory, to.block->memory, from.offset, to.offset,
+                         size);
 }
 
 static svmx_status fill(svmx__task *task, svmx__address to, size_t size, const void *pattern, size_t period) {
-    return ENQUEUE(clEnqueueFillBuffer, to.block->memory, pattern, period, to.offset, size);
+    return SVMX__ENQUEUE(clEnqueueFillBuffer, to.block->memory, pattern, period, to.offset, size);
 }
 
 const svmx__storage svmx__fallback_copy = {

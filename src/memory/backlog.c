@@ -49,6 +49,7 @@ static svmx__task *next_relief(svmx_context *context, unsigned stalls) {
 }
 
 svmx_status svmx__backlog_limit(svmx_context *context) {
+    svmx__assert_entered(context);
     svmx__scheduler *scheduler = &context->scheduler;
     if (!is_behind(context, 0))
         scheduler->stalls = 0;

@@ -4,8 +4,7 @@
 
 #include "memory/context.h"
 
-/* If too many tasks, or too much freed memory, wait for the devices, this waits a while and says SVMX__AGAIN.
- */
+/* Waits a while, and says SVMX__AGAIN, if too many tasks or too much freed memory wait for the devices. */
 svmx_status svmx__backlog_limit(svmx_context *context);
 
 #endif

@@ -18,6 +18,7 @@ static void destroy(svmx__block *block) {
 
 svmx_status svmx__block_new(svmx__device *device, const svmx__storage *storage, size_t size,
                             svmx__block **made) {
+    svmx__assert_entered(device->context);
     if (size > device->budget - svmx__min(device->held + device->releasing.bytes, device->budget))
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
@@ -99,6 +100,7 @@ void svmx__blocks_free_spares(svmx__device *device, size_t size) {
 }
 
 svmx__task *svmx__blocks_reap(svmx__device *device) {
+    svmx__assert_entered(device->context);
     svmx__task *first = NULL;
     SVMX__EACH(link, &device->dying) {
         svmx__block *block = SVMX__OWNER(link, svmx__block, link);

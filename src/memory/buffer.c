@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 svmx__buffer *svmx__buffer_at(const svmx_context *context, const void *pointer) {
+    svmx__assert_entered(context);
     svmx__node *node = svmx__tree_overlap(&context->buffers, svmx__addresses(pointer, 1));
     return node ? SVMX__OWNER(node, svmx__buffer, node) : NULL;
 }
@@ -51,6 +52,7 @@ static void destroy(svmx__buffer *buffer) {
 
 svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, unsigned flags,
                              const svmx__storage *storage) {
+    svmx__assert_entered(context);
     svmx__buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer) {
         svmx__host_close(context, host);
@@ -86,6 +88,7 @@ svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool wri
 }
 
 void svmx__buffer_remove(svmx__buffer *buffer) {
+    svmx__assert_entered(buffer->context);
     svmx_context *context = buffer->context;
     svmx__tree_remove(&context->buffers, &buffer->node);
     SVMX__EACH_NODE(node, &buffer->replicas) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 void svmx__context_leave_and_release(svmx_context *context) {
+    svmx__assert_entered(context);
     const bool last = --context->references == 0;
     svmx__unlock(&context->scheduler);
     if (last) {

@@ -121,6 +121,10 @@ static inline svmx_status svmx__leave(svmx_context *context, svmx_status status)
     return status;
 }
 
+static inline void svmx__assert_entered(const svmx_context *context) {
+    svmx__assert_locked(&context->scheduler);
+}
+
 /* The body of a public call: with the lock, runs `attempt` until it stops saying SVMX__AGAIN. */
 #define SVMX__RETURN_LOCKED(context, attempt)           \
     do {                                                \

@@ -13,6 +13,7 @@ size_t svmx__largest_block(const svmx__device *device, const svmx__storage *stor
 }
 
 svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
+    svmx__assert_entered(replica->buffer->context);
     svmx__buffer *buffer = replica->buffer;
     if (replica->place != SVMX__IMAGE) {
         svmx__buffer_touch(buffer);
@@ -56,7 +57,7 @@ static svmx_status wait_for(svmx__device *device, svmx__task *task) {
  * Takes one step towards room for `size` bytes. If the driver has `refused`, the budget is no guide, and any
  * memory given back is worth another try. Sets `*stuck` if there is no step left.
  */
-static svmx_status give_way(svmx__device *device, size_t size, bool refused, bool *stuck) {
+static svmx_status free_some(svmx__device *device, size_t size, bool refused, bool *stuck) {
     const size_t held = device->held;
     svmx__blocks_free_spares(device, SIZE_MAX);
     svmx__task *pending = svmx__blocks_reap(device);
@@ -73,6 +74,7 @@ static svmx_status give_way(svmx__device *device, size_t size, bool refused, boo
 
 svmx_status svmx__block_claim(svmx__device *device, const svmx__storage *storage, size_t size,
                               svmx__claim claim, svmx__block **block) {
+    svmx__assert_entered(device->context);
     const size_t most = size + (claim == SVMX__CLAIM_EXACT ? 0 : claim == SVMX__CLAIM_IDLE ? size / 8 : size);
     svmx__reap(device->context);
     for (bool stuck = false; !stuck;) {
@@ -85,7 +87,7 @@ svmx_status svmx__block_claim(svmx__device *device, const svmx__storage *storage
         const svmx_status status = svmx__block_new(device, storage, size, block);
         if (status != SVMX_ERROR_DEVICE_MEMORY)
             return status;
-        SVMX__TRY(give_way(device, size, room, &stuck));
+        SVMX__TRY(free_some(device, size, room, &stuck));
     }
     return SVMX_ERROR_DEVICE_MEMORY;
 }
@@ -97,7 +99,7 @@ svmx_status svmx__device_make_room(svmx__device *device, size_t size) {
                               "device %u has no room for %zu bytes: %zu of its budget of %zu "
                               "(SVMX_DEVICE_MEMORY) are in use",
                               device->index, size, device->held, device->budget);
-        SVMX__TRY(give_way(device, size, false, &stuck));
+        SVMX__TRY(free_some(device, size, false, &stuck));
     }
     return SVMX_OK;
 }
@@ -106,7 +108,7 @@ svmx_status svmx__device_clear(svmx__device *device) {
     device->context->clock++;
     for (svmx__replica *replica; (replica = victim(device));)
         SVMX__TRY(svmx__replica_evict(replica, replica->range));
-    /* What remains is on loan, and may be in an epoch that will need the scratch. */
+    /* What remains is leased, and may be in an epoch that will need the scratch. */
     if (device->updated == 0)
         svmx__scratch_clear(device);
     svmx__blocks_free_spares(device, SIZE_MAX);

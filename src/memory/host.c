@@ -124,6 +124,7 @@ svmx_status svmx__host_open_svm(svmx_context *context, svmx__host_memory *host, 
 const svmx__host_kind svmx__host_registered = {.users = true};
 
 void svmx__host_close(svmx_context *context, svmx__host_memory *host) {
+    svmx__assert_entered(context);
     svmx__owner_close(host);
     if (host->kind->close)
         host->kind->close(context, host);

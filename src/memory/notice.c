@@ -15,6 +15,7 @@ static svmx__range hull(svmx__range a, svmx__range b) {
 
 void svmx__notice_about(svmx_context *context, svmx_status status, const void *source, svmx__range first,
                         svmx__range second) {
+    svmx__assert_entered(context);
     svmx__failure **end = &context->notice;
     /* The failure that stands for those that could not be kept is shared, so it stays last. */
     for (size_t count = 1; *end && (*end)->references > 0; end = &(*end)->next, count++) {
@@ -44,6 +45,7 @@ static bool is_fault(const svmx__failure *notice) {
 }
 
 svmx_status svmx__notice_take(const svmx__buffer *buffer, svmx__range range, svmx__others others) {
+    svmx__assert_entered(buffer->context);
     svmx_context *context = buffer->context;
     const svmx__range addresses = svmx__addresses(buffer->host.base + range.begin, svmx__length(range));
     svmx__failure **other = NULL;

@@ -31,13 +31,13 @@ static svmx__mutex table_lock = SVMX__MUTEX;
 static svmx__tree table;
 
 /* A child of fork() has memory of its own, and meets its parent's files through their locks. */
-static void start_afresh(void) {
+static void reset_in_child(void) {
     table_lock = (svmx__mutex)SVMX__MUTEX;
     table = (svmx__tree){0};
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    svmx__on_fork(start_afresh);
+    svmx__on_fork(reset_in_child);
 }
 
 /* Where a file starts in the table. Files are scattered over it, so that few overlap each other or memory. */
@@ -70,19 +70,20 @@ static const char *purpose(bool writes) {
     return writes ? "writing" : "reading";
 }
 
-/* Refuses a range, in the table's terms, that another owner in this process holds. Needs the table's lock. */
+/* Refuses a range, in the table's terms, that another owner in this process holds. */
 static svmx_status check_table(const view *own, svmx__range range, bool writes) {
+    assert(svmx__mutex_held(&table_lock));
     SVMX__EACH_OVERLAP(node, &table, range) {
         const view *other = (const view *)node;
         if (other == own || other->file.inode != own->file.inode || other->file.device != own->file.device)
             continue;
-        const svmx__owner *rival = other->owner;
+        const svmx__owner *other_owner = other->owner;
         const svmx__range theirs = {svmx__max(range.begin, node->range.begin) - node->range.begin,
                                     range.end - node->range.begin};
-        const bool written = svmx__tree_overlap(&rival->written, theirs);
-        if (written || (writes && svmx__tree_overlap(&rival->held, theirs)))
-            return SVMX__FAIL(SVMX_ERROR_BUSY, "%s%s holds some of the same bytes for %s", rival->name,
-                              rival->context == own->owner->context ? "" : " of another context",
+        const bool written = svmx__tree_overlap(&other_owner->written, theirs);
+        if (written || (writes && svmx__tree_overlap(&other_owner->held, theirs)))
+            return SVMX__FAIL(SVMX_ERROR_BUSY, "%s%s holds some of the same bytes for %s", other_owner->name,
+                              other_owner->context == own->owner->context ? "" : " of another context",
                               purpose(written));
     }
     return SVMX_OK;
@@ -171,7 +172,6 @@ static svmx_status lock_file(const svmx__owner *owner, svmx__range range, bool w
     return SVMX_OK;
 }
 
-/* Needs the table's lock. */
 static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
     for (const view *own = owner->views; own < owner->views + SVMX__COUNT(owner->views) && own->owner;
          own++) {
@@ -198,6 +198,7 @@ static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
 }
 
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes) {
+    svmx__assert_entered(buffer->context);
     svmx__host_memory *host = &buffer->host;
     const svmx__range asked = range;
     svmx__exit_watch_thread();

@@ -25,13 +25,13 @@ svmx_status svmx__owner_of_file(const svmx_context *context, svmx__host_memory *
 /* Refuses bytes that another owner holds, or registered memory that does not allow the access. */
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes);
 
-/* Holds a range only for reading from now on, or not at all. Host memory must be current there. */
+/* Holds a range only for reading from now on, or not at all. The host's copy must be current there. */
 void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_reads);
 
 /* Whether it has ever claimed a byte for writing. */
 bool svmx__owner_has_written(const svmx__host_memory *host);
 
-/* Ends all of host memory's claims. It may be called again. */
+/* Ends all its claims. It may be called again. */
 void svmx__owner_close(svmx__host_memory *host);
 
 #endif

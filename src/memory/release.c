@@ -47,7 +47,7 @@ static void finish_if_frees_race(const svmx__device *device) {
                 (void)clFinish(other->queues[queue].handle);
 }
 
-static void give_back(const svmx__device *device, const svmx__garbage *garbage) {
+static void free_now(const svmx__device *device, const svmx__garbage *garbage) {
     if (garbage->memory)
         (void)clReleaseMemObject(garbage->memory);
     if (garbage->svm)
@@ -66,7 +66,7 @@ static void empty(svmx__device *device) {
     SVMX__EACH(link, &device->garbage) {
         item *entry = SVMX__OWNER(link, item, link);
         svmx__link_remove(link);
-        give_back(device, &entry->garbage);
+        free_now(device, &entry->garbage);
         device->released++;
         free(entry);
     }
@@ -87,10 +87,10 @@ static svmx_status collect(svmx__task *task) {
     return svmx__leave(device->context, SVMX_OK);
 }
 
-static void go_on(svmx__task *task);
+static void restart_collector(svmx__task *task);
 
 static void start_collector(svmx__device *device) {
-    static const svmx__task_type type = {SVMX__ON_WAITER, collect, go_on};
+    static const svmx__task_type type = {SVMX__ON_WAITER, collect, restart_collector};
     svmx__deps deps = {0};
     (void)is_busy(device, &deps);
     collector *job = svmx__task_new(&device->context->scheduler, &type, sizeof *job, NULL, &deps);
@@ -105,7 +105,7 @@ static void start_collector(svmx__device *device) {
     svmx__task_submit(&job->task, NULL);
 }
 
-static void go_on(svmx__task *task) {
+static void restart_collector(svmx__task *task) {
     svmx__device *device = ((collector *)task)->device;
     device->collector = NULL;
     if (!svmx__link_alone(&device->garbage))
@@ -120,6 +120,7 @@ static bool must_wait(const svmx__device *device) {
 }
 
 void svmx__release(svmx__device *device, svmx__garbage garbage) {
+    svmx__assert_entered(device->context);
     const bool later = must_wait(device);
     item *entry = later ? malloc(sizeof *entry) : NULL;
     if (entry) {
@@ -133,7 +134,7 @@ void svmx__release(svmx__device *device, svmx__garbage garbage) {
     }
     if (later)
         finish_if_frees_race(device);
-    give_back(device, &garbage);
+    free_now(device, &garbage);
 }
 
 void svmx__release_theirs(svmx__device *device, cl_mem memory) {

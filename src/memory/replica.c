@@ -70,8 +70,7 @@ svmx__replica *svmx__replica_find(const svmx__want *want) {
     return best;
 }
 
-/* Takes in the replicas that a range overlaps while that at most doubles it, so that near ranges settle in
- * one. */
+/* Takes in the replicas that a range overlaps, up to twice its size, so that near ranges share one. */
 static svmx__range widened(const svmx__want *want) {
     svmx__range range = want->spare_range;
     SVMX__EACH_OVERLAP(node, &want->buffer->replicas, want->range) {
@@ -100,12 +99,12 @@ static bool gathers(const svmx__want *want, svmx__range *window) {
 }
 
 /* Moves what an older replica holds into a newer one, or else off the device, and frees it. */
-static svmx_status retire(svmx__replica *old, svmx__replica *heir) {
+static svmx_status retire(svmx__replica *old, svmx__replica *newer) {
     svmx__directory *directory = &old->buffer->directory;
     const svmx__site site = {old->place, old};
     if (old->place != SVMX__IMAGE) {
         svmx__buffer_touch(old->buffer);
-        SVMX__TRY(svmx__directory_move(directory, svmx__intersection(old->range, heir->range), site, heir));
+        SVMX__TRY(svmx__directory_move(directory, svmx__intersection(old->range, newer->range), site, newer));
         SVMX__TRY(svmx__directory_evict(directory, old->range, site));
     }
     svmx__replica_drop(old, svmx__block_supersede);
@@ -144,6 +143,7 @@ static svmx_status thin_out(svmx__replica *made, bool gathered) {
 
 svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__block *block,
                                 svmx__replica **made) {
+    svmx__assert_entered(want->buffer->context);
     svmx__replica *replica = calloc(1, sizeof *replica);
     if (!replica) {
         svmx__block_free(block);
@@ -258,6 +258,7 @@ void svmx__replica_supersede(svmx__replica *replica) {
 }
 
 void svmx__replica_drop(svmx__replica *replica, void (*dispose)(svmx__block *block)) {
+    svmx__assert_entered(replica->buffer->context);
     dispose(replica->block);
     svmx__block_free(replica->cards);
     replica->device->updated -= replica->updated;

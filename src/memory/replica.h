@@ -22,8 +22,7 @@ typedef struct svmx__replica {
     unsigned place;
     size_t origin; /* the offset in the buffer of the block's first byte */
     svmx__block *block;
-    svmx__block
-        *cards; /* for tracked updates: a byte for each SVMX__CARD bytes of the block, set if changed */
+    svmx__block *cards; /* for tracked updates: a byte for each SVMX__CARD of the block, set if changed */
     svmx_image_format format;
     bool stale;   /* an image whose range has changed */
     bool updated; /* so its device needs merge scratch */
@@ -71,8 +70,7 @@ void svmx__replica_stamp(svmx__replica *replica);
 
 svmx_status svmx__replica_add_cards(svmx__replica *replica, size_t size, bool tight);
 
-/* After an access. If it was a replica's first, frees those around it that hold nothing any more. NULL is
- * ignored. */
+/* After a replica's first access, frees those around it that are now empty. NULL is ignored. */
 void svmx__replica_supersede(svmx__replica *replica);
 
 /* Forgets a replica that the directory does not name, and gives its block to `dispose`. */

@@ -115,6 +115,7 @@ static void retire(svmx__slot **slot) {
 
 svmx_status svmx__ring_take(svmx__ring *ring, unsigned depth, svmx__device *device, size_t size,
                             svmx__slot **slot) {
+    svmx__assert_entered(device->context);
     assert(depth > 0 && depth <= SVMX__RING_SLOTS);
     unsigned index = 0;
     while (index < depth && ring->slots[index] && svmx__hazard_pending(&ring->slots[index]->hazard))

@@ -49,6 +49,10 @@ typedef struct svmx__candidates {
     bool one_context;
 } svmx__candidates;
 
+/* Makes an OpenCL call on the queue of `task`, a variable of the caller's, and sets its event. */
+#define SVMX__ENQUEUE(function, ...) \
+    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
+
 /* Calls that take a task enqueue one command on its queue, and set its event. */
 struct svmx__storage {
     svmx_strategy id;
@@ -64,7 +68,7 @@ struct svmx__storage {
     /* If any, called once the cl_contexts exist. Gives source and options for every program, or fails. */
     svmx_status (*prove)(const svmx__candidates *candidates, const char **prelude, const char **standard);
 
-    /* A block with no serial number is a buffer's home. */
+    /* A block with no serial number is a buffer's host memory. */
     svmx_status (*allocate)(svmx__block *block);
     void (*release)(svmx__block *block);
     /* If any, makes a driver that allocates lazily do it now. */
@@ -72,8 +76,7 @@ struct svmx__storage {
 
     /* Whether a kernel's pointer can start there. */
     bool (*can_bind)(svmx__address address);
-    /* Sets an argument. With a `size`, the kernel gets no more than that; release `*view` after the enqueue.
-     */
+    /* Sets an argument. With a `size`, the kernel gets no more; release `*view` after the enqueue. */
     svmx_status (*bind)(cl_kernel kernel, cl_uint index, svmx__address address, size_t size, cl_mem *view);
     /* A cl_mem over the whole block, for the caller to release. */
     svmx_status (*expose)(svmx__block *block, cl_mem *memory);

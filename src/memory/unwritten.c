@@ -25,6 +25,7 @@ static bool add(svmx__unwritten *unwritten, svmx__range range, const void *bytes
 }
 
 bool svmx__unwritten_keep(svmx__unwritten *unwritten, svmx__range range, const void *bytes) {
+    assert(svmx__mutex_held(&unwritten->lock));
     return unwritten->size + svmx__length(range) <= unwritten->limit && add(unwritten, range, bytes);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Moves one window's packs. Every member packs into its own stage, the packs travel to the same offsets of
  * the receivers' stages, and each receiver applies them all. Where that would send more than the window
- * itself, one receiver applies the packs and sends the result on; the devices take turns at that.
+ * itself, one receiver applies the packs and sends the result on; that role rotates.
  */
 #ifndef SVMX_MERGE_BATCH_H
 #define SVMX_MERGE_BATCH_H
@@ -23,9 +23,9 @@ typedef struct svmx__batch {
 } svmx__batch;
 
 /* Adds a member's pack, unless it has no changes. */
-void svmx__batch_add(svmx__batch *load, svmx__participant *participant, uint32_t count);
+void svmx__batch_add(svmx__batch *batch, svmx__participant *participant, uint32_t count);
 
 /* With `from_heads`, the packs are made already, and on the host. */
-svmx_status svmx__batch_send(svmx__batch *load, bool from_heads);
+svmx_status svmx__batch_send(svmx__batch *batch, bool from_heads);
 
 #endif

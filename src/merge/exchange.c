@@ -6,10 +6,10 @@
 static const size_t pipeline_above = 8 * SVMX__MIB;
 
 /* The packs of a window of tiles, whose members changed `changed` elements each. */
-static void weigh(svmx__batch *load, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
-    *load = (svmx__batch){.job = job, .window = window};
+static void weigh(svmx__batch *batch, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
+    *batch = (svmx__batch){.job = job, .window = window};
     for (unsigned p = 0; p < job->plan.count; p++)
-        svmx__batch_add(load, &job->participants[p], changed[p]);
+        svmx__batch_add(batch, &job->participants[p], changed[p]);
 }
 
 static uint32_t count_of(const svmx__participant *participant, uint32_t tile) {
@@ -56,9 +56,9 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
                 changed[p] += count_of(&job->participants[p], tile);
             end = changes > 0 ? tile + 1 : end;
         }
-        svmx__batch load;
-        weigh(&load, job, svmx__window_of(plan, first, end - first), changed);
-        SVMX__TRY(svmx__batch_send(&load, false));
+        svmx__batch batch;
+        weigh(&batch, job, svmx__window_of(plan, first, end - first), changed);
+        SVMX__TRY(svmx__batch_send(&batch, false));
     }
     return SVMX_OK;
 }
@@ -168,27 +168,28 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         changed[p] = job->participants[p].member ? job->participants[p].head[SVMX__PACK_COUNT] : 0;
         job->changed += changed[p];
     }
-    svmx__batch load;
-    weigh(&load, job, svmx__window_of(plan, 0, plan->tiles), changed);
+    svmx__batch batch;
+    weigh(&batch, job, svmx__window_of(plan, 0, plan->tiles), changed);
 
     size_t largest = 0;
     bool from_heads = true;
-    for (unsigned p = 0; p < load.count; p++) {
-        largest = svmx__max(largest, load.packs[p].size);
-        from_heads &= load.packs[p].size <= load.packs[p].participant->guess;
+    for (unsigned p = 0; p < batch.count; p++) {
+        largest = svmx__max(largest, batch.packs[p].size);
+        from_heads &= batch.packs[p].size <= batch.packs[p].participant->guess;
     }
     plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
     plan->buffer->directory.dense = !job->participants[0].device->hardware.host_memory &&
-                                    load.size > pipeline_above && load.size > svmx__length(plan->range) / 8;
+                                    batch.size > pipeline_above && batch.size > svmx__length(plan->range) / 8;
     /* The task's outcome is whether the host takes part. */
     const size_t cheap = svmx__max(svmx__length(plan->range) / 64, 4 * SVMX__KIB);
-    task->outcome = plan->host == SVMX__HOST_TOO || (plan->host == SVMX__HOST_IF_CHEAP && load.size <= cheap);
-    SVMX__TRY(appoint_checker(job, load.count));
+    task->outcome =
+        plan->host == SVMX__HOST_TOO || (plan->host == SVMX__HOST_IF_CHEAP && batch.size <= cheap);
+    SVMX__TRY(appoint_checker(job, batch.count));
 
-    if (load.size > svmx__min(plan->stage_size, pipeline_above))
-        return merge_by_tiles(job, svmx__min(plan->stage_size, svmx__max(load.size / 4, pipeline_above)));
-    for (unsigned p = 0; p < load.count && from_heads; p++)
-        load.packs[p].on_host = load.packs[p].participant->head;
-    SVMX__TRY(load.count > 0 ? svmx__batch_send(&load, from_heads) : SVMX_OK);
+    if (batch.size > svmx__min(plan->stage_size, pipeline_above))
+        return merge_by_tiles(job, svmx__min(plan->stage_size, svmx__max(batch.size / 4, pipeline_above)));
+    for (unsigned p = 0; p < batch.count && from_heads; p++)
+        batch.packs[p].on_host = batch.packs[p].participant->head;
+    SVMX__TRY(batch.count > 0 ? svmx__batch_send(&batch, from_heads) : SVMX_OK);
     return finish(job);
 }

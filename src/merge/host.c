@@ -56,8 +56,7 @@ static void note_conflict(apply_task *job, unsigned second, uint32_t i, const ch
     }
 }
 
-/* An element has no room for the excess of a sum that overflowed, so this starts again from the first pack.
- */
+/* An element has no room for the excess of a sum that overflowed, so this starts from the first pack. */
 static uint64_t sum_again(const apply_task *job, unsigned last, uint32_t i, const char *start) {
     const uint32_t size = job->plan->rule.type == SVMX_F32 ? 4 : 8;
     const uint64_t first = load(start, 0, size);

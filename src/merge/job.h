@@ -3,7 +3,7 @@
  *
  *   merge.c     plans it, and queues each member's scan right behind that member's kernels
  *   exchange.c  cuts it into windows once the sizes are known
- *   batch.c    moves one window's packs
+ *   batch.c     moves one window's packs
  *   steps.c     launches the three kernels
  *   host.c      applies packs to the host's copy
  */

@@ -12,6 +12,7 @@
 static const size_t largest_element = 16 * SVMX__KIB;
 
 const svmx_merge *svmx__merge_for(const svmx_context *context, const svmx__rule *rule) {
+    svmx__assert_entered(context);
     if (rule->custom)
         return rule->custom;
     SVMX__EACH(link, &context->merges) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
 
 /* The argument of PROCMAP_QUERY, which Linux has had since 6.11 and older headers lack. */
@@ -14,29 +15,28 @@ typedef struct mapping {
     uint64_t unused[3];
 } mapping;
 
-enum { READABLE = 1, WRITABLE = 2, SHARED = 8 };
+enum { READABLE = 1, WRITABLE = 2, SHARED = 8, STACK = 1 << 16 };
 
 #define QUERY _IOWR('f', 17, mapping)
 
-/* Reads on to the line for an address. Each is "begin-end rwxs offset major:minor inode path". */
-static bool read_on(FILE *maps, uintptr_t address, mapping *found) {
+/* Each line is "begin-end rwxs offset major:minor inode path". */
+static bool read_line(FILE *maps, mapping *found) {
     char line[128];
-    do {
-        char *at = fgets(line, sizeof line, maps);
-        if (!at)
-            return false;
-        for (int c = strchr(line, '\n') ? '\n' : 0; c != '\n' && c != EOF;)
-            c = getc(maps);
-        found->begin = strtoull(at, &at, 16);
-        found->end = strtoull(at + 1, &at, 16);
-        found->flags =
-            (at[1] == 'r' ? READABLE : 0) | (at[2] == 'w' ? WRITABLE : 0) | (at[4] == 's' ? SHARED : 0);
-        found->offset = strtoull(at + 5, &at, 16);
-        found->major = (uint32_t)strtoul(at, &at, 16);
-        found->minor = (uint32_t)strtoul(at + 1, &at, 16);
-        found->inode = strtoull(at, NULL, 10);
-    } while (found->end <= address);
-    return found->begin <= address;
+    char *at = fgets(line, sizeof line, maps);
+    if (!at)
+        return false;
+    for (int c = strchr(line, '\n') ? '\n' : 0; c != '\n' && c != EOF;)
+        c = getc(maps);
+    found->begin = strtoull(at, &at, 16);
+    found->end = strtoull(at + 1, &at, 16);
+    found->flags =
+        (at[1] == 'r' ? READABLE : 0) | (at[2] == 'w' ? WRITABLE : 0) | (at[4] == 's' ? SHARED : 0);
+    found->flags |= strstr(at, "[stack]") ? STACK : 0;
+    found->offset = strtoull(at + 5, &at, 16);
+    found->major = (uint32_t)strtoul(at, &at, 16);
+    found->minor = (uint32_t)strtoul(at + 1, &at, 16);
+    found->inode = strtoull(at, NULL, 10);
+    return true;
 }
 
 /* The list takes time in proportion to all of the process's mappings, so it is only for older kernels. */
@@ -44,7 +44,12 @@ static bool find(FILE *maps, uintptr_t address, mapping *found) {
     *found = (mapping){.size = sizeof *found, .address = address};
     if (ioctl(fileno(maps), QUERY, found) == 0)
         return true;
-    return errno != ENOENT && read_on(maps, address, found);
+    if (errno == ENOENT)
+        return false;
+    while (read_line(maps, found))
+        if (found->end > address)
+            return found->begin <= address;
+    return false;
 }
 
 svmx__mappings svmx__mappings_at(const void *pointer, size_t size) {
@@ -69,4 +74,29 @@ svmx__mappings svmx__mappings_at(const void *pointer, size_t size) {
     }
     fclose(maps);
     return all;
+}
+
+/* What a limit on the process's mappings leaves, if all of them count. */
+static size_t left_under(int resource, size_t mapped) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_cur - svmx__min(mapped, limit.rlim_cur) : SIZE_MAX;
+}
+
+size_t svmx__pages_largest(void) {
+    /* For what the system keeps free beside the heap and the stack, and for other threads meanwhile. */
+    const size_t margin = 16 * SVMX__MIB;
+    size_t widest = 0;
+    size_t mapped = 0;
+    size_t last = 0;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    for (mapping one; maps && read_line(maps, &one) && !(one.flags & STACK); last = one.end) {
+        widest = svmx__max(widest, one.begin - last);
+        mapped += one.end - one.begin;
+    }
+    if (maps)
+        (void)fclose(maps);
+    else /* with no list to go by, a size that any address space has room for */
+        widest = SIZE_MAX >> (sizeof(size_t) > 4 ? 28 : 2);
+    widest = svmx__min(widest, svmx__min(left_under(RLIMIT_AS, mapped), left_under(RLIMIT_DATA, mapped)));
+    return (widest - svmx__min(widest, margin)) / SVMX__MIB * SVMX__MIB;
 }

@@ -13,4 +13,7 @@ typedef struct svmx__mappings {
 /* Where the system does not tell, all of the range passes for writable memory. */
 svmx__mappings svmx__mappings_at(const void *pointer, size_t size);
 
+/* The largest size that svmx__pages_map() could give now. It maps nothing to find out. */
+size_t svmx__pages_largest(void);
+
 #endif

@@ -1,18 +1,14 @@
 #include "os/pages.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 size_t svmx__page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* A closed page on each side keeps the system from joining it to a neighbour, and so from counting them as
- * one. */
+/* A closed page on each side keeps the system from joining it to a neighbour, and counting them as one. */
 void *svmx__pages_map(size_t size, bool sparse) {
     const size_t page = svmx__page_size();
     char *memory = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -83,34 +79,4 @@ void svmx__pages_populate(void *memory, size_t size) {
 
 void svmx__pages_drop(void *memory, size_t size) {
     (void)madvise(memory, size, MADV_DONTNEED);
-}
-
-/* What a limit on the process's mappings leaves, if all of them count. */
-static size_t left_under(int resource, size_t mapped) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 ? limit.rlim_cur - svmx__min(mapped, limit.rlim_cur) : SIZE_MAX;
-}
-
-size_t svmx__pages_largest(void) {
-    /* For what the system keeps free beside the heap and the stack, and for other threads meanwhile. */
-    const size_t margin = 16 * SVMX__MIB;
-    size_t widest = 0;
-    size_t mapped = 0;
-    char *line = NULL;
-    size_t room = 0;
-    FILE *maps = fopen("/proc/self/maps", "re");
-    for (size_t last = 0; maps && getline(&line, &room, maps) > 0 && !strstr(line, "[stack]");) {
-        char *dash;
-        const size_t begin = strtoull(line, &dash, 16);
-        widest = svmx__max(widest, begin - last);
-        last = strtoull(dash + 1, NULL, 16);
-        mapped += last - begin;
-    }
-    free(line);
-    if (maps)
-        (void)fclose(maps);
-    else /* with no list to go by, a size that any address space has room for */
-        widest = SIZE_MAX >> (sizeof(size_t) > 4 ? 28 : 2);
-    widest = svmx__min(widest, svmx__min(left_under(RLIMIT_AS, mapped), left_under(RLIMIT_DATA, mapped)));
-    return (widest - svmx__min(widest, margin)) / SVMX__MIB * SVMX__MIB;
 }

@@ -34,9 +34,6 @@ void svmx__pages_populate(void *memory, size_t size);
 /* Takes a file's pages out of this process. They stay in the system's cache. */
 void svmx__pages_drop(void *memory, size_t size);
 
-/* The largest size that svmx__pages_map() could give now. It maps nothing to find out. */
-size_t svmx__pages_largest(void);
-
 /* Zeroes ordinary memory that no driver has pinned. Whole pages are given back, where they can be. */
 void svmx__pages_zero(void *memory, size_t size);
 

@@ -1,5 +1,5 @@
 /*
- * A trace file. All the contexts of a process that name one file share it, at once or in turn. It is whole
+ * A trace file. All the contexts of a process that name one file share it, at once or not. It is whole
  * JSON after every write, so a program that crashes loses only its last events.
  */
 #ifndef SVMX_TRACE_SINK_H

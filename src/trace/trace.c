@@ -73,6 +73,7 @@ static void begin(line *out, const timeline *trace, char phase, spot at, const c
 }
 
 static void send(timeline *trace, line *out) {
+    svmx__assert_entered(trace->context);
     add(out, "}}");
     const int error = svmx__sink_add(trace->sink, out->text, out->length);
     if (!error || trace->reported || trace->context->notice)
