@@ -162,7 +162,7 @@ Test(programs, build_in_every_version_and_with_any_options) {
         if (i < 3 || driver_takes(ctx, "kernel void k(void) {}", cases[i]))
             run_split(ctx, everything, cases[i]);
         else
-            cr_log_warn("the driver itself refuses %s", cases[i]);
+            cr_log_info("the driver itself refuses %s", cases[i]);
     }
     svmx_context_release(ctx);
 }
