@@ -100,6 +100,9 @@ Test(programs, many_devices_run_one_kernel_on_growing_grids) {
                                  "}\n";
     enum { DEVICES = 6, GROUP = 8 };
     setenv("POCL_MAX_PTHREAD_COUNT", "8", 1);
+    /* The compiler's defaults: the fault needs code for several kinds of grid, and the loop is long. */
+    unsetenv("POCL_WORK_GROUP_SPECIALIZATION");
+    unsetenv("POCL_EXTRA_BUILD_FLAGS");
     svmx_context *ctx = test_open(TEST_COPY, DEVICES);
     svmx_kernel *kernel = test_kernel(ctx, source, "count");
     uint32_t expected = 0, *items = test_alloc(ctx, WORDS(1));
