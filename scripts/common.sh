@@ -85,7 +85,9 @@ run_tests() {
     local dir=$1 setup=${2//[-.]/_} status=0
     local log=$dir/meson-logs/testlog-$setup.json
     rm -f "$log"
-    meson test -C "$dir" --no-rebuild --setup "$setup" "${@:3}" || status=$?
+    # One more than there are cores, since a test often waits.
+    MESON_TESTTHREADS=${MESON_TESTTHREADS:-$(($(nproc) + 1))} \
+        meson test -C "$dir" --no-rebuild --setup "$setup" "${@:3}" || status=$?
     [[ ! -f $log ]] || scripts/count-tests "$log" || status=1
     return "$status"
 }

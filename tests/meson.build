@@ -1,8 +1,18 @@
 subdir('support')
 
+# The tests of each area that are slow by nature, as Criterion filters. They make the suites slow and AREA-slow.
+slow_tests = {
+  'big': 'large/reaches_*',
+  'faults': 'sweep/!(opening_*|chain_fine|chain_coarse|chain_copy|write_back_copy)',
+  'model': 'programs/@(on_four_devices_co*|on_three_devices_*|in_checking_mode_coarse|on_small_*)',
+}
+
+# These take longest, so they start first, and no core is left idle at the end.
+long_areas = ['api', 'big', 'drivers', 'model', 'split', 'tools']
+
 # An area's meson.build may declare tests of its own, and may add to `test_sources`, `test_deps`, `test_args`
 # (for the compiler) and `test_depends` (targets that it runs or loads). Those make the Criterion program
-# tests/test-AREA.
+# tests/test-AREA. An area that needs to build that program itself adds it to `test_program`.
 foreach area : [
   'layer',
   'core',
@@ -22,6 +32,7 @@ foreach area : [
   'bench',
   'examples',
   'docs',
+  'compat',
   'install',
   'remote',
 ]
@@ -29,24 +40,27 @@ foreach area : [
   test_deps = [test_support_dep]
   test_args = []
   test_depends = []
+  test_program = []
   if build_tools or area not in ['tools', 'bench']
     subdir(area)
   endif
   if test_sources.length() > 0
-    test(
-      area,
-      executable('test-' + area, test_sources, c_args: test_args, dependencies: test_deps),
-      args: criterion_args,
-      protocol: 'tap',
-      suite: area,
-      depends: test_depends,
-      timeout: 1800,
-    )
+    test_program = [executable('test-' + area, test_sources, c_args: test_args, dependencies: test_deps)]
   endif
+  foreach program : test_program
+    common = {'protocol': 'tap', 'depends': test_depends, 'timeout': 1800}
+    quick_args = criterion_args
+    if area in slow_tests
+      quick_args += '--filter=!(@0@)'.format(slow_tests[area])
+      slow_args = ['--tap=-', '--filter=' + slow_tests[area]]
+      test(area + '-slow', program, args: slow_args, suite: ['slow', area + '-slow'], kwargs: common)
+    endif
+    test(area, program, args: quick_args, suite: area, priority: (area in long_areas).to_int(), kwargs: common)
+  endforeach
 endforeach
 
 # A set-up is a driver; see docs/testing.md. Suites that a set-up leaves out run when --suite names them.
-named_suites = ['install', 'machines', 'races', 'remote', 'soak']
+named_suites = ['compat', 'install', 'machines', 'races', 'remote', 'slow', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
 foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']

@@ -8,26 +8,32 @@ example_settings = {
   'check': ['SVMX_CHECK=1'],
 }
 
-foreach name, program : build_examples ? examples : {}
-  foreach label, settings : name == 'mandelbrot' ? {'plain': []} : example_settings
-    test(
-      name + '_' + label,
-      run_example,
-      args: [program, settings],
-      depends: examples['heat'],
-      suite: 'examples',
-      timeout: 900,
-    )
+# One setting after another, so that an example's later runs find its kernels in the driver's cache.
+foreach label, settings : build_examples ? example_settings : {}
+  foreach name, program : examples
+    if name != 'mandelbrot'
+      test(
+        name + '_' + label,
+        run_example,
+        args: [program, settings],
+        depends: examples['heat'],
+        # CLBlast's kernels take long to compile.
+        suite: name == 'matmul' ? 'slow' : 'examples',
+        timeout: 900,
+      )
+    endif
   endforeach
 endforeach
 
 if build_examples
+  test('mandelbrot', run_example, args: examples['mandelbrot'], suite: 'examples', timeout: 900)
   test(
     'inputs',
     find_program('inputs.sh'),
     args: [examples['histogram'], examples['out_of_core'], examples['shortest_paths']],
     protocol: 'tap',
     suite: 'examples',
+    priority: 1,
     timeout: 900,
   )
 endif

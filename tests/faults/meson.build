@@ -35,15 +35,16 @@ test_faults = executable(
   link_args: wrapped,
 )
 
-foreach suite, env : {'faults': {}, 'soak': {'SVMX_SWEEP_ALL': '1'}}
-  test(
-    suite == 'soak' ? 'every-fault' : 'faults',
-    test_faults,
-    args: criterion_args,
-    env: env,
-    protocol: 'tap',
-    suite: suite,
-    depends: strict_layer,
-    timeout: 3600,
-  )
-endforeach
+test_program += test_faults
+test_depends += strict_layer
+
+test(
+  'every-fault',
+  test_faults,
+  args: '--tap=-',
+  env: {'SVMX_SWEEP_ALL': '1'},
+  protocol: 'tap',
+  suite: 'soak',
+  depends: strict_layer,
+  timeout: 3600,
+)

@@ -16,15 +16,7 @@ test_args += [
 ]
 
 machines = find_program('machines.sh')
-machine_args = [svmx_check, svmx_info, strict_layer]
-test(
-  'machines',
-  machines,
-  args: machine_args + ['--only', 'fresh,maps,pointers', '--largest', '64K', '--count', '3'],
-  protocol: 'tap',
-  suite: 'drivers',
-  timeout: 1800,
-)
+machine_args = [svmx_check, svmx_info, strict_layer, '--largest', '64K', '--count', '3']
 foreach name, options : {'every-check': [], 'every-check-auto': ['--strategy', 'auto', '--contexts', 'auto']}
   test(name, machines, args: machine_args + options, protocol: 'tap', suite: 'machines', timeout: 3600)
 endforeach
