@@ -50,3 +50,13 @@ svmx_internal_dep = declare_dependency(
   include_directories: [svmx_include, include_directories('.')],
   dependencies: library_deps,
 )
+
+# No part of the library: the model tests link this, and run it after every step.
+validator_lib = static_library(
+  'validator',
+  'access/validate.c',
+  'directory/validate.c',
+  'memory/validate.c',
+  dependencies: svmx_internal_dep.partial_dependency(includes: true, compile_args: true),
+  build_by_default: false,
+)

@@ -1,6 +1,5 @@
 /* The directory alone, over a mover that writes down what it is asked for. */
-#include "directory/directory.h"
-#include "schedule/scheduler.h"
+#include "directory/validate.h"
 
 #include <criterion/criterion.h>
 #include <stdarg.h>
@@ -127,11 +126,12 @@ static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, sv
 #define OVERWRITE(device, begin, end) act(device, SVMX__OVERWRITE, begin, end, 0, &works)
 #define UPDATE(device, begin, end, op) act(device, SVMX__UPDATE, begin, end, op, &works)
 
-#define MOVES(step, expected)                                              \
-    do {                                                                   \
-        moves[0] = '\0';                                                   \
-        cr_assert_eq(step, SVMX_OK);                                       \
-        cr_assert_str_eq(moves, expected, "%s gave \"%s\"", #step, moves); \
+#define MOVES(step, expected)                                                                          \
+    do {                                                                                               \
+        moves[0] = '\0';                                                                               \
+        cr_assert_eq(step, SVMX_OK);                                                                   \
+        cr_assert_eq(svmx__directory_validate(&directory, SIZE), SVMX_OK, "%s", svmx_error_message()); \
+        cr_assert_str_eq(moves, expected, "%s gave \"%s\"", #step, moves);                             \
     } while (0)
 
 Test(directory, never_sends_a_current_copy_again) {

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+svmx_status (*model_validate)(svmx_context *context);
+
 void run_list(runner *run, const char *format, ...) {
     char *end = run->outcome->listing + run->listed;
     va_list args;
@@ -25,8 +27,14 @@ bool run_fail(runner *run, const char *format, ...) {
     return false;
 }
 
+static void validate(runner *run) {
+    if (model_validate && model_validate(run->context) != SVMX_OK)
+        run_fail(run, "an invariant of the library is broken: %s", svmx_error_message());
+}
+
 bool run_accept(runner *run, svmx_status status, refusals expected) {
     if (status == SVMX_OK) {
+        validate(run);
         if (expected.due)
             run_fail(run, "the last call succeeded, and should have returned %s",
                      svmx_status_name((svmx_status)__builtin_ctz(expected.due)));
@@ -263,9 +271,11 @@ static void finish(runner *run) {
 bool model_run(model_rig *rig, const model_program *program, uint64_t steps, model_outcome *outcome) {
     runner run = {.rig = rig, .context = rig->context, .program = program, .outcome = outcome};
     *outcome->cause = *outcome->listing = '\0';
-    for (unsigned i = 0; i < program->count && !*outcome->cause; i++)
+    for (unsigned i = 0; i < program->count && !*outcome->cause; i++) {
         if (steps >> i & 1 && run_step(&run, &program->steps[i]))
             outcome->tally.calls[program->steps[i].call]++;
+        validate(&run);
+    }
     finish(&run);
     return !*outcome->cause;
 }

@@ -20,6 +20,10 @@ typedef struct model_outcome {
     model_tally tally;   /* Added to by each run. */
 } model_outcome;
 
+/* If set, runs check the library's own invariants with this, after every step and every call that is judged.
+ */
+extern svmx_status (*model_validate)(svmx_context *context);
+
 /* Runs the steps whose bits are in `steps`, and leaves the context without buffers. True if all was right. */
 bool model_run(model_rig *rig, const model_program *program, uint64_t steps, model_outcome *outcome);
 
