@@ -42,7 +42,7 @@ typedef struct svmx__hardware {
     svmx_svm_level svm;
     size_t memory, largest_allocation, local_memory, constant_memory;
     size_t alignment; /* of a sub-buffer's origin, in bytes */
-    size_t max_group, max_items[3];
+    size_t max_items[3];
     bool has_slot;
     unsigned slot[4];       /* its PCI domain, bus, device and function */
     unsigned char uuid[16]; /* zeros if unknown */
