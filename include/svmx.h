@@ -544,7 +544,7 @@ typedef struct svmx_schedule {
 /**
  * svmx_launch() on ::SVMX_ALL_DEVICES, with a schedule or NULL. It divides the last dimension along
  * work-group borders, and the kernel's work-item functions describe the whole grid. Written ranges must be
- * sliced. With a progress callback, it returns when the work is done or cancelled.
+ * sliced, or per device. With a progress callback, it returns when the work is done or cancelled.
  */
 svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                               const svmx_schedule *schedule, svmx_event **event);
