@@ -41,14 +41,17 @@ void svmx__program_drop(svmx_program *program) {
     free(program);
 }
 
-void svmx_program_release(svmx_program *program) {
-    if (!program || svmx__forked)
-        return;
+static void release(svmx_program *program) {
     svmx_context *context = program->context;
     svmx__enter(context);
     context->references++;
     svmx__program_drop(program);
     svmx__context_leave_and_release(context);
+}
+
+void svmx_program_release(svmx_program *program) {
+    if (program && !svmx__forked)
+        release(program);
 }
 
 /* What one device builds. */
@@ -161,8 +164,8 @@ static svmx_status compile_part(svmx_program *program, unsigned d, const job *jo
 static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
     if (status == SVMX_OK)
         *made = program;
-    else
-        svmx_program_release(program);
+    else if (program)
+        release(program);
     return status;
 }
 

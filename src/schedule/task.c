@@ -97,7 +97,6 @@ static bool queued_before(const svmx__task *earlier, const svmx__task *task) {
 }
 
 static void connect(svmx__task *task, svmx__task *parent) {
-    svmx__assert_locked(task->scheduler);
     svmx__edge *edges = task->successors;
     const size_t count = task->blockers;
     task->successors = NULL;

@@ -17,8 +17,8 @@ PLAIN_C = set(
 )
 LIBRARIES = re.compile(r"cl[A-Z]|hwloc_")
 RUNTIME = re.compile(
-    r"_GLOBAL_OFFSET_TABLE_|_Unwind_|__(aarch64_|asan_|assert_fail|atomic_|ctype_|errno_location|gcc_|gcov_"
-    r"|popcount|sanitizer_|stack_chk_|start_asan|stop_asan|tls_get_addr|tsan_|ubsan_)"
+    r"_GLOBAL_OFFSET_TABLE_|_Unwind_|llvm_gc|__(aarch64_|asan_|assert_fail|atomic_|ctype_|errno_location"
+    r"|gcc_|gcov_|popcount|sanitizer_|stack_chk_|start_asan|stop_asan|tls_get_addr|tsan_|ubsan_)"
 )
 # The names that glibc's headers put in place of a function's own.
 ALIAS = re.compile(r"^__(?:isoc\d+_(\w+)|(\w+)_chk)$")
