@@ -49,14 +49,14 @@ svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *r
  * end leaves the user's maps at that pointer as they were. Both take the lock, and the second ignores NULL.
  */
 svmx_status svmx__map_begin(svmx_context *context, const void *pointer, size_t size, svmx_access access,
-                            svmx__open_range **open);
-svmx_status svmx__map_end(svmx__open_range *open);
+                            svmx__open_range **mapping);
+svmx_status svmx__map_end(svmx__open_range *mapping);
 
 /* Closes the map that a buffer started in, if that is open. Needs the lock. */
 svmx_status svmx__map_close_first(svmx__buffer *buffer);
 
 /* For a context that is closing with ranges still open. */
-void svmx__map_abandon(svmx__open_range *open);
-void svmx__lease_abandon(svmx__open_range *open);
+void svmx__map_abandon(svmx__open_range *mapping);
+void svmx__lease_abandon(svmx__open_range *opened);
 
 #endif
