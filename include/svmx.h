@@ -368,15 +368,9 @@ typedef enum svmx_type {
 /** A kernel argument. Make it with the calls of this group; its members are private. */
 typedef struct svmx_arg {
     /** @cond */
-    uint8_t kind, flags;
-    uint16_t layout;
-    uint16_t op, type;
-    const void *pointer;
-    size_t size;
-    const void *with;
-    size_t element, pitch;
-    size_t stride, before, after;
-    size_t reserved;
+    size_t seal;
+    uint32_t head[2];
+    size_t rest[8];
     /** @endcond */
 } svmx_arg;
 

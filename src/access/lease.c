@@ -3,7 +3,7 @@
  * it, and one that ends with the user's last command. The range gets a replica of its own, so that nothing
  * else touches that memory object in between.
  */
-#include "launch/launch.h"
+#include "access/footprint.h"
 #include "memory/notice.h"
 
 #include <stdlib.h>
@@ -88,10 +88,10 @@ static svmx_status open_lease(svmx__access *access, record *loan) {
     return SVMX_OK;
 }
 
-static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *loan) {
-    SVMX__TRY(svmx__use_of_arg(access->context, access->device, range, "it is acquired", &loan->use));
+static svmx_status acquire(svmx__access *access, const svmx__footprint *footprint, record *loan) {
+    SVMX__TRY(svmx__use_of(access->context, footprint, "it is acquired", &loan->use));
     loan->use.exact = true;
-    loan->use.request.tracked = false;
+
     loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
     loan->opened = (svmx__open_range){SVMX__BY_LEASE, loan->use.buffer, loan->use.request, access->device};
 
@@ -101,19 +101,15 @@ static svmx_status acquire(svmx__access *access, const svmx_arg *range, record *
     return open_lease(access, loan);
 }
 
-svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease) {
-    SVMX__NEED(lease);
-    *lease = NULL;
-    SVMX__USE(context);
-    SVMX__TRY(svmx__check_device(context, device));
-    SVMX__TRY(svmx__arg_check_lent(&range));
+svmx_status svmx__lease_open(svmx_context *context, unsigned device, const svmx__footprint *footprint,
+                             svmx_lease **lease) {
     record *loan = calloc(1, sizeof *loan);
     if (!loan)
         return SVMX__NO_MEMORY();
     svmx__access access = {context, device, &loan->use, 1};
     svmx_status status;
     svmx__enter(context);
-    while ((status = acquire(&access, &range, loan)) == SVMX__AGAIN)
+    while ((status = acquire(&access, footprint, loan)) == SVMX__AGAIN)
         continue;
     if (status == SVMX_OK)
         *lease = &loan->given;

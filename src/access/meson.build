@@ -4,6 +4,7 @@ sources += files(
   'copy.c',
   'event.c',
   'fail.c',
+  'footprint.c',
   'foreign.c',
   'free.c',
   'lease.c',

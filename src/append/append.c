@@ -2,6 +2,7 @@
 #include "append/append.h"
 
 #include "append/list.h"
+#include "launch/args.h"
 #include "memory/notice.h"
 
 #include <stdlib.h>
@@ -28,82 +29,61 @@ static svmx__appends *enter(svmx_context *context, bool make) {
     return appends;
 }
 
-static svmx_status check_arg(svmx_context *context, const svmx_arg *arg) {
-    if (arg->flags)
-        return SVMX__INVALID("an append list cannot be sliced or large");
-    if (arg->element == 0)
+typedef struct append_arg {
+    size_t record_size;
+    uint32_t *count;
+} append_arg;
+
+svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count) {
+    svmx__arg arg = {.kind = SVMX__KIND_append, .pointer = list, .size = size};
+    memcpy(arg.own, &(append_arg){record_size, count}, sizeof(append_arg));
+    return svmx__arg_seal(arg);
+}
+
+/* The footprints are the records and the count, and the detail is the record size. */
+static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand) {
+    const svmx__parameter *counter = operand->parameter + 1;
+    append_arg own;
+    memcpy(&own, arg->own, sizeof own);
+    const svmx__buffer *records = arg->size ? svmx__buffer_at(svmx__call_context(call), arg->pointer) : NULL;
+    const svmx__buffer *count = svmx__buffer_at(svmx__call_context(call), own.count);
+    if (own.record_size == 0)
         return SVMX__INVALID("the record size of an append list is 0");
-    if (!arg->with || (uintptr_t)arg->with % sizeof(uint32_t) != 0)
+    if (!own.count || (uintptr_t)own.count % sizeof(uint32_t) != 0)
         return SVMX__INVALID("the count of an append list is NULL, or is not aligned to 4 bytes");
-    svmx__enter(context);
-    const svmx__buffer *records = arg->size ? svmx__buffer_at(context, arg->pointer) : NULL;
-    const svmx__buffer *count = svmx__buffer_at(context, arg->with);
-    const unsigned flags = (records ? records->flags : 0) | (count ? count->flags : 0);
-    (void)svmx__leave(context, SVMX_OK);
     if (!count)
         return SVMX__INVALID("the count of an append list, at %p, is in no buffer of this context",
-                             arg->with);
-    if (flags & SVMX_ALLOC_POINTERS)
+                             (void *)own.count);
+    if (((records ? records->flags : 0) | count->flags) & SVMX_ALLOC_POINTERS)
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
                           "records move when an append list is joined, so neither they nor "
                           "their count can be in a buffer with SVMX_ALLOC_POINTERS");
+    if (counter->kind != SVMX__IS_UNKNOWN && counter->kind != SVMX__IS_GLOBAL)
+        return SVMX__INVALID(
+            "an append list is followed by its count, but the parameter `%s %s` is not a global pointer",
+            counter->type, counter->name);
+    operand->footprints[0] = svmx__footprint_of(arg->pointer, arg->size, SVMX__WRITE);
+    operand->footprints[1] = svmx__footprint_of(own.count, sizeof *own.count, SVMX__WRITE);
+    operand->extra = arg->size;
+    operand->detail = own.record_size;
     return SVMX_OK;
 }
 
-/* An empty launch that writes the lists and counts themselves is refused for all that this one must be. */
-static svmx_status validate(const svmx__call *call, svmx_arg *args, size_t count) {
-    svmx_context *context = call->kernel->program->context;
-    svmx__call empty = {call->kernel, call->device, call->grid, args, count, .internal = true};
-    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
-        *args++ = *arg;
-        if (arg->kind != SVMX__ARG_APPEND)
-            continue;
-        const svmx_status status = check_arg(context, arg);
-        if (status != SVMX_OK) {
-            svmx__say_first("kernel %s, argument %td: ", call->kernel->entries[call->device].name,
-                            arg - call->args);
-            return status;
-        }
-        args[-1] = svmx_write(svmx__unconst(arg->pointer), arg->size);
-        *args++ = svmx_write(svmx__unconst(arg->with), sizeof(uint32_t));
-    }
-    svmx__enter(context);
-    SVMX__TRY(svmx__leave(context, svmx__grid_resolve(call->kernel, call->device, &empty.grid)));
-    empty.grid.global[0] = 0;
-    empty.event = svmx__grid_is_empty(&call->grid) ? call->event : NULL;
-    return svmx__launch_route(&empty);
-}
-
-static svmx_status lend_and_launch(const svmx__call *call, svmx_arg *args, size_t count) {
-    svmx_context *context = call->kernel->program->context;
-    svmx__call lent = *call;
-    lent.args = args;
-    lent.count = count;
-    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++, args++) {
-        svmx__list *list;
-        if (arg->kind == SVMX__ARG_APPEND) {
-            SVMX__TRY(svmx__list_open(context, arg, &list));
-            SVMX__TRY(svmx__list_lend(context, list, call->device, args++));
-        }
-    }
-    return svmx__launch_route(&lent);
-}
-
-svmx_status svmx__launch_append(const svmx__call *call) {
-    size_t count = call->count;
-    for (size_t i = 0; i < call->count; i++)
-        count += call->args[i].kind == SVMX__ARG_APPEND;
-    svmx_arg *args = calloc(count + 1, sizeof *args);
-    svmx_status status = args ? validate(call, args, count) : SVMX__NO_MEMORY();
-    if (status == SVMX_OK && !svmx__grid_is_empty(&call->grid)) {
-        svmx__appends *appends = enter(call->kernel->program->context, true);
-        status = appends ? lend_and_launch(call, args, count) : SVMX__NO_MEMORY();
-        if (appends)
-            svmx__mutex_unlock(&appends->lock);
-    }
-    free(args);
+static svmx_status launch(const svmx__call *call, const svmx__operand *operand) {
+    svmx__appends *appends = enter(svmx__call_context(call), true);
+    svmx__operand parts[2];
+    svmx__list *list;
+    if (!appends)
+        return SVMX__NO_MEMORY();
+    svmx_status status = svmx__list_open(svmx__call_context(call), operand, &list);
+    status = status == SVMX_OK ? svmx__list_lend(call, list, parts) : status;
+    status = status == SVMX_OK ? svmx__launch_expanded(call, operand, parts) : status;
+    svmx__mutex_unlock(&appends->lock);
     return status;
 }
+
+const svmx__kind svmx__kind_append = {
+    "an append list", 2, SVMX__FITS_GLOBAL, .indirect = true, .parse = parse, .launch = launch};
 
 static bool concerns(const svmx__list *list, const void *pointer, size_t size) {
     const svmx__range range = svmx__addresses(pointer, size);

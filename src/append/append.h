@@ -2,10 +2,8 @@
 #ifndef SVMX_APPEND_APPEND_H
 #define SVMX_APPEND_APPEND_H
 
+#include "access/open_range.h"
 #include "access/save.h"
-#include "launch/launch.h"
-
-svmx_status svmx__launch_append(const svmx__call *call);
 
 /*
  * Joins the open lists that overlap a range, or all of them if `pointer` is NULL, and removes their open

@@ -134,13 +134,14 @@ static svmx_status place_records(svmx_context *context, const svmx__list *list) 
         const struct svmx__part *part = &list->parts[d];
         const size_t group = svmx__min(GROUP, kernel->entries[d].info.max_group_size);
         const size_t groups = svmx__min(svmx__divide_up(size, 16 * group), MOST_GROUPS);
-        const svmx_arg args[] = {svmx_update(list->records, size, SVMX_STORE, words ? SVMX_U32 : SVMX_U8),
-                                 svmx_read(part->records, size),
-                                 svmx_read(part->ledger, sizeof(svmx__ledger)),
-                                 svmx_value(&units_in_record, sizeof units_in_record)};
-        const svmx__call call = {kernel,          d, {1, {groups * group}, {group}}, args, SVMX__COUNT(args),
-                                 .internal = true};
-        SVMX__TRY(part->used ? svmx__launch_route(&call) : SVMX_OK);
+        svmx__operand operands[] = {svmx__operand_range(list->records, size, SVMX__UPDATE),
+                                    svmx__operand_range(part->records, size, SVMX__READ),
+                                    svmx__operand_range(part->ledger, sizeof(svmx__ledger), SVMX__READ),
+                                    svmx__operand_value(&units_in_record, sizeof units_in_record)};
+        const svmx__call call = {
+            kernel, d, {1, {groups * group}, {group}}, operands, SVMX__COUNT(operands), .internal = true};
+        SVMX__TRY(svmx__rule_make(SVMX_STORE, words ? SVMX_U32 : SVMX_U8, &operands[0].footprints[0].rule));
+        SVMX__TRY(part->used ? svmx__launch(&call) : SVMX_OK);
     }
     return svmx_prefetch(context, list->records, size, first);
 }

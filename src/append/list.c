@@ -42,36 +42,33 @@ static svmx__list *take_spare(svmx_context *context, size_t size) {
     return list;
 }
 
-static svmx_status clear_way(svmx_context *context, const svmx_arg *arg, svmx__use uses[2]) {
-    SVMX__TRY(svmx__use_init(context, arg->with, sizeof(uint32_t), SVMX__WRITE, NULL, &uses[0]));
-    SVMX__TRY(arg->size ? svmx__use_init(context, arg->pointer, arg->size, SVMX__WRITE, NULL, &uses[1])
-                        : SVMX_OK);
-    for (size_t i = 0; i < 1U + (arg->size > 0); i++) {
-        SVMX__TRY(svmx__open_ranges_check(uses[i].buffer, &uses[i].request, SVMX_HOST, false));
-        SVMX__TRY(svmx__buffer_admit(uses[i].buffer, uses[i].reach, true));
+/* Needs the lock. */
+static svmx_status try_open(svmx_context *context, const svmx__operand *operand, svmx__list *list) {
+    svmx__use uses[2]; /* the count, and the records */
+    for (size_t i = 0; i < 2; i++) {
+        svmx__use *use = &uses[i];
+        SVMX__TRY(svmx__use_of(context, &operand->footprints[1 - i], NULL, use));
+        SVMX__TRY(use->buffer ? svmx__open_ranges_check(use->buffer, &use->request, SVMX_HOST, false)
+                              : SVMX_OK);
+        SVMX__TRY(use->buffer ? svmx__buffer_admit(use->buffer, use->reach, true) : SVMX_OK);
     }
-    if (arg->size == 0)
-        return SVMX_OK;
     /* The join may write only the new records, but later updates anywhere in the list must follow earlier. */
-    svmx__buffer_touch(uses[1].buffer);
-    return svmx__directory_close(&uses[1].buffer->directory, uses[1].reach, "an append list is opened");
-}
-
-static svmx_status open_ranges(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
-    svmx__use uses[2] = {0};
-    SVMX__TRY(clear_way(context, arg, uses));
+    if (uses[1].buffer) {
+        svmx__buffer_touch(uses[1].buffer);
+        SVMX__TRY(
+            svmx__directory_close(&uses[1].buffer->directory, uses[1].reach, "an append list is opened"));
+    }
     for (size_t i = 0; i < 2; i++) {
         list->open_ranges[i] =
             (svmx__open_range){SVMX__BY_APPEND, uses[i].buffer, uses[i].request, SVMX_HOST, SVMX__OPEN};
-
         if (uses[i].buffer)
             svmx__open_range_add(&list->open_ranges[i]);
     }
     return SVMX_OK;
 }
 
-static svmx_status opened(svmx_context *context, const svmx_arg *arg, svmx__list *list) {
-    SVMX__RETURN_LOCKED(context, open_ranges(context, arg, list));
+static svmx_status open_ranges(svmx_context *context, const svmx__operand *operand, svmx__list *list) {
+    SVMX__RETURN_LOCKED(context, try_open(context, operand, list));
 }
 
 /* A lazy fill moves nothing, clears a failure, and leaves an eviction nothing to save. */
@@ -80,20 +77,22 @@ static svmx_status wipe(svmx_context *context, const svmx__list *list, const str
     return svmx_fill(context, part->ledger, sizeof(svmx__ledger), "", 1);
 }
 
-svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__list **found) {
+svmx_status svmx__list_open(svmx_context *context, const svmx__operand *operand, svmx__list **found) {
+    const svmx__footprint *records = &operand->footprints[0];
+    uint32_t *count = svmx__unconst(operand->footprints[1].pointer);
     SVMX__EACH(link, &context->appends->open) {
         svmx__list *list = *found = SVMX__OWNER(link, svmx__list, link);
-        if (list->records == arg->pointer && list->size == arg->size && list->record_size == arg->element &&
-            list->count == arg->with)
+        if (list->records == records->pointer && list->size == records->size &&
+            list->record_size == operand->detail && list->count == count)
             return SVMX_OK;
     }
-    svmx__list *list = *found = take_spare(context, arg->size);
+    svmx__list *list = *found = take_spare(context, records->size);
     if (!list)
         return SVMX__NO_MEMORY();
-    list->records = svmx__unconst(arg->pointer);
-    list->record_size = arg->element;
-    list->count = svmx__unconst(arg->with);
-    const svmx_status status = opened(context, arg, list);
+    list->records = svmx__unconst(records->pointer);
+    list->record_size = operand->detail;
+    list->count = count;
+    const svmx_status status = open_ranges(context, operand, list);
     svmx__link_append(status == SVMX_OK ? &context->appends->open : &context->appends->spare, &list->link);
     return status;
 }
@@ -105,15 +104,16 @@ static svmx_status hide(svmx_context *context, size_t size, const char *name, vo
     return svmx_set_name(context, made, name);
 }
 
-svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned device, svmx_arg args[2]) {
-    struct svmx__part *part = &list->parts[device];
+svmx_status svmx__list_lend(const svmx__call *call, svmx__list *list, svmx__operand operands[2]) {
+    svmx_context *context = svmx__call_context(call);
+    struct svmx__part *part = &list->parts[call->device];
     if (!part->records && list->size > 0)
         SVMX__TRY(hide(context, list->size, "a device's append list", &part->records));
     if (!part->ledger)
         SVMX__TRY(hide(context, sizeof(svmx__ledger), "a device's append counter", &part->ledger));
-    args[0] = (part->used ? svmx_write : svmx_overwrite)(part->records, list->size);
-    args[1] = svmx_write(part->ledger, sizeof(svmx__ledger));
-    part->used = true;
+    operands[0] = svmx__operand_range(part->records, list->size, part->used ? SVMX__WRITE : SVMX__OVERWRITE);
+    operands[1] = svmx__operand_range(part->ledger, sizeof(svmx__ledger), SVMX__WRITE);
+    part->used |= call->purpose == SVMX__TO_RUN;
     return SVMX_OK;
 }
 

@@ -1,6 +1,6 @@
 /*
- * While a list is open, each device appends to a hidden list of its own, and holds on the user's list and
- * count make any other access join them first.
+ * While a list is open, each device appends to a hidden list of its own, and open ranges on the user's list
+ * and count make any other access join them first.
  */
 #ifndef SVMX_APPEND_LIST_H
 #define SVMX_APPEND_LIST_H
@@ -42,11 +42,11 @@ typedef struct svmx__appends {
 
 /* All of these need the appends' lock, and are called without the context's. */
 
-/* The open list of an argument. Opening one joins those in its way. */
-svmx_status svmx__list_open(svmx_context *context, const svmx_arg *arg, svmx__list **found);
+/* The open list of an operand. Opening one joins those in its way. */
+svmx_status svmx__list_open(svmx_context *context, const svmx__operand *operand, svmx__list **found);
 
-/* Gives a device its hidden buffers, and the two arguments that stand for the list there. */
-svmx_status svmx__list_lend(svmx_context *context, svmx__list *list, unsigned device, svmx_arg args[2]);
+/* Gives a device its hidden buffers, and the two operands that stand for the list there. */
+svmx_status svmx__list_lend(const svmx__call *call, svmx__list *list, svmx__operand operands[2]);
 
 /* Removes a list's open ranges, and makes it a spare. */
 void svmx__list_close(svmx_context *context, svmx__list *list);

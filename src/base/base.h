@@ -24,6 +24,17 @@ static inline size_t svmx__max(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+/* These give SIZE_MAX in place of a result that is larger. */
+
+static inline size_t svmx__add_capped(size_t a, size_t b) {
+    return a > SIZE_MAX - b ? SIZE_MAX : a + b;
+}
+
+static inline size_t svmx__multiply_capped(size_t a, size_t b) {
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
 static inline size_t svmx__divide_up(size_t n, size_t unit) {
     assert(unit > 0);
     return n / unit + (n % unit != 0);

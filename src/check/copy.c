@@ -28,15 +28,14 @@ static svmx_status submit(svmx__access *access, bool stores, void *memory, svmx_
     return svmx__command_child(&command, deps, NULL, task);
 }
 
-static svmx_status travel(svmx__copier *copier, svmx__access *access, const svmx_arg *range, bool stores,
-                          void *memory) {
+static svmx_status travel(svmx__copier *copier, svmx__access *access, const svmx__footprint *range,
+                          bool stores, void *memory) {
     svmx__use *use = access->uses;
     svmx__deps deps = {.failure = stores ? copier->failure : NULL};
     svmx__task *task;
-    SVMX__TRY(svmx__use_of_arg(copier->context, copier->device, range, reason, use));
+    SVMX__TRY(svmx__use_of(copier->context, range, reason, use));
     const svmx__host_memory *host = &use->buffer->host;
     access->device = host->kind->in_place && !host->kind->one_writer ? SVMX_HOST : copier->device;
-    use->request.tracked = false;
     use->request.resumes = stores;
     SVMX__TRY(svmx__access_open(access));
     svmx__access_gather(access, &deps);
@@ -50,21 +49,21 @@ static svmx_status travel(svmx__copier *copier, svmx__access *access, const svmx
     return SVMX_OK;
 }
 
-static svmx_status trip(svmx__copier *copier, const svmx_arg *range, bool stores, void *memory) {
+static svmx_status trip(svmx__copier *copier, const svmx__footprint *range, bool stores, void *memory) {
     svmx__use use;
     svmx__access access = {copier->context, copier->device, &use, 1, .waits = true};
     SVMX__RETURN_LOCKED(copier->context, travel(copier, &access, range, stores, memory));
 }
 
-svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx_arg *range, void *to) {
+svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx__footprint *range, void *to) {
     return trip(copier, range, false, to);
 }
 
-svmx_status svmx__copier_store(svmx__copier *copier, const svmx_arg *range, const void *from) {
+svmx_status svmx__copier_store(svmx__copier *copier, const svmx__footprint *range, const void *from) {
     return trip(copier, range, true, svmx__unconst(from));
 }
 
-void svmx__copier_release_epoch(const svmx__copier *copier, const svmx_arg *range) {
+void svmx__copier_release_epoch(const svmx__copier *copier, const svmx__footprint *range) {
     svmx__enter(copier->context);
     svmx__buffer *buffer = svmx__buffer_at(copier->context, range->pointer);
     for (svmx__segment *segment = buffer ? svmx__segments_find(&buffer->directory.map, 0) : NULL; segment;

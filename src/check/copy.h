@@ -5,7 +5,7 @@
 #ifndef SVMX_CHECK_COPY_H
 #define SVMX_CHECK_COPY_H
 
-#include "launch/launch.h"
+#include "access/footprint.h"
 
 typedef struct svmx__copier {
     svmx_context *context;
@@ -14,12 +14,12 @@ typedef struct svmx__copier {
 } svmx__copier;
 
 /* Fetching an update joins its epoch, and holds that open until svmx__copier_release_epoch(). */
-svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx_arg *range, void *to);
+svmx_status svmx__copier_fetch(svmx__copier *copier, const svmx__footprint *range, void *to);
 
 /* `range` is an overwrite or an update. If a trip has failed, this fails the range instead. */
-svmx_status svmx__copier_store(svmx__copier *copier, const svmx_arg *range, const void *from);
+svmx_status svmx__copier_store(svmx__copier *copier, const svmx__footprint *range, const void *from);
 
-void svmx__copier_release_epoch(const svmx__copier *copier, const svmx_arg *range);
+void svmx__copier_release_epoch(const svmx__copier *copier, const svmx__footprint *range);
 
 /* Forgets the failure. */
 void svmx__copier_clear(svmx__copier *copier);

@@ -10,18 +10,16 @@ svmx_status svmx__check_wait(svmx_context *context) {
     return SVMX__AGAIN;
 }
 
-/* Append lists are joined before the turn starts, since that may wait for a thread that waits for it. */
+/* Append lists are joined first, since a join may wait for a thread that would be shut out. */
 static svmx_status take(svmx_context *context, svmx__exclusion *exclusion, const svmx__call *call) {
     SVMX__TRY(svmx__check_wait(context));
-    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
-        const svmx_arg range = svmx__arg_range(arg);
-        svmx__use use = {0};
-        SVMX__TRY(svmx__arg_is_range(&range) ? svmx__use_of_arg(context, call->device, &range, NULL, &use)
-                                             : SVMX_OK);
+    for (size_t i = 0; i < call->count; i++) {
+        svmx__use use;
+        SVMX__TRY(svmx__use_of(context, &call->operands[i].footprints[0], NULL, &use));
         if (svmx__length(use.request.range) == 0)
             continue;
         SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, call->device, true));
-        SVMX__TRY(svmx__buffer_admit(use.buffer, use.request.range, range.kind != SVMX__ARG_READ));
+        SVMX__TRY(svmx__buffer_admit(use.buffer, use.request.range, use.request.mode != SVMX__READ));
     }
     exclusion->thread = svmx__thread_self();
     context->checker = exclusion;

@@ -4,8 +4,7 @@
 
 #include "launch/launch.h"
 
-/* Waits for the turn. Refuses, without it, a launch that clashes with an open range or has no room in a file.
- */
+/* Waits for other checked launches. Refuses one that clashes with an open range, or has no room in a file. */
 svmx_status svmx__exclusion_begin(svmx__exclusion *exclusion, const svmx__call *call);
 
 void svmx__exclusion_end(svmx_context *context);

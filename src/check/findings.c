@@ -17,11 +17,11 @@ static bool changed(const svmx__shadow *shadow, size_t begin, size_t end, ptrdif
 static svmx_status outside(const svmx__shadow *shadow, ptrdiff_t offset) {
     if (offset < 0)
         return SVMX__FAIL(SVMX_ERROR_CHECK, "it wrote outside its range, before the start");
-    if ((size_t)offset >= shadow->arg.size)
+    if ((size_t)offset >= shadow->footprint.size)
         return SVMX__FAIL(SVMX_ERROR_CHECK, "it wrote outside its range, past the end of its %zu bytes",
-                          shadow->arg.size);
+                          shadow->footprint.size);
     return SVMX__FAIL(SVMX_ERROR_CHECK, "it wrote outside its slice, which is the %zu bytes from offset %zu",
-                      svmx__length(shadow->slice), shadow->slice.begin);
+                      svmx__length(shadow->footprint.touched), shadow->footprint.touched.begin);
 }
 
 /* What an op cannot have done to an element, or NULL. */
@@ -37,12 +37,12 @@ static const char *impossible(svmx_op op, svmx_type type, uint32_t size, uint64_
 }
 
 static svmx_status check_op(const svmx__shadow *shadow, ptrdiff_t *offset) {
-    const svmx_op op = shadow->arg.op;
-    const svmx_type type = shadow->arg.type;
+    const svmx_op op = shadow->footprint.rule.op;
+    const svmx_type type = shadow->footprint.rule.type;
     const size_t size = svmx__type_size(type);
     if (op != SVMX_OR && op != SVMX_AND && op != SVMX_MIN && op != SVMX_MAX)
         return SVMX_OK; /* the others can make any value of any other */
-    for (size_t at = shadow->slice.begin; at < shadow->slice.end; at += size) {
+    for (size_t at = shadow->footprint.touched.begin; at < shadow->footprint.touched.end; at += size) {
         uint64_t from = 0;
         uint64_t to = 0;
         memcpy(&from, shadow->before + shadow->lead + at, size);
@@ -60,21 +60,21 @@ static svmx_status check_op(const svmx__shadow *shadow, ptrdiff_t *offset) {
 }
 
 svmx_status svmx__find_changes(const svmx__shadow *shadow, ptrdiff_t *offset) {
-    const size_t begin = shadow->lead + shadow->slice.begin;
-    const size_t end = shadow->lead + shadow->slice.end;
+    const size_t begin = shadow->lead + shadow->footprint.touched.begin;
+    const size_t end = shadow->lead + shadow->footprint.touched.end;
     if (!shadow->after)
         return SVMX_OK;
     if (shadow->role == SVMX__SHADOWED &&
         (changed(shadow, 0, begin, offset) || changed(shadow, end, shadow->size, offset)))
         return outside(shadow, *offset);
-    if (shadow->arg.kind == SVMX__ARG_READ && changed(shadow, begin, end, offset))
+    if (shadow->footprint.mode == SVMX__READ && changed(shadow, begin, end, offset))
         return SVMX__FAIL(SVMX_ERROR_CHECK, "it wrote to a range that is declared as read");
-    return shadow->arg.kind == SVMX__ARG_UPDATE ? check_op(shadow, offset) : SVMX_OK;
+    return shadow->footprint.mode == SVMX__UPDATE ? check_op(shadow, offset) : SVMX_OK;
 }
 
 svmx_status svmx__find_unwritten(const svmx__shadow *shadow, size_t least, ptrdiff_t *offset) {
-    const size_t begin = shadow->lead + shadow->slice.begin;
-    const size_t length = svmx__length(shadow->slice);
+    const size_t begin = shadow->lead + shadow->footprint.touched.begin;
+    const size_t length = svmx__length(shadow->footprint.touched);
     if (!shadow->written)
         return SVMX_OK;
     for (size_t i = 0; i < length; i++)
@@ -85,7 +85,7 @@ svmx_status svmx__find_unwritten(const svmx__shadow *shadow, size_t least, ptrdi
         } else if (row < least) {
             row = 0;
         } else {
-            *offset = (ptrdiff_t)(shadow->slice.begin + i - row);
+            *offset = (ptrdiff_t)(shadow->footprint.touched.begin + i - row);
             return SVMX__FAIL(SVMX_ERROR_CHECK, "it left %zu byte%s of an overwrite unwritten", row,
                               row == 1 ? "" : "s");
         }

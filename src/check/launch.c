@@ -1,5 +1,5 @@
 /*
- * A checked launch is a check: the kernel runs on shadows of its ranges, the host compares them before and
+ * In a checked launch, the kernel runs on shadows of its ranges, the host compares them before and
  * after, and only a kernel that kept its promises has its changes stored, as that device's.
  */
 #include "base/text.h"
@@ -22,8 +22,8 @@ static const svmx__level levels[] = {
 typedef struct checked_launch {
     const svmx__call *call;
     svmx__copier copier;
-    svmx__shadow *shadows; /* for each argument */
-    svmx_arg *args;        /* what the kernel gets */
+    svmx__shadow *shadows;   /* for each operand */
+    svmx__operand *operands; /* what the kernel gets */
     svmx_event *event;
     bool repeatable; /* all that its arguments let it change is shadowed */
     bool in_place;   /* it writes buffers with pointers */
@@ -36,111 +36,100 @@ static void share(checked_launch *job, size_t index) {
     svmx__shadow *shadow = &job->shadows[index];
     for (size_t i = 0; i < index && shadow->role == SVMX__SHADOWED; i++) {
         svmx__shadow *first = &job->shadows[i];
-        if (first->role != SVMX__SHADOWED || first->arg.kind != SVMX__ARG_UPDATE ||
-            first->arg.pointer != shadow->arg.pointer || !svmx__overlap(first->slice, shadow->slice))
+        if (first->role != SVMX__SHADOWED || first->footprint.mode != SVMX__UPDATE ||
+            first->footprint.pointer != shadow->footprint.pointer ||
+            !svmx__overlap(first->footprint.touched, shadow->footprint.touched))
             continue;
-        first->arg.size = svmx__max(first->arg.size, shadow->arg.size);
-        first->slice = (svmx__range){svmx__min(first->slice.begin, shadow->slice.begin),
-                                     svmx__max(first->slice.end, shadow->slice.end)};
+        first->footprint.size = svmx__max(first->footprint.size, shadow->footprint.size);
+        first->footprint.touched =
+            (svmx__range){svmx__min(first->footprint.touched.begin, shadow->footprint.touched.begin),
+                          svmx__max(first->footprint.touched.end, shadow->footprint.touched.end)};
         first->shared = true;
         shadow->role = SVMX__SHARED;
         shadow->with = i;
     }
 }
 
-static bool is_unsure_image(const svmx__call *call, size_t index) {
-    return call->args[index].kind == SVMX__ARG_IMAGE &&
-           svmx__parameter_of(call, index)->image == SVMX__MAY_WRITE;
-}
-
 /* Whether such an image may be written depends on the ranges around it, so those must be the real ones. */
-static bool meets_unsure_image(const svmx__call *call, const svmx_arg *arg) {
-    for (size_t i = 0; i < call->count; i++)
-        if (is_unsure_image(call, i) &&
-            svmx__overlap(svmx__arg_addresses(arg), svmx__arg_addresses(&call->args[i])))
+static bool meets_unsure_image(const svmx__call *call, const svmx__footprint *footprint) {
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
+        if (svmx__image_is_unsure(operand) &&
+            svmx__overlap(svmx__footprint_addresses(footprint),
+                          svmx__footprint_addresses(&operand->footprints[0])))
             return true;
     return false;
 }
 
-/* Gives each argument its role. Needs the lock. */
+/* Gives each operand its role. Needs the lock. */
 static void assign_roles(checked_launch *job) {
     const svmx__call *call = job->call;
     svmx_context *context = job->copier.context;
     /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
     job->repeatable = svmx__link_alone(&context->pointing);
     for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *given = &call->args[i];
+        const svmx__operand *operand = &call->operands[i];
         svmx__shadow *shadow = &job->shadows[i];
-        shadow->arg = given->flags & SVMX__WRITTEN ? svmx__image_output(context, given) : *given;
-        const svmx_arg *arg = &shadow->arg;
-        svmx__buffer *buffer =
-            svmx__arg_is_range(arg) && arg->size > 0 ? svmx__buffer_at(context, arg->pointer) : NULL;
-        const bool pointers = buffer && (buffer->flags & SVMX_ALLOC_POINTERS);
-        shadow->slice =
-            arg->flags & SVMX__PART ? (svmx__range){arg->before, arg->after} : (svmx__range){0, arg->size};
-        shadow->hidden = buffer && (buffer->flags & SVMX__ALLOC_HIDDEN);
-        job->in_place |= pointers && arg->kind != SVMX__ARG_READ;
-        job->repeatable &= arg->kind != SVMX__ARG_MEM && !is_unsure_image(call, i);
-        if ((!buffer && arg->kind != SVMX__ARG_SCRATCH) || svmx__length(shadow->slice) == 0 ||
-            svmx__parameter_of(call, i)->kind == SVMX__IS_CONSTANT)
+        const bool scratch = operand->kind == &svmx__kind_scratch;
+        shadow->footprint =
+            scratch ? svmx__footprint_of(NULL, operand->extra, SVMX__OVERWRITE) : operand->footprints[0];
+        const svmx__mode mode = shadow->footprint.mode;
+        const svmx__buffer *buffer = svmx__buffer_at(context, shadow->footprint.pointer);
+        const bool pointers = buffer && shadow->footprint.size > 0 && (buffer->flags & SVMX_ALLOC_POINTERS);
+        shadow->hidden = !buffer || (buffer->flags & SVMX__ALLOC_HIDDEN);
+        job->in_place |= pointers && mode != SVMX__READ;
+        job->repeatable &= operand->kind != &svmx__kind_mem && !svmx__image_is_unsure(operand);
+        if (svmx__length(shadow->footprint.touched) == 0 || operand->parameter->kind == SVMX__IS_CONSTANT ||
+            (operand->kind == &svmx__kind_image && mode == SVMX__READ))
             continue;
-        if (!pointers && !(arg->kind == SVMX__ARG_READ && meets_unsure_image(call, arg)))
+        if (!pointers && !(mode == SVMX__READ && meets_unsure_image(call, &shadow->footprint)))
             shadow->role = SVMX__SHADOWED;
-        else if (arg->kind == SVMX__ARG_READ || arg->kind == SVMX__ARG_UPDATE)
+        else if (mode == SVMX__READ || mode == SVMX__UPDATE)
             shadow->role = SVMX__IN_PLACE;
-        if (arg->kind == SVMX__ARG_UPDATE)
+        if (mode == SVMX__UPDATE)
             share(job, i);
     }
     /* Such a launch may write to every buffer with pointers. */
     for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + call->count; shadow++)
-        if (job->in_place && shadow->role == SVMX__IN_PLACE && shadow->arg.kind == SVMX__ARG_READ)
+        if (job->in_place && shadow->role == SVMX__IN_PLACE && shadow->footprint.mode == SVMX__READ)
             shadow->role = SVMX__UNWATCHED;
 }
 
-static svmx_arg stand_in(const checked_launch *job, size_t index) {
-    const svmx_arg *arg = &job->call->args[index];
+static svmx__operand stand_in(const checked_launch *job, size_t index) {
+    svmx__operand made = job->call->operands[index];
+    svmx__footprint *footprint = &made.footprints[0];
     const svmx__shadow *own = &job->shadows[index];
     const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
     if (shadow->role != SVMX__SHADOWED)
-        return *arg;
-    if (arg->kind == SVMX__ARG_IMAGE) {
-        svmx_arg image = *arg;
-        image.pointer = shadow->buffer + shadow->lead;
-        image.flags &= ~SVMX__SPREAD;
-        return image;
-    }
+        return made;
+    const bool image = made.kind == &svmx__kind_image;
     size_t size = shadow->size - shadow->lead;
-    /* The parameter may be a constant one, which has a limit. */
-    if (arg->kind == SVMX__ARG_READ && svmx__parameter_of(job->call, index)->kind == SVMX__IS_UNKNOWN)
-        size = svmx__min(size, arg->size);
-    svmx_arg made = svmx_write(shadow->buffer + shadow->lead, size);
-    made.flags = arg->flags & SVMX__TRACKED;
+    /* An image has its size, and an unknown parameter may be a constant one, which has a limit. */
+    if (image || (footprint->mode == SVMX__READ && made.parameter->kind == SVMX__IS_UNKNOWN))
+        size = svmx__min(size, footprint->size);
     /* Only updates may overlap, so those that share a shadow stay updates. */
-    svmx__rule rule;
-    if (shadow->shared && svmx__arg_rule(arg, &rule) == SVMX_OK) {
-        made = *arg;
-        made.pointer = shadow->buffer + shadow->lead;
-        made.size = size - size % rule.element;
-        made.flags &= ~SVMX__PART;
-    }
+    footprint->mode = shadow->shared ? SVMX__UPDATE : SVMX__WRITE;
+    footprint->pointer = shadow->buffer + shadow->lead;
+    footprint->size = shadow->shared ? size - size % footprint->rule.element : size;
+    footprint->touched = (svmx__range){0, footprint->size};
+    made.extra = image ? made.extra : 0;
     return made;
 }
 
 static svmx_status report_finding(const checked_launch *job, size_t index, ptrdiff_t offset) {
     const svmx__call *call = job->call;
-    const svmx_arg *arg = &call->args[index];
-    const char *name = svmx__parameter_of(call, index)->name;
+    const svmx__operand *operand = &call->operands[index];
+    const char *pointer = operand->footprints[0].pointer;
+    const char *name = operand->parameter->name;
     char place[192] = "";
     svmx__enter(job->copier.context);
-    const svmx__buffer *buffer = svmx__buffer_at(job->copier.context, arg->pointer);
+    const svmx__buffer *buffer = svmx__buffer_at(job->copier.context, pointer);
     if (buffer && !job->shadows[index].hidden)
-        (void)snprintf(place, sizeof place, " (byte %td of %.128s)",
-                       (const char *)arg->pointer - buffer->host.base + offset, svmx__buffer_name(buffer));
+        (void)snprintf(place, sizeof place, " (byte %td of %.128s)", pointer - buffer->host.base + offset,
+                       svmx__buffer_name(buffer));
     svmx__unlock(&job->copier.context->scheduler);
-    const char tracked[] = "svmx__tracked_";
-    name += strncmp(name, tracked, sizeof tracked - 1) == 0 ? sizeof tracked - 1 : 0;
+    name += *name && operand->kind->prefix ? strlen(operand->kind->prefix) : 0;
     svmx__say_first("kernel %.200s, argument %zu%s%s%s, on device %u, at offset %td%s: ",
-                    call->kernel->entries[call->device].name, index, *name ? " `" : "", name,
+                    call->kernel->entries[call->device].name, operand->index, *name ? " `" : "", name,
                     *name ? "`" : "", call->device, offset, place);
     return SVMX_ERROR_CHECK;
 }
@@ -149,9 +138,9 @@ static svmx_status run_once(checked_launch *job, unsigned run) {
     svmx__call call = *job->call;
     for (size_t i = 0; i < call.count; i++) {
         SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->copier, i, run));
-        job->args[i] = stand_in(job, i);
+        job->operands[i] = stand_in(job, i);
     }
-    call.args = job->args;
+    call.operands = job->operands;
     call.internal = job->ran;
     call.event = call.event && !job->ran ? &job->event : NULL;
     SVMX__TRY(svmx__launch_plain(&call));
@@ -185,7 +174,7 @@ static svmx_status run_and_compare(checked_launch *job) {
 }
 
 static bool is_output(const svmx__shadow *shadow) {
-    return svmx__arg_is_range(&shadow->arg) && shadow->arg.kind != SVMX__ARG_READ;
+    return shadow->footprint.pointer && shadow->footprint.mode != SVMX__READ;
 }
 
 /* Updates go first: they take the most memory, and may be holding some. */
@@ -196,13 +185,13 @@ static svmx_status commit(checked_launch *job) {
     for (int updates = 1; updates >= 0; updates--) {
         for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++) {
             if (shadow->role != SVMX__SHADOWED || !is_output(shadow) ||
-                (shadow->arg.kind == SVMX__ARG_UPDATE) != updates)
+                (shadow->footprint.mode == SVMX__UPDATE) != updates)
                 continue;
             SVMX__TRY(svmx__shadow_commit(shadow, &job->copier));
             job->stored = true;
         }
         for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
-            if (shadow->arg.kind == SVMX__ARG_UPDATE)
+            if (shadow->footprint.mode == SVMX__UPDATE)
                 svmx__shadow_close(shadow, &job->copier);
     }
     return SVMX_OK;
@@ -213,11 +202,12 @@ static void count_launch(const checked_launch *job) {
     svmx_context *context = job->copier.context;
     svmx__enter(context);
     for (size_t i = 0; i < job->call->count; i++) {
-        svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].arg.pointer);
+        svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].footprint.pointer);
         bool first = buffer && job->shadows[i].role == SVMX__SHADOWED;
         for (const svmx__shadow *other = job->shadows; other < job->shadows + job->call->count && first;
              other++)
-            first = svmx__buffer_at(context, other->arg.pointer) != buffer || other->role == SVMX__SHARED ||
+            first = svmx__buffer_at(context, other->footprint.pointer) != buffer ||
+                    other->role == SVMX__SHARED ||
                     (other->role == SVMX__SHADOWED && other >= &job->shadows[i]);
         if (first)
             buffer->counters.launches++;
@@ -229,7 +219,8 @@ static svmx_status check_at(checked_launch *job, const svmx__level *level) {
     job->guarded = true;
     for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++) {
         SVMX__TRY(svmx__shadow_open(shadow, &job->copier, level));
-        job->guarded &= shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->arg.size;
+        job->guarded &=
+            shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->footprint.size;
     }
     if (job->copier.failure)
         return SVMX_OK;
@@ -239,13 +230,13 @@ static svmx_status check_at(checked_launch *job, const svmx__level *level) {
 }
 
 /* The launch has succeeded, and no status could say this without changing what the program does. */
-static void excuse(const svmx__call *call, bool in_part, const char *why) {
+static void say_unchecked(const svmx__call *call, bool in_part, const char *why) {
     svmx__entry *entry = &call->kernel->entries[call->device];
     char name[256];
     char reason[1024];
-    if (entry->excuses & 1U << in_part)
+    if (entry->warnings & 1U << in_part)
         return;
-    entry->excuses |= 1U << in_part;
+    entry->warnings |= 1U << in_part;
     fprintf(stderr, "svmx: kernel %s ran %s on device %u: %s\n",
             svmx__escape(name, sizeof name, entry->name, SVMX__FOR_TERMINAL),
             in_part ? "only partly checked" : "unchecked", call->device,
@@ -257,7 +248,7 @@ static svmx_status launch_unchecked(const svmx__call *call) {
     char why[512];
     (void)snprintf(why, sizeof why, "checking mode cannot copy its ranges: %s", svmx_error_message());
     SVMX__TRY(svmx__launch_plain(call));
-    excuse(call, false, why);
+    say_unchecked(call, false, why);
     return SVMX_OK;
 }
 
@@ -283,7 +274,8 @@ static svmx_status launch(checked_launch *job) {
     if (!job->ran && (lacks_memory(status) || status == SVMX_ERROR_BUSY))
         return launch_unchecked(job->call);
     if (status == SVMX_OK && (tries > 1 || !job->guarded))
-        excuse(job->call, true, "memory is too short for all the checks, so a stray write may go unnoticed");
+        say_unchecked(job->call, true,
+                      "memory is too short for all the checks, so a stray write may go unnoticed");
     /* A launch that stops with only some of its changes made has failed, as a command may. */
     if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
         svmx__launch_fail(job->call, status);
@@ -295,21 +287,20 @@ static svmx_status launch(checked_launch *job) {
 }
 
 svmx_status svmx__launch_checked(const svmx__call *call) {
-    SVMX__TRY(svmx__launch_validate(call));
-    if (svmx__grid_is_empty(&call->grid) || call->count == 0)
+    if (call->count == 0)
         return svmx__launch_plain(call);
     checked_launch job = {call,
                           {call->kernel->program->context, call->device},
                           calloc(call->count, sizeof(svmx__shadow)),
-                          calloc(call->count, sizeof(svmx_arg))};
+                          calloc(call->count, sizeof(svmx__operand))};
     svmx__exclusion exclusion;
     svmx_status status =
-        job.shadows && job.args ? svmx__exclusion_begin(&exclusion, call) : SVMX__NO_MEMORY();
+        job.shadows && job.operands ? svmx__exclusion_begin(&exclusion, call) : SVMX__NO_MEMORY();
     if (status == SVMX_OK) {
         status = launch(&job);
         svmx__exclusion_end(job.copier.context);
     }
     free(job.shadows);
-    free(job.args);
+    free(job.operands);
     return status;
 }

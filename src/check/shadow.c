@@ -7,14 +7,15 @@
 /* A replica in SVM keeps an address's alignment up to this, so a shadow does too. */
 enum { ALIGNMENT = 128 };
 
-static svmx_arg slice_for(const svmx__shadow *shadow, enum svmx__kind kind) {
-    const svmx_arg plain = {.kind = (uint8_t)kind, .pointer = shadow->arg.pointer, .size = shadow->arg.size};
-    return svmx__arg_part(kind == SVMX__ARG_UPDATE ? shadow->arg : plain, shadow->slice.begin,
-                          shadow->slice.end);
+static svmx__footprint slice_for(const svmx__shadow *shadow, svmx__mode mode) {
+    svmx__footprint slice = shadow->footprint;
+    slice.mode = mode;
+    slice.tracked = false;
+    return slice;
 }
 
 static bool starts_undefined(const svmx__shadow *shadow) {
-    return shadow->arg.kind == SVMX__ARG_OVERWRITE || shadow->arg.kind == SVMX__ARG_SCRATCH;
+    return shadow->footprint.mode == SVMX__OVERWRITE;
 }
 
 /* Guards shrink to keep the shadow within one allocation. */
@@ -22,11 +23,12 @@ static void lay_out(svmx__shadow *shadow, const svmx__device *device, const svmx
     const svmx_context *context = device->context;
     const size_t largest = svmx__largest_block(device, context->storage->replicas);
     const size_t unit = svmx__max(device->hardware.alignment, ALIGNMENT);
-    const size_t body = level->whole && shadow->arg.size <= largest ? shadow->arg.size : shadow->slice.end;
+    const size_t body = level->whole && shadow->footprint.size <= largest ? shadow->footprint.size
+                                                                          : shadow->footprint.touched.end;
     const size_t room = largest - svmx__min(largest, body + ALIGNMENT);
     const size_t guard = svmx__min(svmx__round_up(level->guard, unit), room / 2 / unit * unit);
     const bool in_svm = body + 2 * guard + ALIGNMENT <= context->largest_svm;
-    shadow->lead = guard + (in_svm ? (uintptr_t)shadow->arg.pointer % ALIGNMENT : 0);
+    shadow->lead = guard + (in_svm ? (uintptr_t)shadow->footprint.pointer % ALIGNMENT : 0);
     shadow->size = shadow->lead + body + guard;
 }
 
@@ -34,7 +36,7 @@ svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__copier *copier, const 
     const bool shadowed = shadow->role == SVMX__SHADOWED;
     if (!shadowed && shadow->role != SVMX__IN_PLACE)
         return SVMX_OK;
-    shadow->size = shadow->slice.end;
+    shadow->size = shadow->footprint.touched.end;
     if (shadowed) {
         void *buffer;
         lay_out(shadow, &copier->context->devices[copier->device], level);
@@ -42,10 +44,10 @@ svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__copier *copier, const 
         shadow->buffer = buffer;
     }
     /* svmx's own layers overwrite lists that they may not fill. */
-    const bool counts = shadow->arg.kind == SVMX__ARG_OVERWRITE && !shadow->hidden;
+    const bool counts = shadow->footprint.mode == SVMX__OVERWRITE && !shadow->hidden;
     shadow->before = malloc(shadow->size);
     shadow->after = malloc(shadow->size);
-    shadow->written = counts ? calloc(svmx__length(shadow->slice), sizeof(bool)) : NULL;
+    shadow->written = counts ? calloc(svmx__length(shadow->footprint.touched), sizeof(bool)) : NULL;
     if (!shadow->before || !shadow->after || (counts && !shadow->written))
         return SVMX__NO_MEMORY();
     if (starts_undefined(shadow))
@@ -55,9 +57,10 @@ svmx_status svmx__shadow_open(svmx__shadow *shadow, svmx__copier *copier, const 
      * held open, or a read ends it now, as an eviction might.
      */
     shadow->keeps_epoch =
-        shadowed && shadow->arg.kind == SVMX__ARG_UPDATE && level->epochs && copier->context->count > 1;
-    const svmx_arg range = slice_for(shadow, shadow->keeps_epoch ? SVMX__ARG_UPDATE : SVMX__ARG_READ);
-    return svmx__copier_fetch(copier, &range, shadow->before + shadow->lead + shadow->slice.begin);
+        shadowed && shadow->footprint.mode == SVMX__UPDATE && level->epochs && copier->context->count > 1;
+    const svmx__footprint range = slice_for(shadow, shadow->keeps_epoch ? SVMX__UPDATE : SVMX__READ);
+    return svmx__copier_fetch(copier, &range,
+                              shadow->before + shadow->lead + shadow->footprint.touched.begin);
 }
 
 /* It varies from byte to byte, so that no constant hides in it, and is never 0 or 0xff. */
@@ -76,22 +79,22 @@ static void poison(unsigned char *bytes, svmx__range range, size_t index, unsign
 svmx_status svmx__shadow_load(svmx__shadow *shadow, svmx__copier *copier, size_t index, unsigned run) {
     if (shadow->role != SVMX__SHADOWED)
         return SVMX_OK;
-    const size_t begin = shadow->lead + shadow->slice.begin;
-    const size_t end = starts_undefined(shadow) ? begin : shadow->lead + shadow->slice.end;
+    const size_t begin = shadow->lead + shadow->footprint.touched.begin;
+    const size_t end = starts_undefined(shadow) ? begin : shadow->lead + shadow->footprint.touched.end;
     poison(shadow->before, (svmx__range){0, begin}, index, run);
     poison(shadow->before, (svmx__range){end, shadow->size}, index, run);
-    const svmx_arg all = svmx_overwrite(shadow->buffer, shadow->size);
+    const svmx__footprint all = svmx__footprint_of(shadow->buffer, shadow->size, SVMX__OVERWRITE);
     return svmx__copier_store(copier, &all, shadow->before);
 }
 
 svmx_status svmx__shadow_read(svmx__shadow *shadow, svmx__copier *copier) {
     if (shadow->role == SVMX__IN_PLACE) {
-        const svmx_arg range = slice_for(shadow, SVMX__ARG_READ);
+        const svmx__footprint range = slice_for(shadow, SVMX__READ);
         /* One read does not follow another. If the range has failed, the fetch says so. */
         (void)svmx_wait(copier->context, range.pointer, range.size);
-        return svmx__copier_fetch(copier, &range, shadow->after + shadow->slice.begin);
+        return svmx__copier_fetch(copier, &range, shadow->after + shadow->footprint.touched.begin);
     }
-    const svmx_arg all = svmx_read(shadow->buffer, shadow->size);
+    const svmx__footprint all = svmx__footprint_of(shadow->buffer, shadow->size, SVMX__READ);
     return shadow->role == SVMX__SHADOWED ? svmx__copier_fetch(copier, &all, shadow->after) : SVMX_OK;
 }
 
@@ -101,19 +104,18 @@ void svmx__shadow_vacate(svmx__shadow *shadow, const svmx__copier *copier) {
 }
 
 svmx_status svmx__shadow_commit(const svmx__shadow *shadow, svmx__copier *copier) {
-    const unsigned kind = shadow->arg.kind;
-    const svmx_arg range =
-        slice_for(shadow, kind == SVMX__ARG_UPDATE ? SVMX__ARG_UPDATE : SVMX__ARG_OVERWRITE);
-    return svmx__copier_store(copier, &range, shadow->after + shadow->lead + shadow->slice.begin);
+
+    const svmx__footprint range =
+        slice_for(shadow, shadow->footprint.mode == SVMX__UPDATE ? SVMX__UPDATE : SVMX__OVERWRITE);
+    return svmx__copier_store(copier, &range, shadow->after + shadow->lead + shadow->footprint.touched.begin);
 }
 
 void svmx__shadow_close(svmx__shadow *shadow, const svmx__copier *copier) {
     svmx__shadow_vacate(shadow, copier);
     if (shadow->keeps_epoch)
-        svmx__copier_release_epoch(copier, &shadow->arg);
+        svmx__copier_release_epoch(copier, &shadow->footprint);
     free(shadow->before);
     free(shadow->after);
     free(shadow->written);
-    *shadow = (svmx__shadow){shadow->role,  shadow->with,   shadow->arg,
-                             shadow->slice, shadow->hidden, shadow->shared};
+    *shadow = (svmx__shadow){shadow->role, shadow->with, shadow->footprint, shadow->hidden, shadow->shared};
 }

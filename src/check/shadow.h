@@ -1,5 +1,5 @@
 /*
- * A shadow stands in for one argument while its kernel is on check. It holds the device's view of the bytes
+ * A shadow stands in for one operand while its kernel is checked. It holds the device's view of the bytes
  * that the kernel may touch, and poison in all others:
  *
  *     | guard | before the slice | slice | after the slice | guard |
@@ -22,12 +22,11 @@ typedef struct svmx__shadow {
         SVMX__UNWATCHED,
         SVMX__SHADOWED,
         SVMX__IN_PLACE, /* the kernel must have the real thing, as when it holds pointers */
-        SVMX__SHARED    /* it updates the bytes of the argument `with`, and uses that one's shadow */
+        SVMX__SHARED    /* it updates the bytes of the operand `with`, and uses that one's shadow */
     } role;
     size_t with;
-    svmx_arg arg;
-    svmx__range slice; /* from the kernel's pointer */
-    bool hidden;       /* the buffer is svmx's own */
+    svmx__footprint footprint; /* its slice is what it touches. That of scratch is an overwrite, at NULL */
+    bool hidden;               /* the buffer is svmx's own */
     bool shared;
 
     bool keeps_epoch;

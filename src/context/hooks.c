@@ -7,6 +7,9 @@
 #include "merge/merge.h"
 #include "trace/trace.h"
 
+#define ADDRESS(name) &svmx__kind_##name,
+static const svmx__kind *const kinds[SVMX__KINDS] = {SVMX__EACH_KIND(ADDRESS)};
+
 const svmx__hooks svmx__context_hooks = {
     .mover = {.copy = svmx__transfer_copy,
               .fill = svmx__transfer_fill,
@@ -14,10 +17,12 @@ const svmx__hooks svmx__context_hooks = {
               .trim = svmx__merge_trim,
               .is_zero = svmx__transfer_is_zero,
               .cost = svmx__route_cost},
+    .kinds = kinds,
     .evicted = svmx__trace_eviction,
     .destroyed = svmx__stats_keep,
     .join_lists = svmx__append_settle,
     .is_joining = svmx__append_is_joining,
+    .launch_checked = svmx__launch_checked,
     .open_guarded = svmx__check_guard,
     .wait_for_checker = svmx__check_wait,
     .collect_faults = svmx__check_collect,

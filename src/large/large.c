@@ -1,12 +1,21 @@
 /* Turns a large range into the parameters of SVMX_LARGE: its pieces, and the logarithm of their size. */
-#include "large/large.h"
-
+#include "launch/args.h"
+#include "launch/launch.h"
 #include "memory/evict.h"
 
-#include <stdlib.h>
-
 /* These agree with large.cl. */
-enum { PIECES = SVMX__LARGE_PIECES, LARGEST_ELEMENT = 128, WHOLE = 63 };
+enum { PIECES = 16, LARGEST_ELEMENT = 128, WHOLE = 63 };
+
+svmx_arg svmx_large(svmx_arg range) {
+    svmx__arg arg;
+    if (!svmx__arg_open(&range, &arg))
+        return range;
+    if (arg.kind == SVMX__KIND_range || arg.kind == SVMX__KIND_large)
+        arg.kind = SVMX__KIND_large;
+    else
+        arg.misuse = SVMX__CANNOT_ENLARGE;
+    return svmx__arg_seal(arg);
+}
 
 static svmx_status choose_shift(const svmx__device *device, const svmx__use *use, uint32_t *shift) {
     const size_t size = svmx__length(use->reach);
@@ -33,76 +42,39 @@ static svmx_status choose_shift(const svmx__device *device, const svmx__use *use
     return SVMX_OK;
 }
 
-static svmx_status measure(const svmx__call *call, const svmx_arg *arg, uint32_t *shift) {
-    svmx_context *context = call->kernel->program->context;
+static svmx_status measure(const svmx__call *call, const svmx__footprint *footprint, uint32_t *shift) {
+    svmx_context *context = svmx__call_context(call);
     svmx__use use;
-    *shift = WHOLE;
     svmx__enter(context);
-    svmx_status status = svmx__use_of_arg(context, call->device, arg, NULL, &use);
+    svmx_status status = svmx__use_of(context, footprint, NULL, &use);
     if (status == SVMX_OK && use.buffer)
-        status = choose_shift(&context->devices[call->device], &use, shift);
+        status = choose_shift(svmx__call_device(call), &use, shift);
     return svmx__leave(context, status);
 }
 
-static svmx_arg piece_of(svmx_arg arg, uint32_t shift, size_t index) {
-    if (arg.size == 0 || index > (arg.size - 1) >> shift)
-        return svmx_null();
+static svmx__operand piece_of(svmx__footprint whole, uint32_t shift, size_t index) {
+    if (whole.size == 0 || index > (whole.size - 1) >> shift)
+        return svmx__operand_scratch(0);
     const size_t begin = index << shift;
-    arg.pointer = (const char *)arg.pointer + begin;
-    arg.size = svmx__min(arg.size - begin, (size_t)1 << shift);
-    arg.flags &= ~SVMX__LARGE;
-    if (!(arg.flags & SVMX__PART))
-        return arg;
-    const size_t from = arg.before - svmx__min(arg.before, begin);
-    const size_t to = svmx__min(arg.after - svmx__min(arg.after, begin), arg.size);
-    return from < to ? svmx__arg_part(arg, from, to) : svmx_null();
+    const svmx__range touched = whole.touched;
+    whole.pointer += begin;
+    whole.size = svmx__min(whole.size - begin, (size_t)1 << shift);
+    whole.touched.begin = touched.begin - svmx__min(touched.begin, begin);
+    whole.touched.end = svmx__min(touched.end - svmx__min(touched.end, begin), whole.size);
+    return whole.touched.begin < whole.touched.end ? (svmx__operand){&svmx__kind_range, .footprints = {whole}}
+                                                   : svmx__operand_scratch(0);
 }
 
-static svmx_status expand(const svmx__call *call, const svmx_arg *arg, size_t parameter, uint32_t *shift,
-                          svmx_arg *into) {
-    const svmx__entry *entry = &call->kernel->entries[call->device];
-    const char *name = parameter < entry->count ? entry->parameters[parameter].name : "";
-    if (arg->flags & SVMX__TRACKED)
-        return SVMX__INVALID("only a read, write, overwrite or untracked update can be large");
-    if (name[0] && strncmp(name, "svmx__large_", 12) != 0)
-        return SVMX__INVALID(
-            "svmx_large() was passed, but the parameter `%s` is not declared with SVMX_LARGE", name);
-    SVMX__TRY(measure(call, arg, shift));
+static svmx_status launch(const svmx__call *call, const svmx__operand *large) {
+    svmx__operand parts[PIECES + 1];
+    uint32_t shift = WHOLE;
+    SVMX__TRY(svmx__blame(call, large->index, measure(call, &large->footprints[0], &shift)));
     for (size_t i = 0; i < PIECES; i++)
-        into[i] = piece_of(*arg, *shift, i);
-    into[PIECES] = svmx_value(shift, sizeof *shift);
-    return SVMX_OK;
+        parts[i] = piece_of(large->footprints[0], shift, i);
+    parts[PIECES] = svmx__operand_value(&shift, sizeof shift);
+    return svmx__launch_expanded(call, large, parts);
 }
 
-static svmx_status launch(const svmx__call *call, svmx_arg *args, uint32_t *shifts) {
-    svmx__call plain = *call;
-    size_t parameter = 0;
-    plain.args = args;
-    plain.count = 0;
-    for (size_t i = 0; i < call->count; parameter += svmx__arg_parameters(&call->args[i++])) {
-        const svmx_arg *arg = &call->args[i];
-        if (!(arg->flags & SVMX__LARGE)) {
-            args[plain.count++] = *arg;
-            continue;
-        }
-        const svmx_status status = expand(call, arg, parameter, &shifts[i], &args[plain.count]);
-        if (status != SVMX_OK) {
-            svmx__say_first("kernel %s, argument %zu: ", call->kernel->entries[call->device].name, i);
-            return status;
-        }
-        plain.count += PIECES + 1;
-    }
-    const svmx_status status = svmx__launch_route(&plain);
-    if (status == SVMX_ERROR_INVALID)
-        svmx__say_first("counting a large range as %d arguments: ", PIECES + 1);
-    return status;
-}
-
-svmx_status svmx__launch_large(const svmx__call *call) {
-    svmx_arg *args = calloc(call->count, (PIECES + 1) * sizeof *args);
-    uint32_t *shifts = calloc(call->count, sizeof *shifts);
-    const svmx_status status = args && shifts ? launch(call, args, shifts) : SVMX__NO_MEMORY();
-    free(shifts);
-    free(args);
-    return status;
-}
+const svmx__kind svmx__kind_large = {
+    "svmx_large()", PIECES + 1,        SVMX__FITS_GLOBAL,          "SVMX_LARGE",
+    "svmx__large_", .in_pieces = true, .parse = svmx__parse_range, .launch = launch};

@@ -1,85 +1,48 @@
-/* What an svmx_arg holds. */
+/* What a svmx_arg holds. Only the calls that make one, and the parser, look at this. */
 #ifndef SVMX_LAUNCH_ARGS_H
 #define SVMX_LAUNCH_ARGS_H
 
-#include "directory/directory.h"
+#include "launch/kind.h"
 
-enum svmx__kind {
-    /* These four are ranges, and are equal to their svmx__mode. */
-    SVMX__ARG_READ = SVMX__READ,
-    SVMX__ARG_WRITE = SVMX__WRITE,
-    SVMX__ARG_OVERWRITE = SVMX__OVERWRITE,
-    SVMX__ARG_UPDATE = SVMX__UPDATE, /* `op` and `type`; or `element` and `op`; or the merge in `with` */
-    SVMX__ARG_APPEND,                /* `element` is the record's size, and `with` the count */
-    SVMX__ARG_SHARDED,               /* `op`, `type`; `element` is the updates of a work-item */
-    SVMX__ARG_IMAGE,                 /* see svmx__arg_image_format() */
-    SVMX__ARG_VALUE,
-    SVMX__ARG_LOCAL,
-    SVMX__ARG_NULL,
-    SVMX__ARG_SCRATCH,
-    SVMX__ARG_PER_DEVICE,
-    SVMX__ARG_STRIP_START,
-    SVMX__ARG_MEM,
-    SVMX__ARG_SAMPLER
+struct svmx__arg {
+    size_t seal; /* a hash of the rest, so that stray bytes are never taken for an argument */
+    uint8_t kind;
+    uint8_t mode; /* of a read, write, overwrite or update; else 0 */
+    uint8_t op, type;
+    uint8_t elements; /* of an update */
+    uint8_t misuse;   /* a call that wraps arguments was given one that it does not take */
+    bool sliced, unordered;
+    const void *pointer;
+    size_t size;
+    union {
+        size_t own[6]; /* for a struct of the kind's own, if it has no `mode` */
+        struct {
+            svmx__slicing slicing;
+            size_t element_size;
+            const svmx_merge *merge;
+        };
+    };
 };
 
-enum svmx__flag {
-    SVMX__TRACKED = 1,
-    SVMX__WIDE_ELEMENTS = 2,
-    SVMX__OWN_MERGE = 4,
-    SVMX__LARGE = 8,
-    SVMX__SLICED = 16,  /* by `stride`, with a halo of `before` and `after`. No layer sees it */
-    SVMX__PART = 32,    /* the kernel gets `pointer`, but touches only bytes [`before`, `after`) from there */
-    SVMX__WRITTEN = 64, /* an image whose parameter is known to be `write_only` or `read_write` */
-    SVMX__SPREAD = 128  /* an image of a launch that other devices run too */
-};
+enum { SVMX__TYPED_ELEMENTS, SVMX__WIDE_ELEMENTS, SVMX__OWN_MERGE };
+enum { SVMX__CANNOT_SLICE = 1, SVMX__CANNOT_ENLARGE, SVMX__CANNOT_UNORDER };
 
-/* These agree with the prelude. */
-enum { SVMX__LARGE_PIECES = 16, SVMX__SHARDED_PARAMETERS = 3 };
+svmx_arg svmx__arg_seal(svmx__arg arg);
 
-static inline bool svmx__arg_is_range(const svmx_arg *arg) {
-    return arg->kind >= SVMX__ARG_READ && arg->kind <= SVMX__ARG_UPDATE;
-}
+/* Gives false if no call made it. */
+bool svmx__arg_open(const svmx_arg *given, svmx__arg *arg);
 
-/* Refuses what is wrong with an argument from a user, whatever kernel or device it is for. */
-svmx_status svmx__arg_check(const svmx_arg *arg);
+/* Likewise, and it also refuses a misuse. */
+svmx_status svmx__arg_take(const svmx_arg *given, svmx__arg *arg);
 
-/* Likewise for svmx_acquire(). */
-svmx_status svmx__arg_check_lent(const svmx_arg *range);
+/* The members of an update with one of svmx's ops and types. */
+svmx__arg svmx__arg_update(uint8_t kind, void *pointer, size_t size, svmx_op op, svmx_type type);
 
-/* An image as the read or write of its range. Any other argument is itself. */
-svmx_arg svmx__arg_range(const svmx_arg *arg);
+/* The footprint of an argument that has a `mode`, for a device. Needs the lock. */
+svmx_status svmx__arg_footprint(const svmx__device *device, const svmx__arg *arg, uint64_t round,
+                                svmx__footprint *footprint);
 
-/* The bytes of buffers that an argument touches, as a plain range; or an empty read. */
-svmx_arg svmx__arg_touched(const svmx_arg *arg);
-
-/* The kernel's parameters that an argument fills. */
-size_t svmx__arg_parameters(const svmx_arg *arg);
-
-/* The addresses that an argument names, in buffers or not. */
-static inline svmx__range svmx__arg_addresses(const svmx_arg *arg) {
-    return (svmx__range){(uintptr_t)arg->pointer, (uintptr_t)arg->pointer + arg->size};
-}
-
-/* The bytes, from its pointer, that a sliced range has for some indices of the grid, halos included. */
-svmx__range svmx__arg_slices(const svmx_arg *sliced, svmx__range indices);
-
-/* A range of which a launch touches only bytes [begin, end), so that only those travel. */
-svmx_arg svmx__arg_part(svmx_arg range, size_t begin, size_t end);
-
-/* A number for one split launch or stream, whose updates are an epoch of their own. */
-uint64_t svmx__round_new(void);
-
-/* An argument as part of that launch. `reserved` holds the number. */
-static inline svmx_arg svmx__arg_in_round(svmx_arg arg, uint64_t round) {
-    if (arg.reserved != SVMX__UNORDERED)
-        arg.reserved = round;
-    return arg;
-}
-
-/* The rule of an update, or why it has none. */
-svmx_status svmx__arg_rule(const svmx_arg *arg, svmx__rule *rule);
-
-svmx_image_format svmx__arg_image_format(const svmx_arg *arg);
+/* The `parse` of ranges, for kinds that are built on them. */
+svmx_status svmx__parse_range(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand);
 
 #endif

@@ -4,7 +4,7 @@
  * A border that moves costs transfers, so shares change only after a window of probes, and only for a clear
  * gain. Noise and warming up make a device look slower but never faster, so each is judged by its best.
  */
-#include "launch/split_plan.h"
+#include "launch/split.h"
 
 enum {
     FIRST_WINDOW = 3,
@@ -21,7 +21,7 @@ void svmx__balance_init(svmx__balance *balance, unsigned devices) {
         balance->shares[d] = 1.0 / devices;
 }
 
-static void judge(svmx__balance *balance, unsigned devices, double items) {
+static void rebalance(svmx__balance *balance, unsigned devices, double items) {
     double together = 0;
     double now = 0;
     for (unsigned d = 0; d < devices; d++) {
@@ -49,7 +49,7 @@ static void learn(svmx__balance *balance, unsigned devices, const svmx__probe *p
     }
     balance->rest = balance->window == LAST_WINDOW ? REST : 0;
     if (++balance->probes == balance->window)
-        judge(balance, devices, items);
+        rebalance(balance, devices, items);
 }
 
 static bool has_ended(const svmx__probe *probe, unsigned devices) {
@@ -73,44 +73,44 @@ static bool read_times(const svmx__probe *probe, unsigned devices, double *times
 }
 
 /* The probe leaves the balance while we look at it, so that no other thread releases it meanwhile. */
-static void collect(const svmx__plan *plan) {
-    svmx__balance *balance = &plan->memory->balance;
-    const unsigned devices = plan->context->count;
+static void collect(const svmx__partition *partition) {
+    svmx__balance *balance = &partition->kernel->split->balance;
+    const unsigned devices = partition->context->count;
     double times[SVMX_MAX_DEVICES];
-    svmx__enter(plan->context);
+    svmx__enter(partition->context);
     const svmx__probe probe = balance->probe;
     memset(balance->probe.events, 0, sizeof balance->probe.events);
-    (void)svmx__leave(plan->context, SVMX_OK);
+    (void)svmx__leave(partition->context, SVMX_OK);
     if (!probe.events[0])
         return;
     const bool ended = has_ended(&probe, devices);
     const bool timed = ended && read_times(&probe, devices, times);
-    svmx__enter(plan->context);
+    svmx__enter(partition->context);
     if (timed)
         learn(balance, devices, &probe, times);
     if (!ended)
         balance->probe = probe;
     balance->probing = !ended;
-    (void)svmx__leave(plan->context, SVMX_OK);
+    (void)svmx__leave(partition->context, SVMX_OK);
 }
 
-bool svmx__balance_read(const svmx__plan *plan, double *fractions) {
-    svmx__balance *balance = &plan->memory->balance;
-    collect(plan);
-    svmx__enter(plan->context);
-    memcpy(fractions, balance->shares, plan->context->count * sizeof *fractions);
-    const bool probes = !balance->probing && balance->rest == 0 && plan->context->count > 1;
+bool svmx__balance_read(const svmx__partition *partition, double *fractions) {
+    svmx__balance *balance = &partition->kernel->split->balance;
+    collect(partition);
+    svmx__enter(partition->context);
+    memcpy(fractions, balance->shares, partition->context->count * sizeof *fractions);
+    const bool probes = !balance->probing && balance->rest == 0 && partition->context->count > 1;
     balance->rest -= balance->rest > 0;
     balance->probing |= probes;
-    (void)svmx__leave(plan->context, SVMX_OK);
+    (void)svmx__leave(partition->context, SVMX_OK);
     return probes;
 }
 
-void svmx__balance_watch(const svmx__plan *plan, const svmx__probe *probe) {
-    svmx__balance *balance = &plan->memory->balance;
-    svmx__enter(plan->context);
+void svmx__balance_watch(const svmx__partition *partition, const svmx__probe *probe) {
+    svmx__balance *balance = &partition->kernel->split->balance;
+    svmx__enter(partition->context);
     balance->probing = probe != NULL;
     if (probe)
         balance->probe = *probe;
-    (void)svmx__leave(plan->context, SVMX_OK);
+    (void)svmx__leave(partition->context, SVMX_OK);
 }

@@ -1,5 +1,7 @@
 #include "launch/image.h"
 
+#include "launch/args.h"
+#include "launch/launch.h"
 #include "memory/block.h"
 #include "memory/evict.h"
 
@@ -14,30 +16,44 @@ static cl_image_desc shape_of(const svmx_image_format *format) {
                            .image_depth = format->depth};
 }
 
-svmx_status svmx__image_check(const svmx__device *device, const svmx_arg *arg) {
-    const svmx_image_format format = svmx__arg_image_format(arg);
+svmx_arg svmx_image(const void *pointer, size_t size, const svmx_image_format *format) {
+    svmx__arg arg = {.kind = SVMX__KIND_image, .pointer = pointer, .size = size};
+    if (format)
+        memcpy(arg.own, format, sizeof *format);
+    return svmx__arg_seal(arg);
+}
+
+svmx__footprint svmx__image_output(const svmx__operand *image) {
+    svmx__footprint output = image->footprints[0];
+    output.mode = output.rule.element ? SVMX__UPDATE : SVMX__WRITE;
+    return output;
+}
+
+static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand) {
+    const svmx__device *device = svmx__call_device(call);
+    const svmx__buffer *buffer = svmx__buffer_at(device->context, arg->pointer);
+    svmx__footprint *footprint = &operand->footprints[0];
+    size_t region[3];
+    memcpy(&operand->format, arg->own, sizeof operand->format);
+    svmx__image_region(&operand->format, region);
     if (!device->hardware.images)
         return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "device %u (%s) has no images", device->index,
                           device->hardware.name);
-    if (format.width == 0 || arg->size == 0 || (format.depth && !format.height))
+    if (region[0] == 0 || arg->size == 0 || (operand->format.depth && !operand->format.height))
         return SVMX__INVALID("an image needs a format, a width, a range, and a height if it has a depth");
+    const svmx__rule stores = {SVMX_STORE_ANY, .element = arg->size / region[0] / region[1] / region[2]};
+    *footprint = svmx__footprint_of(arg->pointer, arg->size, SVMX__READ);
+    footprint->round = call->round;
+    operand->extra = arg->size;
+    if (call->spread && buffer && !(buffer->flags & SVMX_ALLOC_POINTERS) && stores.element &&
+        arg->size % stores.element == 0 && (uintptr_t)arg->pointer % svmx__rule_alignment(&stores) == 0)
+        footprint->rule = stores;
+    if (operand->parameter->image == SVMX__WRITES)
+        *footprint = svmx__image_output(operand);
     return SVMX_OK;
 }
 
-svmx_arg svmx__image_output(const svmx_context *context, const svmx_arg *arg) {
-    const svmx_image_format format = svmx__arg_image_format(arg);
-    const svmx__buffer *buffer = svmx__buffer_at(context, arg->pointer);
-    void *pointer = svmx__unconst(arg->pointer);
-    size_t region[3];
-    svmx__image_region(&format, region);
-    const size_t pixel = arg->size / svmx__max(region[0], 1) / region[1] / region[2];
-    const svmx_arg stores = svmx_update_wide(pointer, arg->size, SVMX_STORE_ANY, pixel);
-    svmx__rule rule;
-    if ((arg->flags & SVMX__SPREAD) && buffer && !(buffer->flags & SVMX_ALLOC_POINTERS) &&
-        svmx__arg_rule(&stores, &rule) == SVMX_OK)
-        return svmx__arg_in_round(stores, arg->reserved);
-    return svmx_write(pointer, arg->size);
-}
+const svmx__kind svmx__kind_image = {"an image", 1, 1 << SVMX__IS_IMAGE, .parse = parse};
 
 static svmx_status create(svmx__device *device, const svmx_image_format *format, size_t size, bool writable,
                           cl_mem *image) {
@@ -93,12 +109,11 @@ static svmx__replica *kept(const svmx__want *want, const svmx_image_format *form
     return NULL;
 }
 
-svmx_status svmx__image_find(svmx__device *device, const svmx_arg *arg, const svmx__use *use, bool writable,
-                             svmx__replica **image) {
-    const svmx_image_format format = svmx__arg_image_format(arg);
+svmx_status svmx__image_find(svmx__device *device, const svmx_image_format *format, const svmx__use *use,
+                             bool writable, svmx__replica **image) {
     const svmx__want want = {use->buffer, device, SVMX__IMAGE, use->reach, .writes = writable};
     cl_mem_flags flags = 0;
-    *image = kept(&want, &format);
+    *image = kept(&want, format);
     if (*image && writable)
         SVMX__TRY(SVMX__CL(device->index, clGetMemObjectInfo, (*image)->block->memory, CL_MEM_FLAGS,
                            sizeof flags, &flags, NULL));
@@ -107,7 +122,7 @@ svmx_status svmx__image_find(svmx__device *device, const svmx_arg *arg, const sv
         svmx__replica_drop(*image, svmx__block_free);
         *image = NULL;
     }
-    SVMX__TRY(*image ? SVMX_OK : make(&want, &format, image));
+    SVMX__TRY(*image ? SVMX_OK : make(&want, format, image));
     svmx__replica_stamp(*image);
     return SVMX_OK;
 }

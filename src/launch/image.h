@@ -6,20 +6,22 @@
 #ifndef SVMX_LAUNCH_IMAGE_H
 #define SVMX_LAUNCH_IMAGE_H
 
-#include "access/access.h"
-#include "launch/args.h"
+#include "launch/kind.h"
 
-svmx_status svmx__image_check(const svmx__device *device, const svmx_arg *arg);
+/* Whether nobody knows if the kernel writes an image. Its footprint is a read. */
+static inline bool svmx__image_is_unsure(const svmx__operand *operand) {
+    return operand->kind == &svmx__kind_image && operand->parameter->image == SVMX__MAY_WRITE;
+}
 
 /*
  * What storing a written image does to its range. That is a store of whole pixels if other devices run the
  * same launch and the range can be merged. Else it is a write, so they take turns.
  */
-svmx_arg svmx__image_output(const svmx_context *context, const svmx_arg *arg);
+svmx__footprint svmx__image_output(const svmx__operand *image);
 
-/* Gives an argument's image, stamped, and good for `use` by a kernel. It may say SVMX__AGAIN. */
-svmx_status svmx__image_find(svmx__device *device, const svmx_arg *arg, const svmx__use *use, bool writable,
-                             svmx__replica **image);
+/* Gives the image of a range, stamped, and good for `use` by a kernel. It may say SVMX__AGAIN. */
+svmx_status svmx__image_find(svmx__device *device, const svmx_image_format *format, const svmx__use *use,
+                             bool writable, svmx__replica **image);
 
 /* Makes the image current. It may say SVMX__AGAIN. */
 svmx_status svmx__image_refresh(svmx__replica *image, const svmx__use *use, bool tight);

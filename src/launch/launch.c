@@ -2,16 +2,17 @@
 #include "launch/launch.h"
 
 #include "access/event.h"
-#include "access/fail.h"
+
 #include "launch/image.h"
 #include "memory/block.h"
 #include "memory/evict.h"
 
 #include <stdlib.h>
 
-/* What a launch knows of one argument. */
+/* What a launch knows of one operand. */
 typedef struct slot {
-    svmx__use use;      /* of a range or an image */
+    const svmx__operand *operand;
+    svmx__use use;      /* of its footprint */
     svmx__use *placed;  /* in the access, unless the range is empty or a wider use stands for it */
     svmx__block *block; /* scratch memory, or an image */
     uint64_t at;        /* a tracked range's offset in its replica */
@@ -23,7 +24,7 @@ typedef struct slot {
 typedef struct launch {
     const svmx__call *call;
     svmx__device *device;
-    svmx_grid grid;
+
     svmx__access access;
     slot *slots;
     svmx__binding *bindings;
@@ -41,36 +42,8 @@ typedef struct room {
     void *pointers[FEW];
 } room;
 
-static const char *reason_for(const svmx_arg *arg) {
-    return arg->kind == SVMX__ARG_READ     ? "a launch reads it"
-           : arg->kind == SVMX__ARG_UPDATE ? "a launch updates it"
-                                           : "a launch writes it";
-}
-
-static svmx_status find_ranges(launch *job) {
-    const svmx__call *call = job->call;
-    const char *name = call->kernel->entries[call->device].name;
-    for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *arg = &call->args[i];
-        const svmx_arg range = svmx__arg_range(arg);
-        svmx__use *use = &job->slots[i].use;
-        job->slots[i] = (slot){0};
-        svmx_status status = svmx__arg_is_range(&range) ? svmx__use_of_arg(job->access.context, call->device,
-                                                                           &range, reason_for(&range), use)
-                                                        : SVMX_OK;
-        if (status != SVMX_OK) {
-            svmx__say_first("kernel %s, argument %zu: ", name, i);
-            return status;
-        }
-        for (size_t other = 0; other < i && use->buffer; other++) {
-            status = svmx__uses_reconcile(&job->slots[other].use, use);
-            if (status != SVMX_OK) {
-                svmx__say_first("kernel %s, arguments %zu and %zu: ", name, other, i);
-                return status;
-            }
-        }
-    }
-    return SVMX_OK;
+static bool is_image(const slot *here) {
+    return here->operand->kind == &svmx__kind_image;
 }
 
 /* Sets `*can` to whether the launch would be allowed to write an image that it so far reads. */
@@ -90,21 +63,16 @@ static svmx_status can_store(const launch *job, const slot *image, bool *can) {
     return SVMX_OK;
 }
 
-/* Gives each image that the kernel may write the use that stores it. */
+/* Gives each image that the kernel might write the use that stores it. */
 static svmx_status find_outputs(launch *job) {
-    const svmx__call *call = job->call;
-    for (size_t i = 0; i < call->count; i++) {
-        const svmx_arg *arg = &call->args[i];
-        slot *here = &job->slots[i];
-        bool stores = arg->flags & SVMX__WRITTEN;
-        here->unsure = arg->kind == SVMX__ARG_IMAGE && here->use.buffer &&
-                       svmx__parameter_of(call, i)->image == SVMX__MAY_WRITE;
+    for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
+        bool stores = false;
+        here->unsure = svmx__image_is_unsure(here->operand);
         SVMX__TRY(here->unsure ? can_store(job, here, &stores) : SVMX_OK);
         if (!stores)
             continue;
-        const svmx_arg output = svmx__image_output(job->access.context, arg);
-        SVMX__TRY(
-            svmx__use_of_arg(job->access.context, call->device, &output, reason_for(&output), &here->use));
+        const svmx__footprint output = svmx__image_output(here->operand);
+        SVMX__TRY(svmx__use_of(job->access.context, &output, "a launch writes it", &here->use));
     }
     return SVMX_OK;
 }
@@ -133,14 +101,11 @@ static void collect_uses(launch *job) {
     svmx__access *access = &job->access;
     unsigned pointer_modes = 0;
     access->count = access->extra = job->reach.count = 0;
-    for (size_t i = 0; i < job->call->count; i++) {
-        const svmx_arg *arg = &job->call->args[i];
-        slot *here = &job->slots[i];
-        const bool extra = arg->kind == SVMX__ARG_IMAGE || arg->kind == SVMX__ARG_SCRATCH;
-        access->extra += extra ? svmx__min(arg->size, SIZE_MAX / 1024) : 0;
-        if (extra && (!here->use.buffer || here->use.request.mode == SVMX__READ)) {
+    for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
+        access->extra += svmx__min(here->operand->extra, SIZE_MAX / 1024);
+        if (is_image(here) && here->use.request.mode == SVMX__READ) {
             here->use.bound = false;
-        } else if (points(here) && !extra) {
+        } else if (points(here) && !is_image(here)) {
             pointer_modes |= 1U << here->use.request.mode;
         } else if (svmx__length(here->use.request.range) > 0) {
             here->placed = &access->uses[access->count++];
@@ -151,41 +116,42 @@ static void collect_uses(launch *job) {
         add_pointed_at(job, pointer_modes == 1U << SVMX__READ ? SVMX__READ : SVMX__WRITE);
 }
 
-static svmx_status claim_image(const launch *job, const svmx_arg *arg, slot *here) {
+static svmx_status claim_image(const launch *job, slot *here) {
+    const svmx_image_format *format = &here->operand->format;
     SVMX__TRY(svmx__open_ranges_check(here->use.buffer, &here->use.request, job->call->device, false));
     svmx_status status =
-        svmx__image_find(job->device, arg, &here->use, here->placed || here->unsure, &here->image);
+        svmx__image_find(job->device, format, &here->use, here->placed || here->unsure, &here->image);
     /* No kernel writes such a format. */
     if (status == SVMX_ERROR_UNSUPPORTED && here->unsure)
-        status = svmx__image_find(job->device, arg, &here->use, false, &here->image);
+        status = svmx__image_find(job->device, format, &here->use, false, &here->image);
     SVMX__TRY(status);
     here->block = here->image->block;
     /* An image that is read is filled ahead, since that takes room for its range too. */
-    if (job->call->rehearsal && here->placed)
+    if (job->call->purpose != SVMX__TO_RUN && here->placed)
         return SVMX_OK;
     return svmx__image_refresh(here->image, &here->use, job->access.tight);
 }
 
-static svmx_status claim_extras(launch *job) {
-    for (size_t i = 0; i < job->call->count; i++) {
-        const svmx_arg *arg = &job->call->args[i];
-        /* Scratch never travels, and a cl_mem is the cheapest to make. */
-        const svmx__storage *storage = job->access.context->plain;
-        if (arg->kind == SVMX__ARG_IMAGE) {
-            SVMX__TRY(claim_image(job, arg, &job->slots[i]));
-        } else if (arg->kind == SVMX__ARG_SCRATCH && arg->size > 0) {
-            if (arg->size > svmx__largest_block(job->device, storage))
-                return SVMX__FAIL(
-                    SVMX_ERROR_DEVICE_MEMORY,
-                    "scratch memory of %zu bytes is above the largest allocation of device %u, %zu bytes",
-                    arg->size, job->device->index, svmx__largest_block(job->device, storage));
-            if (job->call->rehearsal)
-                continue;
-            SVMX__TRY(svmx__block_claim(job->device, storage, svmx__round_up(arg->size, 4),
-                                        job->access.tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_QUEUED,
-                                        &job->slots[i].block));
-        }
-    }
+static svmx_status claim_scratch(const launch *job, slot *here) {
+    /* Scratch never travels, and a cl_mem is the cheapest to make. */
+    const svmx__storage *storage = job->access.context->plain;
+    const size_t size = here->operand->extra;
+    const size_t largest = svmx__largest_block(job->device, storage);
+    if (size > largest)
+        return SVMX__FAIL(
+            SVMX_ERROR_DEVICE_MEMORY,
+            "scratch memory of %zu bytes is above the largest allocation of device %u, %zu bytes", size,
+            job->device->index, largest);
+    if (job->call->purpose != SVMX__TO_RUN)
+        return SVMX_OK;
+    return svmx__block_claim(job->device, storage, svmx__round_up(size, 4),
+                             job->access.tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_QUEUED, &here->block);
+}
+
+static svmx_status claim_extras(const launch *job) {
+    for (slot *here = job->slots; here < job->slots + job->call->count; here++)
+        if (here->operand->extra)
+            SVMX__TRY(is_image(here) ? claim_image(job, here) : claim_scratch(job, here));
     return SVMX_OK;
 }
 
@@ -212,21 +178,13 @@ static svmx__binding bind_range(const launch *job, const slot *arg) {
 
 static size_t bind_all(launch *job) {
     svmx__binding *binding = job->bindings;
-    for (size_t i = 0; i < job->call->count; i++) {
-        const svmx_arg *arg = &job->call->args[i];
-        slot *here = &job->slots[i];
-        if (svmx__arg_is_range(arg))
-            *binding = bind_range(job, here);
-        else if (arg->kind == SVMX__ARG_VALUE || arg->kind == SVMX__ARG_LOCAL)
-            *binding = (svmx__binding){arg->kind == SVMX__ARG_VALUE ? SVMX__BIND_VALUE : SVMX__BIND_LOCAL,
-                                       .size = arg->size, .value = arg->pointer};
-        else if (arg->kind == SVMX__ARG_MEM || arg->kind == SVMX__ARG_SAMPLER)
-            *binding = (svmx__binding){arg->kind == SVMX__ARG_MEM ? SVMX__BIND_MEM : SVMX__BIND_SAMPLER,
-                                       .value = arg->pointer};
-        else
+    for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
+        if (here->block)
             *binding = (svmx__binding){SVMX__BIND_BLOCK, {here->block}};
+        else
+            *binding = here->operand->footprints[0].mode ? bind_range(job, here) : here->operand->binding;
         here->at = binding++->at.offset;
-        if (arg->flags & SVMX__TRACKED) {
+        if (here->operand->kind == &svmx__kind_tracked) {
             const svmx__replica *replica =
                 here->placed && here->placed->request.tracked ? here->placed->request.store : NULL;
             *binding++ = (svmx__binding){SVMX__BIND_BLOCK, {replica ? replica->cards : NULL}};
@@ -259,7 +217,7 @@ static svmx_status conclude(launch *job, svmx__task *kernel, svmx_event *event) 
         if (here->image && here->placed)
             status = svmx__image_store(here->image, here->placed, &last);
         if (here->watch)
-            status = svmx__watch_end(here->watch, kernel, (size_t)(here - job->slots), &verdict);
+            status = svmx__watch_end(here->watch, kernel, here->operand->index, &verdict);
         if (event && verdict)
             svmx__event_add(event, verdict);
     }
@@ -288,7 +246,7 @@ static svmx_status submit(launch *job, svmx__task **task) {
 
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
-    SVMX__TRY(svmx__kernel_task(call->kernel, queue, &job->grid, job->bindings, bind_all(job), job->reach,
+    SVMX__TRY(svmx__kernel_task(call->kernel, queue, &call->grid, job->bindings, bind_all(job), job->reach,
                                 &deps, task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
                                    call->kernel->entries[call->device].name};
@@ -306,11 +264,8 @@ static svmx_status submit(launch *job, svmx__task **task) {
     return SVMX_OK;
 }
 
-static svmx_status validate(launch *job, room *few) {
+static svmx_status make_slots(launch *job, room *few) {
     const svmx__call *call = job->call;
-    job->grid = call->grid;
-    SVMX__TRY(svmx__grid_resolve(call->kernel, call->device, &job->grid));
-    SVMX__TRY(svmx__signature_check(call));
     size_t uses = call->count;
     SVMX__EACH(link, &job->access.context->pointing) {
         uses++;
@@ -328,26 +283,24 @@ static svmx_status validate(launch *job, room *few) {
         job->bindings = (svmx__binding *)(job->access.uses + uses);
         job->reach.pointers = (void **)(job->bindings + 3 * uses);
     }
-    return find_ranges(job);
-}
-
-static svmx_status rehearse(launch *job) {
-    SVMX__TRY(svmx__access_fits(&job->access));
-    return svmx__access_retry(&job->access, claim_extras(job));
+    SVMX__TRY(svmx__call_uses(call, job->access.uses, 1));
+    for (size_t i = 0; i < call->count; i++)
+        job->slots[i] = (slot){&call->operands[i], job->access.uses[i]};
+    return SVMX_OK;
 }
 
 static svmx_status attempt(launch *job, room *few, svmx_event *event) {
-    SVMX__TRY(validate(job, few));
-    if (svmx__grid_is_empty(&job->grid))
-        return SVMX_OK;
+    SVMX__TRY(make_slots(job, few));
     SVMX__TRY(find_outputs(job));
     collect_uses(job);
     svmx__task *task;
     svmx__access_begin(job->access.context);
-    if (job->call->rehearsal)
-        return rehearse(job);
+    SVMX__TRY(job->call->purpose == SVMX__TO_RUN ? SVMX_OK : svmx__access_fits(&job->access));
     svmx_status status = claim_extras(job);
-    status = status == SVMX_OK ? svmx__access_prepare(&job->access) : status;
+    status =
+        status == SVMX_OK && job->call->purpose != SVMX__TO_FIT ? svmx__access_prepare(&job->access) : status;
+    if (job->call->purpose != SVMX__TO_RUN)
+        return svmx__access_retry(&job->access, status);
     status = status == SVMX_OK ? submit(job, &task) : status;
     status = status == SVMX_OK ? conclude(job, task, event) : status;
     for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
@@ -357,41 +310,19 @@ static svmx_status attempt(launch *job, room *few, svmx_event *event) {
     return svmx__access_retry(&job->access, status);
 }
 
-static svmx_status run(const svmx__call *call, bool for_real, svmx_event *event) {
-    svmx_context *context = call->kernel->program->context;
-    launch job = {call, &context->devices[call->device], .access = {context, call->device}};
+static svmx_status run(launch *job, svmx_event *event) {
     room few;
-    svmx_status status;
-    svmx__enter(context);
-    while ((status = for_real ? attempt(&job, &few, event) : validate(&job, &few)) == SVMX__AGAIN)
-        continue;
-    free(job.heap);
-    (void)svmx__leave(context, status);
-    if (status != SVMX_OK && job.queued)
-        svmx__launch_fail(call, status);
-    return status;
-}
-
-void svmx__launch_fail(const svmx__call *call, svmx_status status) {
-    svmx_context *context = call->kernel->program->context;
-    for (const svmx_arg *arg = call->args; arg < call->args + call->count; arg++) {
-        const svmx_arg range = svmx__arg_touched(arg);
-        if (range.kind != SVMX__ARG_READ)
-            svmx__range_fail(context, range.pointer, range.size, status);
-        if (arg->kind == SVMX__ARG_APPEND)
-            svmx__range_fail(context, arg->with, sizeof(uint32_t), status);
-    }
-}
-
-svmx_status svmx__launch_validate(const svmx__call *call) {
-    return run(call, false, NULL);
+    SVMX__RETURN_LOCKED(job->access.context, attempt(job, &few, event));
 }
 
 svmx_status svmx__launch_plain(const svmx__call *call) {
+    launch job = {call, svmx__call_device(call), .access = {svmx__call_context(call), call->device}};
     svmx_event *event = NULL;
-    SVMX__TRY(call->event ? svmx__event_new(call->kernel->program->context, call->count + 1, &event)
-                          : SVMX_OK);
-    const svmx_status status = run(call, true, event);
+    SVMX__TRY(call->event ? svmx__event_new(job.access.context, call->count + 1, &event) : SVMX_OK);
+    const svmx_status status = run(&job, event);
+    free(job.heap);
+    if (status != SVMX_OK && job.queued)
+        svmx__launch_fail(call, status);
     if (status == SVMX_OK && event)
         *call->event = event;
     else

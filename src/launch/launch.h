@@ -1,80 +1,60 @@
 /*
- * A launch passes through layers. Each rewrites the arguments that are its own into simpler ones and routes
- * the call again, until a plain launch is left. None of this is called with the lock.
+ * The steps of a launch: parse, validate, and then launch, in which each kind that needs it expands into
+ * plain operands. These calls take the lock themselves, unless they say otherwise.
  */
 #ifndef SVMX_LAUNCH_LAUNCH_H
 #define SVMX_LAUNCH_LAUNCH_H
 
-#include "access/access.h"
-#include "launch/args.h"
-#include "program/kernel.h"
+#include "launch/kind.h"
 
-typedef struct svmx__call {
-    svmx_kernel *kernel;
-    unsigned device; /* one that exists */
-    svmx_grid grid;
-    const svmx_arg *args;
-    size_t count;
-    svmx_event **event; /* or NULL */
-    bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
-    bool rehearsal;     /* it only finds out whether it would fit, and changes no data */
-} svmx__call;
+static inline svmx_context *svmx__call_context(const svmx__call *call) {
+    return call->kernel->program->context;
+}
 
-/*
- * The way in for a user's arguments: checks each by itself, and gives those that a device gets. Nothing after
- * this has to doubt their members. `spread` if other devices run the same launch.
- */
-svmx_status svmx__args_take(const svmx_kernel *kernel, unsigned device, bool spread, const svmx_arg *given,
-                            size_t count, svmx_arg *taken);
-
-svmx_status svmx__launch_route(const svmx__call *call);
-
-/* Has every layer check a call's arguments, and runs nothing. */
-svmx_status svmx__launch_empty(const svmx__call *call);
-
-/* Refuses a call, whose arguments have passed, that does not fit its device. */
-svmx_status svmx__launch_rehearse(const svmx__call *call);
-
-/* Takes ranges, tracked or in part, images, values, local memory, null, scratch, cl_mems and samplers. */
-svmx_status svmx__launch_plain(const svmx__call *call);
-
-/* Refuses all that svmx__launch_plain() would refuse as bad input, and does nothing else. */
-svmx_status svmx__launch_validate(const svmx__call *call);
-
-/* Makes all that a launch could have written report the current message. */
-void svmx__launch_fail(const svmx__call *call, svmx_status status);
-
-/* The first parameter that an argument fills, in a call that fits its kernel. */
-const svmx__parameter *svmx__parameter_of(const svmx__call *call, size_t argument);
-
-/* How many of a context's devices a schedule gives work to. */
-static inline unsigned svmx__schedule_devices(const svmx_schedule *schedule, unsigned devices) {
-    unsigned used = 0;
-    for (unsigned d = 0; d < devices; d++)
-        used += !schedule->weights || schedule->weights[d] > 0;
-    return used;
+static inline svmx__device *svmx__call_device(const svmx__call *call) {
+    return &svmx__call_context(call)->devices[call->device];
 }
 
 static inline bool svmx__grid_is_empty(const svmx_grid *grid) {
     return !grid->global[0] || (grid->dims > 1 && !grid->global[1]) || (grid->dims > 2 && !grid->global[2]);
 }
 
-/* The rest need the lock. */
+/* Unless `status` is SVMX_OK or SVMX__AGAIN, says which argument the message is about. */
+svmx_status svmx__blame(const svmx__call *call, size_t argument, svmx_status status);
 
-/* Checks a grid against a kernel on a device, and gives it the local size that it will run with, if any. */
+/* Gives a grid the local size that it will run with, if any, or refuses it. Needs the lock. */
 svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid);
 
-/* Checks the arguments against the kernel's parameters. */
-svmx_status svmx__signature_check(const svmx__call *call);
+/*
+ * Fills in the call's operands, and resolves its grid. It refuses an argument that does not suit the kernel
+ * on that device.
+ */
+svmx_status svmx__parse(svmx__call *call, const svmx_arg *args);
 
-/* The use that a range argument makes on a device. Its request's range may be empty. */
-svmx_status svmx__use_of_arg(svmx_context *context, unsigned device, const svmx_arg *arg, const char *reason,
-                             svmx__use *use);
+/* The bytes, from its pointer, that some indices of the grid touch of a sliced operand, halos included. */
+svmx__range svmx__slices_of(const svmx__operand *operand, svmx__range indices);
 
-/* Refuses a use that clashes with a map, a lease or another owner. */
-svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits);
+/* Refuses footprints that are not in buffers, or that overlap in a way that cannot hold. */
+svmx_status svmx__validate(const svmx__call *call);
 
-/* Refuses two uses of one launch that cannot both hold. Two updates from one address become one range. */
-svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b);
+/* The same with the lock. It gives the uses: `stride` for each operand, of which the first come in turn. */
+svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stride);
+
+/* Refuses footprints that clash with a map, a lease or another owner. Needs the lock, and may say
+ * SVMX__AGAIN. */
+svmx_status svmx__call_admit(const svmx__call *call, bool waits);
+
+/* The grid is not empty. Unless the plain launch takes all its operands, the call has been validated. */
+svmx_status svmx__launch(const svmx__call *call);
+
+/* svmx__launch() with `parts`, as many as an operand has parameters, in its place. */
+svmx_status svmx__launch_expanded(const svmx__call *call, const svmx__operand *operand,
+                                  const svmx__operand *parts);
+
+/* For operands of kinds that have no `launch`, and past checking mode. */
+svmx_status svmx__launch_plain(const svmx__call *call);
+
+/* Makes all that a launch could have written report the current message. */
+void svmx__launch_fail(const svmx__call *call, svmx_status status);
 
 #endif

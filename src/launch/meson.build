@@ -1,16 +1,19 @@
 sources += files(
   'args.c',
-  'arguments.c',
   'balance.c',
+  'dispatch.c',
   'image.c',
   'image_watch.c',
   'launch.c',
-  'route.c',
+  'parse.c',
+  'partition.c',
+  'range.c',
   'shape.c',
-  'signature.c',
   'split.c',
   'stream.c',
   'stream_plan.c',
+  'validate.c',
+  'values.c',
   'whole.c',
 )
 kernels += files('whole.cl')

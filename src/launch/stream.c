@@ -7,16 +7,15 @@
 #include "launch/stream_plan.h"
 #include "memory/notice.h"
 
-#include <stdlib.h>
-
 typedef struct strip {
     svmx__task *end; /* of its kernel and its write-back; NULL if this place is free */
     svmx__range indices;
 } strip;
 
 typedef struct pipeline {
-    svmx__stream stream;
     svmx_context *context;
+    svmx__partition partition;
+    size_t chunks[SVMX_MAX_DEVICES];
     strip strips[SVMX_MAX_DEVICES][SVMX__STREAM_DEPTH];
     size_t given[SVMX_MAX_DEVICES]; /* indices, so far */
     unsigned busy[SVMX_MAX_DEVICES];
@@ -27,11 +26,11 @@ static const unsigned nobody = SVMX_ALL_DEVICES;
 
 /* The device that is furthest behind its weight, or else the least busy; if it has room for a strip. */
 static unsigned next_device(const pipeline *line) {
-    const double *weights = line->stream.schedule.weights;
+    const double *weights = line->partition.schedule.weights ? line->partition.fractions : NULL;
     unsigned best = nobody;
     double best_load = 0;
     for (unsigned d = 0; d < line->context->count; d++) {
-        const size_t chunk = line->stream.chunks[d];
+        const size_t chunk = line->chunks[d];
         if (chunk == 0)
             continue;
         const double load =
@@ -44,26 +43,25 @@ static unsigned next_device(const pipeline *line) {
     return best != nobody && line->busy[best] < SVMX__STREAM_DEPTH ? best : nobody;
 }
 
-static bool is_slice(const pipeline *line, const svmx__call *call, size_t index) {
-    return (svmx__stream_arg(&line->stream, index, call->device)->flags & SVMX__SLICED) &&
-           call->args[index].size > 0;
+static bool is_slice(const svmx__operand *operand) {
+    return operand->slicing.stride && operand->footprints[0].size > 0;
 }
 
 static svmx_status evict_slices(const pipeline *line, const svmx__call *call) {
-    for (size_t i = 0; i < call->count; i++)
-        if (is_slice(line, call, i))
-            SVMX__TRY(svmx_evict(line->context, call->args[i].pointer, call->args[i].size, call->device));
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
+        if (is_slice(operand))
+            SVMX__TRY(svmx_evict(line->context, operand->footprints[0].pointer, operand->footprints[0].size,
+                                 call->device));
     return SVMX_OK;
 }
 
-/* Needs the lock. NULL if the argument is no slice. */
-static svmx__buffer *find_slice(const pipeline *line, const svmx__call *call, size_t index,
-                                svmx__range *range) {
-    const svmx_arg *arg = &call->args[index];
-    svmx__buffer *buffer = is_slice(line, call, index) ? svmx__buffer_at(line->context, arg->pointer) : NULL;
+/* Needs the lock. NULL if the operand has no footprint, or its buffer has been freed. */
+static svmx__buffer *find(const pipeline *line, const svmx__operand *operand, svmx__range *range) {
+    const svmx__footprint *footprint = &operand->footprints[0];
+    svmx__buffer *buffer = footprint->size ? svmx__buffer_at(line->context, footprint->pointer) : NULL;
     if (buffer) {
-        range->begin = (size_t)((const char *)arg->pointer - buffer->host.base);
-        range->end = svmx__min(range->begin + arg->size, buffer->host.size);
+        range->begin = (size_t)(footprint->pointer - buffer->host.base);
+        range->end = svmx__min(range->begin + footprint->size, buffer->host.size);
     }
     return buffer;
 }
@@ -73,10 +71,10 @@ static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__
     svmx__deps deps = {0};
     svmx__task *task;
     svmx__event_needed(*call->event, &deps);
-    for (size_t i = 0; i < call->count; i++) {
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         svmx__range range;
-        svmx__buffer *buffer = find_slice(line, call, i, &range);
-        if (buffer && call->args[i].kind != SVMX__ARG_READ)
+        svmx__buffer *buffer = is_slice(operand) ? find(line, operand, &range) : NULL;
+        if (buffer && operand->footprints[0].mode != SVMX__READ)
             svmx__directory_pending(&buffer->directory, range, &deps);
     }
     SVMX__TRY(svmx__task_join(&line->context->scheduler, &deps, NULL, &task));
@@ -87,12 +85,13 @@ static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__
 }
 
 static svmx_status start_strip(pipeline *line, unsigned device) {
-    const size_t left = svmx__stream_length(&line->stream) - line->started;
-    const svmx__range indices = {line->started, line->started + svmx__min(line->stream.chunks[device], left)};
-    svmx__call call = svmx__stream_strip(&line->stream, device, indices);
+    const svmx__range indices =
+        svmx__next_indices(&line->partition, (svmx__range){0, line->started}, line->chunks[device]);
+    svmx__call call = svmx__strip(&line->partition, device, indices);
     svmx_event *event = NULL;
     call.event = &event;
-    SVMX__TRY(svmx__launch_route(&call));
+    SVMX__TRY(svmx__launch(&call));
+    line->partition.started[device] = true;
     strip *place = line->strips[device];
     while (place->end)
         place++;
@@ -115,10 +114,10 @@ static svmx_status start_strip(pipeline *line, unsigned device) {
 
 /* Needs the lock. The directory would otherwise keep an entry for every strip until the next sync. */
 static void tidy_slices(pipeline *line, unsigned device, svmx__range indices) {
-    const svmx__call call = svmx__stream_strip(&line->stream, device, indices);
+    const svmx__call call = svmx__strip(&line->partition, device, indices);
     for (size_t i = 0; i < call.count; i++) {
         svmx__range range;
-        svmx__buffer *buffer = find_slice(line, &call, i, &range);
+        svmx__buffer *buffer = is_slice(&call.operands[i]) ? find(line, &call.operands[i], &range) : NULL;
         if (buffer)
             svmx__segments_tidy(&buffer->directory.map, range);
     }
@@ -146,40 +145,31 @@ static svmx_status finish_strip(pipeline *line, bool report) {
 
 /* Returns at the end, at a cancel, or at the first failure. */
 static svmx_status pump(pipeline *line) {
-    const svmx_schedule *schedule = &line->stream.schedule;
-    const size_t length = svmx__stream_length(&line->stream);
+    const size_t length = svmx__all_indices(&line->partition).end;
     while (line->done < length) {
         for (unsigned d; line->started < length && (d = next_device(line)) != nobody;)
             SVMX__TRY(start_strip(line, d));
         SVMX__TRY(finish_strip(line, true));
-        if (schedule->progress && schedule->progress(schedule->user, line->done, length) &&
-            line->done < length)
-            return SVMX__FAIL(SVMX_ERROR_CANCELLED,
-                              "the stream was cancelled after the first %zu of %zu indices", line->started,
-                              length);
+        SVMX__TRY(svmx__partition_report(&line->partition, line->done, line->started));
     }
     return SVMX_OK;
 }
 
 /* Needs the lock. A stream hands its data over when it returns, and with them any conflict or overflow. */
 static svmx_status take_notices(const pipeline *line) {
-    const svmx__stream *stream = &line->stream;
-    for (const svmx_arg *arg = stream->taken; arg < stream->strip_args; arg++) {
-        const svmx_arg touched = svmx__arg_touched(arg);
-        const svmx__buffer *buffer = touched.size ? svmx__buffer_at(line->context, touched.pointer) : NULL;
-        if (!buffer)
-            continue;
-        const size_t begin = (size_t)((const char *)touched.pointer - buffer->host.base);
-        SVMX__TRY(svmx__host_settle(&buffer->host, (svmx__range){begin, begin + touched.size}, false));
-        SVMX__TRY(svmx__notice_take(buffer, (svmx__range){begin, begin + touched.size}, SVMX__OTHER_FAULTS));
+    for (size_t i = 0; i < line->context->count * line->partition.count; i++) {
+        svmx__range range;
+        const svmx__buffer *buffer = find(line, &line->partition.operands[i], &range);
+        SVMX__TRY(buffer ? svmx__host_settle(&buffer->host, range, false) : SVMX_OK);
+        SVMX__TRY(buffer ? svmx__notice_take(buffer, range, SVMX__OTHER_FAULTS) : SVMX_OK);
     }
     return SVMX_OK;
 }
 
 static svmx_status run(pipeline *line) {
-    SVMX__TRY(svmx__stream_plan(&line->stream));
-    if (svmx__grid_is_empty(&line->stream.grid))
+    if (svmx__grid_is_empty(&line->partition.grid))
         return SVMX_OK;
+    SVMX__TRY(svmx__stream_plan(&line->partition, line->chunks));
     svmx_status status = pump(line);
     /* A cancel must not hide the failure of a strip that was under way. */
     while (line->done < line->started) {
@@ -196,14 +186,9 @@ svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_a
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);
-    pipeline line = {{kernel, *grid, args, count, svmx__round_new()}, kernel->program->context};
-    SVMX__TRY(svmx__struct_take(&line.stream.schedule, sizeof *schedule, schedule,
-                                offsetof(svmx_schedule, user) + sizeof(void *), "svmx_schedule"));
-    line.stream.taken = calloc(svmx__max(count, 1), (line.context->count + 1) * sizeof *args);
-    if (!line.stream.taken)
-        return SVMX__NO_MEMORY();
-    line.stream.strip_args = line.stream.taken + line.context->count * count;
-    const svmx_status status = run(&line);
-    free(line.stream.taken);
+    pipeline line = {kernel->program->context};
+    svmx_status status = svmx__partition_open(&line.partition, kernel, grid, args, count, schedule, true);
+    status = status == SVMX_OK ? run(&line) : status;
+    svmx__partition_close(&line.partition);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Builds a kernel again so that a share sees the whole grid, if its source could tell the difference. */
-#include "launch/split_plan.h"
+#include "launch/split.h"
 
 #include "embedded.h"
 
@@ -109,14 +109,14 @@ static svmx_status build(const svmx_kernel *original, svmx__rebuild *rebuild) {
  * Gives a reference to the kernel that is kept for `wanted`, or NULL. If there is none and `wanted` has a
  * kernel, that one takes the place of the oldest.
  */
-static svmx_kernel *exchange(const svmx__plan *plan, svmx__rebuild wanted) {
-    svmx__rebuild *all = plan->memory->rebuilds;
-    svmx__enter(plan->context);
+static svmx_kernel *exchange(const svmx__partition *partition, svmx__rebuild wanted) {
+    svmx__rebuild *all = partition->kernel->split->rebuilds;
+    svmx__enter(partition->context);
     size_t i = 0;
     bool found;
     while (!(found = all[i].kernel && all[i].dim == wanted.dim && all[i].size == wanted.size &&
                      all[i].offset == wanted.offset) &&
-           i + 1 < SVMX__COUNT(plan->memory->rebuilds))
+           i + 1 < SVMX__COUNT(partition->kernel->split->rebuilds))
         i++;
     const svmx__rebuild chosen = found ? all[i] : wanted;
     if (chosen.kernel) {
@@ -125,20 +125,20 @@ static svmx_kernel *exchange(const svmx__plan *plan, svmx__rebuild wanted) {
         all[0] = chosen;
         chosen.kernel->references++;
     }
-    (void)svmx__leave(plan->context, SVMX_OK);
+    (void)svmx__leave(partition->context, SVMX_OK);
     return chosen.kernel;
 }
 
-svmx_status svmx__split_kernel(const svmx__plan *plan, svmx_kernel **kernel) {
-    const svmx__shape *shape = &plan->shape;
-    const unsigned asks = plan->memory->asks;
+svmx_status svmx__split_kernel(const svmx__partition *partition, svmx_kernel **kernel) {
+    const unsigned asks = partition->kernel->split->asks;
     /* What the source cannot see is left out, so that more grids share a build. */
-    svmx__rebuild wanted = {NULL, shape->dim, asks & SVMX__ASKS_SIZE ? shape->grid.global[shape->dim] : 0,
-                            asks & SVMX__ASKS_OFFSET ? shape->grid.offset[shape->dim] : 0};
-    *kernel = exchange(plan, wanted);
+    svmx__rebuild wanted = {NULL, partition->dim,
+                            asks & SVMX__ASKS_SIZE ? partition->grid.global[partition->dim] : 0,
+                            asks & SVMX__ASKS_OFFSET ? partition->grid.offset[partition->dim] : 0};
+    *kernel = exchange(partition, wanted);
     if (*kernel)
         return SVMX_OK;
-    SVMX__TRY(build(plan->kernel, &wanted));
-    *kernel = exchange(plan, wanted);
+    SVMX__TRY(build(partition->kernel, &wanted));
+    *kernel = exchange(partition, wanted);
     return SVMX_OK;
 }

@@ -47,11 +47,13 @@ struct svmx__device {
     size_t updated; /* replicas that need it */
 };
 
+struct svmx__call;
 struct svmx__open_range;
 
 /* How lower layers reach higher ones. context/hooks.c fills it in, and names where each is described. */
 typedef struct svmx__hooks {
     svmx__mover mover;
+    const struct svmx__kind *const *kinds; /* of arguments, by number */
     /* The timeline and the statistics. */
     void (*evicted)(const struct svmx__buffer *buffer, unsigned device, size_t bytes);
     void (*destroyed)(const struct svmx__buffer *buffer);
@@ -59,6 +61,7 @@ typedef struct svmx__hooks {
     svmx_status (*join_lists)(svmx_context *context, const void *pointer, size_t size, bool waits);
     bool (*is_joining)(const struct svmx__open_range *list);
     /* Checking mode. */
+    svmx_status (*launch_checked)(const struct svmx__call *call);
     svmx_status (*open_guarded)(svmx__host_memory *host, size_t size);
     svmx_status (*wait_for_checker)(svmx_context *context);
     void (*collect_faults)(svmx_context *context);

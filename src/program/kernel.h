@@ -59,7 +59,7 @@ typedef struct svmx__entry {
     svmx_kernel_info info;
     size_t local[3];
     struct svmx__variant *variants;
-    unsigned excuses; /* a bit for each way in which checking mode has said that it fell short */
+    unsigned warnings; /* a bit for each way in which checking mode has said that it fell short */
 } svmx__entry;
 
 struct svmx_kernel {

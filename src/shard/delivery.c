@@ -3,28 +3,29 @@
 #include "shard/tally.h"
 
 static svmx_status launch(const svmx__delivery *delivery, unsigned which, unsigned device, size_t work,
-                          bool tiled, const svmx_arg *args, size_t count) {
+                          bool tiled, svmx__operand *operands, size_t count) {
     svmx_kernel *kernel = delivery->mailbox->kernels[which];
     const size_t local = svmx__min(svmx__min(kernel->entries[device].info.max_group_size, 256),
                                    delivery->context->devices[device].hardware.max_items[0]);
     const svmx_grid grid = {1, {svmx__divide_up(work, tiled ? SVMX__TILE : local) * local}, {local}};
-    return svmx__launch_route(&(svmx__call){kernel, device, grid, args, count, NULL, true});
+    return svmx__launch(&(svmx__call){kernel, device, grid, operands, count, .internal = true});
 }
 
 static svmx_status sort_pass(const svmx__delivery *delivery, unsigned which) {
     void *const *parts = delivery->mailbox->parts;
     const size_t *sizes = delivery->sizes;
     const uint32_t words = SVMX__RECORD_WORDS(delivery->element);
-    const svmx_arg args[] = {svmx_read(parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX]),
-                             svmx_read(parts[SVMX__SENT], sizes[SVMX__SENT]),
-                             svmx_value(&delivery->shape, sizeof delivery->shape),
-                             svmx_read(parts[SVMX__BORDERS], sizes[SVMX__BORDERS]),
-                             svmx_value(&delivery->layout.pieces, sizeof delivery->layout.pieces),
-                             svmx_write(parts[SVMX__TALLY], sizes[SVMX__TALLY]),
-                             svmx_overwrite(parts[SVMX__RECORDS], sizes[SVMX__RECORDS]),
-                             svmx_value(&words, sizeof words)};
+    svmx__operand operands[] = {
+        svmx__operand_range(parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX], SVMX__READ),
+        svmx__operand_range(parts[SVMX__SENT], sizes[SVMX__SENT], SVMX__READ),
+        svmx__operand_value(&delivery->shape, sizeof delivery->shape),
+        svmx__operand_range(parts[SVMX__BORDERS], sizes[SVMX__BORDERS], SVMX__READ),
+        svmx__operand_value(&delivery->layout.pieces, sizeof delivery->layout.pieces),
+        svmx__operand_range(parts[SVMX__TALLY], sizes[SVMX__TALLY], SVMX__WRITE),
+        svmx__operand_range(parts[SVMX__RECORDS], sizes[SVMX__RECORDS], SVMX__OVERWRITE),
+        svmx__operand_value(&words, sizeof words)};
     return launch(delivery, which, delivery->device, (size_t)delivery->shape.items * delivery->shape.per_item,
-                  true, args, SVMX__COUNT(args) - (which == SVMX__COUNT_SENDS ? 2 : 0));
+                  true, operands, SVMX__COUNT(operands) - (which == SVMX__COUNT_SENDS ? 2 : 0));
 }
 
 svmx_status svmx__delivery_count(svmx__delivery *delivery) {
@@ -48,7 +49,7 @@ static size_t window_for(const svmx__device *device, size_t record) {
 
 static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, size_t piece, svmx__range bin) {
     const uint32_t words = SVMX__RECORD_WORDS(delivery->element);
-    const uint32_t op = delivery->table->op;
+    const uint32_t op = delivery->table->rule.op;
     const size_t record = words * sizeof(uint32_t);
     const size_t all = delivery->sizes[SVMX__RECORDS] / record;
     const size_t window =
@@ -61,17 +62,18 @@ static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, siz
         const uint32_t first = (uint32_t)(bin.begin % window);
         const size_t start = bin.begin - first;
         count = (uint32_t)svmx__min(svmx__length(bin), window - first);
-        const svmx_arg args[] = {
-            svmx_write(table + borders[0] * delivery->element, length * delivery->element),
-            svmx_value(&length, sizeof length),
-            svmx__arg_part(svmx_read(records + start * record, svmx__min(window, all - start) * record),
-                           first * record, (first + count) * record),
-            svmx_value(&first, sizeof first),
-            svmx_value(&count, sizeof count),
-            svmx_value(&words, sizeof words),
-            svmx_value(&op, sizeof op),
-            svmx_value(&delivery->shape.type, sizeof delivery->shape.type)};
-        SVMX__TRY(launch(delivery, SVMX__APPLY_SENDS, owner, count, false, args, SVMX__COUNT(args)));
+        svmx__operand operands[] = {svmx__operand_range(table + borders[0] * delivery->element,
+                                                        length * delivery->element, SVMX__WRITE),
+                                    svmx__operand_value(&length, sizeof length),
+                                    svmx__operand_range(records + start * record,
+                                                        svmx__min(window, all - start) * record, SVMX__READ),
+                                    svmx__operand_value(&first, sizeof first),
+                                    svmx__operand_value(&count, sizeof count),
+                                    svmx__operand_value(&words, sizeof words),
+                                    svmx__operand_value(&op, sizeof op),
+                                    svmx__operand_value(&delivery->shape.type, sizeof delivery->shape.type)};
+        operands[2].footprints[0].touched = (svmx__range){first * record, (first + count) * record};
+        SVMX__TRY(launch(delivery, SVMX__APPLY_SENDS, owner, count, false, operands, SVMX__COUNT(operands)));
     }
     return SVMX_OK;
 }

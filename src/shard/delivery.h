@@ -9,7 +9,7 @@
 typedef struct svmx__delivery {
     svmx_context *context;
     unsigned device; /* that sends */
-    const svmx_arg *table;
+    const svmx__footprint *table;
     size_t element;
     struct {
         uint32_t items, per_item, type, unused;

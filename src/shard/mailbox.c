@@ -1,7 +1,9 @@
 #include "shard/mailbox.h"
 
+#include "access/access.h"
 #include "embedded.h"
 #include "memory/buffer.h"
+#include "program/kernel.h"
 #include "shard/shard.h"
 
 #include <stdlib.h>

@@ -5,80 +5,62 @@
 #include "shard/shard.h"
 
 #include "access/event.h"
+#include "launch/args.h"
 #include "shard/delivery.h"
 #include "shard/tally.h"
 
 #include <stdlib.h>
 
-enum { SLOT = 16, PARAMETERS = SVMX__SHARDED_PARAMETERS }; /* as in sharded.cl */
+enum { SLOT = 16, PARAMETERS = 3 }; /* as in sharded.cl */
 
 typedef struct sharded {
     const svmx__call *call;
-    size_t index; /* of the table among the arguments */
+    const svmx__operand *table; /* its detail is `per_item` */
     svmx__delivery delivery;
-    svmx_arg *args;
+
     svmx_event *ran;   /* the user's kernel, if the caller wants an event */
     svmx_event *event; /* for the caller */
     uint64_t start;
 } sharded;
 
-/* The table as the update that it is. */
-static svmx_status use_of_table(const sharded *job, unsigned device, svmx__use *use) {
-    svmx_arg update = *job->delivery.table;
-    update.kind = SVMX__ARG_UPDATE;
-    SVMX__TRY(svmx__use_of_arg(job->delivery.context, device, &update, "sharded updates", use));
-    use->request.mode = SVMX__WRITE;
+svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item) {
+    svmx__arg arg = svmx__arg_update(SVMX__KIND_sharded, pointer, size, op, type);
+    arg.mode = 0;
+    arg.own[0] = per_item;
+    return svmx__arg_seal(arg);
+}
+
+/* Any device may own a piece of the table, and must be able to apply its rule. */
+static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *table) {
+    const svmx_context *context = svmx__call_context(call);
+    svmx__footprint *footprint = &table->footprints[0];
+    svmx__arg update = *arg;
+    update.mode = SVMX__UPDATE;
+    table->detail = arg->own[0];
+    if (table->detail == 0)
+        return SVMX__INVALID("`per_item` is 0");
+    for (unsigned d = 0; d < context->count; d++)
+        SVMX__TRY(svmx__arg_footprint(&context->devices[d], &update, 0, footprint));
+    footprint->mode = SVMX__WRITE;
+    const size_t slot = SLOT + SVMX__RECORD_WORDS(footprint->rule.element) * sizeof(uint32_t);
+    table->extra_per_item = svmx__min(table->detail, INT32_MAX) * slot + sizeof(uint32_t);
     return SVMX_OK;
 }
 
-static svmx_status check_parameter(const sharded *job) {
-    const svmx__entry *entry = &job->call->kernel->entries[job->call->device];
-    bool named = false;
-    bool found = false;
-    for (cl_uint i = 0; i < entry->count; i++) {
-        named |= entry->parameters[i].name[0] != 0;
-        found |= strncmp(entry->parameters[i].name, "svmx__outbox_", 13) == 0;
-    }
-    return found || !named
-               ? SVMX_OK
-               : SVMX__INVALID("svmx_sharded() was passed, but no parameter is declared with SVMX_SHARDED");
+/* Those whose outbox fits one allocation. */
+static size_t most_items(const svmx__device *device, const svmx__operand *table) {
+    return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / table->detail;
 }
 
-static bool overlap(const svmx_arg *table, const void *pointer, size_t size) {
-    return size > 0 && table->size > 0 &&
-           svmx__overlap(svmx__arg_addresses(table),
-                         (svmx__range){(uintptr_t)pointer, (uintptr_t)pointer + size});
+static svmx_status use_of_table(const sharded *job, svmx__use *use) {
+    return svmx__use_of(job->delivery.context, job->delivery.table, "sharded updates", use);
 }
 
 /* Needs the lock. */
-static svmx_status check_table(const sharded *job) {
-    const svmx_arg *table = job->delivery.table;
-    svmx__use use = {0};
-    if (table->element == 0)
-        return SVMX__INVALID("`per_item` is 0");
-    SVMX__TRY(check_parameter(job));
-    for (unsigned d = 0; d < job->delivery.context->count; d++)
-        SVMX__TRY(use_of_table(job, d, &use));
-    for (size_t i = 0; i < job->call->count; i++) {
-        const svmx_arg *arg = &job->call->args[i];
-        const bool appends = arg->kind == SVMX__ARG_APPEND;
-        const bool has_range = svmx__arg_is_range(arg) || appends || arg->kind == SVMX__ARG_SHARDED ||
-                               arg->kind == SVMX__ARG_IMAGE;
-        if (i != job->index && has_range &&
-            (overlap(table, arg->pointer, arg->size) ||
-             (appends && overlap(table, arg->with, sizeof(uint32_t)))))
-            return SVMX__INVALID("the sharded table overlaps argument %zu", i);
-    }
+static svmx_status check_clashes(const sharded *job) {
+    svmx__use use;
+    SVMX__TRY(use_of_table(job, &use));
     return use.buffer ? svmx__open_ranges_check(use.buffer, &use.request, job->call->device, true) : SVMX_OK;
-}
-
-size_t svmx__shard_item_size(const svmx_arg *table) {
-    const size_t slot = SLOT + SVMX__RECORD_WORDS(svmx__type_size(table->type)) * sizeof(uint32_t);
-    return svmx__min(table->element, INT32_MAX) * slot + sizeof(uint32_t);
-}
-
-size_t svmx__shard_most_items(const svmx__device *device, const svmx_arg *table) {
-    return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / svmx__max(table->element, 1);
 }
 
 /* Sorting needs the whole mailbox at once, and applying needs a quarter of the budget for a piece. */
@@ -94,25 +76,23 @@ static svmx_status size_outbox(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     const svmx__device *device = &delivery->context->devices[delivery->device];
     const svmx_grid *grid = &job->call->grid;
-    const size_t per_item = delivery->table->element;
-    const size_t item_size = svmx__shard_item_size(delivery->table);
-    const size_t most =
-        svmx__min(svmx__shard_most_items(device, delivery->table), outbox_room(delivery) / item_size);
-    size_t items = !svmx__grid_is_empty(grid);
+    const size_t per_item = job->table->detail;
+    const size_t item_size = job->table->extra_per_item;
+    const size_t most = svmx__min(most_items(device, job->table), outbox_room(delivery) / item_size);
+    size_t items = 1;
     for (unsigned i = 0; i < grid->dims; i++)
-        items = __builtin_mul_overflow(items, grid->global[i], &items) ? SIZE_MAX : items;
+        items = svmx__multiply_capped(items, grid->global[i]);
     if (items > most)
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
             "the outbox of %zu work-items that send %zu updates each takes %zu bytes for each, and device "
-            "%u, "
-            "with a budget of %zu bytes and a largest allocation of %zu, has room for %zu work-items; "
+            "%u, with a budget of %zu bytes and a largest allocation of %zu, has room for %zu work-items; "
             "launch fewer at a time, or use svmx_stream()",
             items, per_item, item_size, device->index, device->budget, device->hardware.largest_allocation,
             most);
     delivery->shape.items = (uint32_t)items;
     delivery->shape.per_item = (uint32_t)per_item;
-    delivery->shape.type = delivery->table->type;
+    delivery->shape.type = delivery->table->rule.type;
     delivery->sizes[SVMX__OUTBOX] = items * per_item * SLOT;
     delivery->sizes[SVMX__SENT] = items * sizeof(uint32_t);
     delivery->sizes[SVMX__RECORDS] =
@@ -121,13 +101,13 @@ static svmx_status size_outbox(sharded *job) {
 }
 
 static svmx_status check(const sharded *job) {
-    SVMX__RETURN_LOCKED(job->delivery.context, check_table(job));
+    SVMX__RETURN_LOCKED(job->delivery.context, check_clashes(job));
 }
 
 static svmx_status plan(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     SVMX__TRY(check(job));
-    delivery->element = svmx__type_size(delivery->table->type);
+    delivery->element = delivery->table->rule.element;
     SVMX__TRY(
         svmx__layout_make(delivery->context, delivery->table->size, delivery->element, &delivery->layout));
     delivery->sizes[SVMX__TALLY] = (SVMX__TALLY_BINS + delivery->layout.pieces) * sizeof(uint32_t);
@@ -149,27 +129,20 @@ static svmx_status prepare(sharded *job) {
     return svmx__mailbox_clear(context, delivery->mailbox, SVMX__TALLY);
 }
 
+/* With no mailbox, scratch of the same size stands in. */
 static svmx_status run_kernel(sharded *job, svmx_event **event) {
     const svmx__delivery *delivery = &job->delivery;
     const svmx__mailbox *mailbox = delivery->mailbox;
+    const size_t *sizes = delivery->sizes;
+    const svmx__operand parts[PARAMETERS] = {
+        mailbox ? svmx__operand_range(mailbox->parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX], SVMX__OVERWRITE)
+                : svmx__operand_scratch(sizes[SVMX__OUTBOX]),
+        mailbox ? svmx__operand_range(mailbox->parts[SVMX__SENT], sizes[SVMX__SENT], SVMX__WRITE)
+                : svmx__operand_scratch(sizes[SVMX__SENT]),
+        svmx__operand_value(&delivery->shape, sizeof delivery->shape)};
     svmx__call call = *job->call;
-    call.count += PARAMETERS - 1;
     call.event = event;
-    call.args = job->args = calloc(call.count, sizeof *job->args);
-    if (!job->args)
-        return SVMX__NO_MEMORY();
-    for (size_t i = 0; i < job->call->count; i++)
-        job->args[i > job->index ? i + PARAMETERS - 1 : i] = job->call->args[i];
-    svmx_arg *into = &job->args[job->index];
-    into[0] = svmx_overwrite(mailbox ? mailbox->parts[SVMX__OUTBOX] : NULL, delivery->sizes[SVMX__OUTBOX]);
-    into[1] = svmx_write(mailbox ? mailbox->parts[SVMX__SENT] : NULL, delivery->sizes[SVMX__SENT]);
-    for (unsigned part = 0; part < 2 && call.rehearsal; part++)
-        into[part] = svmx_scratch(into[part].size);
-    into[2] = svmx_value(&delivery->shape, sizeof delivery->shape);
-    const svmx_status status = svmx__launch_route(&call);
-    if (status == SVMX_ERROR_INVALID)
-        svmx__say_first("counting a sharded table as %d arguments: ", PARAMETERS);
-    return status;
+    return svmx__launch_expanded(&call, job->table, parts);
 }
 
 /* Needs the lock. A full disk must be known before the first update. */
@@ -177,7 +150,7 @@ static svmx_status reserve_pieces(const sharded *job) {
     const svmx__delivery *delivery = &job->delivery;
     const uint64_t *borders = delivery->layout.borders;
     svmx__use use;
-    SVMX__TRY(use_of_table(job, delivery->device, &use));
+    SVMX__TRY(use_of_table(job, &use));
     for (size_t piece = 0; piece < delivery->layout.pieces; piece++) {
         const svmx__range range = {use.reach.begin + borders[piece] * delivery->element,
                                    use.reach.begin + borders[piece + 1] * delivery->element};
@@ -188,12 +161,12 @@ static svmx_status reserve_pieces(const sharded *job) {
 }
 
 /* Refuses all of the updates if any is wrong, so that the table stays as it was. */
-static svmx_status judge(const sharded *job) {
+static svmx_status check_sends(const sharded *job) {
     const svmx__delivery *delivery = &job->delivery;
     const uint32_t most = delivery->tally[SVMX__TALLY_MOST];
     if (most == UINT32_MAX)
         return SVMX__INVALID("SVMX_SEND names another type than the table's, %s; no update was applied",
-                             svmx__type_name(delivery->table->type));
+                             svmx__type_name(delivery->table->rule.type));
     if (most > 0)
         return SVMX__FAIL(
             SVMX_ERROR_OVERFLOW,
@@ -214,7 +187,7 @@ static svmx_status conclude(const sharded *job, svmx__failure *lost) {
     svmx__use use;
     svmx__deps deps = {0};
     svmx__task *task;
-    SVMX__TRY(use_of_table(job, job->delivery.device, &use));
+    SVMX__TRY(use_of_table(job, &use));
     svmx__directory *directory = use.buffer ? &use.buffer->directory : NULL;
     const svmx__request failed = {use.reach, SVMX__OVERWRITE, SVMX__HOST};
     SVMX__TRY(directory && lost ? svmx__directory_prepare(directory, &failed) : SVMX_OK);
@@ -251,26 +224,15 @@ static svmx_status finish(sharded *job, svmx_status outcome) {
     return svmx__leave(context, status);
 }
 
-static svmx_status blame(const sharded *job, svmx_status status) {
-    if (status != SVMX_OK)
-        svmx__say_first("kernel %s, argument %zu: ", job->call->kernel->entries[job->call->device].name,
-                        job->index);
-    return status;
-}
-
 static svmx_status run(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
-    svmx_grid grid = job->call->grid;
-    svmx__enter(delivery->context);
-    SVMX__TRY(
-        svmx__leave(delivery->context, svmx__grid_resolve(job->call->kernel, job->call->device, &grid)));
-    SVMX__TRY(blame(job, plan(job)));
-    if (delivery->shape.items == 0 || job->call->rehearsal)
-        return run_kernel(job, job->call->event ? &job->event : NULL);
+    SVMX__TRY(svmx__blame(job->call, job->table->index, plan(job)));
+    if (job->call->purpose != SVMX__TO_RUN)
+        return run_kernel(job, NULL);
     SVMX__TRY(prepare(job));
     SVMX__TRY(run_kernel(job, job->event ? &job->ran : NULL));
     svmx_status outcome = svmx__delivery_count(delivery);
-    SVMX__TRY(outcome == SVMX_OK ? blame(job, judge(job)) : SVMX_OK);
+    SVMX__TRY(outcome == SVMX_OK ? svmx__blame(job->call, job->table->index, check_sends(job)) : SVMX_OK);
     outcome = outcome == SVMX_OK ? svmx__delivery_send(delivery) : outcome;
     const svmx_status status = finish(job, outcome);
     /* The borders may have failed on their way up, and must not fail the next launch too. */
@@ -282,11 +244,8 @@ static svmx_status run(sharded *job) {
     return status;
 }
 
-svmx_status svmx__launch_sharded(const svmx__call *call) {
-    sharded job = {call};
-    while (call->args[job.index].kind != SVMX__ARG_SHARDED)
-        job.index++;
-    job.delivery = (svmx__delivery){call->kernel->program->context, call->device, &call->args[job.index]};
+static svmx_status launch(const svmx__call *call, const svmx__operand *table) {
+    sharded job = {call, table, {svmx__call_context(call), call->device, &table->footprints[0]}};
     const svmx_status status = run(&job);
     if (status == SVMX_OK && call->event)
         *call->event = job.event;
@@ -296,6 +255,9 @@ svmx_status svmx__launch_sharded(const svmx__call *call) {
     svmx__mailbox_return(job.delivery.context, job.delivery.mailbox);
     free(job.delivery.layout.borders);
     free(job.delivery.tally);
-    free(job.args);
     return status;
 }
+
+const svmx__kind svmx__kind_sharded = {"svmx_sharded()", PARAMETERS,       SVMX__FITS_GLOBAL,
+                                       "SVMX_SHARDED",   "svmx__outbox_",  .indirect = true,
+                                       .parse = parse,   .launch = launch, .most_items = most_items};

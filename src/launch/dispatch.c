@@ -1,0 +1,117 @@
+/* The way of a launch on one device, from the user's call to the plain launch. */
+#include "access/event.h"
+#include "access/fail.h"
+#include "launch/launch.h"
+
+#include <stdlib.h>
+
+/* The operand that expands first, or NULL. */
+static const svmx__operand *outermost(const svmx__call *call) {
+    const svmx__kind *const *kinds = svmx__call_context(call)->hooks->kinds;
+    const svmx__operand *found = NULL;
+    size_t rank = SVMX__KINDS;
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
+        for (size_t k = 0; operand->kind->launch && k < rank; k++) {
+            if (kinds[k] == operand->kind) {
+                found = operand;
+                rank = k;
+            }
+        }
+    }
+    return found;
+}
+
+svmx_status svmx__launch(const svmx__call *call) {
+    const svmx_context *context = svmx__call_context(call);
+    const svmx__operand *operand = outermost(call);
+    if (operand)
+        return operand->kind->launch(call, operand);
+    const bool checked = context->check && !call->internal && call->purpose == SVMX__TO_RUN;
+    return checked ? context->hooks->launch_checked(call) : svmx__launch_plain(call);
+}
+
+svmx_status svmx__launch_expanded(const svmx__call *call, const svmx__operand *operand,
+                                  const svmx__operand *parts) {
+    const size_t at = (size_t)(operand - call->operands);
+    const size_t count = operand->kind->parameters;
+    svmx__call expanded = *call;
+    expanded.count += count - 1;
+    expanded.operands = calloc(expanded.count, sizeof *operand);
+    if (!expanded.operands)
+        return SVMX__NO_MEMORY();
+    for (size_t i = 0; i < call->count; i++)
+        expanded.operands[i > at ? i + count - 1 : i] = call->operands[i];
+    for (size_t i = 0; i < count; i++) {
+        svmx__operand *part = &expanded.operands[at + i];
+        *part = parts[i];
+        part->index = operand->index;
+        part->parameter = operand->parameter + i;
+    }
+    const svmx_status status = svmx__launch(&expanded);
+    free(expanded.operands);
+    return status;
+}
+
+void svmx__launch_fail(const svmx__call *call, svmx_status status) {
+    for (size_t i = 0; i < call->count * SVMX__FOOTPRINTS; i++) {
+        const svmx__footprint *footprint =
+            &call->operands[i / SVMX__FOOTPRINTS].footprints[i % SVMX__FOOTPRINTS];
+        if (footprint->size > 0 && footprint->mode != SVMX__READ)
+            svmx__range_fail(svmx__call_context(call), footprint->pointer + footprint->touched.begin,
+                             svmx__length(footprint->touched), status);
+    }
+}
+
+static bool meets_output(const svmx__call *call, const svmx__footprint *read) {
+    for (size_t i = 0; i < call->count * SVMX__FOOTPRINTS; i++) {
+        const svmx__footprint *other = &call->operands[i / SVMX__FOOTPRINTS].footprints[i % SVMX__FOOTPRINTS];
+        if (other->size > 0 && other->mode != SVMX__READ &&
+            svmx__overlap(svmx__footprint_addresses(read), svmx__footprint_addresses(other)))
+            return true;
+    }
+    return false;
+}
+
+/* One device has all of the grid's slices. It gets the rest of a read too, where that changes nothing else.
+ */
+static void cut_slices(const svmx__call *call) {
+    const svmx__range indices = {0, call->grid.global[call->grid.dims - 1]};
+    for (svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
+        svmx__footprint *footprint = &operand->footprints[0];
+        if (operand->slicing.stride && (footprint->mode != SVMX__READ || meets_output(call, footprint)))
+            footprint->touched = svmx__slices_of(operand, indices);
+    }
+}
+
+static svmx_status parse_and_launch(svmx__call *call, const svmx_arg *args) {
+    svmx_context *context = svmx__call_context(call);
+    const bool empty = svmx__grid_is_empty(&call->grid);
+    SVMX__TRY(svmx__parse(call, args));
+    cut_slices(call);
+    /* The plain launch has to find the buffers anyway, and that validates them. */
+    SVMX__TRY(empty || context->check || outermost(call) ? svmx__validate(call) : SVMX_OK);
+    if (empty)
+        return call->event ? svmx__event_new(context, 0, call->event) : SVMX_OK;
+    return svmx__launch(call);
+}
+
+svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
+                        size_t count, svmx_event **event) {
+    if (event)
+        *event = NULL;
+    if (device == SVMX_ALL_DEVICES)
+        return svmx_launch_split(kernel, grid, args, count, NULL, event);
+    SVMX__USE(kernel);
+    SVMX__NEED(grid);
+    if (count > 0)
+        SVMX__NEED(args);
+    SVMX__TRY(svmx__check_device(kernel->program->context, device));
+    svmx__operand few[16];
+    svmx__call call = {kernel, device,
+                       *grid,  count <= SVMX__COUNT(few) ? few : calloc(count, sizeof *few),
+                       count,  .event = event};
+    const svmx_status status = call.operands ? parse_and_launch(&call, args) : SVMX__NO_MEMORY();
+    if (call.operands != few)
+        free(call.operands);
+    return status;
+}

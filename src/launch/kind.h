@@ -1,0 +1,117 @@
+/*
+ * A launch is parsed once. Each argument becomes an operand, by the `parse` of its kind, and all later steps
+ * see only operands and their footprints.
+ */
+#ifndef SVMX_LAUNCH_KIND_H
+#define SVMX_LAUNCH_KIND_H
+
+#include "access/footprint.h"
+#include "program/kernel.h"
+
+/* A kind is a `svmx__kind_NAME`, and a line here. Where kinds have a `launch`, the earlier is the outer. */
+#define SVMX__EACH_KIND(KIND) \
+    KIND(range)               \
+    KIND(tracked)             \
+    KIND(image)               \
+    KIND(value)               \
+    KIND(strip_start)         \
+    KIND(local)               \
+    KIND(null)                \
+    KIND(scratch)             \
+    KIND(mem)                 \
+    KIND(sampler)             \
+    KIND(sharded)             \
+    KIND(append)              \
+    KIND(large)
+
+typedef struct svmx__arg svmx__arg;
+typedef struct svmx__kind svmx__kind;
+
+#define SVMX__NUMBER_KIND(name) SVMX__KIND_##name,
+#define SVMX__DECLARE_KIND(name) extern const svmx__kind svmx__kind_##name;
+enum { SVMX__EACH_KIND(SVMX__NUMBER_KIND) SVMX__KINDS, SVMX__PER_DEVICE };
+SVMX__EACH_KIND(SVMX__DECLARE_KIND)
+
+/* Index i of the grid touches `stride` bytes from i * stride, and a halo around them. */
+typedef struct svmx__slicing {
+    size_t stride, before, after;
+} svmx__slicing;
+
+enum { SVMX__FOOTPRINTS = 2 };
+
+typedef struct svmx__operand {
+    const svmx__kind *kind;
+    size_t index;                     /* among the user's arguments */
+    bool per_device;                  /* it came through svmx_per_device() */
+    const svmx__parameter *parameter; /* the first that it fills; NULL in a launch of svmx's own */
+    svmx__footprint footprints[SVMX__FOOTPRINTS];
+    svmx__slicing slicing;        /* of the first, unless the stride is 0 */
+    size_t extra, extra_per_item; /* bytes of the device that it takes besides its footprints' replicas */
+    union {
+        svmx__binding binding; /* of one that takes neither */
+        svmx_image_format format;
+        size_t detail; /* a kind's own */
+    };
+} svmx__operand;
+
+enum svmx__purpose {
+    SVMX__TO_RUN,
+    SVMX__TO_FIT,  /* only to be refused if it can never fit */
+    SVMX__TO_STAGE /* only to find its memory and start its transfers, which changes no data */
+};
+
+/* One kernel on one device. */
+typedef struct svmx__call {
+    svmx_kernel *kernel;
+    unsigned device; /* one that exists */
+    svmx_grid grid;
+    svmx__operand *operands;
+    size_t count;
+    enum svmx__purpose purpose;
+    svmx_event **event; /* or NULL */
+    bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
+
+    /* Of a split launch or a stream. */
+    bool spread; /* other devices run it too */
+    uint64_t round;
+    const uint64_t *strip_start; /* NULL outside a stream */
+} svmx__call;
+
+struct svmx__kind {
+    const char *noun;    /* for messages */
+    unsigned parameters; /* that it fills */
+    unsigned fits;       /* a bit for each kind of parameter that the first may be */
+    /* If the prelude declares its parameters: the macro, and how the first one's name starts. */
+    const char *macro, *prefix;
+    bool indirect;  /* the kernel gets svmx's own memory, from which its footprints are changed later */
+    bool in_pieces; /* its footprint may be above the largest allocation */
+
+    /* Refuses what is wrong with an argument on the call's device, and fills in the rest. Needs the lock. */
+    svmx_status (*parse)(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand);
+    /* If the plain launch does not take it: calls svmx__launch_expanded(). Called without the lock. */
+    svmx_status (*launch)(const svmx__call *call, const svmx__operand *operand);
+    /* If it has `extra_per_item`: the most work-items that a launch may have. */
+    size_t (*most_items)(const svmx__device *device, const svmx__operand *operand);
+};
+
+enum {
+    SVMX__FITS_GLOBAL = 1 << SVMX__IS_GLOBAL,
+    SVMX__FITS_POINTER = SVMX__FITS_GLOBAL | 1 << SVMX__IS_CONSTANT
+};
+
+/* Operands for the plain launch. */
+
+static inline svmx__operand svmx__operand_range(const void *pointer, size_t size, svmx__mode mode) {
+    return (svmx__operand){&svmx__kind_range, .footprints = {svmx__footprint_of(pointer, size, mode)}};
+}
+
+static inline svmx__operand svmx__operand_value(const void *value, size_t size) {
+    return (svmx__operand){&svmx__kind_value, .binding = {SVMX__BIND_VALUE, .size = size, .value = value}};
+}
+
+/* With a size of 0, a null pointer. */
+static inline svmx__operand svmx__operand_scratch(size_t size) {
+    return (svmx__operand){&svmx__kind_scratch, .extra = size, .binding = {SVMX__BIND_BLOCK}};
+}
+
+#endif
