@@ -296,7 +296,13 @@ static svmx_status mend(svmx__directory *directory, svmx__range element, unsigne
         svmx__hazard_order(&segment->host, true, &deps);
     }
     SVMX__TRY(svmx__task_join(directory->scheduler, &deps, NULL, &task));
-    const svmx__round round = svmx__segments_find(map, element.begin)->round;
+    /* An access to any part of the element has ended its round. */
+    svmx__round round = svmx__segments_find(map, element.begin)->round;
+    SVMX__EACH_SEGMENT(segment, map, element) {
+        if (!svmx__rule_equal(&segment->round.rule, &round.rule) || segment->round.sharers != round.sharers ||
+            segment->round.devices != round.devices)
+            round = (svmx__round){0};
+    }
     SVMX__EACH_SEGMENT(segment, map, element) {
         svmx__segment_own(map, segment, place);
         segment->round = round;
