@@ -102,7 +102,7 @@ Test(stream, follows_weights_and_a_chunk) {
     svmx_context *ctx = test_open(TEST_COPY, 3);
     svmx_kernel *kernel = test_kernel(ctx,
                                       "kernel void mark(global uint *out, uint device) {\n"
-                                      "    out[get_global_id(0)] = get_global_size(0) == 128 ? device : 3;\n"
+                                      "    out[get_global_id(0)] = get_global_size(0) == 64 ? device : 3;\n"
                                       "}\n",
                                       "mark");
     uint32_t *out = test_alloc(ctx, 4 * ITEMS);
@@ -118,6 +118,23 @@ Test(stream, follows_weights_and_a_chunk) {
         shares[out[i] % 4]++;
     assert_ok(svmx_unmap(ctx, out));
     cr_assert_arr_eq(shares, ((size_t[]){ITEMS / 4, 0, ITEMS / 4 * 3, 0}), sizeof shares);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
+/* As in a split launch. Each strip adds to what its device's earlier ones wrote. */
+TEST_STRATEGIES(stream, takes_a_range_to_write_for_each_device) {
+    enum { ITEMS = 64 * 12 };
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *kernel = test_kernel(ctx,
+                                      "kernel void count(global uint *sum) { atomic_inc(sum); }", "count");
+    uint32_t *sums = test_alloc(ctx, 8);
+    svmx_arg each[] = {svmx_write(sums, 4), svmx_write(sums + 1, 4)};
+    const svmx_schedule schedule = {.weights = (const double[]){1, 2}, .chunk = 64};
+    assert_ok(svmx_stream(kernel, GRID(ITEMS), ARGS(svmx_per_device(each)), &schedule));
+    assert_holds(ctx, sums, (uint32_t[]){ITEMS / 3, ITEMS / 3 * 2}, 8);
+    each[1] = svmx_write(sums, 8);
+    assert_fails(svmx_stream(kernel, GRID(ITEMS), ARGS(svmx_per_device(each)), &schedule), SVMX_ERROR_INVALID, "sliced");
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
