@@ -121,6 +121,9 @@ typedef enum svmx__residency {
 
 svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site);
 
+/* Whether any of a range is in an epoch of updates that do not commute, so that an early merge would show. */
+bool svmx__directory_has_stores(svmx__directory *directory, svmx__range range);
+
 /* The bytes of a range that a place has current. */
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place);
 

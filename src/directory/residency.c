@@ -129,6 +129,14 @@ size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svm
     return bytes;
 }
 
+bool svmx__directory_has_stores(svmx__directory *directory, svmx__range range) {
+    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+        if (segment->epoch.members && !svmx__rule_commutes(&segment->epoch.rule))
+            return true;
+    }
+    return false;
+}
+
 size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
     svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;

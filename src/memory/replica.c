@@ -12,6 +12,9 @@ enum { ALIGNMENT = 128 };
 /* A replica below this size is small. */
 enum { SMALL = 16384, MOST_SMALL = 128 };
 
+/* Layers of replicas over one range that are worth an early merge of stores. */
+enum { DEEP = 8 };
+
 static const svmx__storage *storage_for(const svmx__want *want) {
     return want->buffer->storage->replicas;
 }
@@ -114,7 +117,7 @@ static svmx_status retire(svmx__replica *old, svmx__replica *newer) {
 /*
  * A window that slides leaves a sliver of current bytes in each replica behind it. So where a new replica
  * lies over more than one layer of others, those that are mostly stale go. Much larger ones wait for their
- * equals.
+ * equals, and those with stores that have yet to be compared wait for a deep pile.
  */
 static svmx_status thin_out(svmx__replica *made, bool gathered) {
     const size_t size = svmx__length(made->range);
@@ -129,6 +132,9 @@ static svmx_status thin_out(svmx__replica *made, bool gathered) {
         svmx__replica *old = svmx__replica_of(node);
         if (old->place != made->place || old->stamp == made->stamp || svmx__length(old->range) / 8 > size ||
             svmx__replica_residency(old) == SVMX__STUCK)
+            continue;
+        if (beneath / DEEP < size && made->device->context->count > 1 &&
+            svmx__directory_has_stores(&old->buffer->directory, old->range))
             continue;
         const size_t current =
             old->place == SVMX__IMAGE

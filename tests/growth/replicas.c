@@ -32,7 +32,7 @@ static span span_of(pattern how, size_t step, size_t steps, uint64_t *seed) {
 }
 
 static void follow(test_setup setup, pattern how, svmx_arg (*access)(void *, size_t), size_t multiple) {
-    svmx_context *ctx = test_open(setup, 1);
+    svmx_context *ctx = test_open(setup, 2);
     svmx_kernel *bump = bump_kernel(ctx);
     uint32_t *model = calloc(WORDS, sizeof *model);
     uint32_t *words = test_alloc(ctx, WORDS * sizeof *words);
@@ -56,11 +56,34 @@ static svmx_arg add(void *pointer, size_t size) {
     return svmx_update(pointer, size, SVMX_ADD, SVMX_U32);
 }
 
+static svmx_arg store(void *pointer, size_t size) {
+    return svmx_update(pointer, size, SVMX_STORE, SVMX_U32);
+}
+
 TEST_REPLICAS(replicas, do_not_pile_up) {
     test_skip_on_oclgrind("it moves too many bytes");
     for (pattern how = SLIDE; how < PATTERNS; how++)
         follow(setup, how, svmx_write, 6);
     follow(setup, SLIDE, add, 12); /* with twins */
+    follow(setup, SLIDE, store, 30);
+}
+
+TEST_REPLICAS(replicas, a_few_that_overlap_hide_no_conflict) {
+    enum { SIZE = 64 * 1024, AT = 4099 };
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *put =
+        test_kernel(ctx, "kernel void put(global uint *to, uint at, uint value) { to[at] = value; }", "put");
+    uint32_t *words = test_alloc(ctx, 2 * SIZE);
+    for (uint32_t first = 0; first < 8; first++) {
+        const uint32_t device = first == 7;
+        const uint32_t at = first == 0 || device ? 0 : AT;
+        const uint32_t value = first + 1;
+        assert_ok(test_launch(put, device, 1, svmx_unordered(store(words + (device ? 0 : first), SIZE)),
+                              svmx_value(&at, 4), svmx_value(&value, 4)));
+    }
+    assert_fails(svmx_sync(ctx), SVMX_ERROR_CONFLICT, "offset 0");
+    svmx_kernel_release(put);
+    svmx_context_release(ctx);
 }
 
 Test(replicas, scratch_and_images_do_not_pile_up) {
