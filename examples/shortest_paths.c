@@ -63,8 +63,6 @@ static size_t solve(svmx_context *ctx, svmx_kernel *relax, const graph *g, doubl
     for (uint32_t again = 1; again; rounds++) {
         check(svmx_fill(ctx, fell, sizeof *fell, &(uint32_t){0}, sizeof *fell));
         check(svmx_launch_split(relax, &grid, args, COUNT(args), &schedule, NULL));
-        /* Without this the epoch would go on, and no device need see the others' distances. */
-        check(svmx_sync(ctx));
         check(svmx_copy(ctx, &again, fell, sizeof again));
     }
     check(svmx_free(ctx, g->edges));
