@@ -89,7 +89,7 @@ static svmx_status parse_and_launch(svmx__call *call, const svmx_arg *args) {
     SVMX__TRY(svmx__parse(call, args));
     cut_slices(call);
     /* The plain launch has to find the buffers anyway, and that validates them. */
-    SVMX__TRY(empty || context->check || outermost(call) ? svmx__validate(call) : SVMX_OK);
+    SVMX__TRY(empty || context->check || outermost(call) ? svmx__call_validate(call) : SVMX_OK);
     if (empty)
         return call->event ? svmx__event_new(context, 0, call->event) : SVMX_OK;
     return svmx__launch(call);

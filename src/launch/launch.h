@@ -35,7 +35,7 @@ svmx_status svmx__parse(svmx__call *call, const svmx_arg *args);
 svmx__range svmx__slices_of(const svmx__operand *operand, svmx__range indices);
 
 /* Refuses footprints that are not in buffers, or that overlap in a way that cannot hold. */
-svmx_status svmx__validate(const svmx__call *call);
+svmx_status svmx__call_validate(const svmx__call *call);
 
 /* The same with the lock. It gives the uses: `stride` for each operand, of which the first come in turn. */
 svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stride);

@@ -67,7 +67,7 @@ static svmx_status validate(svmx__partition *partition, unsigned device) {
                 SVMX__INVALID("one range cannot be given to every part of a grid to write. It must be "
                               "sliced with svmx_sliced(); or declare scattered writes with svmx_update() and "
                               "SVMX_STORE"));
-    return svmx__validate(&whole);
+    return svmx__call_validate(&whole);
 }
 
 svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel, const svmx_grid *grid,

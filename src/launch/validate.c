@@ -36,7 +36,7 @@ svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stri
     return SVMX_OK;
 }
 
-svmx_status svmx__validate(const svmx__call *call) {
+svmx_status svmx__call_validate(const svmx__call *call) {
     svmx__use *uses = calloc(call->count + 1, SVMX__FOOTPRINTS * sizeof *uses);
     if (!uses)
         return SVMX__NO_MEMORY();

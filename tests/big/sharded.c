@@ -170,8 +170,11 @@ Test(sharded, a_mistake_changes_nothing) {
     assert_fails(
         scatter(&rig, 0, 0, 128, svmx_sharded(table, rig.size, SVMX_XOR, SVMX_U64, SIZE_MAX), 2, NULL),
         SVMX_ERROR_DEVICE_MEMORY, "outbox");
-    assert_fails(test_launch(rig.kernel, 0, 64, svmx_read(table + 9, 8), table_of(&rig)), SVMX_ERROR_INVALID,
-                 "overlaps");
+    svmx_kernel *typed = test_kernel(ctx, source, "typed");
+    const svmx_arg zero = svmx_value(&(uint32_t){0}, 4);
+    assert_fails(test_launch(typed, 0, 64, table_of(&rig), svmx_read(table + 9, 8), zero, zero),
+                 SVMX_ERROR_INVALID, "overlaps");
+    svmx_kernel_release(typed);
     assert_ok(svmx_map(ctx, table + 9, 8, SVMX_READ));
     assert_fails(scatter(&rig, 0, 0, 128, table_of(&rig), 2, NULL), SVMX_ERROR_BUSY, "map");
     assert_ok(svmx_unmap(ctx, table + 9));

@@ -126,15 +126,17 @@ Test(stream, follows_weights_and_a_chunk) {
 TEST_STRATEGIES(stream, takes_a_range_to_write_for_each_device) {
     enum { ITEMS = 64 * 12 };
     svmx_context *ctx = test_open(setup, 2);
-    svmx_kernel *kernel = test_kernel(ctx,
-                                      "kernel void count(global uint *sum) { atomic_inc(sum); }", "count");
+    svmx_kernel *kernel =
+        test_kernel(ctx, "kernel void count(global uint *sum) { atomic_inc(sum); }", "count");
     uint32_t *sums = test_alloc(ctx, 8);
     svmx_arg each[] = {svmx_write(sums, 4), svmx_write(sums + 1, 4)};
     const svmx_schedule schedule = {.weights = (const double[]){1, 2}, .chunk = 64};
     assert_ok(svmx_stream(kernel, GRID(ITEMS), ARGS(svmx_per_device(each)), &schedule));
-    assert_holds(ctx, sums, (uint32_t[]){ITEMS / 3, ITEMS / 3 * 2}, 8);
+    const uint32_t expected[] = {ITEMS / 3, ITEMS / 3 * 2};
+    assert_holds(ctx, sums, expected, sizeof expected);
     each[1] = svmx_write(sums, 8);
-    assert_fails(svmx_stream(kernel, GRID(ITEMS), ARGS(svmx_per_device(each)), &schedule), SVMX_ERROR_INVALID, "sliced");
+    assert_fails(svmx_stream(kernel, GRID(ITEMS), ARGS(svmx_per_device(each)), &schedule), SVMX_ERROR_INVALID,
+                 "sliced");
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
