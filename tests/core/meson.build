@@ -28,4 +28,5 @@ foreach layer : layers
   layers_args += ','.join(layer)
 endforeach
 layers_py = find_program('layers.py')
+test('layers', layers_py, args: layers_args, suite: 'core')
 test('layers-can-fail', layers_py, args: ['--control', layers_args], suite: 'core')
