@@ -9,6 +9,8 @@ cd "$(dirname "$0")"
 . ../examples/common.sh
 release=ae883c94ec7a831485ee445646e611d3eb76dec8
 examples=$scratch/build/examples
+clblast=disabled
+! pkg-config --exists clblast || clblast=enabled
 
 if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
     skip "the examples of 0.1.0" "this copy has no git history that reaches $release"
@@ -21,7 +23,7 @@ build() {
     mkdir "$scratch/source"
     git -C ../.. archive "$release" | tar -C "$scratch/source" -x
     meson setup --buildtype=plain --auto-features=disabled -Dexamples=enabled \
-        -Dclblast=auto "$scratch/build" "$scratch/source"
+        -Dclblast="$clblast" "$scratch/build" "$scratch/source"
     meson compile -C "$scratch/build"
     rm -r "$scratch/build/src"
 }
@@ -51,11 +53,14 @@ for name in heat histogram linked_list mandelbrot_svmx matmul out_of_core photon
     shortest_paths; do
     for settings in SVMX_STRATEGY=fine 'SVMX_STRATEGY=coarse SVMX_CONTEXTS=shared' \
         'SVMX_STRATEGY=copy SVMX_CONTEXTS=separate' SVMX_CHECK=1; do
-        if [[ $name == matmul && ! -e $examples/matmul ]]; then
+        if [[ $name == linked_list && $settings == *=copy* ]]; then
+            skip "$name, $settings" 'pointers need SVM'
+        elif [[ $name == matmul && $clblast == disabled ]]; then
             skip "$name, $settings" 'CLBlast is not installed'
         else
+            # With a driver named, matmul would take a matrix that costs a minute.
             # shellcheck disable=SC2086 # The settings are several words.
-            check "$name, $settings" "$tests_then/examples/run.sh" "$examples/$name" $settings
+            check "$name, $settings" "$tests_then/examples/run.sh" "$examples/$name" $settings SVMX_TEST_DRIVER=
         fi
     done
 done
