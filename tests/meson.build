@@ -3,6 +3,7 @@ subdir('support')
 # The tests of each area that are slow by nature, as Criterion filters. They make the suites slow and AREA-slow.
 slow_tests = {
   'big': 'large/reaches_*',
+  'drivers': 'programs/many_devices_*',
   'faults': 'sweep/!(opening_*|chain_fine|chain_coarse|chain_copy|write_back_copy)',
   'model': 'programs/@(on_four_devices_co*|on_three_devices_*|in_checking_mode_coarse|on_small_*)',
 }
