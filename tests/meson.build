@@ -64,11 +64,15 @@ endforeach
 named_suites = ['compat', 'install', 'machines', 'races', 'remote', 'slow', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
+setup_env = {'SVMX_TEST_LAYER': strict_layer.full_path()}
+if 'address' in get_option('b_sanitize').split(',')
+  setup_env += {'LD_PRELOAD': unwatched_builds.full_path()}
+endif
 foreach driver : ['pocl', 'strict-1.2', 'strict-coarse', 'oclgrind', 'system']
   add_test_setup(
     driver.underscorify(),
     exe_wrapper: [find_program('support/with-driver'), driver],
-    env: {'SVMX_TEST_LAYER': strict_layer.full_path()},
+    env: setup_env,
     exclude_suites: named_suites + (driver == 'pocl' ? [] : layer_suites),
     is_default: driver == 'pocl',
   )

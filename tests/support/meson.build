@@ -7,5 +7,12 @@ test_support_dep = declare_dependency(
   dependencies: support_deps,
 )
 
+unwatched_builds = shared_module(
+  'unwatched-builds',
+  'unwatched_builds.c',
+  dependencies: [opencl_dep.partial_dependency(compile_args: true, includes: true), cc.find_library('dl', required: false)],
+  override_options: 'b_sanitize=none',
+)
+
 # Meson runs the areas side by side, so each runs its own tests one at a time.
 criterion_args = ['--tap=-', '--jobs=1']
