@@ -150,16 +150,22 @@ static bool run_sync(runner *run) {
     return right;
 }
 
-/* However its ranges overlap, a device holds only a small multiple of a buffer. */
+/* However its ranges overlap, a device holds only a small multiple of a buffer. Stores keep more replicas. */
 static void check_held(runner *run, unsigned buffer) {
-    enum { MULTIPLE = 4, SLACK = 16384 };
+    enum { SLACK = 16384 };
+    size_t multiple = 4;
+    for (const model_step *step = run->program->steps; step < run->program->steps + run->program->count;
+         step++)
+        for (unsigned r = 0; r < MODEL_RANGES; r++)
+            multiple =
+                step->places[r].buffer == buffer && model_stores(&step->plan.effects[r]) ? 20 : multiple;
     const model_place whole = {.buffer = buffer};
     size_t size = run->program->buffers[buffer].size;
     svmx_counters counters;
     if (run_wait(run, &whole, size) &&
         run_ok(run, svmx_buffer_get_counters(run->context, run_pointer(run, &whole), &counters,
                                              sizeof counters)) &&
-        counters.device_bytes > run->rig->shape.devices * (MULTIPLE * size + SLACK))
+        counters.device_bytes > run->rig->shape.devices * (multiple * size + SLACK))
         run_fail(run, "the devices hold %" PRIu64 " bytes for the %zu of %c", counters.device_bytes, size,
                  'a' + buffer);
 }

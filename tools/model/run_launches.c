@@ -122,7 +122,7 @@ static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_k
     svmx_schedule schedule = {.weights = step->variant & 0x100 ? weights : NULL, .chunk = chunk_of(step)};
     if (step->call == MODEL_STREAM) {
         args[4] = svmx_strip_start();
-        return run_despite_report(run, svmx_stream(kernel, &grid, args, 5, &schedule));
+        return svmx_stream(kernel, &grid, args, 5, &schedule);
     }
     if (!schedule.weights && !schedule.chunk)
         return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, 5, NULL);
@@ -167,8 +167,11 @@ static svmx_status launch_through_pointer(runner *run, const model_step *step, s
                                                           : svmx_write(link, sizeof *link);
     if (status == SVMX_OK)
         status = launch_on_device(run, step, kernel, args, 3);
-    if (status == SVMX_OK && undeclared)
-        run_wait(run, &step->places[1], effects[1].size);
+    /* Afterwards svmx must learn of the write, or it might take the bytes to be zeros still. */
+    void *written = run_pointer(run, &step->places[0]);
+    if (status == SVMX_OK && undeclared && run_wait(run, &step->places[1], effects[1].size) &&
+        effects[0].size && run_ok(run, run_map(run, written, effects[0].size, SVMX_WRITE)))
+        run_ok(run, svmx_unmap(run->context, written));
     run_ok(run, run_despite_report(run, svmx_free(run->context, link)));
     return status;
 }
@@ -271,14 +274,20 @@ bool run_launch(runner *run, const model_step *step) {
     bool sharded = step->call == MODEL_SHARDED;
     if (sharded)
         shadow_blur(run_shadow(run, step->places), step->places[0].offset, step->plan.effects[0].size);
-    if (!wait_for_readers(run, step, lane) || !run_accept(run, launch(run, step, kernel), expected))
+    if (!wait_for_readers(run, step, lane))
+        return false;
+    svmx_status status = launch(run, step, kernel);
+    /* A stream may report a conflict of its own making, which the shadow has yet to see. */
+    bool reports =
+        step->call == MODEL_STREAM && (status == SVMX_ERROR_CONFLICT || status == SVMX_ERROR_OVERFLOW);
+    if (!run_accept(run, reports ? SVMX_OK : status, expected))
         return false;
 
     shadow_enter(shadows, step, lane);
     disturb_ranges(run, step);
     shadow_launch(shadows, step, sharded ? SHADOW_ANY_LANE : lane);
     disturb_ranges(run, step);
-    return true;
+    return !reports || run_ok(run, run_despite_report(run, status));
 }
 
 /* Sets the count, and then appends from each device. All the records are alike, so their order is no matter.
