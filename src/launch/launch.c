@@ -125,6 +125,7 @@ static svmx_status claim_image(const launch *job, slot *here) {
     if (status == SVMX_ERROR_UNSUPPORTED && here->unsure)
         status = svmx__image_find(job->device, format, &here->use, false, &here->image);
     SVMX__TRY(status);
+    assert(here->image);
     here->block = here->image->block;
     /* An image that is read is filled ahead, since that takes room for its range too. */
     if (job->call->purpose != SVMX__TO_RUN && here->placed)
@@ -310,16 +311,16 @@ static svmx_status attempt(launch *job, room *few, svmx_event *event) {
     return svmx__access_retry(&job->access, status);
 }
 
-static svmx_status run(launch *job, svmx_event *event) {
-    room few;
-    SVMX__RETURN_LOCKED(job->access.context, attempt(job, &few, event));
+static svmx_status run(launch *job, room *few, svmx_event *event) {
+    SVMX__RETURN_LOCKED(job->access.context, attempt(job, few, event));
 }
 
 svmx_status svmx__launch_plain(const svmx__call *call) {
     launch job = {call, svmx__call_device(call), .access = {svmx__call_context(call), call->device}};
     svmx_event *event = NULL;
+    room few;
     SVMX__TRY(call->event ? svmx__event_new(job.access.context, call->count + 1, &event) : SVMX_OK);
-    const svmx_status status = run(&job, event);
+    const svmx_status status = run(&job, &few, event);
     free(job.heap);
     if (status != SVMX_OK && job.queued)
         svmx__launch_fail(call, status);

@@ -72,7 +72,7 @@ static void deal(run *job, size_t units, size_t *counts) {
 /* Tells whether every device has a share. */
 static bool divide(run *job, svmx__range chunk, svmx__range *shares) {
     const size_t unit = unit_of(&job->partition);
-    size_t counts[SVMX_MAX_DEVICES];
+    size_t counts[SVMX_MAX_DEVICES] = {0};
     bool all = true;
     deal(job, svmx__divide_up(svmx__length(chunk), unit), counts);
     for (unsigned d = 0; d < job->partition.context->count; d++) {
@@ -238,7 +238,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
         const svmx__call call = call_of(&job, d, svmx__all_indices(&job.partition));
         svmx__launch_fail(&call, status);
     }
-    for (size_t i = 0; i < job.rounds; i++)
+    for (size_t i = 0; job.events && i < job.rounds; i++)
         svmx_event_release(job.events[i]);
     free(job.events);
     svmx__partition_close(&job.partition);

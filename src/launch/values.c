@@ -98,8 +98,8 @@ static svmx_status parse_object(const svmx__call *call, const svmx__arg *arg, sv
 }
 
 const svmx__kind svmx__kind_value = {"a value", 1, 1 << SVMX__IS_VALUE, .parse = parse_value};
-const svmx__kind svmx__kind_strip_start = {"a value of svmx_stream(), its strip start,", 1, 1 << SVMX__IS_VALUE,
-                                           .parse = parse_strip_start};
+const svmx__kind svmx__kind_strip_start = {"a value of svmx_stream(), its strip start,", 1,
+                                           1 << SVMX__IS_VALUE, .parse = parse_strip_start};
 const svmx__kind svmx__kind_local = {"local memory", 1, 1 << SVMX__IS_LOCAL, .parse = parse_local};
 const svmx__kind svmx__kind_null = {"a null pointer", 1, SVMX__FITS_POINTER, .parse = parse_scratch};
 const svmx__kind svmx__kind_scratch = {"scratch memory", 1, SVMX__FITS_GLOBAL, .parse = parse_scratch};

@@ -14,7 +14,8 @@ void svmx__context_leave_and_release(svmx_context *context) {
 
 svmx_status svmx__check_device(const svmx_context *context, unsigned device) {
     if (device == SVMX_HOST || device == SVMX_ALL_DEVICES)
-        return SVMX__INVALID("this call takes one device, not %s", device == SVMX_HOST ? "SVMX_HOST" : "SVMX_ALL_DEVICES");
+        return SVMX__INVALID("this call takes one device, not %s",
+                             device == SVMX_HOST ? "SVMX_HOST" : "SVMX_ALL_DEVICES");
     return device < context->count
                ? SVMX_OK
                : SVMX__INVALID("there is no device %u: the context has %u devices, numbered from 0", device,

@@ -118,7 +118,7 @@ static svmx_status plan(sharded *job) {
 static svmx_status prepare(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     svmx_context *context = delivery->context;
-    delivery->tally = malloc(delivery->sizes[SVMX__TALLY]);
+    delivery->tally = calloc((size_t)SVMX__TALLY_BINS + delivery->layout.pieces, sizeof *delivery->tally);
     if (!delivery->tally)
         return SVMX__NO_MEMORY();
     SVMX__TRY(job->call->event ? svmx__event_new(context, 1, &job->event) : SVMX_OK);
