@@ -8,14 +8,14 @@
 
 #include <stdlib.h>
 
-typedef struct record {
+typedef struct lease_record {
     svmx_lease given;
     svmx__node node; /* among the context's leases */
     svmx__open_range opened;
     svmx__use use;
     svmx__task *opening;
     unsigned failures; /* met while it was being opened */
-} record;
+} lease_record;
 
 static svmx_status mark(svmx__task *task) {
     return SVMX__CL(task->queue->device, clEnqueueMarkerWithWaitList, task->queue->handle, 0, NULL,
@@ -24,23 +24,23 @@ static svmx_status mark(svmx__task *task) {
 
 static const svmx__task_type marker = {SVMX__ON_QUEUE, mark, NULL};
 
-static svmx__queue *queue_of(const record *loan) {
-    return &loan->opened.buffer->context->devices[loan->opened.device].queues[SVMX__COMPUTE];
+static svmx__queue *queue_of(const lease_record *record) {
+    return &record->opened.buffer->context->devices[record->opened.device].queues[SVMX__COMPUTE];
 }
 
-static void destroy(record *loan) {
-    if (loan->given.memory)
-        (void)clReleaseMemObject(loan->given.memory);
-    if (loan->given.ready)
-        (void)clReleaseEvent(loan->given.ready);
-    svmx__task_release(loan->opening);
-    free(loan);
+static void destroy(lease_record *record) {
+    if (record->given.memory)
+        (void)clReleaseMemObject(record->given.memory);
+    if (record->given.ready)
+        (void)clReleaseEvent(record->given.ready);
+    svmx__task_release(record->opening);
+    free(record);
 }
 
-static void let_go(record *loan) {
-    svmx__replica *replica = loan->use.request.store;
-    svmx__open_range_remove(&loan->opened);
-    svmx__tree_remove(&loan->opened.buffer->context->leases, &loan->node);
+static void close_range(lease_record *record) {
+    svmx__replica *replica = record->use.request.store;
+    svmx__open_range_remove(&record->opened);
+    svmx__tree_remove(&record->opened.buffer->context->leases, &record->node);
     if (replica)
         replica->leases--;
 }
@@ -61,60 +61,61 @@ static svmx_status wait_for_others(svmx__access *access, svmx__queue *queue, uns
     return ended == SVMX_OK || (*failures)++ == 0 ? SVMX__AGAIN : ended;
 }
 
-static svmx_status open_lease(svmx__access *access, record *loan) {
+static svmx_status open_lease(svmx__access *access, lease_record *record) {
     svmx_context *context = access->context;
-    svmx__queue *queue = queue_of(loan);
-    const svmx__address at = svmx__use_address(&loan->use);
+    svmx__queue *queue = queue_of(record);
+    const svmx__address at = svmx__use_address(&record->use);
     svmx__deps deps = {0};
-    SVMX__TRY(at.block->storage->expose(at.block, &loan->given.memory));
-    loan->given.offset = at.offset;
-    loan->given.svm = at.block->svm ? at.block->svm + at.offset : NULL;
+    SVMX__TRY(at.block->storage->expose(at.block, &record->given.memory));
+    record->given.offset = at.offset;
+    record->given.svm = at.block->svm ? at.block->svm + at.offset : NULL;
     SVMX__TRY(
-        SVMX__CL(access->device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL, &loan->given.ready));
+        SVMX__CL(access->device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL, &record->given.ready));
     svmx__access_gather(access, &deps);
     svmx__task *task = svmx__task_new(&context->scheduler, &marker, sizeof *task, queue, &deps);
     if (!task)
         return SVMX_ERROR_HOST_MEMORY;
     SVMX__TRY(svmx__task_submit_now(task));
-    loan->opening = svmx__task_retain(task);
-    svmx__replica *replica = loan->use.request.store;
+    record->opening = svmx__task_retain(task);
+    svmx__replica *replica = record->use.request.store;
     if (replica)
         replica->leases++;
 
     svmx__access_commit(access, task);
-    svmx__open_range_add(&loan->opened);
-    svmx__tree_insert(&context->leases, &loan->node, svmx__addresses(&loan->given, 1));
+    svmx__open_range_add(&record->opened);
+    svmx__tree_insert(&context->leases, &record->node, svmx__addresses(&record->given, 1));
     context->scheduler.shares_queues = true;
     return SVMX_OK;
 }
 
-static svmx_status acquire(svmx__access *access, const svmx__footprint *footprint, record *loan) {
-    SVMX__TRY(svmx__use_of(access->context, footprint, "it is acquired", &loan->use));
-    loan->use.exact = true;
+static svmx_status acquire(svmx__access *access, const svmx__footprint *footprint, lease_record *record) {
+    SVMX__TRY(svmx__use_of(access->context, footprint, "it is acquired", &record->use));
+    record->use.exact = true;
 
-    loan->use.request.leases = loan->use.request.mode == SVMX__UPDATE;
-    loan->opened = (svmx__open_range){SVMX__BY_LEASE, loan->use.buffer, loan->use.request, access->device};
+    record->use.request.leases = record->use.request.mode == SVMX__UPDATE;
+    record->opened =
+        (svmx__open_range){SVMX__BY_LEASE, record->use.buffer, record->use.request, access->device};
 
     SVMX__TRY(svmx__access_open(access));
-    SVMX__TRY(wait_for_others(access, queue_of(loan), &loan->failures));
-    SVMX__TRY(svmx__notice_take(loan->use.buffer, loan->use.request.range, SVMX__OTHER_FAULTS));
-    return open_lease(access, loan);
+    SVMX__TRY(wait_for_others(access, queue_of(record), &record->failures));
+    SVMX__TRY(svmx__notice_take(record->use.buffer, record->use.request.range, SVMX__OTHER_FAULTS));
+    return open_lease(access, record);
 }
 
 svmx_status svmx__lease_open(svmx_context *context, unsigned device, const svmx__footprint *footprint,
                              svmx_lease **lease) {
-    record *loan = calloc(1, sizeof *loan);
-    if (!loan)
+    lease_record *record = calloc(1, sizeof *record);
+    if (!record)
         return SVMX__NO_MEMORY();
-    svmx__access access = {context, device, &loan->use, 1};
+    svmx__access access = {context, device, &record->use, 1};
     svmx_status status;
     svmx__enter(context);
-    while ((status = acquire(&access, footprint, loan)) == SVMX__AGAIN)
+    while ((status = acquire(&access, footprint, record)) == SVMX__AGAIN)
         continue;
     if (status == SVMX_OK)
-        *lease = &loan->given;
+        *lease = &record->given;
     else
-        destroy(loan);
+        destroy(record);
     return svmx__leave(context, status);
 }
 
@@ -122,7 +123,7 @@ svmx_status svmx__lease_open(svmx_context *context, unsigned device, const svmx_
  */
 typedef struct ending {
     svmx__task task;
-    record *loan;
+    lease_record *record;
     size_t count;
     cl_event events[];
 } ending;
@@ -158,8 +159,8 @@ static void release_events(svmx__task *task) {
 }
 
 static void end_lease(svmx__task *task) {
-    if (((ending *)task)->loan)
-        destroy(((ending *)task)->loan);
+    if (((ending *)task)->record)
+        destroy(((ending *)task)->record);
 }
 
 static svmx_status follow_events(svmx_context *context, const cl_event *events, size_t count,
@@ -182,28 +183,28 @@ static svmx_status follow_events(svmx_context *context, const cl_event *events, 
     return status;
 }
 
-static svmx_status close_lease(record *loan, const cl_event *events, size_t count) {
+static svmx_status close_lease(lease_record *record, const cl_event *events, size_t count) {
     static const svmx__task_type type = {SVMX__ON_QUEUE, mark, end_lease};
-    svmx_context *context = loan->use.buffer->context;
-    svmx__directory *directory = &loan->use.buffer->directory;
-    svmx__access access = {context, loan->opened.device, &loan->use, 1};
+    svmx_context *context = record->use.buffer->context;
+    svmx__directory *directory = &record->use.buffer->directory;
+    svmx__access access = {context, record->opened.device, &record->use, 1};
     svmx__deps deps = {0};
     svmx__task *theirs = NULL;
-    SVMX__TRY(svmx__epoch_cut(directory, loan->use.request.range));
+    SVMX__TRY(svmx__epoch_cut(directory, record->use.request.range));
     SVMX__TRY(count > 0 ? follow_events(context, events, count, &theirs) : SVMX_OK);
     svmx__access_gather(&access, &deps);
-    svmx__deps_need(&deps, loan->opening);
+    svmx__deps_need(&deps, record->opening);
     svmx__deps_need(&deps, theirs);
-    ending *job = svmx__task_new(&context->scheduler, &type, sizeof *job, queue_of(loan), &deps);
+    ending *job = svmx__task_new(&context->scheduler, &type, sizeof *job, queue_of(record), &deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
-    job->loan = loan;
+    job->record = record;
     svmx__task_submit(&job->task, NULL);
-    loan->use.request.leases = -loan->use.request.leases;
-    loan->use.request.resumes = true;
-    let_go(loan);
+    record->use.request.leases = -record->use.request.leases;
+    record->use.request.resumes = true;
+    close_range(record);
 
-    svmx__buffer_touch(loan->use.buffer);
+    svmx__buffer_touch(record->use.buffer);
     svmx__access_commit(&access, &job->task);
     return SVMX_OK;
 }
@@ -211,7 +212,7 @@ static svmx_status close_lease(record *loan, const cl_event *events, size_t coun
 static svmx_status release(svmx_context *context, const svmx_lease *given, const cl_event *events,
                            size_t count) {
     svmx__node *node = svmx__tree_overlap(&context->leases, svmx__addresses(given, 1));
-    return node ? close_lease(SVMX__OWNER(node, record, node), events, count)
+    return node ? close_lease(SVMX__OWNER(node, lease_record, node), events, count)
                 : SVMX__INVALID("that is not an open lease of this context");
 }
 
@@ -225,15 +226,15 @@ svmx_status svmx_release(svmx_context *context, svmx_lease *lease, struct _cl_ev
 }
 
 void svmx__lease_abandon(svmx__open_range *opened) {
-    record *loan = SVMX__OWNER(opened, record, opened);
-    if (close_lease(loan, NULL, 0) == SVMX_OK)
+    lease_record *record = SVMX__OWNER(opened, lease_record, opened);
+    if (close_lease(record, NULL, 0) == SVMX_OK)
         return;
-    const svmx__queue *queue = queue_of(loan);
+    const svmx__queue *queue = queue_of(record);
     svmx__unlock(queue->scheduler);
     svmx__driver_enter(queue->scheduler);
     (void)clFinish(queue->handle);
     svmx__driver_leave(queue->scheduler);
     svmx__lock(queue->scheduler);
-    let_go(loan);
-    destroy(loan);
+    close_range(record);
+    destroy(record);
 }

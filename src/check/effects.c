@@ -16,7 +16,7 @@ static bool variable_bytes(const svmx_program *program, unsigned d, size_t *byte
                                                          sizeof *bytes, bytes, NULL) == CL_SUCCESS;
 }
 
-static bool acquits(const svmx_kernel *verdict, const svmx_program *program, unsigned d) {
+static bool proves_none(const svmx_kernel *verdict, const svmx_program *program, unsigned d) {
     const char *options = program->parts[d].options;
     size_t ours;
     size_t theirs;
@@ -54,7 +54,7 @@ static void examine(svmx_program *program) {
         (void)svmx_kernel_create(built, "svmx__verdict", &verdict);
     free(text);
     for (unsigned d = 0; d < context->count; d++) {
-        program->parts[d].no_effects = verdict && acquits(verdict, program, d);
+        program->parts[d].no_effects = verdict && proves_none(verdict, program, d);
         free(options[d]);
     }
     svmx_kernel_release(verdict);

@@ -6,7 +6,7 @@
 
 /*
  * Whether it is certain that they neither print nor keep variables on a device. The first call builds the
- * program again. Called with the checker's turn, and without the lock.
+ * program again. Called inside a checked launch, without the lock.
  */
 bool svmx__has_no_effects(svmx_program *program, unsigned device);
 

@@ -35,6 +35,7 @@ static svmx_status check_local_size(const svmx__entry *entry, const svmx__device
 }
 
 svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid) {
+    svmx__assert_entered(kernel->program->context);
     const svmx__entry *entry = &kernel->entries[device];
     if (grid->dims < 1 || grid->dims > 3)
         return SVMX__INVALID("a grid has 1, 2 or 3 dimensions, but dims is %u", grid->dims);

@@ -96,8 +96,8 @@ svmx_status svmx__delivery_send(svmx__delivery *delivery) {
     SVMX__TRY(svmx__mailbox_clear(context, delivery->mailbox, SVMX__OUTBOX));
     SVMX__TRY(svmx__mailbox_clear(context, delivery->mailbox, SVMX__SENT));
     /* The sender's own bins come last, so that the others start to travel first. */
-    for (unsigned turn = 1; turn <= context->count; turn++) {
-        const unsigned owner = (delivery->device + turn) % context->count;
+    for (unsigned step = 1; step <= context->count; step++) {
+        const unsigned owner = (delivery->device + step) % context->count;
         for (size_t piece = owner ? layout->ends[owner - 1] : 0; piece < layout->ends[owner]; piece++)
             SVMX__TRY(apply_bin(
                 delivery, owner, piece,
