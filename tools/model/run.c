@@ -150,15 +150,17 @@ static bool run_sync(runner *run) {
     return right;
 }
 
-/* However its ranges overlap, a device holds only a small multiple of a buffer. Stores keep more replicas. */
+/* However its ranges overlap, a device holds only a small multiple of a buffer. Stores and the custom merge
+ * keep more replicas. */
 static void check_held(runner *run, unsigned buffer) {
     enum { SLACK = 16384 };
     size_t multiple = 4;
     for (const model_step *step = run->program->steps; step < run->program->steps + run->program->count;
          step++)
         for (unsigned r = 0; r < MODEL_RANGES; r++)
-            multiple =
-                step->places[r].buffer == buffer && model_stores(&step->plan.effects[r]) ? 20 : multiple;
+            if (step->places[r].buffer == buffer &&
+                (model_stores(&step->plan.effects[r]) || step->plan.effects[r].kind == MODEL_CUSTOM))
+                multiple = 20;
     const model_place whole = {.buffer = buffer};
     size_t size = run->program->buffers[buffer].size;
     svmx_counters counters;

@@ -148,8 +148,8 @@ bool run_hint(runner *run, const model_step *step) {
     /* A device gives up whole replicas, which may reach past the range. */
     if (step->call == MODEL_EVICT)
         shadow_disturb(run_shadow(run, place), 0, run->program->buffers[place->buffer].size);
-    else
-        shadow_disturb(run_shadow(run, place), place->offset, size);
+    else /* A prefetch ends rounds as a read does, unless it is refused. */
+        shadow_blur(run_shadow(run, place), place->offset, size);
     return run_accept(run,
                       (step->call == MODEL_EVICT ? svmx_evict : svmx_prefetch)(run->context, pointer, size,
                                                                                run_device(run, step)),
