@@ -16,9 +16,9 @@ svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t si
 }
 
 /* Updates of wide elements and by the user's merge are not atomic between devices, so they need replicas. */
-static bool in_place(const svmx__access *access, const svmx__use *use) {
+bool svmx__use_in_place(const svmx__use *use) {
     const bool atomic = use->request.mode != SVMX__UPDATE || use->request.rule.type;
-    return access->device == SVMX_HOST || (use->buffer->host.kind->in_place && atomic);
+    return use->buffer->host.kind->in_place && atomic;
 }
 
 svmx__address svmx__use_address(const svmx__use *use) {
@@ -145,7 +145,8 @@ static svmx_status place(svmx__access *access) {
 
 static void classify(const svmx__access *access, svmx__use *use) {
     svmx__request *request = &use->request;
-    request->place = in_place(access, use) ? SVMX__HOST : SVMX__DATA(access->device);
+    request->place =
+        access->device == SVMX_HOST || svmx__use_in_place(use) ? SVMX__HOST : SVMX__DATA(access->device);
     request->device = access->device;
     request->only_device = access->context->count == 1;
     request->store = request->twin = NULL;

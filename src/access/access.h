@@ -30,6 +30,9 @@ typedef struct svmx__access {
 svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
                            const char *reason, svmx__use *use);
 
+/* Whether a device makes a use in host memory itself, with no replica. */
+bool svmx__use_in_place(const svmx__use *use);
+
 /* Where a prepared use's first byte of `reach` is on the device. */
 svmx__address svmx__use_address(const svmx__use *use);
 

@@ -48,6 +48,11 @@ static void remove_buffer(svmx__buffer *buffer) {
     svmx__buffer_remove(buffer);
 }
 
+/* Whether the buffer's end leaves changes in a file, or in the user's own memory. */
+static bool hands_back(const svmx__buffer *buffer) {
+    return buffer->host.kind->users && svmx__owner_has_written(&buffer->host);
+}
+
 static svmx_status free_buffer(svmx_context *context, void *pointer) {
     svmx__buffer *buffer;
     svmx__request request = {.mode = SVMX__WRITE};
@@ -66,9 +71,9 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
         svmx__say_first("%s is not freed, and svmx_free may be tried again: ", svmx__buffer_name(buffer));
         return status;
     }
-    const bool hands_back = buffer->host.kind->users && svmx__owner_has_written(&buffer->host);
     if (status == SVMX_OK)
-        status = svmx__notice_take(buffer, request.range, hands_back ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
+        status = svmx__notice_take(buffer, request.range,
+                                   hands_back(buffer) ? SVMX__OTHER_FAULTS : SVMX__NO_OTHERS);
     const bool must_unpin = buffer->host.kind->users && buffer->host.pins;
     remove_buffer(buffer);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
@@ -97,7 +102,7 @@ void svmx__buffers_free_all(svmx_context *context) {
         svmx_status status = finish(buffer, &all, &kept);
         if (kept) /* the user cannot try again */
             status = finish(buffer, &all, &kept);
-        if (status != SVMX_OK && buffer->host.kind->users && svmx__owner_has_written(&buffer->host))
+        if (status != SVMX_OK && hands_back(buffer))
             svmx__print_loss(buffer);
         svmx__buffer_remove(buffer);
     }

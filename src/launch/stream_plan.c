@@ -45,8 +45,8 @@ static void add_range(demand *total, const svmx__device *device, const svmx__ope
     total->widest = svmx__max(total->widest, slicing->stride);
     if (stride && operand->parameter->kind == SVMX__IS_CONSTANT && size > constant)
         total->longest = svmx__min(total->longest, (constant - svmx__min(constant, halo)) / stride);
-    if (use->buffer->host.kind->in_place && (!update || use->request.rule.type))
-        return; /* it is used in place */
+    if (svmx__use_in_place(use))
+        return;
     use->request.place = SVMX__DATA(device->index);
     const size_t copies = 1 + svmx__directory_needs_twin(&use->buffer->directory, &use->request);
     if (update)

@@ -305,13 +305,21 @@ TEST_STRATEGIES(sweep, lease_and_image) {
     sweep(setup, (scenario){"", 0, lease_and_image});
 }
 
-static void own_memory_and_file(void) {
-    static uint32_t own[COUNT], on_disk[COUNT];
+enum { PATH_SIZE = 64 };
+
+/* Every run of a sweep gets the same file. */
+static FILE *temporary_file(char path[PATH_SIZE]) {
     static FILE *file;
-    char path[64];
     file = file ? file : tmpfile();
     assert_that(file, "cannot make a temporary file");
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    snprintf(path, PATH_SIZE, "/dev/fd/%d", fileno(file));
+    return file;
+}
+
+static void own_memory_and_file(void) {
+    static uint32_t own[COUNT], on_disk[COUNT];
+    char path[PATH_SIZE];
+    FILE *file = temporary_file(path);
 
     memset(own, 0, sizeof own);
     must(svmx_register(run.ctx, own, sizeof own, 0));
@@ -347,11 +355,8 @@ static void free_and_compare(words w, uint32_t *home, int file) {
 
 static void write_back(void) {
     static uint32_t own[COUNT];
-    static FILE *file;
-    char path[64];
-    file = file ? file : tmpfile();
-    assert_that(file, "cannot make a temporary file");
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(file));
+    char path[PATH_SIZE];
+    FILE *file = temporary_file(path);
 
     memset(own, 0, sizeof own);
     must(svmx_register(run.ctx, own, sizeof own, 0));
