@@ -308,6 +308,9 @@ svmx_status svmx_program_load(svmx_context *context, const void *const *binaries
 /** Releases a program. Its kernels stay good. NULL is ignored. */
 void svmx_program_release(svmx_program *program);
 
+/** Gives what the compiler said of a program on a device, such as warnings. The program owns the text. */
+svmx_status svmx_program_get_log(svmx_program *program, unsigned device, const char **log);
+
 /** Finds a kernel by name. */
 svmx_status svmx_kernel_create(svmx_program *program, const char *name, svmx_kernel **kernel);
 
@@ -437,6 +440,15 @@ SVMX_PP_USE_RESULT svmx_arg svmx_unordered(svmx_arg update);
 SVMX_PP_USE_RESULT svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count);
 
 /**
+ * svmx_append() for the list's parameter alone. The count's may be anywhere, and gets svmx_append_count().
+ * Lists with one `count` share it: a slot is the same record of each.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_append_list(void *list, size_t size, size_t record_size, uint32_t *count);
+
+/** The `global uint *` parameter that counts the records of one or more svmx_append_list() arguments. */
+SVMX_PP_USE_RESULT svmx_arg svmx_append_count(uint32_t *count);
+
+/**
  * Updates to a table that is spread over all devices' memories, for a parameter declared with the prelude's
  * `SVMX_SHARDED`. Each work-item sends at most `per_item` updates with `SVMX_SEND`; svmx bins them by owner
  * and applies them there. Sending more gives ::SVMX_ERROR_OVERFLOW. The launch waits for the binning.
@@ -445,6 +457,10 @@ SVMX_PP_USE_RESULT svmx_arg svmx_append(void *list, size_t size, size_t record_s
 SVMX_PP_USE_RESULT svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type,
                                          size_t per_item);
 
+/** svmx_sharded() for a launch that sends at most `total` updates, however its work-items share them. */
+SVMX_PP_USE_RESULT svmx_arg svmx_sharded_total(void *pointer, size_t size, svmx_op op, svmx_type type,
+                                               size_t total);
+
 /**
  * A read, write, overwrite or update that may exceed the device's largest allocation, for a parameter
  * declared with the prelude's `SVMX_LARGE` and reached with `SVMX_AT`. `SVMX_PASS_LARGE` hands it on to a
@@ -452,15 +468,67 @@ SVMX_PP_USE_RESULT svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op,
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_large(svmx_arg range);
 
+/** An NDRange. */
+typedef struct svmx_grid {
+    unsigned dims;    /**< 1, 2 or 3. */
+    size_t global[3]; /**< Work-items. A grid with none runs nothing. */
+    size_t local[3];  /**< The work-group size, which divides `global`; or zeros. */
+    size_t offset[3]; /**< The first global id. */
+} svmx_grid;
+
+/** Bytes of a range: `planes` of `rows` of `width`. A count of 0 means 1, and a width of 0 is no bytes. */
+typedef struct svmx_box {
+    size_t offset;      /**< Of the first byte, from the range's. */
+    size_t width;       /**< Bytes in a row. */
+    size_t rows;        /**< Rows in a plane. */
+    size_t pitch;       /**< Bytes from one row's start to the next's. */
+    size_t planes;      /**< Planes in the box. */
+    size_t plane_pitch; /**< Bytes from one plane's start to the next's. */
+} svmx_box;
+
 /**
- * Says that index `i` of the grid's last dimension, counted from its offset, touches only bytes
- * `[i * stride, (i + 1) * stride)` of the range. Bytes in no slice keep their contents, in every kind of
- * launch. Only slices travel, except that a launch on one device may bring all of a read.
+ * Writes up to `room` boxes that `part` of a grid touches, and returns how many there are; if that is more,
+ * it is called again. `part->offset` is its first global id, and `part->global` its extent. It is called only
+ * inside the launch call, on that thread, any number of times, and gives the same answer for the same part.
+ */
+typedef size_t (*svmx_mapper)(void *user, const svmx_grid *part, svmx_box *boxes, size_t room);
+
+/**
+ * A read, write, overwrite or update of which each part of the grid touches only the boxes that `mapper`
+ * gives. Only those travel, a device holds only their span, and other bytes keep their contents. The kernel's
+ * pointer is still the range's first byte. An update's boxes are whole elements, and no two parts may write
+ * or overwrite the same byte.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_region(svmx_arg range, svmx_mapper mapper, void *user);
+
+/**
+ * svmx_region() where index `i` of the grid's last dimension, counted from its offset, touches bytes
+ * `[i * stride, (i + 1) * stride)`, as far as the range has them. A launch on one device may bring all of a
+ * read.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_sliced(svmx_arg range, size_t stride);
 
-/** svmx_sliced() for a read that also reaches `before` and `after` bytes around its slice. */
-SVMX_PP_USE_RESULT svmx_arg svmx_halo(svmx_arg read, size_t stride, size_t before, size_t after);
+/** svmx_sliced() for a read or an update that also reaches `before` and `after` bytes around its slice. */
+SVMX_PP_USE_RESULT svmx_arg svmx_halo(svmx_arg range, size_t stride, size_t before, size_t after);
+
+/**
+ * A read of which the kernel touches only the elements that another argument lists, as in `x[col[j]]`.
+ * `indices` is that argument's place in the launch's array. It is a read of integers of 32 or 64 bits, and a
+ * device gets the elements that its own part of that names. svmx keeps the list until the indices change, and
+ * waits for them if they have. An index outside the range is refused.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_indexed(svmx_arg read, size_t element_size, size_t indices,
+                                         svmx_type index_type);
+
+/**
+ * Queues a copy of rows of a table to `to`, in the order of `count` indices. All three lie in buffers. The
+ * table stays spread over the devices, and only the rows that are named travel. They arrive on `device`; with
+ * ::SVMX_ALL_DEVICES, each device gets an equal run of them. `index_type` is an integer type of 32 or 64
+ * bits. The call waits for the indices, and refuses one outside the table.
+ */
+svmx_status svmx_gather(svmx_context *context, unsigned device, void *to, const void *table,
+                        size_t table_size, size_t row_size, const void *indices, svmx_type index_type,
+                        size_t count);
 
 /** The shape of an image. */
 typedef struct svmx_image_format {
@@ -502,14 +570,6 @@ SVMX_PP_USE_RESULT svmx_arg svmx_strip_start(void);
  * @{
  */
 
-/** An NDRange. */
-typedef struct svmx_grid {
-    unsigned dims;    /**< 1, 2 or 3. */
-    size_t global[3]; /**< Work-items. A grid with none runs nothing. */
-    size_t local[3];  /**< The work-group size, which divides `global`; or zeros. */
-    size_t offset[3]; /**< The first global id. */
-} svmx_grid;
-
 /** The completion of a launch. */
 typedef struct svmx_event svmx_event;
 
@@ -523,22 +583,36 @@ typedef struct svmx_event svmx_event;
 svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
                         size_t count, svmx_event **event);
 
-/** Told that `done` of `total` indices of the last dimension are finished. Returns non-zero to cancel. */
+/** Told that `done` of `total` indices are finished. Returns non-zero to cancel. */
 typedef int (*svmx_progress)(void *user, size_t done, size_t total);
 
-/** How a grid is shared out. */
+/** A dimension of a grid. */
+typedef enum svmx_dimension {
+    SVMX_DIMENSION_DEFAULT = 0, /**< The last. */
+    SVMX_DIMENSION_X = 1,       /**< That of `get_global_id(0)`. */
+    SVMX_DIMENSION_Y = 2,       /**< That of `get_global_id(1)`. */
+    SVMX_DIMENSION_Z = 3        /**< That of `get_global_id(2)`. */
+} svmx_dimension;
+
+/** How a grid is shared out. Its indices are those of `dimension`, counted from the grid's offset. */
 typedef struct svmx_schedule {
-    size_t size;            /**< `sizeof(svmx_schedule)`. */
-    const double *weights;  /**< A share for each device, which may be 0. NULL follows measured speed. */
-    size_t chunk;           /**< Indices of the last dimension to run at a time. 0 lets svmx choose. */
+    size_t size;           /**< `sizeof(svmx_schedule)`. If it is 0, the members after `user` are not read. */
+    const double *weights; /**< A share for each device, which may be 0. NULL follows measured speed. */
+    size_t chunk;          /**< Indices to run at a time. 0 lets svmx choose. */
     svmx_progress progress; /**< Called on the calling thread as chunks finish, or NULL. */
     void *user;             /**< Passed to `progress`. */
+    /** In place of `weights`, for a split launch: device `d` runs indices `[borders[d], borders[d + 1])`.
+     * They go from 0 to the grid's size, and each moves to the nearest border of work-groups. */
+    const size_t *borders;
+    svmx_dimension dimension; /**< The one to divide. */
+    int reserved;             /**< Zero. */
 } svmx_schedule;
 
 /**
- * svmx_launch() on ::SVMX_ALL_DEVICES, with a schedule or NULL. It divides the last dimension along
- * work-group borders, and the kernel's work-item functions describe the whole grid. Written ranges must be
- * sliced, or per device. With a progress callback, it returns when the work is done or cancelled.
+ * svmx_launch() on ::SVMX_ALL_DEVICES, with a schedule or NULL. It divides one dimension along work-group
+ * borders, and the kernel's work-item functions describe the whole grid. Written ranges must have a region or
+ * slices, or be per device. A share that does not fit its device runs in turns. With a progress callback, it
+ * returns when the work is done or cancelled.
  */
 svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                               const svmx_schedule *schedule, svmx_event **event);
@@ -546,8 +620,9 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
 /**
  * Runs a kernel over ranges of any size, in strips of the grid's last dimension, on all devices. Upload,
  * kernel and download overlap. Each strip is a grid of its own, from 0, and a sliced argument points at the
- * strip's first byte (with a halo, the halo's first byte inside the range). Returns when all is done, or when
- * the strips under way at a cancel are. `schedule` may be NULL.
+ * strip's first byte (with a halo, the halo's first byte inside the range). With any svmx_region(), or
+ * another dimension, ids and pointers are instead those of the whole grid, and the strip start is 0. Returns
+ * when all is done, or when the strips under way at a cancel are. `schedule` may be NULL.
  */
 svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                         const svmx_schedule *schedule);
@@ -576,6 +651,7 @@ struct _cl_platform_id;
 struct _cl_device_id;
 struct _cl_context;
 struct _cl_command_queue;
+struct _cl_program;
 struct _cl_kernel;
 struct _cl_mem;
 struct _cl_sampler;
@@ -601,6 +677,10 @@ typedef struct svmx_opencl {
 svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device, svmx_opencl *objects,
                                    size_t objects_size);
 
+/** Gives a program's `cl_program` for a device. The program owns it, and devices may share one. */
+svmx_status svmx_program_get_opencl(const svmx_program *program, unsigned device,
+                                    struct _cl_program **object);
+
 /**
  * Makes a kernel of your own `cl_kernel`s, one for each device, from that device's `cl_context`. Their
  * arguments are left alone. It cannot be launched on ::SVMX_ALL_DEVICES.
@@ -624,8 +704,9 @@ typedef struct svmx_lease {
 
 /**
  * Lends a range on a device. `range` comes from svmx_read(), svmx_write(), svmx_overwrite() or an update
- * call, and is neither sliced nor large. It waits for transfers and for other devices, but not for the
- * device's own queue. While the lease is open, what would have to wait for it is refused. After any error,
+ * call, and is neither large nor limited to a region or slices. It waits for transfers and for other devices,
+ * but not for the device's own queue. While the lease is open, what would have to wait for it is refused.
+ * After any error,
  * ::SVMX_ERROR_CONFLICT included, the lease is not open.
  */
 svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease);
@@ -848,6 +929,8 @@ struct svmx_expected_0_or_svmx_buffer_flags {
 #define SVMX_PP_WIDE(a, b, c, d) \
     a, b, SVMX_PP_OP(c, svmx_expected_an_svmx_op), SVMX_PP_NUMBER(d, svmx_expected_a_size)
 #define SVMX_PP_SHARDED(a, b, c, d, e) SVMX_PP_UPDATE(a, b, c, d), e
+#define SVMX_PP_INDEXED(a, b, c, d) \
+    a, SVMX_PP_NUMBER(b, svmx_expected_a_size), c, SVMX_PP_TYPE(d, svmx_expected_an_svmx_type)
 
 #define svmx_alloc(...) svmx_alloc(SVMX_PP_ARGUMENTS(4, SVMX_PP_ALLOC, __VA_ARGS__))
 #define svmx_register(...) svmx_register(SVMX_PP_ARGUMENTS(4, SVMX_PP_REGISTER, __VA_ARGS__))
@@ -860,6 +943,8 @@ struct svmx_expected_0_or_svmx_buffer_flags {
 #define svmx_device_supports(...) svmx_device_supports(SVMX_PP_ARGUMENTS(4, SVMX_PP_UPDATE, __VA_ARGS__))
 #define svmx_update_wide(...) svmx_update_wide(SVMX_PP_ARGUMENTS(4, SVMX_PP_WIDE, __VA_ARGS__))
 #define svmx_sharded(...) svmx_sharded(SVMX_PP_ARGUMENTS(5, SVMX_PP_SHARDED, __VA_ARGS__))
+#define svmx_sharded_total(...) svmx_sharded_total(SVMX_PP_ARGUMENTS(5, SVMX_PP_SHARDED, __VA_ARGS__))
+#define svmx_indexed(...) svmx_indexed(SVMX_PP_ARGUMENTS(4, SVMX_PP_INDEXED, __VA_ARGS__))
 
 #endif
 /** @endcond */

@@ -45,12 +45,23 @@ Test(abi, structs) {
     MEMBER(svmx_grid, local, 32, 24);
     MEMBER(svmx_grid, offset, 56, 24);
 
-    SIZE(svmx_schedule, 40);
+    SIZE(svmx_box, 48);
+    MEMBER(svmx_box, offset, 0, 8);
+    MEMBER(svmx_box, width, 8, 8);
+    MEMBER(svmx_box, rows, 16, 8);
+    MEMBER(svmx_box, pitch, 24, 8);
+    MEMBER(svmx_box, planes, 32, 8);
+    MEMBER(svmx_box, plane_pitch, 40, 8);
+
+    SIZE(svmx_schedule, 56);
     MEMBER(svmx_schedule, size, 0, 8);
     MEMBER(svmx_schedule, weights, 8, 8);
     MEMBER(svmx_schedule, chunk, 16, 8);
     MEMBER(svmx_schedule, progress, 24, 8);
     MEMBER(svmx_schedule, user, 32, 8);
+    MEMBER(svmx_schedule, borders, 40, 8);
+    MEMBER(svmx_schedule, dimension, 48, 4);
+    MEMBER(svmx_schedule, reserved, 52, 4);
 
     SIZE(svmx_opencl, 32);
     MEMBER(svmx_opencl, platform, 0, 8);
@@ -145,6 +156,10 @@ Test(abi, constants) {
     cr_expect_eq(SVMX_SWITCH_DEFAULT, 0);
     cr_expect_eq(SVMX_ON, 1);
     cr_expect_eq(SVMX_OFF, 2);
+    cr_expect_eq(SVMX_DIMENSION_DEFAULT, 0);
+    cr_expect_eq(SVMX_DIMENSION_X, 1);
+    cr_expect_eq(SVMX_DIMENSION_Y, 2);
+    cr_expect_eq(SVMX_DIMENSION_Z, 3);
     cr_expect_eq(SVMX_ALLOC_POINTERS, 1);
     cr_expect_eq(SVMX_ALLOC_REPLICAS, 2);
     cr_expect_eq(SVMX_READ_ONLY, 4);
