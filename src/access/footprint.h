@@ -3,15 +3,17 @@
 #define SVMX_ACCESS_FOOTPRINT_H
 
 #include "access/access.h"
+#include "base/box.h"
 
 typedef struct svmx__footprint {
     const char *pointer; /* that the kernel gets */
     size_t size;         /* of the range from there; 0 is no footprint at all */
-    svmx__range touched; /* the part of that range which counts, and travels */
+    svmx__range touched; /* the span of the bytes in that range which count, and travel */
     svmx__mode mode;
     bool tracked;
-    svmx__rule rule; /* of an update */
-    uint64_t round;  /* likewise: its round's `sharers` */
+    svmx__rule rule;   /* of an update */
+    uint64_t round;    /* likewise: its round's `sharers` */
+    svmx__boxes boxes; /* of `touched`. Whoever made them keeps them for the whole call */
 } svmx__footprint;
 
 static inline svmx__footprint svmx__footprint_of(const void *pointer, size_t size, svmx__mode mode) {
