@@ -12,8 +12,10 @@ struct svmx_program {
     bool examined; /* by checking mode, which alone uses this and `no_effects` */
     struct {
         cl_program program;
-        cl_kernel original; /* stands in for a program that the driver would not retain */
-        char *options;      /* the user's, or NULL */
+        cl_kernel original;  /* stands in for a program that the driver would not retain */
+        char *options;       /* the user's, or NULL */
+        size_t lines_before; /* the user's first, in the text that was built */
+        char *log;           /* NULL until the user asks for it */
         bool no_effects;
     } parts[];
 };

@@ -35,6 +35,7 @@ void svmx__program_drop(svmx_program *program) {
             svmx__release(&program->context->devices[d],
                           (svmx__garbage){.program = program->parts[d].program});
         free(program->parts[d].options);
+        free(program->parts[d].log);
     }
     program->context->references--;
     free(program->source);
@@ -72,19 +73,30 @@ static size_t lines_before_user(const char *const *texts, size_t count) {
     return 0;
 }
 
-/* NULL if there is no memory for it. */
-static char *log_of(cl_program program, const svmx__device *device) {
+/* A log of blank lines is given as "". After a failure, `*log` is NULL. */
+static svmx_status log_of(cl_program program, const svmx__device *device, char **log) {
+    cl_device_id id = device->hardware.id;
     size_t size = 0;
-    (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(size + 1, 1);
-    if (log)
-        (void)clGetProgramBuildInfo(program, device->hardware.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    return log;
+    *log = NULL;
+    SVMX__TRY(
+        SVMX__CL(device->index, clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size));
+    char *text = calloc(size + 1, 1);
+    if (!text)
+        return SVMX__NO_MEMORY();
+    const svmx_status status = SVMX__CL(device->index, clGetProgramBuildInfo, program, id,
+                                        CL_PROGRAM_BUILD_LOG, size + 1, text, NULL);
+    if (!text[strspn(text, " \r\n")])
+        text[0] = '\0';
+    if (status == SVMX_OK)
+        *log = text;
+    else
+        free(text);
+    return status;
 }
 
 static svmx_status report_log(cl_program program, const svmx__device *device, size_t lines_before) {
-    char *log = log_of(program, device);
-    if (log)
+    char *log;
+    if (log_of(program, device, &log) == SVMX_OK)
         svmx__log_renumber(log, lines_before);
     svmx__say("the program does not build for device %u (%s):\n%s", device->index, device->hardware.name,
               log && *log ? log : "the compiler gave no log");
@@ -93,8 +105,9 @@ static svmx_status report_log(cl_program program, const svmx__device *device, si
 }
 
 static bool may_have_raced(cl_program program, const svmx__device *device) {
-    char *log = device->hardware.quirks.cache_races ? log_of(program, device) : NULL;
-    const bool unexplained = log && !strcasestr(log, "error");
+    char *log = NULL;
+    const bool unexplained = device->hardware.quirks.cache_races &&
+                             log_of(program, device, &log) == SVMX_OK && !strcasestr(log, "error");
     free(log);
     return unexplained;
 }
@@ -145,6 +158,7 @@ static bool same_job(const job *a, const job *b) {
 static svmx_status compile_part(svmx_program *program, unsigned d, const job *jobs) {
     const svmx__device *devices = program->context->devices;
     const job *own = &jobs[d];
+    program->parts[d].lines_before = lines_before_user(own->texts, own->count);
     for (unsigned other = 0; other < d; other++) {
         if (devices[other].cl == devices[d].cl && devices[other].hardware.id == devices[d].hardware.id &&
             mark_of(&devices[other]) == mark_of(&devices[d]) && same_job(&jobs[other], own)) {
@@ -157,8 +171,7 @@ static svmx_status compile_part(svmx_program *program, unsigned d, const job *jo
     program->parts[d].program =
         clCreateProgramWithSource(devices[d].cl, (cl_uint)own->count, svmx__unconst(own->texts), NULL, &code);
     SVMX__TRY(svmx__opencl_status(code, "clCreateProgramWithSource", d));
-    return build_marked(program->parts[d].program, &devices[d], own->options,
-                        lines_before_user(own->texts, own->count));
+    return build_marked(program->parts[d].program, &devices[d], own->options, program->parts[d].lines_before);
 }
 
 static svmx_status keep_or_release(svmx_program *program, svmx_status status, svmx_program **made) {
@@ -281,4 +294,33 @@ svmx_status svmx_program_load(svmx_context *context, const void *const *binaries
         status = load_part(loaded, d, binaries[d], sizes[d]);
     svmx__driver_leave(&context->scheduler);
     return keep_or_release(loaded, status, program);
+}
+
+svmx_status svmx_program_get_opencl(const svmx_program *program, unsigned device,
+                                    struct _cl_program **object) {
+    SVMX__NEED(object);
+    *object = NULL;
+    SVMX__USE(program);
+    SVMX__TRY(svmx__check_device(program->context, device));
+    *object = program->parts[device].program;
+    return SVMX_OK;
+}
+
+/* Needs the lock. */
+static svmx_status read_log(svmx_program *program, unsigned d, const char **log) {
+    char **kept = &program->parts[d].log;
+    if (!*kept) {
+        SVMX__TRY(log_of(program->parts[d].program, &program->context->devices[d], kept));
+        svmx__log_renumber(*kept, program->parts[d].lines_before);
+    }
+    *log = *kept;
+    return SVMX_OK;
+}
+
+svmx_status svmx_program_get_log(svmx_program *program, unsigned device, const char **log) {
+    SVMX__NEED(log);
+    *log = "";
+    SVMX__USE(program);
+    SVMX__TRY(svmx__check_device(program->context, device));
+    SVMX__RETURN_LOCKED(program->context, read_log(program, device, log));
 }

@@ -19,6 +19,7 @@ test_sources += files(
   'opencl.c',
   'ops.c',
   'order.c',
+  'programs.c',
   'rounds.c',
   'stores.c',
   'traffic.c',
