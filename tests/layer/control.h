@@ -22,7 +22,7 @@ typedef enum layer_violation {
     LAYER_MAPPED,     /* A command on mapped memory, clashing maps, or an unmap with no map. */
     LAYER_UNFLUSHED,  /* A wait for a command that nobody flushed. */
     LAYER_IN_USE,     /* A release of memory in use. */
-    LAYER_INVALID,    /* A released object, or a range past the end of SVM. */
+    LAYER_INVALID,    /* A released object, a range past the end of SVM, or a bad rectangle. */
     LAYER_ABSENT,     /* A call that the device lacks. */
     LAYER_LEAK,       /* An object that was never released. */
     LAYER_STALE,      /* A command from which the imitated driver would give old data, with no error. */

@@ -131,6 +131,7 @@ EXPORT cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch
     svm_install(&table);
     maps_install(&table);
     transfers_install(&table);
+    rectangles_install(&table);
     programs_install(&table);
     kernels_install(&table);
     events_install(&table);

@@ -60,10 +60,12 @@ static void track_use(const enqueue *self, const use *range, bool old) {
     memory *root = range->memory->root;
     const uint64_t here = (uint64_t)1 << device_index(self->queue->device);
     const char *call = self->command->call;
-    if (range->mode == USE_READ && old && (root->stale & here) && strcmp(call, "clEnqueueCopyBuffer") == 0)
+    const bool copies =
+        strcmp(call, "clEnqueueCopyBuffer") == 0 || strcmp(call, "clEnqueueCopyBufferRect") == 0;
+    if (range->mode == USE_READ && old && (root->stale & here) && copies)
         violation(LAYER_STALE, "%s reads this device's copy of %p, but another wrote it last", call,
                   root->base.handle);
-    if (range->mode == USE_WRITE && (root->stale & here) && range->end - range->start < root->size)
+    if (range->mode == USE_WRITE && (root->stale & here) && layout_bytes(&range->shape) < root->size)
         violation(LAYER_STALE, "%s writes a part of %p, and rusticl drops the rest", call, root->base.handle);
     for (const mapping *map = root->maps; map && range->mode != USE_READ; map = map->next)
         if (map->writes && !map->doubtful)

@@ -16,7 +16,7 @@ static bool collide(const use *a, const use *b) {
     if ((x ? x->root : NULL) != (y ? y->root : NULL))
         return false;
     if (!x || !y || x->root->fine || (a->by_host && b->by_host))
-        return a->exact && b->exact && overlap(a->start, a->end, b->start, b->end);
+        return a->exact && b->exact && uses_share_a_byte(a, b);
     /* A driver may move a whole object for any command on it, so distinct bytes are no excuse. */
     return overlap(x->origin, x->origin + x->size, y->origin, y->origin + y->size);
 }
@@ -74,10 +74,10 @@ static void check_own_arguments(command *self) {
 static void check_maps(const command *self, use *mine) {
     if (!mine->memory || mine->by_host || mine->memory->root->fine)
         return;
-    const size_t start = mine->certain == SIZE_MAX ? mine->start : mine->certain;
-    const size_t end = mine->certain == SIZE_MAX ? mine->end : start + 1;
     for (const mapping *map = mine->memory->root->maps; map; map = map->next) {
-        if (map->doubtful || !overlap(start, end, map->start, map->end))
+        size_t end;
+        const size_t first = mine->certain == SIZE_MAX ? use_next(mine, map->start, &end) : mine->certain;
+        if (map->doubtful || first < map->start || first >= map->end)
             continue;
         if (map->writes || mine->mode == USE_WRITE)
             violation(LAYER_MAPPED, "%s uses %p while bytes %zu to %zu of it are mapped", self->call,

@@ -224,11 +224,21 @@ typedef enum use_mode {
     USE_UNKNOWN /* A kernel's pointer that is not const. */
 } use_mode;
 
+/* Planes of rows of bytes. */
+typedef struct layout {
+    size_t width, rows, pitch, planes, plane_pitch;
+} layout;
+
+static inline size_t layout_bytes(const layout *self) {
+    return self->width * self->rows * self->planes;
+}
+
 typedef struct use {
     memory *memory;    /* NULL for host memory. */
     size_t start, end; /* In the root, or host addresses. */
+    layout shape;      /* Of the bytes from `start`. */
     use_mode mode;
-    bool exact;     /* It touches every byte of its range. */
+    bool exact;     /* It touches every byte of its shape. */
     bool by_host;   /* A map or unmap. */
     size_t certain; /* A kernel on SVM reaches at least this offset; SIZE_MAX if any may be reached. */
     /* For USE_UNKNOWN: hashes around the kernel, and what to report if they differ. */
@@ -271,6 +281,9 @@ typedef struct enqueue {
     uint64_t *total, amount; /* What to add to which count, if it runs. */
 } enqueue;
 
+/* The last parameters of an enqueue. */
+#define WAITS cl_uint count, const cl_event *waits, cl_event *event
+
 enqueue enqueue_begin(const char *call, cl_command_queue handle, cl_uint wait_count, const cl_event *waits);
 void enqueue_needs_svm(enqueue *self);
 use *enqueue_use(enqueue *self, memory *target, size_t offset, size_t size, use_mode mode);
@@ -279,6 +292,11 @@ memory *enqueue_use_buffer(enqueue *self, cl_mem handle, size_t offset, size_t s
 /* Returns the SVM allocation that a device reaches there, or NULL for host memory. */
 memory *enqueue_use_svm(enqueue *self, const void *pointer, size_t size, use_mode mode);
 void enqueue_use_host(enqueue *self, const void *pointer, size_t size, use_mode mode);
+/* Reports the latest use, of host memory that starts at `pointer`, if it is coarse SVM that no map opens. */
+void enqueue_check_host(enqueue *self, const void *pointer);
+/* The first byte of a use at or after `at`, or SIZE_MAX. `*row_end` is the end of that byte's row. */
+size_t use_next(const use *self, size_t at, size_t *row_end);
+bool uses_share_a_byte(const use *a, const use *b);
 /* Counts a transfer. NULL is the host. */
 void enqueue_moves(enqueue *self, const memory *from, const memory *to, size_t bytes);
 bool enqueue_admit(enqueue *self);
@@ -322,6 +340,7 @@ void memory_install(cl_icd_dispatch *table);
 void svm_install(cl_icd_dispatch *table);
 void maps_install(cl_icd_dispatch *table);
 void transfers_install(cl_icd_dispatch *table);
+void rectangles_install(cl_icd_dispatch *table);
 void programs_install(cl_icd_dispatch *table);
 void kernels_install(cl_icd_dispatch *table);
 void events_install(cl_icd_dispatch *table);

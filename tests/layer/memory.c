@@ -77,8 +77,12 @@ static cl_mem CL_API_CALL create_buffer(cl_context owner, cl_mem_flags flags, si
     memory *svm = flags & CL_MEM_USE_HOST_PTR ? object_find(KIND_SVM, host) : NULL;
     if (svm && svm->context == shape.context) {
         shape.root = svm;
-        shape.origin = (size_t)((char *)host - (char *)svm->base.handle);
-        if (size > svm->size - shape.origin)
+        /* The specification makes SVM a buffer's storage only for the pointer that clSVMAlloc gave. */
+        if (host != svm->base.handle || svm->base.refs == 0) {
+            violation(LAYER_INVALID, "%s was given %p, which starts no live SVM allocation", call, host);
+            return created(NULL, CL_INVALID_HOST_PTR, status);
+        }
+        if (size > svm->size)
             return created(NULL, CL_INVALID_BUFFER_SIZE, status);
     }
     if (!host && !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) && size <= JUNK_LIMIT) {

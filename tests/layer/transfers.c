@@ -1,8 +1,6 @@
 /* Reads, writes, copies and fills. */
 #include "layer.h"
 
-#define WAITS cl_uint count, const cl_event *waits, cl_event *event
-
 static cl_int CL_API_CALL read_buffer(cl_command_queue q, cl_mem buffer, cl_bool blocking, size_t offset,
                                       size_t size, void *host, WAITS) {
     enqueue e = enqueue_begin("clEnqueueReadBuffer", q, count, waits);
@@ -68,7 +66,7 @@ static cl_int CL_API_CALL fill_svm(cl_command_queue q, void *pointer, const void
     return enqueue_end(&e, CL_FALSE, event);
 }
 
-/* Rectangles and images count as uses of the whole object. Their host side is not checked. */
+/* Images count as uses of the whole object. Their host side is not checked. */
 static memory *use_whole(enqueue *e, cl_mem handle, use_mode mode) {
     memory *target = enqueue_use_buffer(e, handle, 0, SIZE_MAX, mode);
     if (target)
@@ -76,50 +74,11 @@ static memory *use_whole(enqueue *e, cl_mem handle, use_mode mode) {
     return target;
 }
 
-static size_t volume(const size_t *region) {
-    return region ? region[0] * region[1] * region[2] : 0;
-}
-
 static size_t image_bytes(const memory *image, const size_t *region) {
     size_t pixel = 0;
     if (image)
         driver->clGetImageInfo(image->base.handle, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
-    return pixel * volume(region);
-}
-
-static cl_int CL_API_CALL read_rect(cl_command_queue q, cl_mem buffer, cl_bool blocking, const size_t *origin,
-                                    const size_t *host_origin, const size_t *region, size_t row, size_t slice,
-                                    size_t host_row, size_t host_slice, void *host, WAITS) {
-    enqueue e = enqueue_begin("clEnqueueReadBufferRect", q, count, waits);
-    enqueue_moves(&e, use_whole(&e, buffer, USE_READ), NULL, volume(region));
-    if (enqueue_admit(&e))
-        e.status = driver->clEnqueueReadBufferRect(q, buffer, CL_FALSE, origin, host_origin, region, row,
-                                                   slice, host_row, host_slice, host, 0, NULL, &e.event);
-    return enqueue_end(&e, blocking, event);
-}
-
-static cl_int CL_API_CALL write_rect(cl_command_queue q, cl_mem buffer, cl_bool blocking,
-                                     const size_t *origin, const size_t *host_origin, const size_t *region,
-                                     size_t row, size_t slice, size_t host_row, size_t host_slice,
-                                     const void *host, WAITS) {
-    enqueue e = enqueue_begin("clEnqueueWriteBufferRect", q, count, waits);
-    enqueue_moves(&e, NULL, use_whole(&e, buffer, USE_WRITE), volume(region));
-    if (enqueue_admit(&e))
-        e.status = driver->clEnqueueWriteBufferRect(q, buffer, CL_FALSE, origin, host_origin, region, row,
-                                                    slice, host_row, host_slice, host, 0, NULL, &e.event);
-    return enqueue_end(&e, blocking, event);
-}
-
-static cl_int CL_API_CALL copy_rect(cl_command_queue q, cl_mem from, cl_mem to, const size_t *from_origin,
-                                    const size_t *to_origin, const size_t *region, size_t from_row,
-                                    size_t from_slice, size_t to_row, size_t to_slice, WAITS) {
-    enqueue e = enqueue_begin("clEnqueueCopyBufferRect", q, count, waits);
-    const memory *source = use_whole(&e, from, USE_READ);
-    enqueue_moves(&e, source, use_whole(&e, to, USE_WRITE), volume(region));
-    if (enqueue_admit(&e))
-        e.status = driver->clEnqueueCopyBufferRect(q, from, to, from_origin, to_origin, region, from_row,
-                                                   from_slice, to_row, to_slice, 0, NULL, &e.event);
-    return enqueue_end(&e, CL_FALSE, event);
+    return region ? pixel * region[0] * region[1] * region[2] : 0;
 }
 
 static cl_int CL_API_CALL read_image(cl_command_queue q, cl_mem image, cl_bool blocking, const size_t *origin,
@@ -198,9 +157,6 @@ void transfers_install(cl_icd_dispatch *table) {
     table->clEnqueueFillBuffer = fill_buffer;
     table->clEnqueueSVMMemcpy = copy_svm;
     table->clEnqueueSVMMemFill = fill_svm;
-    table->clEnqueueReadBufferRect = read_rect;
-    table->clEnqueueWriteBufferRect = write_rect;
-    table->clEnqueueCopyBufferRect = copy_rect;
     table->clEnqueueReadImage = read_image;
     table->clEnqueueWriteImage = write_image;
     table->clEnqueueCopyBufferToImage = copy_to_image;
