@@ -1,2 +1,2 @@
-sources += files('append.c', 'join.c', 'list.c')
+sources += files('append.c', 'arguments.c', 'join.c', 'set.c')
 kernels += files('place.cl')

@@ -22,6 +22,8 @@
     KIND(sampler)             \
     KIND(sharded)             \
     KIND(append)              \
+    KIND(append_list)         \
+    KIND(append_count)        \
     KIND(large)
 
 typedef struct svmx__arg svmx__arg;
@@ -50,7 +52,7 @@ typedef struct svmx__operand {
     union {
         svmx__binding binding; /* of one that takes neither */
         svmx_image_format format;
-        size_t detail; /* a kind's own */
+        size_t own[3]; /* for a struct of the kind's own */
     };
 } svmx__operand;
 
@@ -88,6 +90,8 @@ struct svmx__kind {
 
     /* Refuses what is wrong with an argument on the call's device, and fills in the rest. Needs the lock. */
     svmx_status (*parse)(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand);
+    /* If it depends on other arguments: refuses it once all are parsed. Needs the lock. */
+    svmx_status (*relate)(const svmx__call *call, const svmx__operand *operand);
     /* If the plain launch does not take it: calls svmx__launch_expanded(). Called without the lock. */
     svmx_status (*launch)(const svmx__call *call, const svmx__operand *operand);
     /* If it has `extra_per_item`: the most work-items that a launch may have. */

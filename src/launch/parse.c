@@ -122,7 +122,11 @@ static svmx_status parse(svmx__call *call, const svmx_arg *args) {
         status = check_parameter(operand->kind, operand->parameter);
         status = svmx__blame(call, i, status == SVMX_OK ? operand->kind->parse(call, &arg, operand) : status);
     }
-    return filled == entry->count ? status : miscount(call, filled);
+    SVMX__TRY(filled == entry->count ? status : miscount(call, filled));
+    for (const svmx__operand *each = call->operands; each < call->operands + call->count; each++)
+        SVMX__TRY(each->kind->relate ? svmx__blame(call, each->index, each->kind->relate(call, each))
+                                     : SVMX_OK);
+    return SVMX_OK;
 }
 
 svmx_status svmx__parse(svmx__call *call, const svmx_arg *args) {

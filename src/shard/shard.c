@@ -36,20 +36,20 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
     svmx__footprint *footprint = &table->footprints[0];
     svmx__arg update = *arg;
     update.mode = SVMX__UPDATE;
-    table->detail = arg->own[0];
-    if (table->detail == 0)
+    table->own[0] = arg->own[0];
+    if (table->own[0] == 0)
         return SVMX__INVALID("`per_item` is 0");
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(svmx__arg_footprint(&context->devices[d], &update, 0, footprint));
     footprint->mode = SVMX__WRITE;
     const size_t slot = SLOT + SVMX__RECORD_WORDS(footprint->rule.element) * sizeof(uint32_t);
-    table->extra_per_item = svmx__min(table->detail, INT32_MAX) * slot + sizeof(uint32_t);
+    table->extra_per_item = svmx__min(table->own[0], INT32_MAX) * slot + sizeof(uint32_t);
     return SVMX_OK;
 }
 
 /* Those whose outbox fits one allocation. */
 static size_t most_items(const svmx__device *device, const svmx__operand *table) {
-    return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / table->detail;
+    return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / table->own[0];
 }
 
 static svmx_status use_of_table(const sharded *job, svmx__use *use) {
@@ -76,7 +76,7 @@ static svmx_status size_outbox(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     const svmx__device *device = &delivery->context->devices[delivery->device];
     const svmx_grid *grid = &job->call->grid;
-    const size_t per_item = job->table->detail;
+    const size_t per_item = job->table->own[0];
     const size_t item_size = job->table->extra_per_item;
     const size_t most = svmx__min(most_items(device, job->table), outbox_room(delivery) / item_size);
     size_t items = 1;
