@@ -211,7 +211,7 @@ Test(append_shared, bad_input_loses_no_record) {
         {a, counted, a, "overlap"},
         {a, counted, svmx_append_list(count, 4, 4, count), "overlap"},
         {a, counted, svmx_read(count, 4), "overlap"},
-        {a, counted, svmx_sliced(svmx_write(lists.a.records, 24), 4), "overlap"},
+        {a, counted, svmx_update(lists.a.records, 4, SVMX_STORE, SVMX_U8), "overlap"},
         {svmx_sliced(a, 4), counted, b, "sliced"},
         {a, svmx_unordered(counted), b, "unordered"},
     };
