@@ -111,8 +111,8 @@ static bool widens_atomics(const svmx_context *context) {
 }
 
 static void write_text(FILE *out, const char *scope, const char *extra, unsigned old_version, bool renames) {
-    const char *const texts[] = {scope,          svmx__atomics_cl, svmx__tracked_cl,
-                                 svmx__large_cl, svmx__sharded_cl, extra};
+    const char *const texts[] = {
+        scope, svmx__atomics_cl, svmx__tracked_cl, svmx__large_cl, svmx__sent_h, svmx__sharded_cl, extra};
     /* The user's -Werror is for their own source. Old versions of clang do not know the second name. */
     (void)fputs("#pragma clang diagnostic push\n", out);
     for_words(out, "unknown-pragmas everything", "#pragma clang diagnostic ignored \"-W@\"\n");

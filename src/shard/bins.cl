@@ -3,12 +3,9 @@
 
 /* A group counts this many bins in local memory, and any others straight in the tally. */
 #define LOCAL_BINS 1024u
-#define EMPTY 0xffffffffu
 
 /* `borders` has each piece's first element, and then the table's length. A stray index gives `bins`. */
 static uint bin_of(SVMX_SHARDED(t), uint slot, global const ulong *borders, uint bins) {
-    if (slot / svmx__shape_t.x >= svmx__sent_t[slot % svmx__shape_t.x])
-        return EMPTY;
     const ulong index = svmx__outbox_t[slot].x;
     uint low = 0;
     for (uint high = bins + 1; high - low > 1;) {
@@ -21,27 +18,34 @@ static uint bin_of(SVMX_SHARDED(t), uint slot, global const ulong *borders, uint
     return low;
 }
 
-#define EACH_SLOT(slot)                                                                               \
-    for (uint slot = get_group_id(0) * SVMX__TILE + get_local_id(0),                                  \
-              end = min((uint)(get_group_id(0) + 1) * SVMX__TILE, svmx__shape_t.x * svmx__shape_t.y); \
-         slot < end; slot += get_local_size(0))
+/* The first of this group's slots, and their end. Groups go round the sections, and each takes a tile. */
+static uint2 tile_of(SVMX_SHARDED(t)) {
+    const uint slots = svmx__shape_t.x;
+    const uint shift = svmx__shape_t.y;
+    const uint section = get_group_id(0) % (1u << shift);
+    const uint first = (get_group_id(0) >> shift) * SVMX__TILE;
+    const uint used =
+        min(svmx__sent_t[SVMX__SENT_TAKEN(section)], SVMX__SECTION_SLOTS(slots, shift, section));
+    return SVMX__SECTION_START(slots, shift, section) + (uint2)(first, min(first + SVMX__TILE, used));
+}
+
+#define EACH_SLOT(slot) for (uint slot = tile.x + get_local_id(0); slot < tile.y; slot += get_local_size(0))
 
 #define EACH_LOCAL_BIN(bin) \
     for (uint bin = get_local_id(0); bin < min(bins, LOCAL_BINS); bin += get_local_size(0))
 
 kernel void count_sends(SVMX_SHARDED(t), global const ulong *borders, uint bins, global uint *tally) {
     local uint counts[LOCAL_BINS];
+    const uint2 tile = tile_of(SVMX_PASS_SHARDED(t));
     EACH_LOCAL_BIN(bin) {
         counts[bin] = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_SLOT(slot) {
-        if (slot < svmx__shape_t.x && svmx__sent_t[slot] > svmx__shape_t.y)
-            atomic_max(&tally[SVMX__TALLY_MOST], svmx__sent_t[slot]);
         const uint bin = bin_of(SVMX_PASS_SHARDED(t), slot, borders, bins);
         if (bin < min(bins, LOCAL_BINS))
             atomic_inc(&counts[bin]);
-        else if (bin != EMPTY)
+        else
             atomic_inc(&tally[bin < bins ? SVMX__TALLY_BINS + bin : SVMX__TALLY_STRAY]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -55,6 +59,7 @@ kernel void count_sends(SVMX_SHARDED(t), global const ulong *borders, uint bins,
 kernel void bin_sends(SVMX_SHARDED(t), global const ulong *borders, uint bins, global uint *tally,
                       global uint *records, uint words) {
     local uint next[LOCAL_BINS];
+    const uint2 tile = tile_of(SVMX_PASS_SHARDED(t));
     EACH_LOCAL_BIN(bin) {
         next[bin] = 0;
     }

@@ -24,11 +24,31 @@ static svmx_status sort_pass(const svmx__delivery *delivery, unsigned which) {
         svmx__operand_range(parts[SVMX__TALLY], sizes[SVMX__TALLY], SVMX__WRITE),
         svmx__operand_range(parts[SVMX__RECORDS], sizes[SVMX__RECORDS], SVMX__OVERWRITE),
         svmx__operand_value(&words, sizeof words)};
-    return launch(delivery, which, delivery->device, (size_t)delivery->shape.items * delivery->shape.per_item,
-                  true, operands, SVMX__COUNT(operands) - (which == SVMX__COUNT_SENDS ? 2 : 0));
+    return launch(delivery, which, delivery->device, delivery->tiles * SVMX__TILE, true, operands,
+                  SVMX__COUNT(operands) - (which == SVMX__COUNT_SENDS ? 2 : 0));
+}
+
+svmx_status svmx__delivery_await(svmx__delivery *delivery) {
+    const svmx__shape shape = delivery->shape;
+    SVMX__TRY(svmx_copy(delivery->context, &delivery->sent, delivery->mailbox->parts[SVMX__SENT],
+                        svmx__sent_size(shape, NULL)));
+    size_t updates = 0;
+    for (uint32_t section = 0; section < 1U << shape.shift; section++) {
+        const size_t used = svmx__sent_in(&delivery->sent, shape, section);
+        updates += used;
+        delivery->tiles = svmx__max(delivery->tiles, svmx__divide_up(used, SVMX__TILE) << shape.shift);
+    }
+    /* A power of two, so that later launches reuse the replica. */
+    size_t size = SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
+    for (size_t records = 1; records < updates; records *= 2)
+        size *= 2;
+    delivery->sizes[SVMX__RECORDS] = svmx__min(size, delivery->sizes[SVMX__RECORDS]);
+    return SVMX_OK;
 }
 
 svmx_status svmx__delivery_count(svmx__delivery *delivery) {
+    if (delivery->tiles == 0)
+        return SVMX_OK;
     SVMX__TRY(sort_pass(delivery, SVMX__COUNT_SENDS));
     return svmx_copy(delivery->context, delivery->tally, delivery->mailbox->parts[SVMX__TALLY],
                      delivery->sizes[SVMX__TALLY]);

@@ -5,20 +5,24 @@
 #include "launch/launch.h"
 #include "shard/layout.h"
 #include "shard/mailbox.h"
+#include "shard/outbox.h"
 
 typedef struct svmx__delivery {
     svmx_context *context;
     unsigned device; /* that sends */
     const svmx__footprint *table;
     size_t element;
-    struct {
-        uint32_t items, per_item, type, unused;
-    } shape; /* as SVMX_SHARDED takes it */
+    svmx__shape shape;
     svmx__layout layout;
     size_t sizes[SVMX__MAILBOX_PARTS]; /* that this launch uses */
     svmx__mailbox *mailbox;
-    uint32_t *tally; /* the host's copy */
+    svmx__sent sent; /* the host's copy */
+    uint32_t *tally; /* likewise */
+    size_t tiles;    /* that cover the slots in use */
 } svmx__delivery;
+
+/* Waits for the kernel, and fills in `sent`. */
+svmx_status svmx__delivery_await(svmx__delivery *delivery);
 
 /* Counts the updates for each piece into `tally`, and waits. */
 svmx_status svmx__delivery_count(svmx__delivery *delivery);

@@ -1,2 +1,2 @@
-sources += files('delivery.c', 'layout.c', 'mailbox.c', 'shard.c')
-kernels += files('bins.cl', 'sharded.cl', 'tally.h')
+sources += files('delivery.c', 'layout.c', 'mailbox.c', 'outbox.c', 'shard.c')
+kernels += files('bins.cl', 'sent.h', 'sharded.cl', 'tally.h')

@@ -11,11 +11,11 @@
 
 #include <stdlib.h>
 
-enum { SLOT = 16, PARAMETERS = 3 }; /* as in sharded.cl */
+enum { PARAMETERS = 3 }; /* as in sharded.cl */
 
 typedef struct sharded {
     const svmx__call *call;
-    const svmx__operand *table; /* its detail is `per_item` */
+    const svmx__operand *table;
     svmx__delivery delivery;
 
     svmx_event *ran;   /* the user's kernel, if the caller wants an event */
@@ -23,11 +23,24 @@ typedef struct sharded {
     uint64_t start;
 } sharded;
 
-svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item) {
+typedef struct sharded_arg {
+    size_t most;
+    size_t per_item; /* whether that is for each work-item */
+} sharded_arg;
+
+static svmx_arg make(void *pointer, size_t size, svmx_op op, svmx_type type, sharded_arg own) {
     svmx__arg arg = svmx__arg_update(SVMX__KIND_sharded, pointer, size, op, type);
     arg.mode = 0;
-    arg.own[0] = per_item;
+    memcpy(arg.own, &own, sizeof own);
     return svmx__arg_seal(arg);
+}
+
+svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type, size_t per_item) {
+    return make(pointer, size, op, type, (sharded_arg){per_item, true});
+}
+
+svmx_arg svmx_sharded_total(void *pointer, size_t size, svmx_op op, svmx_type type, size_t total) {
+    return make(pointer, size, op, type, (sharded_arg){total, false});
 }
 
 /* Any device may own a piece of the table, and must be able to apply its rule. */
@@ -35,21 +48,17 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
     const svmx_context *context = svmx__call_context(call);
     svmx__footprint *footprint = &table->footprints[0];
     svmx__arg update = *arg;
+    sharded_arg own;
+    memcpy(&own, arg->own, sizeof own);
+    memset(update.own, 0, sizeof update.own);
     update.mode = SVMX__UPDATE;
-    table->own[0] = arg->own[0];
-    if (table->own[0] == 0)
+    if (own.per_item && own.most == 0)
         return SVMX__INVALID("`per_item` is 0");
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(svmx__arg_footprint(&context->devices[d], &update, 0, footprint));
     footprint->mode = SVMX__WRITE;
-    const size_t slot = SLOT + SVMX__RECORD_WORDS(footprint->rule.element) * sizeof(uint32_t);
-    table->extra_per_item = svmx__min(table->own[0], INT32_MAX) * slot + sizeof(uint32_t);
+    svmx__outbox_declare(call, table, own.per_item ? own.most : 0, own.per_item ? 0 : own.most);
     return SVMX_OK;
-}
-
-/* Those whose outbox fits one allocation. */
-static size_t most_items(const svmx__device *device, const svmx__operand *table) {
-    return svmx__min(svmx__shard_largest(device) / SLOT, INT32_MAX) / table->own[0];
 }
 
 static svmx_status use_of_table(const sharded *job, svmx__use *use) {
@@ -63,40 +72,40 @@ static svmx_status check_clashes(const sharded *job) {
     return use.buffer ? svmx__open_ranges_check(use.buffer, &use.request, job->call->device, true) : SVMX_OK;
 }
 
-/* Sorting needs the whole mailbox at once, and applying needs a quarter of the budget for a piece. */
-static size_t outbox_room(const svmx__delivery *delivery) {
-    const svmx__device *device = &delivery->context->devices[delivery->device];
-    const size_t lists = delivery->sizes[SVMX__TALLY] + delivery->sizes[SVMX__BORDERS];
-    if (lists > svmx__min(device->budget, svmx__shard_largest(device)))
-        return 0;
-    return device->budget - svmx__max(device->budget / 4, lists);
+/* With no mailbox, scratch of the same size stands in. */
+static svmx_status run_kernel(const sharded *job, enum svmx__purpose purpose, svmx_event **event) {
+    const svmx__delivery *delivery = &job->delivery;
+    const svmx__mailbox *mailbox = delivery->mailbox;
+    const size_t *sizes = delivery->sizes;
+    const svmx__operand parts[PARAMETERS] = {
+        mailbox ? svmx__operand_range(mailbox->parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX], SVMX__OVERWRITE)
+                : svmx__operand_scratch(sizes[SVMX__OUTBOX]),
+        mailbox ? svmx__operand_range(mailbox->parts[SVMX__SENT], sizes[SVMX__SENT], SVMX__WRITE)
+                : svmx__operand_scratch(sizes[SVMX__SENT]),
+        svmx__operand_value(&delivery->shape, sizeof delivery->shape)};
+    svmx__call call = *job->call;
+    call.purpose = purpose;
+    call.event = event;
+    return svmx__launch_expanded(&call, job->table, parts);
+}
+
+static void set_shape(sharded *job, svmx__shape shape) {
+    svmx__delivery *delivery = &job->delivery;
+    const size_t slots = svmx__max(shape.slots, 1);
+    delivery->shape = shape;
+    delivery->sizes[SVMX__OUTBOX] = slots * SVMX__SLOT;
+    delivery->sizes[SVMX__SENT] = svmx__sent_size(shape, &job->call->grid);
+    delivery->sizes[SVMX__RECORDS] = slots * SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
 }
 
 static svmx_status size_outbox(sharded *job) {
-    svmx__delivery *delivery = &job->delivery;
-    const svmx__device *device = &delivery->context->devices[delivery->device];
-    const svmx_grid *grid = &job->call->grid;
-    const size_t per_item = job->table->own[0];
-    const size_t item_size = job->table->extra_per_item;
-    const size_t most = svmx__min(most_items(device, job->table), outbox_room(delivery) / item_size);
-    size_t items = 1;
-    for (unsigned i = 0; i < grid->dims; i++)
-        items = svmx__multiply_capped(items, grid->global[i]);
-    if (items > most)
-        return SVMX__FAIL(
-            SVMX_ERROR_DEVICE_MEMORY,
-            "the outbox of %zu work-items that send %zu updates each takes %zu bytes for each, and device "
-            "%u, with a budget of %zu bytes and a largest allocation of %zu, has room for %zu work-items; "
-            "launch fewer at a time, or use svmx_stream()",
-            items, per_item, item_size, device->index, device->budget, device->hardware.largest_allocation,
-            most);
-    delivery->shape.items = (uint32_t)items;
-    delivery->shape.per_item = (uint32_t)per_item;
-    delivery->shape.type = delivery->table->rule.type;
-    delivery->sizes[SVMX__OUTBOX] = items * per_item * SLOT;
-    delivery->sizes[SVMX__SENT] = items * sizeof(uint32_t);
-    delivery->sizes[SVMX__RECORDS] =
-        items * per_item * SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
+    const size_t *sizes = job->delivery.sizes;
+    svmx__shape choices[2];
+    SVMX__TRY(svmx__outbox_choose(job->call, job->table, sizes[SVMX__TALLY] + sizes[SVMX__BORDERS], choices));
+    set_shape(job, choices[0]);
+    if (choices[1].slots < choices[0].slots &&
+        run_kernel(job, SVMX__TO_FIT, NULL) == SVMX_ERROR_DEVICE_MEMORY)
+        set_shape(job, choices[1]);
     return SVMX_OK;
 }
 
@@ -129,22 +138,6 @@ static svmx_status prepare(sharded *job) {
     return svmx__mailbox_clear(context, delivery->mailbox, SVMX__TALLY);
 }
 
-/* With no mailbox, scratch of the same size stands in. */
-static svmx_status run_kernel(sharded *job, svmx_event **event) {
-    const svmx__delivery *delivery = &job->delivery;
-    const svmx__mailbox *mailbox = delivery->mailbox;
-    const size_t *sizes = delivery->sizes;
-    const svmx__operand parts[PARAMETERS] = {
-        mailbox ? svmx__operand_range(mailbox->parts[SVMX__OUTBOX], sizes[SVMX__OUTBOX], SVMX__OVERWRITE)
-                : svmx__operand_scratch(sizes[SVMX__OUTBOX]),
-        mailbox ? svmx__operand_range(mailbox->parts[SVMX__SENT], sizes[SVMX__SENT], SVMX__WRITE)
-                : svmx__operand_scratch(sizes[SVMX__SENT]),
-        svmx__operand_value(&delivery->shape, sizeof delivery->shape)};
-    svmx__call call = *job->call;
-    call.event = event;
-    return svmx__launch_expanded(&call, job->table, parts);
-}
-
 /* Needs the lock. A full disk must be known before the first update. */
 static svmx_status reserve_pieces(const sharded *job) {
     const svmx__delivery *delivery = &job->delivery;
@@ -160,18 +153,8 @@ static svmx_status reserve_pieces(const sharded *job) {
     return SVMX_OK;
 }
 
-/* Refuses all of the updates if any is wrong, so that the table stays as it was. */
-static svmx_status check_sends(const sharded *job) {
+static svmx_status check_bins(const sharded *job) {
     const svmx__delivery *delivery = &job->delivery;
-    const uint32_t most = delivery->tally[SVMX__TALLY_MOST];
-    if (most == UINT32_MAX)
-        return SVMX__INVALID("SVMX_SEND names another type than the table's, %s; no update was applied",
-                             svmx__type_name(delivery->table->rule.type));
-    if (most > 0)
-        return SVMX__FAIL(
-            SVMX_ERROR_OVERFLOW,
-            "its bin overflowed: a work-item sent %u updates, but `per_item` is %u; no update was applied",
-            most, delivery->shape.per_item);
     if (delivery->tally[SVMX__TALLY_STRAY] > 0)
         return SVMX__INVALID(
             "%u updates have an index outside the table's %zu elements; no update was applied",
@@ -224,22 +207,39 @@ static svmx_status finish(sharded *job, svmx_status outcome) {
     return svmx__leave(context, status);
 }
 
+/*
+ * Refuses all of the updates if any is wrong, so that the table stays as it was. `*outcome` is the failure of
+ * a step, after which the table is lost.
+ */
+static svmx_status deliver(sharded *job, svmx_status *outcome) {
+    svmx__delivery *delivery = &job->delivery;
+    *outcome = svmx__delivery_await(delivery);
+    if (*outcome != SVMX_OK)
+        return SVMX_OK;
+    SVMX__TRY(svmx__sent_check(job->call, job->table, &delivery->sent, delivery->shape));
+    *outcome = svmx__delivery_count(delivery);
+    if (*outcome != SVMX_OK)
+        return SVMX_OK;
+    SVMX__TRY(check_bins(job));
+    *outcome = svmx__delivery_send(delivery);
+    return SVMX_OK;
+}
+
 static svmx_status run(sharded *job) {
     svmx__delivery *delivery = &job->delivery;
     SVMX__TRY(svmx__blame(job->call, job->table->index, plan(job)));
     if (job->call->purpose != SVMX__TO_RUN)
-        return run_kernel(job, NULL);
+        return run_kernel(job, job->call->purpose, NULL);
     SVMX__TRY(prepare(job));
-    SVMX__TRY(run_kernel(job, job->event ? &job->ran : NULL));
-    svmx_status outcome = svmx__delivery_count(delivery);
-    SVMX__TRY(outcome == SVMX_OK ? svmx__blame(job->call, job->table->index, check_sends(job)) : SVMX_OK);
-    outcome = outcome == SVMX_OK ? svmx__delivery_send(delivery) : outcome;
-    const svmx_status status = finish(job, outcome);
+    SVMX__TRY(run_kernel(job, SVMX__TO_RUN, job->event ? &job->ran : NULL));
+    svmx_status outcome = SVMX_OK;
+    const svmx_status refusal = svmx__blame(job->call, job->table->index, deliver(job, &outcome));
+    const svmx_status status = refusal == SVMX_OK ? finish(job, outcome) : refusal;
     /* The borders may have failed on their way up, and must not fail the next launch too. */
     if (outcome != SVMX_OK)
         (void)svmx__mailbox_clear(delivery->context, delivery->mailbox, SVMX__BORDERS);
     /* Eviction would otherwise save these. */
-    for (unsigned part = 0; part < SVMX__BORDERS && status == SVMX_OK; part++)
+    for (unsigned part = 0; part < SVMX__BORDERS; part++)
         (void)svmx__mailbox_clear(delivery->context, delivery->mailbox, part);
     return status;
 }
@@ -258,6 +258,7 @@ static svmx_status launch(const svmx__call *call, const svmx__operand *table) {
     return status;
 }
 
-const svmx__kind svmx__kind_sharded = {"svmx_sharded()", PARAMETERS,       SVMX__FITS_GLOBAL,
-                                       "SVMX_SHARDED",   "svmx__outbox_",  .indirect = true,
-                                       .parse = parse,   .launch = launch, .most_items = most_items};
+const svmx__kind svmx__kind_sharded = {
+    "svmx_sharded()", PARAMETERS,       SVMX__FITS_GLOBAL,
+    "SVMX_SHARDED",   "svmx__outbox_",  .indirect = true,
+    .parse = parse,   .launch = launch, .most_items = svmx__outbox_most_items};

@@ -1,9 +1,7 @@
 /*
- * Sharded updates. Each work-item has slots of its own in the outbox, so sending takes no atomic. A slot is
- * an index and a value's bits. `shape` is the work-items, the slots of each, and the table's svmx_type.
+ * Sharded updates. A slot of the outbox is an index and a value's bits, and sent.h describes its counts.
+ * `shape` is a svmx__shape of outbox.h.
  */
-
-#define SVMX__WRONG_TYPE 0xffffffffu /* in place of a work-item's count */
 
 typedef ulong2 svmx__slot;
 typedef uint4 svmx__shape;
@@ -25,24 +23,60 @@ typedef uint4 svmx__shape;
 #define SVMX__TYPED_f32(value) 9, svmx__bits_f32((svmx_f32)(value))
 #define SVMX__TYPED_f64(value) 10, svmx__bits_f64((svmx_f64)(value))
 
+/* Counts an update of this work-item, and tells whether `per_item` allows it. */
+SVMX__FUNCTION int svmx__may_send(__global svmx_u32 *svmx_sent, svmx_u32 svmx_shift, svmx_u32 svmx_per_item) {
+    svmx_u32 svmx_item = get_global_id(2) - get_global_offset(2);
+    svmx_item = svmx_item * get_global_size(1) + (get_global_id(1) - get_global_offset(1));
+    svmx_item = svmx_item * get_global_size(0) + (get_global_id(0) - get_global_offset(0));
+    __global svmx_u32 *svmx_own = svmx_sent + SVMX__SENT_ITEMS(svmx_shift) + svmx_item;
+    const svmx_u32 svmx_count = *svmx_own + (*svmx_own < 0xffffffffu);
+    *svmx_own = svmx_count;
+    if (svmx_count > svmx_per_item)
+        atomic_max(svmx_sent + SVMX__SENT_MOST, svmx_count);
+    return svmx_count <= svmx_per_item;
+}
+
+/*
+ * Takes a slot in the work-group's section, or else in the first that is not full, so it gives `slots` only
+ * if every slot is taken.
+ */
+SVMX__FUNCTION svmx_u32 svmx__take_slot(__global svmx_u32 *svmx_sent, svmx_u32 svmx_slots,
+                                        svmx_u32 svmx_shift) {
+    svmx_u32 svmx_section = get_group_id(2) * get_num_groups(1) + get_group_id(1);
+    svmx_section = (svmx_section * get_num_groups(0) + get_group_id(0)) & ((1u << svmx_shift) - 1);
+    svmx_u32 svmx_slot = atomic_inc(svmx_sent + SVMX__SENT_TAKEN(svmx_section));
+    if (svmx_slot < SVMX__SECTION_SLOTS(svmx_slots, svmx_shift, svmx_section))
+        return SVMX__SECTION_START(svmx_slots, svmx_shift, svmx_section) + svmx_slot;
+    volatile __global svmx_u32 *svmx_full = svmx_sent + SVMX__SENT_FULL;
+    for (svmx_section = SVMX__GUESS(svmx_full, svmx_u32, atomic_cmpxchg); svmx_section >> svmx_shift == 0;) {
+        svmx_slot = atomic_inc(svmx_sent + SVMX__SENT_TAKEN(svmx_section));
+        if (svmx_slot < SVMX__SECTION_SLOTS(svmx_slots, svmx_shift, svmx_section))
+            return SVMX__SECTION_START(svmx_slots, svmx_shift, svmx_section) + svmx_slot;
+        svmx_section++;
+        atomic_max(svmx_full, svmx_section);
+    }
+    atomic_inc(svmx_sent + SVMX__SENT_LOST);
+    return svmx_slots;
+}
+
 SVMX__FUNCTION void svmx__send(SVMX_SHARDED(t), svmx_u64 svmx_index, svmx_u32 svmx_type, svmx_u64 svmx_bits) {
     /* A vector's components have names such as x, which a user's macro may have too. */
     const union {
         svmx__shape svmx_vector;
         struct {
-            svmx_u32 svmx_items, svmx_slots, svmx_type;
+            svmx_u32 svmx_slots, svmx_shift, svmx_per_item, svmx_type;
         } svmx_of;
     } svmx_shape = {svmx__shape_t};
-    svmx_u32 svmx_item = get_global_id(2) - get_global_offset(2);
-    svmx_item = svmx_item * get_global_size(1) + (get_global_id(1) - get_global_offset(1));
-    svmx_item = svmx_item * get_global_size(0) + (get_global_id(0) - get_global_offset(0));
-    const svmx_u32 svmx_sent = svmx__sent_t[svmx_item];
-    if (svmx_sent < svmx_shape.svmx_of.svmx_slots)
-        svmx__outbox_t[svmx_sent * svmx_shape.svmx_of.svmx_items + svmx_item] =
-            (ulong2)(svmx_index, svmx_bits);
-    svmx__sent_t[svmx_item] = svmx_type != svmx_shape.svmx_of.svmx_type
-                                  ? SVMX__WRONG_TYPE
-                                  : svmx_sent + (svmx_sent < SVMX__WRONG_TYPE - 1);
+    const svmx_u32 svmx_slots = svmx_shape.svmx_of.svmx_slots;
+    const svmx_u32 svmx_shift = svmx_shape.svmx_of.svmx_shift;
+    const svmx_u32 svmx_per_item = svmx_shape.svmx_of.svmx_per_item;
+    if (svmx_type != svmx_shape.svmx_of.svmx_type) {
+        atomic_or(svmx__sent_t + SVMX__SENT_WRONG_TYPE, 1u);
+    } else if (!svmx_per_item || svmx__may_send(svmx__sent_t, svmx_shift, svmx_per_item)) {
+        const svmx_u32 svmx_slot = svmx__take_slot(svmx__sent_t, svmx_slots, svmx_shift);
+        if (svmx_slot < svmx_slots)
+            svmx__outbox_t[svmx_slot] = (ulong2)(svmx_index, svmx_bits);
+    }
 }
 
 #define SVMX_SEND(type, name, index, value)                                                   \

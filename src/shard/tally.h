@@ -3,11 +3,8 @@
 #define SVMX_SHARD_TALLY_H
 
 /* The words of a tally. */
-#define SVMX__TALLY_MOST 0  /* the greatest count of a work-item, if that is above its slots */
-#define SVMX__TALLY_STRAY 1 /* updates whose index is outside the table */
-#define SVMX__TALLY_BINS                                                              \
-    2 /* then one for each piece of the table: first its count, later its next record \
-       */
+#define SVMX__TALLY_STRAY 0 /* updates whose index is outside the table */
+#define SVMX__TALLY_BINS 1  /* then one for each piece of the table: its count, and later its next record */
 
 #define SVMX__TILE 4096 /* slots for each work-group */
 

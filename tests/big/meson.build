@@ -1,3 +1,3 @@
-test_sources += files('budget.c', 'common.c', 'files.c', 'large.c', 'limits.c', 'sharded.c', 'stream.c')
+test_sources += files('budget.c', 'common.c', 'files.c', 'large.c', 'limits.c', 'sharded.c', 'sharded_bounds.c', 'stream.c')
 test_args += layer_args
 test_depends += strict_layer

@@ -168,7 +168,7 @@ Test(sharded, a_mistake_changes_nothing) {
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_fails(scatter(&rig, 1, 0, 128, cases[i].table, 2, NULL), SVMX_ERROR_INVALID, cases[i].words);
     assert_fails(
-        scatter(&rig, 0, 0, 128, svmx_sharded(table, rig.size, SVMX_XOR, SVMX_U64, SIZE_MAX), 2, NULL),
+        scatter(&rig, 0, 0, 128, svmx_sharded_total(table, rig.size, SVMX_XOR, SVMX_U64, SIZE_MAX), 2, NULL),
         SVMX_ERROR_DEVICE_MEMORY, "outbox");
     svmx_kernel *typed = test_kernel(ctx, source, "typed");
     const svmx_arg zero = svmx_value(&(uint32_t){0}, 4);
