@@ -14,7 +14,7 @@ layers = [
   ['merge'],
   ['access'],
   ['launch'],
-  ['append', 'shard', 'large', 'check'],
+  ['append', 'shard', 'index', 'large', 'check'],
   ['context'],
 ]
 foreach layer : layers

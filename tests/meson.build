@@ -25,6 +25,7 @@ foreach area : [
   'threads',
   'split',
   'big',
+  'index',
   'owners',
   'growth',
   'inputs',

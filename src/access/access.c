@@ -222,6 +222,8 @@ void svmx__access_gather(svmx__access *access, svmx__deps *deps) {
 }
 
 void svmx__access_changed(svmx__buffer *buffer, svmx__range range) {
+    if (buffer->lists[0].root || buffer->lists[1].root)
+        buffer->context->hooks->changed(buffer, range);
     if (!buffer->has_images)
         return;
     SVMX__EACH_OVERLAP(node, &buffer->replicas, range) {

@@ -56,7 +56,7 @@ svmx_status svmx__access_open(svmx__access *access);
 void svmx__access_gather(svmx__access *access, svmx__deps *deps);
 void svmx__access_commit(svmx__access *access, svmx__task *task);
 
-/* Marks the images of a range as out of date. */
+/* Marks the images of a range, and the lists that name it, as out of date. */
 void svmx__access_changed(svmx__buffer *buffer, svmx__range range);
 
 /* Refuses a size, or flags outside `allowed`, that no buffer of `call` can have. Needs no lock. */

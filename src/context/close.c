@@ -2,6 +2,7 @@
 #include "access/access.h"
 #include "append/append.h"
 #include "check/check.h"
+#include "index/index.h"
 #include "memory/block.h"
 #include "memory/notice.h"
 #include "memory/release.h"
@@ -36,6 +37,7 @@ void svmx_context_release(svmx_context *context) {
     svmx__exit_suspend(context);
     svmx__append_release(context);
     svmx__shard_release(context);
+    svmx__index_release(context);
     svmx__check_release(context);
     svmx__enter(context);
     free_memory(context);

@@ -2,6 +2,7 @@
 #include "append/append.h"
 #include "check/check.h"
 #include "context/open.h"
+#include "index/index.h"
 #include "memory/route.h"
 #include "memory/transfer.h"
 #include "merge/merge.h"
@@ -22,6 +23,8 @@ const svmx__hooks svmx__context_hooks = {
     .destroyed = svmx__stats_keep,
     .join_lists = svmx__append_settle,
     .is_joining = svmx__append_is_joining,
+    .changed = svmx__index_changed,
+    .removed = svmx__index_removed,
     .launch_checked = svmx__launch_checked,
     .open_guarded = svmx__check_guard,
     .wait_for_checker = svmx__check_wait,

@@ -32,7 +32,8 @@ svmx_status svmx__arg_take(const svmx_arg *given, svmx__arg *arg) {
     static const char *const misuses[] = {
         [SVMX__CANNOT_SLICE] = "only a read, write, overwrite or update can be sliced",
         [SVMX__CANNOT_ENLARGE] = "only a read, write, overwrite or untracked update can be large",
-        [SVMX__CANNOT_UNORDER] = "only an update can be unordered"};
+        [SVMX__CANNOT_UNORDER] = "only an update can be unordered",
+        [SVMX__CANNOT_INDEX] = "only svmx_read() itself, with no slices or region, can be indexed"};
     if (!svmx__arg_open(given, arg))
         return SVMX__INVALID(
             "it was not made by one of svmx's argument calls; it is uninitialised, or has been overwritten");

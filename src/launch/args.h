@@ -25,7 +25,7 @@ struct svmx__arg {
 };
 
 enum { SVMX__TYPED_ELEMENTS, SVMX__WIDE_ELEMENTS, SVMX__OWN_MERGE };
-enum { SVMX__CANNOT_SLICE = 1, SVMX__CANNOT_ENLARGE, SVMX__CANNOT_UNORDER };
+enum { SVMX__CANNOT_SLICE = 1, SVMX__CANNOT_ENLARGE, SVMX__CANNOT_UNORDER, SVMX__CANNOT_INDEX };
 
 svmx_arg svmx__arg_seal(svmx__arg arg);
 

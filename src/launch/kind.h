@@ -20,6 +20,7 @@
     KIND(scratch)             \
     KIND(mem)                 \
     KIND(sampler)             \
+    KIND(indexed)             \
     KIND(sharded)             \
     KIND(append)              \
     KIND(append_list)         \
@@ -39,6 +40,12 @@ typedef struct svmx__slicing {
     size_t stride, before, after;
 } svmx__slicing;
 
+/* The kernel reads the elements, of this size, that another argument lists. */
+typedef struct svmx__indexing {
+    size_t element, argument;
+    svmx_type type;
+} svmx__indexing;
+
 enum { SVMX__FOOTPRINTS = 2 };
 
 typedef struct svmx__operand {
@@ -53,6 +60,8 @@ typedef struct svmx__operand {
         svmx__binding binding; /* of one that takes neither */
         svmx_image_format format;
         size_t own[3]; /* for a struct of the kind's own */
+        svmx__indexing indexing;
+        size_t detail; /* a kind's own */
     };
 } svmx__operand;
 

@@ -90,6 +90,8 @@ svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool wri
 void svmx__buffer_remove(svmx__buffer *buffer) {
     svmx__assert_entered(buffer->context);
     svmx_context *context = buffer->context;
+    if (buffer->lists[0].root || buffer->lists[1].root)
+        context->hooks->removed(buffer);
     svmx__tree_remove(&context->buffers, &buffer->node);
     SVMX__EACH_NODE(node, &buffer->replicas) {
         svmx__replica_drop(svmx__replica_of(node), svmx__block_free);

@@ -22,6 +22,7 @@ typedef struct svmx__buffer {
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */
     svmx__hazard audits; /* as users: the tasks that may find a conflict or an overflow in it */
+    svmx__tree lists[2]; /* for reads by index: those whose indices it holds, and those whose table */
     bool has_images;
     svmx_counters counters;
     char *name; /* the user's, or NULL */

@@ -60,6 +60,9 @@ typedef struct svmx__hooks {
     /* Append lists. */
     svmx_status (*join_lists)(svmx_context *context, const void *pointer, size_t size, bool waits);
     bool (*is_joining)(const struct svmx__open_range *list);
+    /* Reads by index, for a buffer that lists name. */
+    void (*changed)(struct svmx__buffer *buffer, svmx__range range);
+    void (*removed)(struct svmx__buffer *buffer);
     /* Checking mode. */
     svmx_status (*launch_checked)(const struct svmx__call *call);
     svmx_status (*open_guarded)(svmx__host_memory *host, size_t size);
@@ -109,6 +112,8 @@ struct svmx_context {
     struct svmx__stats *statistics;
     struct svmx__appends *appends;
     struct svmx__shards *shards;
+    struct svmx__lists *lists;
+    svmx_kernel *move_rows; /* for reads by index, once one needs it */
     struct svmx__checker *checker;
 
     unsigned count;
