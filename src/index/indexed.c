@@ -16,6 +16,9 @@
 
 enum { ALIGNMENT = 128 }; /* that a kernel's pointer keeps */
 
+/* What an argument and its operand keep in `own`. */
+enum { ELEMENT_SIZE, ARGUMENT, INDEX_TYPE };
+
 typedef struct indexed {
     const svmx__call *call;
     const svmx__operand *operand;
@@ -35,50 +38,50 @@ svmx_arg svmx_indexed(svmx_arg read, size_t element_size, size_t indices, svmx_t
     }
     arg.kind = SVMX__KIND_indexed;
     arg.mode = 0;
-    arg.type = (uint8_t)svmx__min(index_type, UINT8_MAX);
-    arg.own[0] = element_size;
-    arg.own[1] = indices;
+    arg.own[ELEMENT_SIZE] = element_size;
+    arg.own[ARGUMENT] = indices;
+    arg.own[INDEX_TYPE] = index_type;
     return svmx__arg_seal(arg);
 }
 
 static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand) {
     const svmx__arg read = {
         .kind = SVMX__KIND_range, .mode = SVMX__READ, .pointer = arg->pointer, .size = arg->size};
-    const svmx__indexing indexing = {arg->own[0], arg->own[1], arg->type};
-    SVMX__TRY(svmx__index_type_check(indexing.type));
-    if (indexing.element == 0 || arg->size % indexing.element != 0)
-        return SVMX__INVALID("a table of %zu bytes is not whole elements of %zu bytes", arg->size,
-                             indexing.element);
-    if (indexing.argument >= call->count)
+    const size_t element = arg->own[ELEMENT_SIZE];
+    SVMX__TRY(svmx__index_type_check((svmx_type)arg->own[INDEX_TYPE]));
+    if (element == 0 || arg->size % element != 0)
+        return SVMX__INVALID("a table of %zu bytes is not whole elements of %zu bytes", arg->size, element);
+    if (arg->own[ARGUMENT] >= call->count)
         return SVMX__INVALID("its indices are to be argument %zu, but there are only %zu arguments",
-                             indexing.argument, call->count);
+                             arg->own[ARGUMENT], call->count);
     SVMX__TRY(svmx__parse_range(call, &read, operand));
-    operand->indexing = indexing;
+    memcpy(operand->own, arg->own, sizeof operand->own);
     return SVMX_OK;
 }
 
 static svmx_status find_indices(const svmx__call *call, const svmx__operand *table,
                                 const svmx__footprint **found) {
-    const svmx__indexing *indexing = &table->indexing;
+    const size_t argument = table->own[ARGUMENT];
+    const svmx_type type = (svmx_type)table->own[INDEX_TYPE];
     const svmx__operand *operand = call->operands;
-    while (operand->index != indexing->argument)
+    while (operand->index != argument)
         operand++;
     const svmx__footprint *footprint = *found = &operand->footprints[0];
-    const size_t size = svmx__type_size(indexing->type);
+    const size_t size = svmx__type_size(type);
     const svmx_type declared = operand->parameter->scalar;
     if ((operand->kind != &svmx__kind_range && operand->kind != &svmx__kind_large) ||
         footprint->mode != SVMX__READ)
         return SVMX__INVALID("its indices, argument %zu, must come from svmx_read(), and not be indexed too",
-                             indexing->argument);
+                             argument);
     if (operand->kind == &svmx__kind_range && declared && svmx__type_size(declared) >= sizeof(uint32_t) &&
         svmx__type_size(declared) != size)
         return SVMX__INVALID("the index type is %s, but the parameter `%s %s` points at %s",
-                             svmx__type_name(indexing->type), operand->parameter->type,
-                             operand->parameter->name, svmx__type_name(declared));
+                             svmx__type_name(type), operand->parameter->type, operand->parameter->name,
+                             svmx__type_name(declared));
     SVMX__EACH_BOX(box, footprint->touched, footprint->boxes) {
         if (!svmx__box_is_aligned(box, 0, size))
             return SVMX__INVALID("%zu bytes at offset %zu of argument %zu are not whole indices of %zu bytes",
-                                 box.width, box.offset, indexing->argument, size);
+                                 box.width, box.offset, argument, size);
     }
     return SVMX_OK;
 }
@@ -252,11 +255,11 @@ static void count_launch(const indexed *job) {
 static svmx_status launch(const svmx__call *call, const svmx__operand *operand) {
     svmx_context *context = svmx__call_context(call);
     const svmx__footprint *table = &operand->footprints[0];
-    const svmx__indexing *indexing = &operand->indexing;
+    const size_t element = operand->own[ELEMENT_SIZE];
     indexed job = {call,
                    operand,
-                   {context, table->pointer, table->size, indexing->element},
-                   {context, NULL, indexing->type, table->size / indexing->element},
+                   {context, table->pointer, table->size, element},
+                   {context, NULL, (svmx_type)operand->own[INDEX_TYPE], table->size / element},
                    .read = svmx__operand_range(table->pointer, table->size, SVMX__READ)};
     /* Each is looked at before any has become a plain read, and this one last. */
     for (const svmx__operand *other = call->operands + call->count; other-- > operand;)

@@ -40,12 +40,6 @@ typedef struct svmx__slicing {
     size_t stride, before, after;
 } svmx__slicing;
 
-/* The kernel reads the elements, of this size, that another argument lists. */
-typedef struct svmx__indexing {
-    size_t element, argument;
-    svmx_type type;
-} svmx__indexing;
-
 enum { SVMX__FOOTPRINTS = 2 };
 
 typedef struct svmx__operand {
@@ -60,8 +54,6 @@ typedef struct svmx__operand {
         svmx__binding binding; /* of one that takes neither */
         svmx_image_format format;
         size_t own[3]; /* for a struct of the kind's own */
-        svmx__indexing indexing;
-        size_t detail; /* a kind's own */
     };
 } svmx__operand;
 
