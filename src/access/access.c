@@ -168,7 +168,7 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     svmx__request *request = &use->request;
     svmx__directory *directory = &use->buffer->directory;
     SVMX__TRY(svmx__open_ranges_check(use->buffer, request, access->device, access->waits));
-    SVMX__TRY(svmx__buffer_admit(use->buffer, request->range, request->mode != SVMX__READ));
+    SVMX__TRY(svmx__buffer_admit_boxes(use->buffer, request, false));
     SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
                                                : svmx__directory_inspect(directory, request->range));
     classify(access, use);

@@ -1,9 +1,9 @@
 /* Fills and copies. */
 #include "access/access.h"
+#include "access/footprint.h"
 #include "memory/command.h"
 #include "memory/hostwork.h"
 #include "memory/notice.h"
-#include "memory/owner.h"
 #include "memory/route.h"
 
 /* Rows of one side of a copy. */
@@ -11,6 +11,7 @@ typedef struct side {
     const char *pointer;
     size_t pitch, span;
     bool in_buffer;
+    svmx_box box; /* from `pointer` */
 } side;
 
 typedef struct region {
@@ -58,11 +59,10 @@ svmx_status svmx_fill(svmx_context *context, void *pointer, size_t size, const v
     return svmx__map_end(mapping);
 }
 
-static svmx_status use_of_row(const region *job, const side *of, size_t row, svmx__use *use) {
+static svmx_status use_of_side(const region *job, const side *of, svmx__use *use) {
     SVMX__TRY(svmx__use_init(job->context, of->pointer, of->span,
                              of == &job->to ? SVMX__OVERWRITE : SVMX__READ, "copy", use));
-    use->request.range.begin += row * of->pitch;
-    use->request.range.end = use->request.range.begin + job->width;
+    use->request.boxes = (svmx__boxes){&of->box, !svmx__box_is_run(of->box)};
     return SVMX_OK;
 }
 
@@ -71,28 +71,17 @@ static bool waits(const region *job) {
     return !job->to.in_buffer || !job->from.in_buffer;
 }
 
-/* Refuses the whole copy before any row of it is made. */
 static svmx_status check_side(region *job, side *of) {
-    for (size_t row = 0; row < job->count && of->in_buffer; row++) {
-        svmx__use use;
-        SVMX__TRY(use_of_row(job, of, row, &use));
-        SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, waits(job)));
-        SVMX__TRY(svmx__owner_claim(use.buffer, use.request.range, of == &job->to));
-    }
-    return SVMX_OK;
+    svmx__use use;
+    if (!of->in_buffer)
+        return SVMX_OK;
+    SVMX__TRY(use_of_side(job, of, &use));
+    return svmx__use_admit(&use, SVMX_HOST, waits(job));
 }
 
 static bool rows_overlap(const region *job) {
-    const uintptr_t to = (uintptr_t)job->to.pointer;
-    const uintptr_t from = (uintptr_t)job->from.pointer;
-    for (size_t a = 0, b = 0; a < job->count && b < job->count;) {
-        const svmx__range one = {to + a * job->to.pitch, to + a * job->to.pitch + job->width};
-        const svmx__range other = {from + b * job->from.pitch, from + b * job->from.pitch + job->width};
-        if (svmx__overlap(one, other))
-            return true;
-        *(one.begin < other.begin ? &a : &b) += 1;
-    }
-    return false;
+    return svmx__box_overlap(svmx__box_moved(job->to.box, (uintptr_t)job->to.pointer),
+                             svmx__box_moved(job->from.box, (uintptr_t)job->from.pointer));
 }
 
 static svmx_status check(region *job) {
@@ -104,52 +93,57 @@ static svmx_status check(region *job) {
     return rows_overlap(job) ? SVMX__INVALID("the two ranges of a copy overlap") : SVMX_OK;
 }
 
-static svmx_status copy_on_device(svmx__access *access, svmx__task **task) {
+static svmx_status copy_on_device(const region *job, svmx__access *access, svmx__task **task) {
     const svmx__use *to = &access->uses[0];
     const svmx__use *from = &access->uses[1];
     svmx__deps deps = {0};
-    const svmx__command command = {.verb = SVMX__COPY,
-                                   .queue = &access->context->devices[access->device].queues[SVMX__COMPUTE],
-                                   .at = svmx__replica_at(to->request.store, to->request.range.begin),
-                                   .from = svmx__replica_at(from->request.store, from->request.range.begin),
-                                   .size = svmx__length(to->request.range),
-                                   .buffer = to->buffer,
-                                   .reason = "copy"};
+    const svmx__command command = {
+        .verb = SVMX__COPY,
+        .queue = &access->context->devices[access->device].queues[SVMX__COMPUTE],
+        .at = svmx__replica_at(to->request.store, to->request.range.begin),
+        .from = svmx__replica_at(from->request.store, from->request.range.begin),
+        .size = svmx__box_bytes(job->to.box),
+        .buffer = to->buffer,
+        .reason = "copy",
+        .rect = {job->width, job->count > 1 ? job->count : 0, 1, {job->to.pitch, job->from.pitch}}};
     svmx__access_gather(access, &deps);
     return svmx__command_child(&command, &deps, NULL, task);
 }
 
-static svmx_status copy_on_host(svmx__access *access, const char *ordinary, svmx__task **task) {
+static svmx_status copy_on_host(const region *job, svmx__access *access, svmx__task **task) {
     const svmx__use *use = &access->uses[0];
     const svmx__use *source = &access->uses[1];
+    const side *other = job->to.in_buffer ? &job->from : &job->to;
     svmx__deps deps = {0};
-    const svmx__hostwork work = {.verb = use->request.mode == SVMX__READ ? SVMX__HOST_READ : SVMX__HOST_WRITE,
+    const svmx__hostwork work = {.verb = job->to.in_buffer ? SVMX__HOST_WRITE : SVMX__HOST_READ,
                                  .buffer = use->buffer,
-                                 .range = use->request.range,
+                                 .box = svmx__boxes_at(use->request.range, use->request.boxes, 0),
+                                 .memory = other->in_buffer ? source->buffer->host.bytes + source->reach.begin
+                                                            : svmx__unconst(other->pointer),
                                  .reason = "copy",
-                                 .memory = ordinary
-                                               ? svmx__unconst(ordinary)
-                                               : source->buffer->host.bytes + source->request.range.begin};
+                                 .layout = other->box};
     svmx__access_gather(access, &deps);
     return svmx__hostwork_submit(&work, &deps, NULL, task);
 }
 
-/* Queues one row. `on_host` is set once a device has turned out to have no room. */
-static svmx_status queue_row(const region *job, size_t row, bool *on_host, svmx__task **task) {
+/* OpenCL copies between rectangles of one object only if they have one pitch. */
+static unsigned choose_copier(const region *job, const svmx__use *uses) {
+    if (uses[0].buffer == uses[1].buffer && job->count > 1 && job->to.pitch != job->from.pitch)
+        return SVMX_HOST;
+    return svmx__route_copier(uses[1].buffer, svmx__boxes_at(uses[1].reach, uses[1].request.boxes, 0),
+                              uses[0].buffer, svmx__boxes_at(uses[0].reach, uses[0].request.boxes, 0));
+}
+
+/* `on_host` is set once a device has turned out to have no room. */
+static svmx_status queue(const region *job, bool *on_host) {
     svmx__use uses[2];
-    svmx__access access = {job->context, SVMX_HOST, uses};
-    const char *ordinary = NULL;
-    const side *sides[] = {&job->to, &job->from};
-    for (size_t i = 0; i < 2; i++) {
-        if (sides[i]->in_buffer)
-            SVMX__TRY(use_of_row(job, sides[i], row, &uses[access.count++]));
-        else
-            ordinary = sides[i]->pointer + row * sides[i]->pitch;
-    }
-    if (!ordinary && !*on_host)
-        access.device =
-            svmx__route_copier(uses[1].buffer, uses[1].request.range, uses[0].buffer, uses[0].request.range);
-    access.waits = waits(job);
+    svmx__access access = {job->context, SVMX_HOST, uses, .waits = waits(job)};
+    svmx__task *task;
+    SVMX__TRY(job->to.in_buffer ? use_of_side(job, &job->to, &uses[access.count++]) : SVMX_OK);
+    SVMX__TRY(job->from.in_buffer ? use_of_side(job, &job->from, &uses[access.count++]) : SVMX_OK);
+    if (access.count == 2 && !*on_host)
+        access.device = choose_copier(job, uses);
+
     svmx__access_begin(job->context);
     const svmx_status status = svmx__access_prepare(&access);
     if (status == SVMX_ERROR_DEVICE_MEMORY && access.device != SVMX_HOST) {
@@ -157,56 +151,42 @@ static svmx_status queue_row(const region *job, size_t row, bool *on_host, svmx_
         return SVMX__AGAIN;
     }
     SVMX__TRY(status);
-    SVMX__TRY(access.device == SVMX_HOST ? copy_on_host(&access, ordinary, task)
-                                         : copy_on_device(&access, task));
-    svmx__access_commit(&access, *task);
-    return SVMX_OK;
+    SVMX__TRY(access.device == SVMX_HOST ? copy_on_host(job, &access, &task)
+                                         : copy_on_device(job, &access, &task));
+    svmx__access_commit(&access, task);
+    return waits(job) ? svmx__scheduler_wait(&job->context->scheduler, task) : SVMX_OK;
 }
 
-/* Every row that touches ordinary memory is waited for, come what may. */
-static svmx_status queue_rows(const region *job) {
-    enum { BATCH = 256 };
-
-    svmx_status status = SVMX_OK;
-    bool on_host = false;
-    for (size_t row = 0; row < job->count && status == SVMX_OK;) {
-        svmx__task *tasks[BATCH];
-        size_t count = 0;
-        while (row < job->count && count < BATCH && status == SVMX_OK) {
-            while ((status = queue_row(job, row, &on_host, &tasks[count])) == SVMX__AGAIN)
-                continue;
-            if (status == SVMX_OK && waits(job))
-                svmx__task_retain(tasks[count++]);
-            row++;
-        }
-        for (size_t i = 0; i < count; i++) {
-            const svmx_status ended = svmx__scheduler_wait(&job->context->scheduler, tasks[i]);
-            status = ended == SVMX_OK ? status : ended;
-            svmx__task_release(tasks[i]);
-        }
-    }
+/* Maps the span of some rows on each side. Between several of them, the target keeps its bytes. */
+static svmx_status map_and_copy(const region *job, size_t first, size_t count) {
+    const char *to = job->to.pointer + first * job->to.pitch;
+    const char *from = job->from.pointer + first * job->from.pitch;
+    svmx__open_range *source = NULL;
+    svmx__open_range *target = NULL;
+    if (job->from.in_buffer)
+        SVMX__TRY(svmx__map_begin(job->context, from, (count - 1) * job->from.pitch + job->width, SVMX_READ,
+                                  &source));
+    svmx_status status = job->to.in_buffer
+                             ? svmx__map_begin(job->context, to, (count - 1) * job->to.pitch + job->width,
+                                               count > 1 ? SVMX_WRITE : SVMX_OVERWRITE, &target)
+                             : SVMX_OK;
+    for (size_t row = 0; row < count && status == SVMX_OK; row++)
+        memcpy(svmx__unconst(to + row * job->to.pitch), from + row * job->from.pitch, job->width);
+    status = status == SVMX_OK ? svmx__map_end(target) : status;
+    SVMX__TRY(svmx__map_end(source));
     return status;
 }
 
-/* For memory that the host reaches only between sync points, and for a copy that involves no buffer. */
+/*
+ * For memory that the host reaches only between sync points, and for a copy that involves no buffer. What
+ * lies between the rows may be mapped, or have failed; then they go one by one.
+ */
 static svmx_status copy_by_maps(const region *job) {
-    for (size_t row = 0; row < job->count; row++) {
-        const char *to = job->to.pointer + row * job->to.pitch;
-        const char *from = job->from.pointer + row * job->from.pitch;
-        svmx__open_range *source = NULL;
-        svmx__open_range *target = NULL;
-        if (job->from.in_buffer)
-            SVMX__TRY(svmx__map_begin(job->context, from, job->width, SVMX_READ, &source));
-        svmx_status status = job->to.in_buffer
-                                 ? svmx__map_begin(job->context, to, job->width, SVMX_OVERWRITE, &target)
-                                 : SVMX_OK;
-        if (status == SVMX_OK) {
-            memcpy(svmx__unconst(to), from, job->width);
-            status = svmx__map_end(target);
-        }
-        SVMX__TRY(svmx__map_end(source));
-        SVMX__TRY(status);
-    }
+    const svmx_status status = map_and_copy(job, 0, job->count);
+    if (status == SVMX_OK || job->count == 1)
+        return status;
+    for (size_t row = 0; row < job->count; row++)
+        SVMX__TRY(map_and_copy(job, row, 1));
     return SVMX_OK;
 }
 
@@ -229,8 +209,10 @@ static svmx_status measure(const region *job, side *of) {
     if (job->count > 1 && of->pitch < job->width)
         return SVMX__INVALID("a pitch of %zu bytes is below the width of %zu", of->pitch, job->width);
     if (__builtin_mul_overflow(job->count - 1, of->pitch, &of->span) ||
-        __builtin_add_overflow(of->span, job->width, &of->span))
+        __builtin_add_overflow(of->span, job->width, &of->span) ||
+        (job->count > 1 && of->span > SIZE_MAX - (uintptr_t)of->pointer))
         return SVMX__INVALID("the size of the rows overflows");
+    of->box = svmx__box_normal((svmx_box){0, job->width, job->count, of->pitch, 1});
     return SVMX_OK;
 }
 
@@ -255,7 +237,9 @@ svmx_status svmx_copy_2d(svmx_context *context, void *to, size_t to_pitch, const
     const bool queued = status == SVMX_OK && (job.to.in_buffer || job.from.in_buffer) &&
                         route_on_host(&job) != SVMX__ROUTE_MAPPED;
     if (queued) {
-        status = queue_rows(&job);
+        bool on_host = false;
+        while ((status = queue(&job, &on_host)) == SVMX__AGAIN)
+            continue;
     } else if (status == SVMX_OK) {
         svmx__unlock(&context->scheduler);
         status = copy_by_maps(&job);

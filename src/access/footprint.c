@@ -11,6 +11,7 @@ svmx_status svmx__use_of(svmx_context *context, const svmx__footprint *footprint
     SVMX__TRY(svmx__use_init(context, footprint->pointer, footprint->size, footprint->mode, reason, use));
     use->request.range =
         (svmx__range){use->reach.begin + footprint->touched.begin, use->reach.begin + footprint->touched.end};
+    use->request.boxes = footprint->boxes;
     use->bound = true;
     if (footprint->mode != SVMX__UPDATE)
         return SVMX_OK;
@@ -27,7 +28,7 @@ svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits) {
     if (svmx__length(use->request.range) == 0)
         return SVMX_OK;
     SVMX__TRY(svmx__open_ranges_check(use->buffer, &use->request, device, waits));
-    return svmx__owner_claim(use->buffer, use->request.range, use->request.mode != SVMX__READ);
+    return svmx__buffer_admit_boxes(use->buffer, &use->request, true);
 }
 
 svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b) {

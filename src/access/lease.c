@@ -190,7 +190,7 @@ static svmx_status close_lease(lease_record *record, const cl_event *events, siz
     svmx__access access = {context, record->opened.device, &record->use, 1};
     svmx__deps deps = {0};
     svmx__task *theirs = NULL;
-    SVMX__TRY(svmx__epoch_cut(directory, record->use.request.range));
+    SVMX__TRY(svmx__epoch_cut(directory, svmx__box_of(record->use.request.range)));
     SVMX__TRY(count > 0 ? follow_events(context, events, count, &theirs) : SVMX_OK);
     svmx__access_gather(&access, &deps);
     svmx__deps_need(&deps, record->opening);

@@ -143,7 +143,7 @@ static svmx_status fetch(svmx__access *access, svmx__open_range *mapping, bool r
         status = svmx__notice_take(mapping->buffer, mapping->request.range, SVMX__ALL_OTHERS);
     /* A write takes the range only now, so that a map that fails loses nothing. */
     if (status == SVMX_OK && mode == SVMX__WRITE)
-        status = svmx__epoch_cut(&mapping->buffer->directory, mapping->request.range);
+        status = svmx__epoch_cut(&mapping->buffer->directory, svmx__box_of(mapping->request.range));
     if (status == SVMX_OK && mode == SVMX__WRITE)
         svmx__access_commit(access, NULL);
     if (status != SVMX_OK)

@@ -27,13 +27,15 @@ static const svmx__open_range *first_clash(const svmx__buffer *buffer, const svm
                                            unsigned device) {
     const bool whole = buffer->host.kind->one_writer && device != SVMX_HOST;
     const svmx__range range = whole ? (svmx__range){0, SIZE_MAX} : request->range;
-    SVMX__EACH_OVERLAP(node, &buffer->open_ranges[0], range) {
-        if (!compatible(svmx__open_range_of(node), request, device))
-            return svmx__open_range_of(node);
+    for (size_t reads = 0; reads <= (request->mode != SVMX__READ); reads++) {
+        SVMX__EACH_OVERLAP(node, &buffer->open_ranges[reads], range) {
+            if ((whole || !request->boxes.count ||
+                 svmx__boxes_overlap(range, request->boxes, node->range, (svmx__boxes){0})) &&
+                (reads || !compatible(svmx__open_range_of(node), request, device)))
+                return svmx__open_range_of(node);
+        }
     }
-    return request->mode == SVMX__READ
-               ? NULL
-               : svmx__open_range_of(svmx__tree_overlap(&buffer->open_ranges[1], range));
+    return NULL;
 }
 
 svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *request, unsigned device,

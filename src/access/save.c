@@ -43,7 +43,7 @@ bool svmx__save_is_owed(svmx__buffer *buffer) {
         svmx__segment_settle(map, segment);
         const bool host =
             segment->epoch.members
-                ? segment->epoch.host_merged && svmx__task_done(segment->host.writer)
+                ? (segment->epoch.results & SVMX__AT(SVMX__HOST)) && svmx__task_done(segment->host.writer)
                 : svmx__segment_has(segment, SVMX__HOST) && svmx__task_done(segment->host.writer);
         if (!host && !has_failed(map, segment))
             return true;
@@ -55,7 +55,7 @@ svmx_status svmx__audit(svmx__buffer *buffer, svmx__waiter wait) {
     svmx__scheduler *scheduler = &buffer->context->scheduler;
     svmx__deps deps = {0};
     svmx__task *task;
-    SVMX__TRY(svmx__epoch_audit(&buffer->directory, all_of(buffer)));
+    SVMX__TRY(svmx__epoch_audit(&buffer->directory, svmx__box_of(all_of(buffer))));
     if (!svmx__hazard_pending(&buffer->audits))
         return SVMX_OK;
     svmx__hazard_order(&buffer->audits, true, &deps);

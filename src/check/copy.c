@@ -13,8 +13,8 @@ static svmx_status submit(svmx__access *access, bool stores, void *memory, svmx_
     const svmx__use *use = access->uses;
     const svmx__range range = use->request.range;
     if (access->device == SVMX_HOST) {
-        const svmx__hostwork work = {stores ? SVMX__HOST_WRITE : SVMX__HOST_READ, use->buffer, range, memory,
-                                     .reason = reason};
+        const svmx__hostwork work = {stores ? SVMX__HOST_WRITE : SVMX__HOST_READ, use->buffer,
+                                     svmx__box_of(range), memory, .reason = reason};
         return svmx__hostwork_submit(&work, deps, NULL, task);
     }
     const svmx__command command = {.verb = stores ? SVMX__UPLOAD : SVMX__DOWNLOAD,
@@ -67,7 +67,7 @@ void svmx__copier_release_epoch(const svmx__copier *copier, const svmx__footprin
     svmx__enter(copier->context);
     svmx__buffer *buffer = svmx__buffer_at(copier->context, range->pointer);
     for (svmx__segment *segment = buffer ? svmx__segments_find(&buffer->directory.map, 0) : NULL; segment;
-         segment = segment->next)
+         segment = svmx__segment_after(segment))
         segment->epoch.leases %= HELD;
     svmx__unlock(&copier->context->scheduler);
 }

@@ -30,6 +30,8 @@ void svmx__svm_release(svmx__block *block) {
     svmx_context *context = block->device->context;
     context->pinned -= host_bytes(block);
     context->pinned_for_svm -= host_bytes(block);
+    if (block->memory)
+        svmx__release(block->device, (svmx__garbage){.memory = block->memory});
     svmx__release(block->device, (svmx__garbage){.svm = block->svm, .bytes = block->size});
 }
 
@@ -48,8 +50,12 @@ svmx_status svmx__svm_bind(cl_kernel kernel, cl_uint index, svmx__address addres
 
 /* A buffer made over the start of an SVM allocation uses that allocation as its storage. */
 svmx_status svmx__svm_expose(svmx__block *block, cl_mem *memory) {
-    cl_int code;
-    *memory = clCreateBuffer(block->device->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, block->size,
-                             block->svm, &code);
-    return svmx__opencl_status(code, "clCreateBuffer", block->device->index);
+    cl_int code = CL_SUCCESS;
+    if (!block->memory)
+        block->memory = clCreateBuffer(block->device->cl, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+                                       block->size, block->svm, &code);
+    SVMX__TRY(svmx__opencl_status(code, "clCreateBuffer", block->device->index));
+    SVMX__TRY(SVMX__CL(block->device->index, clRetainMemObject, block->memory));
+    *memory = block->memory;
+    return SVMX_OK;
 }

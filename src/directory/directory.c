@@ -6,8 +6,8 @@
  *   overwrite  it becomes the only holder, with no transfer
  *   update     it gets the starting values and a twin of them, then leaves the holders for the members
  *
- * An access that cannot join an epoch in its range ends that first. epoch.c decides who joins and who merges,
- * and bring.c chooses the source of a copy. segments.h defines the words.
+ * An access that cannot join an epoch in its range ends that first. epoch.c decides who joins,
+ * resolve.c who merges, and bring.c where a copy comes from. segments.h defines the words.
  */
 #include "directory/directory.h"
 
@@ -16,23 +16,42 @@
 /* A host that has read a range is likely to read it again soon. One that has only written it, less so. */
 enum { FOLLOWS_AFTER_READ = 3 };
 
+/* Whether a segment may have only a part of one of an update's elements. */
+static bool tears(const svmx__segment *segment, svmx_box box, size_t element) {
+    if (!svmx__box_is_run(segment->box))
+        return !svmx__box_is_aligned(segment->box, box.offset, element);
+    return segment->range.end < svmx__box_span(box).end && (segment->range.end - box.offset) % element != 0;
+}
+
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request) {
     if (request->mode != SVMX__UPDATE || request->place == SVMX__HOST)
         return false;
-    SVMX__EACH_SEGMENT(segment, &directory->map, request->range) {
-        const bool torn = segment->range.end < request->range.end &&
-                          (segment->range.end - request->range.begin) % request->rule.element != 0;
-        if (!segment->uniform || torn || (segment->epoch.members && !svmx__epoch_admits(segment, request)))
+    SVMX__EACH_ASKED(segment, &directory->map, request) {
+        if (!segment->uniform || tears(segment, box, request->rule.element) ||
+            (segment->epoch.members && !svmx__epoch_admits(segment, request)))
             return true;
     }
     return false;
 }
 
-static svmx_status bring_all(svmx__directory *directory, svmx__range range, svmx__site to, bool twin,
-                             const char *reason) {
-    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
-        if (!svmx__segment_arrived(segment, to) && !(twin && segment->uniform))
-            SVMX__TRY(svmx__directory_bring(directory, segment, range.end, to, reason));
+static svmx_status bring_data(svmx__directory *directory, const svmx__request *request) {
+    const svmx__site to = {request->place, request->store};
+    SVMX__EACH_ASKED(segment, &directory->map, request) {
+        if (!svmx__segment_arrived(segment, to)) {
+            SVMX__TRY(svmx__directory_relay(directory, segment, request));
+            SVMX__TRY(svmx__directory_bring(directory, segment, box, to, false, request->reason));
+        }
+        segment->readers &= ~SVMX__AT(to.place);
+    }
+    return SVMX_OK;
+}
+
+static svmx_status bring_twin(svmx__directory *directory, const svmx__request *request) {
+    const svmx__site to = {request->place + 1, request->twin};
+    SVMX__TRY(svmx__epoch_mend(directory, request));
+    SVMX__EACH_ASKED(segment, &directory->map, request) {
+        if (!svmx__segment_arrived(segment, to) && !segment->uniform)
+            SVMX__TRY(svmx__directory_bring(directory, segment, box, to, false, "twin"));
     }
     return SVMX_OK;
 }
@@ -48,30 +67,49 @@ static svmx_status seal_readers(svmx__directory *directory, svmx__segment *segme
     return SVMX_OK;
 }
 
-static void end_rounds(svmx__directory *directory, svmx__range range) {
-    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+svmx_status svmx__directory_announce(svmx__directory *directory, const svmx__request *request) {
+    const svmx__places self = SVMX__AT(request->place);
+    SVMX__EACH_BOX(box, request->range, request->boxes) {
+        bool lacks = false;
+        SVMX__EACH_IN(segment, &directory->map, box) {
+            lacks |= segment->epoch.members ||
+                     !(segment->uniform || (segment->holders & (self | SVMX__AT(SVMX__HOST))));
+        }
+        if (!lacks)
+            continue;
+        SVMX__TRY(svmx__epoch_cut(directory, box));
+        SVMX__EACH_IN(segment, &directory->map, box) {
+            segment->readers |= self;
+        }
+    }
+    return SVMX_OK;
+}
+
+/* Gives a box borders of its own. Any access but an update also ends its rounds. */
+static svmx_status enclose(svmx__directory *directory, svmx_box box, svmx__mode mode) {
+    SVMX__TRY(svmx__epoch_cut(directory, box));
+    if (mode == SVMX__UPDATE)
+        return SVMX_OK;
+    SVMX__EACH_IN(segment, &directory->map, box) {
         segment->round = (svmx__round){0};
     }
+    return mode == SVMX__OVERWRITE ? svmx__epoch_audit(directory, box) : SVMX_OK;
 }
 
 svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__request *request) {
     svmx__segments *map = &directory->map;
-    SVMX__TRY(svmx__epoch_cut(directory, request->range));
-    if (request->mode != SVMX__UPDATE)
-        end_rounds(directory, request->range);
-    if (request->mode == SVMX__OVERWRITE)
-        return svmx__epoch_audit(directory, request->range);
-    SVMX__TRY(svmx__epoch_end(directory, request));
-    SVMX__TRY(bring_all(directory, request->range, (svmx__site){request->place, request->store}, false,
-                        request->reason));
-    if (request->twin) {
-        const svmx__site twin = {request->place + 1, request->twin};
-        SVMX__TRY(svmx__epoch_mend(directory, request));
-        SVMX__TRY(bring_all(directory, request->range, twin, true, "twin"));
+    SVMX__EACH_BOX(box, request->range, request->boxes) {
+        SVMX__TRY(enclose(directory, box, request->mode));
     }
+    if (request->mode == SVMX__OVERWRITE)
+        return SVMX_OK;
+
+    SVMX__TRY(svmx__epoch_end(directory, request));
+    SVMX__TRY(bring_data(directory, request));
+    SVMX__TRY(request->twin ? bring_twin(directory, request) : SVMX_OK);
     if (request->place != SVMX__HOST)
         return SVMX_OK;
-    SVMX__EACH_SEGMENT(segment, map, request->range) {
+    SVMX__EACH_ASKED(segment, map, request) {
         segment->follows = request->mode == SVMX__READ ? FOLLOWS_AFTER_READ : 1;
         if (request->mode == SVMX__UPDATE && !svmx__epoch_admits(segment, request) && segment->host.count > 0)
             SVMX__TRY(seal_readers(directory, segment));
@@ -93,7 +131,7 @@ static svmx__task *last_update_by(const svmx__segment *segment, unsigned device)
 
 void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps) {
     svmx__assert_locked(directory->scheduler);
-    SVMX__EACH_SEGMENT(segment, &directory->map, request->range) {
+    SVMX__EACH_ASKED(segment, &directory->map, request) {
         if (request->mode != SVMX__OVERWRITE)
             svmx__deps_need(deps, svmx__segment_writer(segment, request->place));
         if (request->twin && !segment->uniform)
@@ -131,8 +169,8 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
 void svmx__directory_commit(svmx__directory *directory, const svmx__request *request, svmx__task *task) {
     svmx__assert_locked(directory->scheduler);
     svmx__segments *map = &directory->map;
-    SVMX__EACH_SEGMENT(segment, map, request->range) {
-        assert(request->mode == SVMX__READ || svmx__covers(request->range, segment->range));
+    SVMX__EACH_ASKED(segment, map, request) {
+        assert(request->mode == SVMX__READ || svmx__box_covers(box, segment->box));
         if (exclusive(request->mode)) {
             svmx__segment_own(map, segment, request->place);
             segment->follows |= request->place == SVMX__HOST;
@@ -147,16 +185,15 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
 
 svmx_status svmx__directory_fill(svmx__directory *directory, svmx__range range, uint64_t pattern) {
     svmx__segments *map = &directory->map;
-    SVMX__TRY(svmx__epoch_cut(directory, range));
-    SVMX__TRY(svmx__epoch_audit(directory, range));
-    end_rounds(directory, range);
+    SVMX__TRY(enclose(directory, svmx__box_of(range), SVMX__OVERWRITE));
     /* Zeros that are there already need not be written. */
     SVMX__TRY(pattern == 0 ? svmx__directory_inspect(directory, range) : SVMX_OK);
     SVMX__EACH_SEGMENT(segment, map, range) {
-        if (segment->uniform && segment->pattern == pattern && !segment->epoch.members)
+        const bool same = segment->uniform && segment->pattern == pattern;
+        if (same && !segment->epoch.members)
             continue;
-        svmx__segment_own(map, segment, SVMX__HOST);
-        segment->holders = 0;
+        /* The holders of an epoch have the values that it started from. */
+        svmx__segment_give(map, segment, same ? segment->holders : 0);
         segment->uniform = true;
         segment->pattern = pattern;
     }

@@ -20,7 +20,7 @@ typedef enum svmx__mode {
 } svmx__mode;
 
 typedef struct svmx__request {
-    svmx__range range;
+    svmx__range range; /* the span of its bytes */
     svmx__mode mode;
     unsigned place;  /* the host, or a device's data */
     unsigned device; /* that makes the access, or SVMX_HOST */
@@ -32,8 +32,16 @@ typedef struct svmx__request {
     bool only_device; /* the context has no other */
     bool resumes;     /* it goes on with the launch or lease that holds its epoch open */
     int leases;       /* +1 if the update opens a lease, which holds its epoch open, and -1 if it ends one */
+    bool announced;   /* so every device that is about to read these bytes is among their `readers` */
     const char *reason;
+    svmx__boxes boxes; /* of `range` */
 } svmx__request;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares */
+/* Visits the segments of each of a request's boxes, which the body knows as `box`. */
+#define SVMX__EACH_ASKED(segment, map, request) \
+    SVMX__EACH_BOX(box, (request)->range, (request)->boxes) SVMX__EACH_IN(segment, map, box)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef enum svmx__host_part {
     SVMX__HOST_NOT,
@@ -42,20 +50,21 @@ typedef enum svmx__host_part {
 } svmx__host_part;
 
 typedef struct svmx__merge_order {
-    svmx__range range;
+    svmx_box box;               /* a run, if the host takes part */
     const svmx__segment *state; /* the members, the rule, the starting values and the stores */
-    svmx__places receivers;     /* devices' data and twins. If none, the members are left as they are */
+    svmx__places receivers;     /* devices' data and twins */
     svmx__host_part host;
     const char *reason;
+    bool partial; /* the epoch stays, for those who ask later */
 } svmx__merge_order;
 
 typedef struct svmx__directory svmx__directory;
 
 /* Each call that takes `deps` empties them, and gives a submitted task. None may change the directory. */
 typedef struct svmx__mover {
-    svmx_status (*copy)(svmx__directory *directory, svmx__range range, svmx__site from, svmx__site to,
+    svmx_status (*copy)(svmx__directory *directory, svmx_box box, svmx__site from, svmx__site to,
                         const char *reason, svmx__deps *deps, svmx__task **task);
-    svmx_status (*fill)(svmx__directory *directory, svmx__range range, svmx__site to, uint64_t pattern,
+    svmx_status (*fill)(svmx__directory *directory, svmx_box box, svmx__site to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task);
     svmx_status (*merge)(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                          svmx__task **task);
@@ -65,6 +74,8 @@ typedef struct svmx__mover {
     bool (*is_zero)(svmx__directory *directory, svmx__range range);
     /* Lower is cheaper. */
     unsigned (*cost)(svmx__directory *directory, unsigned from, unsigned to);
+    /* Whether a copy between two devices would cross the host, and may as well stay in the buffer there. */
+    bool (*relays)(svmx__directory *directory, size_t bytes, svmx__site from, svmx__site to);
 } svmx__mover;
 
 struct svmx__directory {
@@ -73,6 +84,8 @@ struct svmx__directory {
     svmx__scheduler *scheduler;
     bool host_merges; /* the host can apply packs to its copy */
     bool dense; /* the last merge had so many changes that a card would apply them faster than the host */
+    svmx__range pulled; /* the last read that had an epoch merged for itself alone */
+    svmx__range shared; /* the last such that other devices turned out to need too */
 };
 
 /* Set the other members first. The buffer starts on the host; if it is `fresh`, probably as zeros. */
@@ -82,6 +95,8 @@ svmx_status svmx__directory_init(svmx__directory *directory, size_t size, unsign
 svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range range);
 
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request);
+/* Says that a device is about to read, so that one merge or download can serve all who have said so. */
+svmx_status svmx__directory_announce(svmx__directory *directory, const svmx__request *request);
 svmx_status svmx__directory_prepare(svmx__directory *directory, const svmx__request *request);
 void svmx__directory_gather(svmx__directory *directory, const svmx__request *request, svmx__deps *deps);
 
@@ -124,8 +139,12 @@ svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__rang
 /* Whether any of a range is in an epoch of updates that do not commute, so that an early merge would show. */
 bool svmx__directory_has_stores(svmx__directory *directory, svmx__range range);
 
-/* The bytes of a range that a place has current. */
-size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place);
+/* The bytes of a box, or of a range, that a place has current. */
+size_t svmx__directory_held_in(svmx__directory *directory, svmx_box box, unsigned place);
+
+static inline size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
+    return svmx__directory_held_in(directory, svmx__box_of(range), place);
+}
 
 /* Likewise, those that one store has. */
 size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site);
@@ -135,20 +154,23 @@ void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx
 
 /* Between the directory's own files. */
 
-/* Makes `to` a holder of `first`, and of the segments after it, up to `end`, that can share its transfer. */
-svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, size_t end, svmx__site to,
-                                  const char *reason);
-
-/* Marks a range, and makes both its ends borders, first merging any element that they would cut. */
-svmx_status svmx__epoch_cut(svmx__directory *directory, svmx__range range);
-
-/* Merges the epochs in a range that is about to be overwritten, if they could hide a conflict. */
-svmx_status svmx__epoch_audit(svmx__directory *directory, svmx__range range);
-
+/*
+ * Makes `to` a holder of `first`, and of the segments after it `within` a box that can share its transfer.
+ * With `result`, it gets what their epoch comes to, from a place that has that.
+ */
+svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, svmx_box within,
+                                  svmx__site to, bool result, const char *reason);
+/* Where other devices may want a segment too, and it would cross the host anyway, first leaves it there. */
+svmx_status svmx__directory_relay(svmx__directory *directory, svmx__segment *segment,
+                                  const svmx__request *request);
+/* Marks a box, and makes its edges borders, first merging any element that they would cut. */
+svmx_status svmx__epoch_cut(svmx__directory *directory, svmx_box box);
+/* Merges the epochs in a box that is about to be overwritten, if they could hide a conflict. */
+svmx_status svmx__epoch_audit(svmx__directory *directory, svmx_box box);
 /* Makes one segment of each element of an update that lies in several. Its place holds the range already. */
 svmx_status svmx__epoch_mend(svmx__directory *directory, const svmx__request *request);
 
-/* Ends the epochs in the way of a request, far enough for it. */
+/* Ends the epochs in the way of a request, far enough for it. Its boxes have been cut. */
 svmx_status svmx__epoch_end(svmx__directory *directory, const svmx__request *request);
 
 /* Whether an update may join the segment's epoch. */
@@ -157,8 +179,14 @@ bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *reque
 /* Records the launch of an update that was admitted, or that starts an epoch. */
 void svmx__epoch_enter(svmx__segment *segment, const svmx__request *request);
 
-/* Merges a segment, and like ones up to `end`, for all that hold them. Call until it is over. */
-svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, size_t end,
+/* Gives a request the result of the epoch on a segment of one of its boxes, or takes one step towards that.
+ */
+svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segment, svmx_box box,
+                                const svmx__request *request);
+/* The devices that can take part in a merge of a segment, with the twins that it keeps current. */
+svmx__places svmx__epoch_receivers(const svmx__segment *segment);
+/* Merges a segment, and like ones `within` a box, for all that hold them. Call until it is over. */
+svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, svmx_box within,
                                 const char *reason);
 
 #endif

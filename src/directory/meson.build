@@ -1,2 +1,11 @@
-directory_sources = files('bring.c', 'directory.c', 'epoch.c', 'residency.c', 'rule.c', 'segments.c')
+directory_sources = files(
+  'bring.c',
+  'directory.c',
+  'elements.c',
+  'epoch.c',
+  'residency.c',
+  'resolve.c',
+  'rule.c',
+  'segments.c',
+)
 sources += directory_sources

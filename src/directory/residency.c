@@ -15,10 +15,8 @@ svmx_status svmx__directory_inspect(svmx__directory *directory, svmx__range rang
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         if (!segment->unused)
             continue;
-        const bool starts_before = segment->range.begin < range.begin;
-        SVMX__TRY(svmx__segments_split(
-            &directory->map, starts_before ? range.begin : svmx__min(range.end, segment->range.end)));
-        if (!starts_before) {
+        SVMX__TRY(svmx__segment_cut(&directory->map, segment, svmx__box_of(range)));
+        if (svmx__covers(range, segment->range)) {
             segment->uniform = directory->mover->is_zero(directory, segment->range);
             segment->unused = false;
         }
@@ -33,7 +31,7 @@ bool svmx__directory_compact(svmx__directory *directory) {
     SVMX__EACH_MARKED(segment, map) {
         svmx__segment_settle(map, segment);
         const svmx__places twins = (segment->holders & SVMX__ALL_DATA) << 1;
-        if (map->tree.count > MANY && !segment->epoch.members && svmx__length(segment->range) < SMALL) {
+        if (map->tree.count > MANY && !segment->epoch.members && svmx__box_bytes(segment->box) < SMALL) {
             segment->holders &= ~twins;
             svmx__segment_forget(map, segment, ~twins);
         }
@@ -88,20 +86,25 @@ static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segme
 svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site) {
     svmx__segments *map = &directory->map;
     const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
-    SVMX__TRY(svmx__epoch_cut(directory, range));
+    const svmx_box box = svmx__box_of(range);
+    SVMX__TRY(svmx__epoch_cut(directory, box));
     SVMX__EACH_SEGMENT(segment, map, range) {
-        if (svmx__segment_arrived(segment, site) && segment->epoch.host_merged)
+        if (svmx__segment_arrived(segment, site) && (segment->epoch.results & SVMX__AT(SVMX__HOST)))
             svmx__segment_own(map, segment, SVMX__HOST);
-        while (svmx__segment_arrived(segment, site) && (segment->epoch.members & member))
-            SVMX__TRY(svmx__epoch_resolve(directory, segment, range.end, "eviction"));
+        /* Several members would be merged again, and report their conflicts again, if the result went. */
+        while (svmx__segment_arrived(segment, site) &&
+               ((segment->epoch.members & member) ||
+                (svmx__several(segment->epoch.members) && (segment->epoch.results & SVMX__AT(site.place)))))
+            SVMX__TRY(svmx__epoch_resolve(directory, segment, box, "eviction"));
     }
     SVMX__EACH_SEGMENT(segment, map, range) {
         if (!svmx__segment_arrived(segment, site))
             continue;
         if (!safe_elsewhere(map, segment, site) && !svmx__segment_has(segment, SVMX__HOST))
-            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
-                                            (svmx__site){SVMX__HOST, NULL}, "eviction"));
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box, (svmx__site){SVMX__HOST, NULL},
+                                            false, "eviction"));
         segment->holders &= ~SVMX__AT(site.place);
+        segment->epoch.results &= ~SVMX__AT(site.place);
         svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
     }
     return SVMX_OK;
@@ -114,8 +117,8 @@ svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, 
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_arrived(segment, from) && svmx__covers(range, segment->range) &&
             !segment->epoch.members)
-            SVMX__TRY(svmx__directory_bring(directory, segment, segment->range.end,
-                                            (svmx__site){from.place, store}, "a newer replica takes it"));
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box, (svmx__site){from.place, store},
+                                            false, "a newer replica takes it"));
     }
     return SVMX_OK;
 }
@@ -124,7 +127,7 @@ size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svm
     svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
-        bytes += svmx__segment_arrived(segment, site) ? svmx__length(segment->range) : 0;
+        bytes += svmx__segment_arrived(segment, site) ? svmx__box_bytes(segment->box) : 0;
     }
     return bytes;
 }
@@ -137,13 +140,13 @@ bool svmx__directory_has_stores(svmx__directory *directory, svmx__range range) {
     return false;
 }
 
-size_t svmx__directory_held(svmx__directory *directory, svmx__range range, unsigned place) {
+size_t svmx__directory_held_in(svmx__directory *directory, svmx_box box, unsigned place) {
     svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;
-    SVMX__EACH_SEGMENT(segment, &directory->map, range) {
+    SVMX__EACH_IN(segment, &directory->map, box) {
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_has(segment, place))
-            bytes += svmx__length(svmx__intersection(segment->range, range));
+            bytes += svmx__box_common(segment->box, box);
     }
     return bytes;
 }

@@ -18,40 +18,99 @@ svmx_status svmx__segments_init(svmx__segments *map, size_t size, unsigned devic
     if (!whole)
         return SVMX__NO_MEMORY();
     svmx__tree_insert(&map->tree, &whole->node, (svmx__range){0, size});
+    whole->box = svmx__box_of(whole->range);
     return SVMX_OK;
 }
 
+static void discard(svmx__segments *map, svmx__segment *segment) {
+    svmx__tree_remove(&map->tree, &segment->node);
+    destroy(map, segment);
+}
+
 void svmx__segments_clear(svmx__segments *map) {
-    for (svmx__segment *segment = svmx__segments_find(map, 0), *next; segment; segment = next) {
-        next = segment->next;
-        destroy(map, segment);
+    SVMX__EACH_NODE(node, &map->tree) {
+        discard(map, (svmx__segment *)node);
     }
     *map = (svmx__segments){0};
 }
 
-svmx__segment *svmx__segments_find(const svmx__segments *map, size_t offset) {
-    return (svmx__segment *)svmx__tree_overlap(&map->tree, (svmx__range){offset, SIZE_MAX});
+/* The box starts where the segment does. */
+static void reshape(svmx__segment *segment, svmx_box box) {
+    segment->box = box;
+    svmx__node_set_end(&segment->node, svmx__box_span(box).end);
 }
 
-svmx_status svmx__segments_split(svmx__segments *map, size_t offset) {
-    svmx__segment *left = svmx__segments_find(map, offset);
-    if (!left || left->range.begin == offset)
-        return SVMX_OK;
-    svmx__segment *right = malloc(segment_size(map));
-    if (!right)
-        return SVMX__NO_MEMORY();
-    memcpy(right, left, segment_size(map));
-    if (svmx__hazard_clone(&right->host, &left->host) != SVMX_OK) {
-        free(right);
-        return SVMX_ERROR_HOST_MEMORY;
+/* The pieces of a segment wait in a chain, so that a cut that fails changes nothing. */
+typedef struct cutting {
+    const svmx__segments *map;
+    const svmx__segment *whole;
+    svmx_box first;
+    svmx__node *chain;
+} cutting;
+
+static bool add_piece(void *user, svmx_box box, bool inside) {
+    cutting *job = user;
+    (void)inside;
+    if (box.offset == job->whole->box.offset) {
+        job->first = box;
+        return true;
     }
-    for (unsigned place = 1; place < map->places; place++)
-        svmx__task_retain(right->copies[place].writer);
-    svmx__tree_insert(&map->tree, &right->node, (svmx__range){offset, left->range.end});
-    svmx__node_mark(&right->node, left->node.marked);
-    svmx__node_set_end(&left->node, offset);
-    left->next = right;
+    svmx__segment *piece = malloc(segment_size(job->map));
+    if (!piece)
+        return false;
+    memcpy(piece, job->whole, segment_size(job->map));
+    if (svmx__hazard_clone(&piece->host, &job->whole->host) != SVMX_OK) {
+        free(piece);
+        return false;
+    }
+    for (unsigned place = 1; place < job->map->places; place++)
+        svmx__task_retain(piece->copies[place].writer);
+    piece->box = box;
+    piece->node.parent = job->chain;
+    job->chain = &piece->node;
+    return true;
+}
+
+svmx_status svmx__segment_cut(svmx__segments *map, svmx__segment *segment, svmx_box box) {
+    if (svmx__box_covers(box, segment->box))
+        return SVMX_OK;
+    cutting job = {map, segment};
+    const bool made = svmx__box_cut(segment->box, box, add_piece, &job);
+    if (made)
+        reshape(segment, job.first);
+    while (job.chain) {
+        svmx__segment *piece = (svmx__segment *)job.chain;
+        job.chain = piece->node.parent;
+        if (made) {
+            svmx__tree_insert(&map->tree, &piece->node, svmx__box_span(piece->box));
+            svmx__node_mark(&piece->node, segment->node.marked);
+        } else {
+            destroy(map, piece);
+        }
+    }
+    return made ? SVMX_OK : SVMX__NO_MEMORY();
+}
+
+svmx_status svmx__segments_cut(svmx__segments *map, svmx_box box) {
+    SVMX__EACH_IN(segment, map, box) {
+        SVMX__TRY(svmx__segment_cut(map, segment, box));
+    }
     return SVMX_OK;
+}
+
+static void absorb(svmx__segments *map, svmx__segment *segment, svmx__segment *other) {
+    segment->follows = (unsigned)svmx__max(segment->follows, other->follows);
+    segment->readers |= other->readers;
+    svmx__node_mark(&segment->node, segment->node.marked || other->node.marked);
+    discard(map, other);
+}
+
+void svmx__segments_unite(svmx__segments *map, svmx__segment *first, svmx_box box) {
+    for (svmx__segment *other = svmx__segments_next(map, first, box), *next; other; other = next) {
+        next = svmx__segments_next(map, other, box);
+        absorb(map, first, other);
+    }
+    reshape(first, box);
 }
 
 void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svmx__places keep) {
@@ -63,11 +122,12 @@ void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svm
     }
 }
 
-void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
-    segment->holders = SVMX__AT(place);
+void svmx__segment_give(const svmx__segments *map, svmx__segment *segment, svmx__places holders) {
+    segment->holders = holders;
+    segment->readers = 0;
     segment->epoch = (svmx__epoch){0};
     segment->uniform = segment->host_may_hold = segment->unused = false;
-    svmx__segment_forget(map, segment, SVMX__AT(place));
+    svmx__segment_forget(map, segment, holders);
 }
 
 void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
@@ -87,14 +147,14 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment) {
         if (segment->host_may_hold && host->outcome && !host->failure)
             segment->holders |= SVMX__AT(SVMX__HOST);
         segment->host_may_hold = false;
-        epoch->host_merged &= !host->failure;
+        epoch->results &= host->failure ? ~SVMX__AT(SVMX__HOST) : ~(svmx__places)0;
     }
     svmx__places failed = 0;
     for (unsigned place = 0; place < map->places; place++) {
         svmx__task **writer = place == SVMX__HOST ? &segment->host.writer : &segment->copies[place].writer;
         if (!*writer || !svmx__task_done(*writer))
             continue;
-        if ((*writer)->failure && ((segment->holders | epoch->members) & SVMX__AT(place)))
+        if ((*writer)->failure && svmx__segment_has(segment, place))
             failed |= SVMX__AT(place);
         else
             svmx__task_assign(writer, NULL);
@@ -103,13 +163,14 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment) {
     const svmx__places lost = failed & ~(epoch->members | (epoch->members & SVMX__ALL_DATA) << 1);
     if (lost && (segment->uniform || (segment->holders & ~failed))) {
         segment->holders &= ~lost;
+        epoch->results &= ~lost;
         svmx__segment_forget(map, segment, ~lost);
     }
 }
 
 bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b) {
     return svmx__rule_equal(&a->rule, &b->rule) && a->members == b->members && a->untracked == b->untracked &&
-           a->leases == b->leases && a->closed == b->closed && a->host_merged == b->host_merged;
+           a->leases == b->leases && a->closed == b->closed && a->results == b->results;
 }
 
 static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segment *b) {
@@ -118,8 +179,7 @@ static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segmen
         a->unused != b->unused || a->host.writer != b->host.writer ||
         memcmp(a->copies, b->copies, map->places * sizeof *a->copies) != 0)
         return false;
-    if (!svmx__rule_equal(&a->round.rule, &b->round.rule) || a->round.sharers != b->round.sharers ||
-        a->round.devices != b->round.devices ||
+    if (!svmx__round_equal(&a->round, &b->round) ||
         (!a->epoch.closed &&
          (a->epoch.spans_rounds != b->epoch.spans_rounds || a->epoch.devices != b->epoch.devices)))
         return false;
@@ -130,29 +190,67 @@ static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segmen
             memcmp(a->host.users, b->host.users, a->host.count * sizeof(svmx__task *)) == 0);
 }
 
-void svmx__segments_tidy(svmx__segments *map, svmx__range range) {
-    svmx__segment *left = svmx__segments_find(map, range.begin - (range.begin > 0));
-    svmx__segment_settle(map, left);
-    for (svmx__segment *right; (right = left->next) && right->range.begin <= range.end;) {
-        svmx__segment_settle(map, right);
-        if (!same_state(map, left, right)) {
-            left = right;
-            continue;
+static bool join(svmx__segments *map, svmx__segment *segment, svmx__segment *other) {
+    svmx_box box = segment->box;
+    if (!other || !svmx__box_join(&box, other->box))
+        return false;
+    svmx__segment_settle(map, other);
+    if (!same_state(map, segment, other))
+        return false;
+    absorb(map, segment, other);
+    reshape(segment, box);
+    return true;
+}
+
+/* Tries the segments that start at the end of its first row, of its rows, and of its planes. */
+static bool join_any(svmx__segments *map, svmx__segment *segment) {
+    const svmx_box box = segment->box;
+    return join(map, segment, svmx__segment_after(segment)) ||
+           (box.rows > 1 &&
+            join(map, segment, svmx__segments_find(map, box.offset + box.rows * box.pitch))) ||
+           (box.planes > 1 &&
+            join(map, segment, svmx__segments_find(map, box.offset + box.planes * box.plane_pitch)));
+}
+
+/* Boxes can fill a range between them, though no two of them make a box. */
+static void join_interleaved(svmx__segments *map, svmx__range range) {
+    svmx__segment *first = (svmx__segment *)svmx__tree_overlap(&map->tree, range);
+    while (first && first->range.begin < range.end) {
+        svmx__range all = first->range;
+        size_t bytes = svmx__box_bytes(first->box);
+        svmx__segment *next = svmx__segment_after(first);
+        for (; next && same_state(map, first, next); next = svmx__segment_after(next)) {
+            all.end = svmx__max(all.end, next->range.end);
+            bytes += svmx__box_bytes(next->box);
+            if (bytes == svmx__length(all)) {
+                svmx__segments_unite(map, first, svmx__box_of(all));
+                next = first;
+            }
         }
-        left->follows = (unsigned)svmx__max(left->follows, right->follows);
-        left->next = right->next;
-        svmx__node_mark(&left->node, left->node.marked || right->node.marked);
-        svmx__tree_remove(&map->tree, &right->node);
-        svmx__node_set_end(&left->node, right->range.end);
-        destroy(map, right);
+        first = next;
     }
+}
+
+void svmx__segments_tidy(svmx__segments *map, svmx__range range) {
+    bool interleaved = false;
+    range.begin -= range.begin > 0;
+    for (svmx__node *node = svmx__tree_overlap(&map->tree, range); node;
+         node = svmx__node_next_overlap(node, range)) {
+        svmx__segment *segment = (svmx__segment *)node;
+        svmx__segment_settle(map, segment);
+        while (join_any(map, segment))
+            continue;
+        interleaved |= !svmx__box_is_run(segment->box);
+    }
+    if (interleaved)
+        join_interleaved(map, range);
 }
 
 void svmx__segments_tidy_marked(svmx__segments *map) {
     for (const svmx__segment *segment = svmx__segments_marked(map, 0); segment;) {
         svmx__range run = segment->range;
-        for (; segment && segment->node.marked; segment = segment->next)
-            run.end = segment->range.end;
+        for (; segment && segment->node.marked; segment = svmx__segment_after(segment))
+            run.end = svmx__max(run.end, segment->range.end);
         svmx__segments_tidy(map, run);
         segment = svmx__segments_marked(map, run.end);
     }

@@ -1,5 +1,5 @@
 /*
- * The interval map under the directory: a buffer as segments, each in one state.
+ * The map under the directory: a buffer as segments, each a box of bytes in one state.
  *
  *   place   the host, a device's data, or a device's twin
  *   store   the device memory in which a place keeps a segment
@@ -13,6 +13,7 @@
 #ifndef SVMX_DIRECTORY_SEGMENTS_H
 #define SVMX_DIRECTORY_SEGMENTS_H
 
+#include "base/box.h"
 #include "base/tree.h"
 #include "directory/rule.h"
 #include "schedule/hazard.h"
@@ -46,24 +47,29 @@ typedef struct svmx__round {
     uint32_t devices; /* that have had their one launch */
 } svmx__round;
 
+static inline bool svmx__round_equal(const svmx__round *a, const svmx__round *b) {
+    return svmx__rule_equal(&a->rule, &b->rule) && a->sharers == b->sharers && a->devices == b->devices;
+}
+
 typedef struct svmx__epoch {
     svmx__rule rule;        /* of no element outside an epoch */
     svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
     svmx__places untracked; /* members whose changes only a full scan finds */
+    svmx__places results;   /* have been given what the epoch comes to, though it is not over */
     bool spans_rounds;      /* so no other device may join it, and miss the earlier */
     uint32_t devices;       /* that have a launch in it */
     int leases;             /* open update leases, which keep it from ending */
     bool closed;            /* nobody may join any more */
-    bool host_merged;       /* the host already has the result */
 } svmx__epoch;
 
 typedef struct svmx__segment {
     union {
-        svmx__node node; /* marked if the next sync must look at it */
-        svmx__range range;
+        svmx__node node;   /* marked if the next sync must look at it */
+        svmx__range range; /* the box's span */
     };
-    struct svmx__segment *next;
+    svmx_box box;
     svmx__places holders; /* empty only if `uniform` */
+    svmx__places readers; /* a hint: those that lack it, and are about to ask */
     svmx__epoch epoch;
     svmx__round round;
     uint64_t pattern; /* if `uniform`, that data is this, repeated from the buffer's first byte */
@@ -80,7 +86,7 @@ typedef struct svmx__segment {
 } svmx__segment;
 
 typedef struct svmx__segments {
-    svmx__tree tree; /* with no gaps */
+    svmx__tree tree; /* each byte is in one box, though their spans may overlap */
     unsigned places;
 } svmx__segments;
 
@@ -88,16 +94,41 @@ typedef struct svmx__segments {
 svmx_status svmx__segments_init(svmx__segments *map, size_t size, unsigned devices);
 void svmx__segments_clear(svmx__segments *map);
 
+/* The first segment that has a byte of a box, in the order of their offsets, or the next after `after`. */
+static inline svmx__segment *svmx__segments_next(const svmx__segments *map, const svmx__segment *after,
+                                                 svmx_box box) {
+    const svmx__range span = svmx__box_span(box);
+    const svmx__node *node = after ? &after->node : NULL;
+    svmx__segment *found;
+    do {
+        found = (svmx__segment *)(node ? svmx__node_next_overlap(node, span)
+                                       : svmx__tree_overlap(&map->tree, span));
+        node = (svmx__node *)found;
+    } while (found && (box.rows | found->box.rows) > 1 && !svmx__box_overlap(found->box, box));
+    return found;
+}
+
 /* The segment that holds `offset`; NULL for the buffer's end. */
-svmx__segment *svmx__segments_find(const svmx__segments *map, size_t offset);
+static inline svmx__segment *svmx__segments_find(const svmx__segments *map, size_t offset) {
+    return svmx__segments_next(map, NULL, svmx__box_of((svmx__range){offset, offset + 1}));
+}
+
+/* The next in the order of offsets, or NULL. */
+static inline svmx__segment *svmx__segment_after(const svmx__segment *segment) {
+    return (svmx__segment *)svmx__node_next(&segment->node);
+}
 
 /* The first marked segment that begins at or after `offset`, or NULL. */
 static inline svmx__segment *svmx__segments_marked(const svmx__segments *map, size_t offset) {
     return (svmx__segment *)svmx__tree_marked(&map->tree, offset);
 }
 
-/* Makes `offset` a border. */
-svmx_status svmx__segments_split(svmx__segments *map, size_t offset);
+/* Cuts a segment into ones that lie inside a box or outside it. The first of them stays in `segment`. */
+svmx_status svmx__segment_cut(svmx__segments *map, svmx__segment *segment, svmx_box box);
+/* Likewise for all that the box meets. */
+svmx_status svmx__segments_cut(svmx__segments *map, svmx_box box);
+/* Makes one segment of those that make up a box, in the state of `first`, which has the box's first byte. */
+void svmx__segments_unite(svmx__segments *map, svmx__segment *first, svmx_box box);
 
 /* Takes note of ended tasks in a range, and joins neighbours that then have one state. */
 void svmx__segments_tidy(svmx__segments *map, svmx__range range);
@@ -109,8 +140,12 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment);
 /* Forgets the device copies outside `keep`. */
 void svmx__segment_forget(const svmx__segments *map, svmx__segment *segment, svmx__places keep);
 
-/* Makes `place` the only holder. */
-void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place);
+/* Ends any epoch, and makes these the only holders. */
+void svmx__segment_give(const svmx__segments *map, svmx__segment *segment, svmx__places holders);
+
+static inline void svmx__segment_own(const svmx__segments *map, svmx__segment *segment, unsigned place) {
+    svmx__segment_give(map, segment, SVMX__AT(place));
+}
 
 void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task);
 
@@ -121,10 +156,18 @@ static inline svmx__task *svmx__segment_writer(const svmx__segment *segment, uns
     return place == SVMX__HOST ? segment->host.writer : segment->copies[place].writer;
 }
 
-/* Whether a place has data of any kind: current, starting values, or a member's own. */
+/* Whether a place has data of any kind: current, starting values, a member's own, or an epoch's result. */
 static inline bool svmx__segment_has(const svmx__segment *segment, unsigned place) {
-    return (segment->holders | segment->epoch.members) & SVMX__AT(place) ||
-           (place == SVMX__HOST && segment->epoch.host_merged);
+    return (segment->holders | segment->epoch.members | segment->epoch.results) & SVMX__AT(place);
+}
+
+static inline bool svmx__several(svmx__places places) {
+    return places & (places - 1);
+}
+
+/* The places that have an epoch's result. A device that is its only member has it without a merge. */
+static inline svmx__places svmx__epoch_results(const svmx__epoch *epoch) {
+    return epoch->results | (svmx__several(epoch->members) ? 0 : epoch->members & SVMX__ALL_DATA);
 }
 
 static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__site site) {
@@ -133,16 +176,16 @@ static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__sit
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that they declare */
 
-/* Visits the segments that overlap a range. */
-#define SVMX__EACH_SEGMENT(segment, map, over)                            \
-    for (svmx__segment *segment = svmx__segments_find(map, (over).begin); \
-         segment && segment->range.begin < (over).end; segment = segment->next)
-
+/* Visits the segments that have a byte of a box. The body may cut the one that it is given, and later ones.
+ */
+#define SVMX__EACH_IN(segment, map, box) \
+    for (svmx__segment *segment = NULL; (segment = svmx__segments_next(map, segment, box));)
+/* Likewise for a range. */
+#define SVMX__EACH_SEGMENT(segment, map, over) SVMX__EACH_IN(segment, map, svmx__box_of(over))
 /* Visits the marked segments. */
 #define SVMX__EACH_MARKED(segment, map)                                   \
     for (svmx__segment *segment = svmx__segments_marked(map, 0); segment; \
-         segment = svmx__segments_marked(map, segment->range.end))
-
+         segment = svmx__segments_marked(map, segment->range.begin + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

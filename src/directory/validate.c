@@ -28,7 +28,7 @@ svmx_status svmx__tree_validate(const svmx__tree *tree) {
 
 static svmx_status validate_holders(const svmx__segments *map, const svmx__segment *segment) {
     const bool on_host = segment->holders & SVMX__AT(SVMX__HOST);
-    SVMX__REQUIRE((segment->holders | segment->epoch.members) >> map->places == 0);
+    SVMX__REQUIRE((segment->holders | segment->epoch.members | segment->epoch.results) >> map->places == 0);
     SVMX__REQUIRE(segment->holders || segment->uniform);
     SVMX__REQUIRE(!segment->unused || (segment->uniform && segment->pattern == 0 && on_host));
     SVMX__REQUIRE(!segment->host_may_hold || segment->host.writer);
@@ -50,7 +50,7 @@ static svmx_status validate_epoch(const svmx__segment *segment) {
     }
     SVMX__REQUIRE(epoch->rule.element > 0 && epoch->devices);
     SVMX__REQUIRE((epoch->untracked & ~epoch->members) == 0);
-    SVMX__REQUIRE(epoch->closed ? epoch->leases == 0 : epoch->leases >= 0 && !epoch->host_merged);
+    SVMX__REQUIRE(epoch->closed ? epoch->leases == 0 : epoch->leases >= 0 && !epoch->results);
     SVMX__REQUIRE(epoch->closed || segment->node.marked);
     if (epoch->members == SVMX__AT(SVMX__HOST)) {
         SVMX__REQUIRE(segment->holders & epoch->members);
@@ -58,9 +58,10 @@ static svmx_status validate_epoch(const svmx__segment *segment) {
     }
     const svmx__places twins = epoch->members << 1;
     SVMX__REQUIRE((epoch->members & ~SVMX__ALL_DATA) == 0);
-    SVMX__REQUIRE((epoch->members & segment->holders) == 0);
+    SVMX__REQUIRE(((epoch->members | epoch->results) & segment->holders) == 0);
+    SVMX__REQUIRE(!svmx__several(epoch->members) || (epoch->members & epoch->results) == 0);
     SVMX__REQUIRE(segment->uniform || (segment->holders & twins) == twins);
-    SVMX__REQUIRE(svmx__length(segment->range) % epoch->rule.element == 0);
+    SVMX__REQUIRE(svmx__box_is_aligned(segment->box, segment->box.offset, epoch->rule.element));
     return SVMX_OK;
 }
 
@@ -71,25 +72,27 @@ static svmx_status validate_round(const svmx__segment *segment) {
     return SVMX_OK;
 }
 
-static svmx_status validate_segment(const svmx__segments *map, const svmx__segment *segment, size_t begin) {
-    SVMX__REQUIRE(segment->range.begin == begin && segment->range.end > begin);
-    SVMX__REQUIRE(segment->next == (svmx__segment *)svmx__node_next(&segment->node));
+static svmx_status validate_segment(const svmx__segments *map, const svmx__segment *segment, size_t size) {
+    const svmx__range span = svmx__box_span(segment->box);
+    SVMX__REQUIRE(segment->range.begin == span.begin && segment->range.end == span.end);
+    SVMX__REQUIRE(span.begin < span.end && span.end <= size);
+    SVMX__REQUIRE(svmx__segments_next(map, segment, segment->box) == NULL);
     SVMX__TRY(validate_holders(map, segment));
     SVMX__TRY(validate_epoch(segment));
     return validate_round(segment);
 }
 
 svmx_status svmx__directory_validate(const svmx__directory *directory, size_t size) {
-    size_t end = 0;
+    size_t bytes = 0;
     svmx__assert_locked(directory->scheduler);
     SVMX__TRY(svmx__tree_validate(&directory->map.tree));
     SVMX__EACH_NODE(node, &directory->map.tree) {
-        if (validate_segment(&directory->map, (svmx__segment *)node, end) != SVMX_OK) {
+        if (validate_segment(&directory->map, (svmx__segment *)node, size) != SVMX_OK) {
             svmx__say_first("bytes %zu to %zu: ", node->range.begin, node->range.end);
             return SVMX_ERROR_CHECK;
         }
-        end = node->range.end;
+        bytes += svmx__box_bytes(((svmx__segment *)node)->box);
     }
-    SVMX__REQUIRE(end == size);
+    SVMX__REQUIRE(bytes == size);
     return SVMX_OK;
 }

@@ -87,6 +87,32 @@ svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool wri
     return host->kind->admit ? host->kind->admit(host, range, writes) : SVMX_OK;
 }
 
+/* Other owners may want the bytes between rows, and a file's blocks there should not be reserved. */
+static bool takes_span(const svmx__buffer *buffer, svmx_box box) {
+    enum { MOST_ROWS = 512, PAGE = 4096 };
+    const size_t rows = box.rows * box.planes;
+    if (rows == 1 || !buffer->host.kind->users)
+        return true;
+    return rows > MOST_ROWS &&
+           (!buffer->host.kind->on_disk || svmx__length(svmx__box_span(box)) / rows < box.width + PAGE) &&
+           svmx__owner_is_alone(&buffer->host);
+}
+
+svmx_status svmx__buffer_admit_boxes(svmx__buffer *buffer, const svmx__request *request, bool claims) {
+    svmx_status (*const take)(svmx__buffer *, svmx__range, bool) =
+        claims ? svmx__owner_claim : svmx__buffer_admit;
+    const bool writes = request->mode != SVMX__READ;
+    if (!request->boxes.count)
+        return take(buffer, request->range, writes);
+    SVMX__EACH_BOX(box, request->range, request->boxes) {
+        if (takes_span(buffer, box) && take(buffer, svmx__box_span(box), writes) == SVMX_OK)
+            continue;
+        for (size_t done = 0; done < svmx__box_bytes(box); done += box.width)
+            SVMX__TRY(take(buffer, svmx__box_row(box, done), writes));
+    }
+    return SVMX_OK;
+}
+
 void svmx__buffer_remove(svmx__buffer *buffer) {
     svmx__assert_entered(buffer->context);
     svmx_context *context = buffer->context;

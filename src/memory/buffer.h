@@ -57,6 +57,8 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, uns
 /* Claims a range (see memory/owner.h), and makes sure that touching it on the host will raise no signal. */
 svmx_status svmx__buffer_admit(svmx__buffer *buffer, svmx__range range, bool writes);
 
+/* Does that for a request's boxes, or only `claims` them. */
+svmx_status svmx__buffer_admit_boxes(svmx__buffer *buffer, const svmx__request *request, bool claims);
 /* Takes a buffer out of the table. Its memory goes when its tasks have ended. */
 void svmx__buffer_remove(svmx__buffer *buffer);
 

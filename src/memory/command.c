@@ -19,6 +19,10 @@ static svmx_status run(svmx__task *task) {
     const svmx__command *command = &((command_task *)task)->command;
     const svmx__storage *storage = command->at.block->storage;
     const uint64_t pattern[2] = {command->pattern, command->pattern};
+    if (command->rect.rows && command->verb == SVMX__DOWNLOAD)
+        return svmx__rect_copy(task, (svmx__address){0}, command->at, command->host, &command->rect);
+    if (command->rect.rows)
+        return svmx__rect_copy(task, command->at, command->from, command->host, &command->rect);
     switch (command->verb) {
     case SVMX__UPLOAD:
         return storage->upload(task, command->at, command->host, command->size);
@@ -66,13 +70,41 @@ static svmx__work work_of(const svmx__command *command) {
     }
 }
 
+/* A rectangle that no driver takes goes a plane, or a row, at a time. */
+static svmx_status run_slabs(svmx__task *task) {
+    svmx__command slab = ((command_task *)task)->command;
+    const svmx__rect rect = slab.rect;
+    const size_t count = rect.planes > 1 ? rect.planes : rect.rows;
+    const size_t *steps = rect.planes > 1 ? rect.plane_pitch : rect.pitch;
+    const bool down = slab.verb == SVMX__DOWNLOAD;
+    slab.size /= count;
+    slab.rect.rows = rect.planes > 1 ? rect.rows : 0;
+    slab.rect.planes = 1;
+    for (size_t i = 0; i < count; i++) {
+        svmx__command each = slab;
+        svmx__deps none = {0};
+        svmx__task *child;
+        each.at.offset += i * steps[down];
+        if (each.host)
+            each.host = (char *)each.host + i * steps[!down];
+        else
+            each.from.offset += i * steps[1];
+        SVMX__TRY(svmx__command_child(&each, &none, task, &child));
+    }
+    return SVMX_OK;
+}
+
 static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
     static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
-    command_task *made = svmx__task_new(command->queue->scheduler, &type, sizeof *made, command->queue, deps);
+    static const svmx__task_type slabs = {SVMX__INLINE, run_slabs, NULL};
+    const bool legal = svmx__rect_is_legal(&command->rect);
+    command_task *made = svmx__task_new(command->queue->scheduler, legal ? &type : &slabs, sizeof *made,
+                                        legal ? command->queue : NULL, deps);
     if (!made)
         return NULL;
     made->command = *command;
-    made->task.label = (svmx__label){work_of(command), command->reason, command->buffer, command->size};
+    made->task.label = (svmx__label){legal ? work_of(command) : SVMX__WORK_NONE, command->reason,
+                                     command->buffer, command->size};
     svmx__task_retain(command->map);
     return &made->task;
 }

@@ -3,6 +3,7 @@
 #define SVMX_MEMORY_COMMAND_H
 
 #include "memory/context.h"
+#include "memory/rect.h"
 
 typedef struct svmx__command {
     enum { SVMX__UPLOAD, SVMX__DOWNLOAD, SVMX__COPY, SVMX__FILL, SVMX__MAP, SVMX__UNMAP, SVMX__COMMIT } verb;
@@ -16,6 +17,7 @@ typedef struct svmx__command {
     svmx__task *map;    /* of an unmap, which does nothing if that failed; or NULL */
     struct svmx__buffer *buffer;
     const char *reason;
+    svmx__rect rect; /* if it has rows, the shape of the `size` bytes of an upload, a download or a copy */
 } svmx__command;
 
 /* Submits a command after `deps`, as a child of a task that already holds its blocks. */

@@ -2,6 +2,7 @@
 #ifndef SVMX_MEMORY_HOST_H
 #define SVMX_MEMORY_HOST_H
 
+#include "base/box.h"
 #include "memory/storage.h"
 
 typedef struct svmx__host_kind svmx__host_kind;
@@ -68,6 +69,11 @@ void svmx__host_close(svmx_context *context, svmx__host_memory *host);
 
 /* Says that all of a range is about to be touched, so that it may have huge pages. */
 void svmx__host_expect(const svmx__host_memory *host, svmx__range range);
+
+static inline void svmx__host_expect_box(const svmx__host_memory *host, svmx_box box) {
+    if (svmx__box_is_run(box))
+        svmx__host_expect(host, svmx__box_span(box));
+}
 
 svmx_status svmx__host_read(const svmx__host_memory *host, svmx__range range, void *to);
 svmx_status svmx__host_write(const svmx__host_memory *host, svmx__range range, const void *from);

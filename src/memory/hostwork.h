@@ -7,11 +7,12 @@
 typedef struct svmx__hostwork {
     enum { SVMX__HOST_READ, SVMX__HOST_WRITE, SVMX__HOST_FILL } verb;
     svmx__buffer *buffer;
-    svmx__range range;
+    svmx_box box;
     char *memory;     /* the other side of a read or a write */
     uint64_t pattern; /* of a fill */
     svmx__work work;
     const char *reason;
+    svmx_box layout; /* of as many bytes, in `memory`; with no width they are packed */
 } svmx__hostwork;
 
 /* Submits the work after `deps`. Much is shared among the workers; a little is done without waking one. */

@@ -11,6 +11,7 @@ sources += files(
   'notice.c',
   'owner.c',
   'pins.c',
+  'rect.c',
   'release.c',
   'replica.c',
   'route.c',

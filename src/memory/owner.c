@@ -197,6 +197,20 @@ static svmx_status take(svmx__owner *owner, svmx__range range, bool writes) {
     return SVMX_OK;
 }
 
+bool svmx__owner_is_alone(const svmx__host_memory *host) {
+    const svmx__owner *owner = host->owner;
+    bool alone = owner->file < 0 || !svmx__locks_company(owner->file);
+    svmx__mutex_lock(&table_lock);
+    for (const view *own = owner->views; own < owner->views + SVMX__COUNT(owner->views) && own->owner;
+         own++) {
+        SVMX__EACH_OVERLAP(node, &table, own->node.range) {
+            alone &= node == &own->node;
+        }
+    }
+    svmx__mutex_unlock(&table_lock);
+    return alone;
+}
+
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes) {
     svmx__assert_entered(buffer->context);
     svmx__host_memory *host = &buffer->host;

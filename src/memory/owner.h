@@ -25,6 +25,8 @@ svmx_status svmx__owner_of_file(const svmx_context *context, svmx__host_memory *
 /* Refuses bytes that another owner holds, or registered memory that does not allow the access. */
 svmx_status svmx__owner_claim(svmx__buffer *buffer, svmx__range range, bool writes);
 
+/* Whether no other buffer, here or in another process, could claim any of its bytes now. */
+bool svmx__owner_is_alone(const svmx__host_memory *host);
 /* Holds a range only for reading from now on, or not at all. The host's copy must be current there. */
 void svmx__owner_reduce(svmx__buffer *buffer, svmx__range range, bool still_reads);
 

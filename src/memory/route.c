@@ -65,16 +65,16 @@ unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to
     }
 }
 
-unsigned svmx__route_copier(svmx__buffer *from, svmx__range source, svmx__buffer *to, svmx__range target) {
-    const size_t size = svmx__length(source);
+unsigned svmx__route_copier(svmx__buffer *from, svmx_box source, svmx__buffer *to, svmx_box target) {
+    const size_t size = svmx__box_bytes(source);
     if (to->host.kind->in_place || from->host.kind->in_place ||
         to->storage->replicas != from->storage->replicas)
         return SVMX_HOST;
     unsigned best = SVMX_HOST;
-    size_t best_score = svmx__directory_held(&from->directory, source, SVMX__HOST) == size;
+    size_t best_score = svmx__directory_held_in(&from->directory, source, SVMX__HOST) == size;
     for (unsigned d = 0; d < from->context->count; d++) {
-        const bool has_source = svmx__directory_held(&from->directory, source, SVMX__DATA(d)) == size;
-        const bool has_target = svmx__directory_held(&to->directory, target, SVMX__DATA(d)) > 0;
+        const bool has_source = svmx__directory_held_in(&from->directory, source, SVMX__DATA(d)) == size;
+        const bool has_target = svmx__directory_held_in(&to->directory, target, SVMX__DATA(d)) > 0;
         const size_t score = has_source ? 1U + has_target : 0;
         best = score > best_score ? d : best;
         best_score = svmx__max(score, best_score);

@@ -32,6 +32,6 @@ svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size);
 unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to);
 
 /* Who copies between two buffers: the device that has the source, and best the target too; or SVMX_HOST. */
-unsigned svmx__route_copier(svmx__buffer *from, svmx__range source, svmx__buffer *to, svmx__range target);
+unsigned svmx__route_copier(svmx__buffer *from, svmx_box source, svmx__buffer *to, svmx_box target);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct svmx__block {
     const svmx__storage *storage;
     svmx__device *device;
     size_t size;
-    cl_mem memory; /* one of these two */
+    cl_mem memory; /* the block itself, or once it has been exposed, a buffer over `svm` */
     char *svm;
     bool fine;       /* the host may touch `svm` without a map */
     uint64_t serial; /* unique in its context; 0 for one that is not counted */
@@ -78,7 +78,7 @@ struct svmx__storage {
     bool (*can_bind)(svmx__address address);
     /* Sets an argument. With a `size`, the kernel gets no more; release `*view` after the enqueue. */
     svmx_status (*bind)(cl_kernel kernel, cl_uint index, svmx__address address, size_t size, cl_mem *view);
-    /* A cl_mem over the whole block, for the caller to release. */
+    /* A reference to the cl_mem over the whole block, for the caller to release. */
     svmx_status (*expose)(svmx__block *block, cl_mem *memory);
 
     svmx_status (*upload)(svmx__task *task, svmx__address to, const void *from, size_t size);

@@ -2,6 +2,15 @@
 
 #define SVMX__MAX_GROUP 256
 
+/* Where element `i` of a box is. Its shape is a row's elements, or 0 for a run; the rows; and the two
+ * pitches. */
+static inline ulong svmx__at(ulong4 shape, uint i) {
+    if (!shape.x)
+        return i;
+    const uint row = i / (uint)shape.x;
+    return row / (uint)shape.y * shape.w + row % (uint)shape.y * shape.z + i % (uint)shape.x;
+}
+
 /* Whether a tracked update may have touched bytes [begin, end) of the replica. True with no cards. */
 static inline bool svmx__marked(global const uchar *cards, ulong begin, ulong end) {
     if (!cards)

@@ -83,7 +83,7 @@ static svmx_status finish(svmx__merge_job *job) {
          participant < job->participants + job->plan.count; participant++) {
         svmx__deps deps = {0};
         svmx__task *task;
-        const size_t end = participant->data.offset + svmx__length(job->plan.range);
+        const size_t end = participant->data.offset + svmx__box_bytes(job->plan.box);
         if (participant->cards && participant->receiver) {
             const size_t first = svmx__divide_up(participant->data.offset, SVMX__CARD);
             const size_t last =
@@ -160,6 +160,15 @@ static svmx_status merge_by_tiles(svmx__merge_job *job, size_t most) {
     return SVMX_OK;
 }
 
+/* Whether the only changes are those of the only receiver, which has nothing to do about them. */
+static bool is_home(const svmx__merge_job *job, const svmx__batch *batch) {
+    bool home = batch->count == 1 && !job->task.outcome;
+    for (const svmx__participant *each = job->participants;
+         each < job->participants + job->plan.count && home; each++)
+        home = !each->receiver || (each == batch->packs[0].participant && !(each->how & SVMX__TO_TWIN));
+    return home;
+}
+
 svmx_status svmx__merge_exchange(svmx__task *task) {
     svmx__merge_job *job = (svmx__merge_job *)task;
     const svmx__merge_plan *plan = &job->plan;
@@ -177,13 +186,17 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         largest = svmx__max(largest, batch.packs[p].size);
         from_heads &= batch.packs[p].size <= batch.packs[p].participant->guess;
     }
-    plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
+    if (!plan->partial)
+        plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
     plan->buffer->directory.dense = !job->participants[0].device->hardware.host_memory &&
-                                    batch.size > pipeline_above && batch.size > svmx__length(plan->range) / 8;
+                                    batch.size > pipeline_above &&
+                                    batch.size > svmx__box_bytes(plan->box) / 8;
     /* The task's outcome is whether the host takes part. */
-    const size_t cheap = svmx__max(svmx__length(plan->range) / 64, 4 * SVMX__KIB);
+    const size_t cheap = svmx__max(svmx__box_bytes(plan->box) / 64, 4 * SVMX__KIB);
     task->outcome =
         plan->host == SVMX__HOST_TOO || (plan->host == SVMX__HOST_IF_CHEAP && batch.size <= cheap);
+    if (is_home(job, &batch))
+        return finish(job);
     SVMX__TRY(appoint_checker(job, batch.count));
 
     if (batch.size > svmx__min(plan->stage_size, pipeline_above))

@@ -178,7 +178,7 @@ static svmx_status run(svmx__task *task) {
     const svmx__merge_plan *plan = job->plan;
     const size_t size = plan->rule.element;
     const uint32_t strip = (uint32_t)(STRIP_BYTES / size);
-    char *data = plan->buffer->host.bytes + plan->range.begin + job->window.first * size;
+    char *data = plan->buffer->host.bytes + plan->box.offset + job->window.first * size;
     _Alignas(16) char starts[STRIP_BYTES];
     cursor cursors[SVMX_MAX_DEVICES];
     bool sparse = true;
@@ -247,7 +247,7 @@ static svmx_status divide(svmx__task *task) {
     const size_t parts = svmx__min(svmx__divide_up(effort(whole->packs, whole->count), bytes_a_worker),
                                    task->scheduler->worker_limit);
     const size_t step = svmx__round_up(svmx__divide_up(whole->end, parts), 128);
-    const size_t first = whole->plan->range.begin + whole->window.first * whole->plan->rule.element;
+    const size_t first = whole->plan->box.offset + whole->window.first * whole->plan->rule.element;
     if (whole->packs[0].form != SVMX__RECORDS)
         svmx__host_expect(&whole->plan->buffer->host,
                           (svmx__range){first, first + whole->end * whole->plan->rule.element});

@@ -31,7 +31,7 @@ typedef struct svmx__participant {
 /* What all steps need. It is plain data, so that the scans can be queued before the merge's task exists. */
 typedef struct svmx__merge_plan {
     svmx__buffer *buffer;
-    svmx__range range;
+    svmx_box box;
     svmx__rule rule;
     uint32_t type; /* the rule's, and perhaps SVMX__FLUSH */
     svmx_kernel *kernels[SVMX__MERGE_KERNELS];
@@ -39,7 +39,8 @@ typedef struct svmx__merge_plan {
     size_t stage_size;
     uint64_t pattern; /* from the first element on */
     bool uniform;
-    bool repeat; /* these changes were merged before, to the host alone */
+    bool repeat;  /* these changes were merged before, for others */
+    bool partial; /* so its packs say little about the next merge's */
     svmx__host_part host;
     const char *reason;
     unsigned count;

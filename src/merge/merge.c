@@ -44,10 +44,10 @@ static limits limits_of(const svmx_context *context, const svmx__merge_order *or
 static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
     const svmx__rule *rule = &order->state->epoch.rule;
     const svmx__address data =
-        svmx__replica_at(order->state->copies[SVMX__DATA(device->index)].store, order->range.begin);
+        svmx__replica_at(order->state->copies[SVMX__DATA(device->index)].store, order->box.offset);
     return data.offset % svmx__rule_alignment(rule) == 0 &&
            (rule->type != SVMX_F64 || device->hardware.doubles) &&
-           svmx__scratch_reserve(device, svmx__length(order->range), rule->element, false, false) == SVMX_OK;
+           svmx__scratch_reserve(device, svmx__box_bytes(order->box), rule->element, false, false) == SVMX_OK;
 }
 
 void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
@@ -62,8 +62,7 @@ void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
     }
     if (had_receivers && !order->receivers)
         order->receivers = epoch->members;
-    order->range.end = order->range.begin +
-                       svmx__min(svmx__length(order->range), limits_of(context, order).elements * element);
+    order->box = svmx__box_piece(order->box, 0, limits_of(context, order).elements * element);
 }
 
 static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
@@ -72,14 +71,15 @@ static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *
     const limits most = limits_of(context, order);
     svmx__merge_plan plan = {
         .buffer = buffer,
-        .range = order->range,
+        .box = order->box,
         .rule = state->epoch.rule,
         .type = state->epoch.rule.type,
-        .elements = (uint32_t)(svmx__length(order->range) / state->epoch.rule.element),
+        .elements = (uint32_t)(svmx__box_bytes(order->box) / state->epoch.rule.element),
         .stage_size = most.stage_size,
-        .pattern = svmx__pattern_from(state->pattern, order->range.begin),
+        .pattern = svmx__pattern_from(state->pattern, order->box.offset),
         .uniform = state->uniform,
-        .repeat = state->epoch.host_merged,
+        .repeat = state->epoch.results != 0,
+        .partial = order->partial && order->receivers,
         .host = order->host,
         .reason = order->reason,
     };
@@ -100,14 +100,14 @@ static svmx__participant participant_for(svmx__device *device, const svmx__merge
     svmx__participant participant = {.device = device,
                                      .member = state->epoch.members & SVMX__AT(place),
                                      .receiver = order->receivers & SVMX__AT(place),
-                                     .data = svmx__replica_at(data, order->range.begin),
+                                     .data = svmx__replica_at(data, order->box.offset),
                                      .scratch = device->scratch};
     participant.how = !participant.member ? 0 : state->uniform ? SVMX__FROM_PATTERN : SVMX__FROM_TWIN;
     participant.how |= order->receivers & SVMX__AT(place + 1) ? SVMX__TO_TWIN : 0;
     if (participant.how & (SVMX__FROM_TWIN | SVMX__TO_TWIN))
-        participant.twin = svmx__replica_at(state->copies[place + 1].store, order->range.begin);
-    participant.cards =
-        participant.member && !(state->epoch.untracked & SVMX__AT(place)) ? data->cards : NULL;
+        participant.twin = svmx__replica_at(state->copies[place + 1].store, order->box.offset);
+    const bool tracked = participant.member && !(state->epoch.untracked & SVMX__AT(place));
+    participant.cards = tracked && svmx__box_is_run(order->box) ? data->cards : NULL;
     return participant;
 }
 
@@ -145,7 +145,7 @@ static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__participant *p
     svmx__deps deps = {0};
     svmx__task *task;
     const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
-    const size_t guess = svmx__min(plan->buffer->pack_guess, raw);
+    const size_t guess = plan->partial ? 0 : svmx__min(plan->buffer->pack_guess, raw);
     participant->guess = guess <= participant->scratch.head->size ? svmx__max(guess, HEADER) : HEADER;
 
     touch(participant, false, &deps, NULL);
@@ -177,12 +177,12 @@ static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__participant *p
 void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned first, unsigned second) {
     svmx__say("devices %u and %u both changed the element at offset %zu of %s under SVMX_STORE; the value of "
               "device %u was kept",
-              first, second, plan->range.begin + element * plan->rule.element,
+              first, second, svmx__box_row(plan->box, element * plan->rule.element).begin,
               svmx__buffer_name(plan->buffer), first);
     /* The merge may have had more conflicts than this one. */
     const char *base = plan->buffer->host.base;
     svmx__notice_about(plan->buffer->context, SVMX_ERROR_CONFLICT, base,
-                       svmx__addresses(base + plan->range.begin, svmx__length(plan->range)),
+                       svmx__addresses(base + plan->box.offset, svmx__length(svmx__box_span(plan->box))),
                        (svmx__range){0});
 }
 
@@ -235,7 +235,7 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         svmx__hazard_order(&mirrors[p]->hazard, true, deps);
     }
     const svmx__places members = order->state->epoch.members;
-    const bool audits = plan.rule.op == SVMX_STORE && (members & (members - 1));
+    const bool audits = plan.rule.op == SVMX_STORE && svmx__several(members);
     if (audits)
         svmx__hazard_order(&plan.buffer->audits, false, deps);
     svmx__merge_job *job = svmx__task_new(directory->scheduler, &type,
@@ -244,7 +244,8 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         return SVMX_ERROR_HOST_MEMORY;
     *task = &job->task;
     job->plan = plan;
-    job->task.label = (svmx__label){SVMX__WORK_MERGE, order->reason, plan.buffer, svmx__length(order->range)};
+    job->task.label =
+        (svmx__label){SVMX__WORK_MERGE, order->reason, plan.buffer, svmx__box_bytes(order->box)};
     memcpy(job->participants, participants, plan.count * sizeof *participants);
     for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
         plan.kernels[k]->references++;

@@ -11,17 +11,18 @@
 #define SVMX__ELEMENTS(base, at) ((global SVMX__UNIT *)((base) + (at)))
 
 static inline bool SVMX__NAME(differs)(global const SVMX__UNIT *data, global const SVMX__UNIT *twin,
-                                       ulong pattern, uint i) {
-    return !SVMX__NAME(same)(data[i], twin ? twin[i] : SVMX__NAME(of_pattern)(pattern, i));
+                                       ulong pattern, ulong i) {
+    return !SVMX__NAME(same)(data[i], twin ? twin[i] : SVMX__NAME(of_pattern)(pattern, (uint)i));
 }
 
 /* A bit for each of up to 32 elements that lie `step` apart. The full case has no branch between loads. */
-static inline uint SVMX__NAME(compare)(global const SVMX__UNIT *data, global const SVMX__UNIT *twin,
-                                       ulong pattern, uint first, uint step, uint end) {
+static inline uint SVMX__NAME(compare)(ulong4 shape, global const SVMX__UNIT *data,
+                                       global const SVMX__UNIT *twin, ulong pattern, uint first, uint step,
+                                       uint end) {
     uint mask = 0;
-    if (first + 31 * step >= end) {
+    if (shape.x || first + 31 * step >= end) {
         for (uint j = 0; j < 32 && first + j * step < end; j++)
-            mask |= (uint)SVMX__NAME(differs)(data, twin, pattern, first + j * step) << j;
+            mask |= (uint)SVMX__NAME(differs)(data, twin, pattern, svmx__at(shape, first + j * step)) << j;
     } else if (twin) {
         data += first;
         twin += first;
@@ -43,9 +44,9 @@ static inline bool SVMX__NAME(marked)(global const uchar *cards, ulong at, uint 
 }
 
 /* With cards, only the words under a set card are compared, and only those of the bitmap are written. */
-kernel void SVMX__NAME(scan)(global uchar *data_base, ulong data_at, global uchar *twin_base, ulong twin_at,
-                             ulong pattern, global const uchar *cards, uint elements, uint tile_words,
-                             global uint *bitmap, global uint *counts) {
+kernel void SVMX__NAME(scan)(ulong4 shape, global uchar *data_base, ulong data_at, global uchar *twin_base,
+                             ulong twin_at, ulong pattern, global const uchar *cards, uint elements,
+                             uint tile_words, global uint *bitmap, global uint *counts) {
     local uint words[SVMX__MAX_GROUP];
     local uint total;
     global const SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
@@ -61,7 +62,7 @@ kernel void SVMX__NAME(scan)(global uchar *data_base, ulong data_at, global ucha
     if (by_item && run.x < run.y && SVMX__NAME(marked)(cards, data_at, run.x, run.y, elements)) {
         for (uint word = run.x; word < run.y; word++) {
             if (SVMX__NAME(marked)(cards, data_at, word, word + 1, elements)) {
-                const uint mask = SVMX__NAME(compare)(data, twin, pattern, word * 32, 1, elements);
+                const uint mask = SVMX__NAME(compare)(shape, data, twin, pattern, word * 32, 1, elements);
                 bitmap[word] = mask;
                 count += popcount(mask);
             }
@@ -72,8 +73,8 @@ kernel void SVMX__NAME(scan)(global uchar *data_base, ulong data_at, global ucha
     const uint end_word = by_item ? 0 : min((tile + 1) * tile_words, all_words);
     for (uint word = tile * tile_words; word < end_word; word += items) {
         words[item] = 0;
-        uint mask =
-            SVMX__NAME(compare)(data, twin, pattern, word * 32 + item, items, min(end_word * 32, elements));
+        uint mask = SVMX__NAME(compare)(shape, data, twin, pattern, word * 32 + item, items,
+                                        min(end_word * 32, elements));
         count += popcount(mask);
         barrier(CLK_LOCAL_MEM_FENCE);
         for (; mask; mask &= mask - 1) {
@@ -97,10 +98,10 @@ kernel void SVMX__NAME(scan)(global uchar *data_base, ulong data_at, global ucha
  * Packs `tiles` tiles from `first_tile`, of which this launch may take just the first, to learn the size. It
  * always writes the header, and the rest if the pack fits in `room`.
  */
-kernel void SVMX__NAME(pack)(global uchar *data_base, ulong data_at, global const uchar *cards, uint elements,
-                             uint tile_words, global const uint *bitmap, global const uint *counts,
-                             uint first_tile, uint tiles, global uchar *out_base, uint out_at, uint room,
-                             uint device, uint how) {
+kernel void SVMX__NAME(pack)(ulong4 shape, global uchar *data_base, ulong data_at, global const uchar *cards,
+                             uint elements, uint tile_words, global const uint *bitmap,
+                             global const uint *counts, uint first_tile, uint tiles, global uchar *out_base,
+                             uint out_at, uint room, uint device, uint how) {
     local uint runs[SVMX__MAX_GROUP];
     local uint sums[2];
     global const SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
@@ -147,8 +148,13 @@ kernel void SVMX__NAME(pack)(global uchar *data_base, ulong data_at, global cons
     global uint *index = out + SVMX__PACK_HEADER;
     if (fits && form == SVMX__RAW) {
         const uint end = min((tile + 1) * tile_words * 32, elements);
-        for (size_t i = tile * tile_words * 32 + item; i < end; i += items)
-            values[i - first] = data[i];
+        if (shape.x) {
+            for (uint i = tile * tile_words * 32 + item; i < end; i += items)
+                values[i - first] = data[svmx__at(shape, i)];
+        } else {
+            for (size_t i = tile * tile_words * 32 + item; i < end; i += items)
+                values[i - first] = data[i];
+        }
     } else if (fits && (mine || form == SVMX__BITMAP)) {
         uint slot = sums[0];
         for (uint other = 0; other < item; other++)
@@ -165,22 +171,22 @@ kernel void SVMX__NAME(pack)(global uchar *data_base, ulong data_at, global cons
                 const uint i = word * 32 + popcount((mask & -mask) - 1);
                 if (form == SVMX__RECORDS)
                     index[slot] = i - first;
-                values[slot] = data[min(i, elements - 1)];
+                values[slot] = data[svmx__at(shape, min(i, elements - 1))];
             }
         }
     }
 }
 
 /*
- * Gives the window of `elements` at `data_at` its result. If every pack is records, a step is one of their
+ * Gives the window of `elements` from `first` its result. If every pack is records, a step is one of their
  * `records`, and the lowest pack that has an element does its work. Otherwise a step is an element. Each item
  * takes `each` steps. `conflict`, if given, gets 1, the element plus `first`, and two devices that changed
  * it.
  */
-kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uchar *twin_base, ulong twin_at,
-                              ulong pattern, uint elements, global const uchar *stage, uint bytes,
-                              uint records, uint each, uint op, uint type, uint how, global uint *conflict,
-                              uint first) {
+kernel void SVMX__NAME(apply)(ulong4 shape, global uchar *data_base, ulong data_at, global uchar *twin_base,
+                              ulong twin_at, ulong pattern, uint elements, global const uchar *stage,
+                              uint bytes, uint records, uint each, uint op, uint type, uint how,
+                              global uint *conflict, uint first) {
     global SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
     global SVMX__UNIT *twin = twin_base ? SVMX__ELEMENTS(twin_base, twin_at) : 0;
     const uint items = get_local_size(0), steps = records ? records : elements;
@@ -203,6 +209,7 @@ kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uch
                 continue;
         }
 
+        const ulong place = svmx__at(shape, first + i);
         SVMX__UNIT start, sum;
         ulong excess = 0;
         bool started = false, changed = false;
@@ -221,9 +228,9 @@ kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uch
                 (global uchar *)pack,
                 svmx__pack_values(pack[SVMX__PACK_FORM], pack[SVMX__PACK_COUNT], elements))[slot];
             if (!started)
-                start = how & SVMX__FROM_TWIN      ? twin[i]
-                        : how & SVMX__FROM_PATTERN ? SVMX__NAME(of_pattern)(pattern, i)
-                                                   : data[i];
+                start = how & SVMX__FROM_TWIN      ? twin[place]
+                        : how & SVMX__FROM_PATTERN ? SVMX__NAME(of_pattern)(pattern, (uint)place)
+                                                   : data[place];
             started = true;
             if (!(how & SVMX__WHOLE) && SVMX__NAME(same)(next, start))
                 continue;
@@ -234,9 +241,9 @@ kernel void SVMX__NAME(apply)(global uchar *data_base, ulong data_at, global uch
             changed = true;
         }
         if (changed) {
-            data[i] = sum;
+            data[place] = sum;
             if (how & SVMX__TO_TWIN)
-                twin[i] = sum;
+                twin[place] = sum;
         }
     }
 }

@@ -14,6 +14,21 @@ enum { GROUP = 256, CPU_STEPS = 8192, GPU_STEPS = 4 };
 #define LONG(number) \
     { .kind = SVMX__BIND_VALUE, .value = &(uint64_t){number}, .size = 8 }
 
+#define SHAPE(shape) \
+    { .kind = SVMX__BIND_VALUE, .value = &(shape), .size = sizeof(shape) }
+
+/* As common.cl takes it. */
+typedef struct shape {
+    uint64_t row, rows, pitch, plane_pitch;
+} shape;
+
+static shape shape_of(const svmx__merge_plan *plan) {
+    const svmx_box box = plan->box;
+    const size_t element = plan->rule.element;
+    return (shape){svmx__box_is_run(box) ? 0 : box.width / element, box.rows, box.pitch / element,
+                   box.plane_pitch / element};
+}
+
 static size_t group_size(const svmx__merge_plan *plan, const svmx__participant *participant,
                          unsigned kernel) {
     const svmx__hardware *hardware = &participant->device->hardware;
@@ -43,7 +58,9 @@ static svmx_status launch(const svmx__merge_plan *plan, const svmx__participant 
 
 svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participant *participant,
                             svmx__deps *deps, svmx__task **task) {
+    const shape box = shape_of(plan);
     const svmx__binding bindings[] = {
+        SHAPE(box),
         BLOCK(participant->data.block),
         LONG(participant->data.offset),
         BLOCK(participant->how & SVMX__FROM_TWIN ? participant->twin.block : NULL),
@@ -62,7 +79,9 @@ svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participan
 svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participant *participant,
                             svmx__window window, svmx__address to, size_t room, uint32_t how,
                             svmx__deps *deps, svmx__task *parent, svmx__task **task) {
+    const shape box = shape_of(plan);
     const svmx__binding bindings[] = {
+        SHAPE(box),
         BLOCK(participant->data.block),
         LONG(participant->data.offset),
         BLOCK(participant->cards),
@@ -96,12 +115,14 @@ svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__participant *part
     const size_t each = svmx__likes_long_runs(&participant->device->hardware) ? CPU_STEPS
                         : all_records                                         ? 1
                                                                               : GPU_STEPS;
-    const size_t skip = window.first * plan->rule.element;
+
+    const shape box = shape_of(plan);
     const svmx__binding bindings[] = {
+        SHAPE(box),
         BLOCK(participant->data.block),
-        LONG(participant->data.offset + skip),
+        LONG(participant->data.offset),
         BLOCK(participant->twin.block),
-        LONG(participant->twin.offset + skip),
+        LONG(participant->twin.offset),
         LONG(plan->pattern),
         WORD(window.elements),
         BLOCK(stage),

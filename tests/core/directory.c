@@ -10,6 +10,8 @@ enum { SIZE = 1000, DEVICES = 3, HOST = -1 };
 static svmx__scheduler scheduler;
 static svmx__directory directory;
 static uint64_t round_now = SVMX__ONE_EACH;
+static bool through_host;
+static size_t rows = 1; /* of an access, which then has a pitch of 100 */
 static char moves[512];
 static char stores[1 + 2 * DEVICES];
 
@@ -25,16 +27,25 @@ static const char *name(unsigned place) {
     return names[place];
 }
 
-static svmx_status copy(svmx__directory *self, svmx__range range, svmx__site from, svmx__site to,
+static void note_box(svmx_box box) {
+    note(" %zu-%zu", box.offset, box.offset + box.width);
+    if (box.rows > 1)
+        note(" x%zu", box.rows * box.planes);
+    note("; ");
+}
+
+static svmx_status copy(svmx__directory *self, svmx_box box, svmx__site from, svmx__site to,
                         const char *reason, svmx__deps *deps, svmx__task **task) {
     (void)reason;
-    note("%s>%s %zu-%zu; ", name(from.place), name(to.place), range.begin, range.end);
+    note("%s>%s", name(from.place), name(to.place));
+    note_box(box);
     return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
-static svmx_status fill(svmx__directory *self, svmx__range range, svmx__site to, uint64_t pattern,
+static svmx_status fill(svmx__directory *self, svmx_box box, svmx__site to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task) {
-    note("%x>%s %zu-%zu; ", (unsigned)pattern, name(to.place), range.begin, range.end);
+    note("%x>%s", (unsigned)pattern, name(to.place));
+    note_box(box);
     return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
@@ -50,7 +61,7 @@ static svmx_status merge(svmx__directory *self, const svmx__merge_order *order, 
     note_places(order->state->epoch.members);
     note(">");
     note_places(order->receivers | (order->host == SVMX__HOST_TOO));
-    note(" %zu-%zu; ", order->range.begin, order->range.end);
+    note_box(order->box);
     return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
@@ -64,13 +75,18 @@ static unsigned cost(svmx__directory *self, unsigned from, unsigned to) {
     return from == SVMX__HOST ? 1 : to != SVMX__HOST && SVMX__DEVICE_OF(from) == SVMX__DEVICE_OF(to) ? 0 : 2;
 }
 
+static bool relays(svmx__directory *self, size_t bytes, svmx__site from, svmx__site to) {
+    (void)bytes;
+    return through_host && cost(self, from.place, to.place) > 0;
+}
+
 static void ignore(svmx__task *task) {
     (void)task;
 }
 
 static void set_up(void) {
     static const svmx__observer observer = {ignore, ignore};
-    static const svmx__mover mover = {copy, fill, merge, trim, .cost = cost};
+    static const svmx__mover mover = {copy, fill, merge, trim, .cost = cost, .relays = relays};
     svmx__scheduler_init(&scheduler, &observer);
     svmx__lock(&scheduler);
     directory = (svmx__directory){.mover = &mover, .scheduler = &scheduler, .host_merges = true};
@@ -99,7 +115,9 @@ static const svmx__task_type breaks = {SVMX__INLINE, fail_now, NULL};
 static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, svmx_op op,
                        const svmx__task_type *type) {
     const unsigned place = device == HOST ? SVMX__HOST : SVMX__DATA((unsigned)device);
-    svmx__request request = {.range = {begin, end},
+    const svmx_box box = svmx__box_normal((svmx_box){0, end - begin, rows, 100, 1});
+    svmx__request request = {.range = svmx__box_span(svmx__box_moved(box, begin)),
+                             .boxes = {&box, rows > 1},
                              .mode = mode,
                              .place = place,
                              .device = (unsigned)device,
@@ -194,7 +212,7 @@ Test(directory, a_sole_member_merges_only_when_another_asks) {
     MOVES(UPDATE(0, 0, 400, SVMX_ADD), "host>d0 0-400; d0>t0 0-400; ");
     MOVES(svmx__directory_sync(&directory), "");
     MOVES(READ(0, 0, 400), "");
-    MOVES(READ(HOST, 0, 400), "merge d0>hostd0t0 0-400; ");
+    MOVES(READ(HOST, 0, 400), "merge d0>host 0-400; ");
 }
 
 Test(directory, a_filled_range_has_no_twin_and_merges_to_the_host_alone) {
@@ -203,7 +221,7 @@ Test(directory, a_filled_range_has_no_twin_and_merges_to_the_host_alone) {
     MOVES(UPDATE(1, 0, 400, SVMX_ADD), "77>d1 0-400; ");
     MOVES(READ(HOST, 0, 400), "77>host 0-400; merge d0d1>host 0-400; ");
     MOVES(svmx__directory_sync(&directory), "");
-    MOVES(READ(1, 0, 400), "merge d0d1>d0d1 0-400; ");
+    MOVES(READ(1, 0, 400), "merge d0d1>d1 0-400; 77>d0 0-400; ");
 }
 
 Test(directory, a_border_inside_an_element_merges_that_element_first) {
@@ -235,4 +253,51 @@ Test(directory, a_failure_follows_the_data_until_it_is_overwritten) {
     cr_assert_eq(OVERWRITE(2, 100, 150), SVMX_OK);
     cr_assert_eq(READ(HOST, 0, 150), SVMX_OK);
     cr_assert_eq(READ(HOST, 150, 151), SVMX_ERROR_DEVICE);
+}
+
+Test(directory, a_box_is_one_entry_and_one_transfer) {
+    MOVES(OVERWRITE(0, 0, SIZE), "");
+    rows = 10;
+    MOVES(READ(1, 0, 40), "d0>d1 0-40 x10; ");
+    cr_assert_eq(directory.map.tree.count, 2);
+    MOVES(READ(1, 20, 70), "d0>d1 40-70 x10; ");
+    MOVES(READ(1, 0, 100), "d0>d1 70-100 x10; ");
+    cr_assert_eq(directory.map.tree.count, 1);
+}
+
+Test(directory, a_box_is_merged_as_one_but_for_the_elements_that_it_tears) {
+    rows = 10;
+    MOVES(UPDATE(0, 0, 40, SVMX_ADD), "host>d0 0-40 x10; d0>t0 0-40 x10; ");
+    MOVES(UPDATE(1, 0, 40, SVMX_ADD), "host>d1 0-40 x10; d1>t1 0-40 x10; ");
+    MOVES(OVERWRITE(2, 10, 40), "merge d0d1>d0t0d1t1 8-12 x10; ");
+    MOVES(UPDATE(2, 8, 16, SVMX_OR), "d0>d2 8-10 x10; d2>t2 8-16 x10; ");
+}
+
+static void update_on_all(void) {
+    for (int device = 0; device < DEVICES; device++)
+        cr_assert_eq(UPDATE(device, 0, 400, SVMX_ADD), SVMX_OK);
+}
+
+Test(directory, a_read_pulls_only_its_own_bytes_and_the_others_catch_up) {
+    update_on_all();
+    MOVES(READ(1, 0, 200), "merge d0d1d2>d1 0-200; t0>d0 0-200; t2>d2 0-200; ");
+    MOVES(READ(2, 100, 200), "merge d1>d2 100-200; ");
+    MOVES(READ(2, 100, 200), "");
+    MOVES(OVERWRITE(0, 200, 400), "");
+    MOVES(svmx__directory_sync(&directory), "merge d1>d0t0d1t1d2t2 0-100; merge d1>d0t0d1t1 100-200; ");
+}
+
+Test(directory, all_get_the_result_where_all_asked_last_time) {
+    update_on_all();
+    MOVES(READ(0, 0, 400), "merge d0d1d2>d0 0-400; t1>d1 0-400; t2>d2 0-400; ");
+    MOVES(READ(1, 0, 400), "merge d0>d0t0d1t1d2t2 0-400; ");
+    update_on_all();
+    MOVES(READ(0, 0, 400), "merge d0d1d2>d0t0d1t1d2t2 0-400; ");
+}
+
+Test(directory, what_crosses_the_host_is_downloaded_once) {
+    through_host = true;
+    MOVES(OVERWRITE(0, 0, 400), "");
+    MOVES(READ(1, 0, 400), "d0>host 0-400; host>d1 0-400; ");
+    MOVES(READ(2, 0, 400), "host>d2 0-400; ");
 }

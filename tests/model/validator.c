@@ -37,15 +37,15 @@ Test(validator, notices_damage) {
     assert_ok(svmx__leave(ctx, SVMX_OK));
     assert_ok(svmx__validate(ctx));
 
-    NOTICES(read->range.begin, 2049, "range.begin == begin");
+    NOTICES(read->range.begin, 2049, "range.begin == span.begin");
     NOTICES(read->node.height, 9, "node->height");
-    NOTICES(updated->next, read, "segment->next");
+    NOTICES(read->box.width, 4, "range.end == span.end");
     NOTICES(read->holders, 0, "segment->holders || segment->uniform");
     NOTICES(read->holders, SVMX__AT(SVMX__HOST), "copy->store");
     NOTICES(read->epoch.closed, true, "svmx__epoch_equal");
-    NOTICES(updated->epoch.rule.element, 12, "% epoch->rule.element");
+    NOTICES(updated->epoch.rule.element, 12, "svmx__box_is_aligned");
     NOTICES(updated->epoch.untracked, SVMX__AT(SVMX__DATA(1U)), "untracked");
-    NOTICES(updated->holders, updated->holders | updated->epoch.members, "members & segment->holders");
+    NOTICES(updated->holders, updated->holders | updated->epoch.members, "results) & segment->holders");
     NOTICES(updated->round.devices, 0, "round->devices");
     NOTICES(updated->epoch.leases, 0, "epoch.leases ==");
     NOTICES(updated->copies[SVMX__TWIN(0U)].store, updated->copies[SVMX__DATA(0U)].store, "is_stored");
