@@ -5,11 +5,14 @@
 #include "merge/format.h"
 #include "merge/kernels.h"
 
+#include <stdio.h>
+
 svmx_status svmx__use_init(svmx_context *context, const void *pointer, size_t size, svmx__mode mode,
                            const char *reason, svmx__use *use) {
     *use = (svmx__use){.request = {.mode = mode, .reason = reason}};
     SVMX__TRY(svmx__buffer_find(context, pointer, size, &use->buffer, &use->reach));
-    use->request.range = use->reach;
+    use->request.range = use->spare = use->reach;
+    use->start = use->reach.begin;
     if (mode != SVMX__READ && (use->buffer->flags & SVMX_READ_ONLY))
         return SVMX__INVALID("%s is read-only", svmx__buffer_name(use->buffer));
     return SVMX_OK;
@@ -27,17 +30,28 @@ svmx__address svmx__use_address(const svmx__use *use) {
     return svmx__replica_at(use->request.store, use->reach.begin);
 }
 
+/* Uses that share their bytes want the same, and so find the same replica. */
 static svmx__want want_of(const svmx__access *access, const svmx__use *use, bool twin) {
     const svmx__request *request = &use->request;
-    svmx__want want = {use->buffer,           &access->context->devices[access->device],
-                       request->place + twin, request->range,
-                       request->range,        .writes = twin || request->mode != SVMX__READ};
-    if (!twin) {
-        want.range.begin = use->bound ? use->reach.begin : want.range.begin;
-        want.spare_range = use->reach;
-        want.bound = use->bound;
-        want.exact = use->exact;
-    }
+    const svmx__range range = svmx__hull(request->range, use->shared);
+    svmx__want want = {use->buffer,
+                       &access->context->devices[access->device],
+                       request->place + twin,
+                       range,
+                       range,
+                       .writes = twin || request->mode != SVMX__READ || use->shared.end,
+                       .partial = use->partial};
+    if (twin)
+        return want;
+    want.range.begin = use->bound ? use->start : range.begin;
+    want.bound = use->bound;
+    want.exact = use->exact;
+    want.spare_range = svmx__hull(want.range, use->spare);
+    /* What comes before a pointer must leave it aligned. */
+    const size_t before =
+        svmx__round_up(want.range.begin - want.spare_range.begin, svmx__replica_grain(want.device));
+    if (use->bound)
+        want.spare_range.begin = want.range.begin - (before <= want.range.begin ? before : 0);
     return want;
 }
 
@@ -49,6 +63,47 @@ static bool merges(const svmx__use *use) {
     return use->request.mode == SVMX__UPDATE && use->request.place != SVMX__HOST;
 }
 
+static const char remedy[] =
+    "name less of it with svmx_sliced() or svmx_region(), in a split launch or svmx_stream(), "
+    "which then go through it in turns";
+
+/* The bytes that a use takes on its device, unless an earlier one has taken them. */
+static size_t need_of(const svmx__access *access, const svmx__use *use) {
+    if (use->request.place == SVMX__HOST)
+        return 0;
+    const svmx__want want = want_of(access, use, false);
+    for (const svmx__use *earlier = access->uses; earlier < use; earlier++) {
+        if (earlier->buffer != use->buffer)
+            continue;
+        const svmx__range theirs = want_of(access, earlier, false).range;
+        if (theirs.begin == want.range.begin && theirs.end == want.range.end)
+            return 0;
+    }
+    const size_t size = svmx__replica_least(&want);
+    return size + (needs_twin(use) ? svmx__length(want_of(access, use, true).range) : 0) +
+           (use->request.tracked ? svmx__cards_size(size) : 0);
+}
+
+static svmx_status refuse_total(const svmx__access *access, size_t needed) {
+    const svmx__device *device = &access->context->devices[access->device];
+    char parts[512] = "";
+    size_t rest = needed;
+    for (const svmx__use *use = access->uses; use < access->uses + access->count; use++) {
+        const size_t size = need_of(access, use);
+        const size_t at = strlen(parts);
+        if (size == 0 || at + 192 > sizeof parts)
+            continue;
+        (void)snprintf(parts + at, sizeof parts - at, "%zu of %.128s%s, ", size,
+                       svmx__buffer_name(use->buffer), needs_twin(use) ? " with its twin" : "");
+        rest -= size;
+    }
+    return SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY,
+                      "this needs %zu bytes on device %u at once (%s%zu of scratch and others), but its "
+                      "budget is %zu bytes; "
+                      "raise SVMX_DEVICE_MEMORY, or %s",
+                      needed, device->index, parts, rest, device->budget, remedy);
+}
+
 /* Refuses at once what no eviction could make room for. */
 static svmx_status check_fit(const svmx__access *access) {
     const svmx__device *device = &access->context->devices[access->device];
@@ -58,30 +113,18 @@ static svmx_status check_fit(const svmx__access *access) {
         if (use->request.place == SVMX__HOST)
             continue;
         const svmx__want want = want_of(access, use, false);
-        const size_t size = svmx__replica_least(&want);
         const size_t largest = svmx__largest_block(device, use->buffer->storage->replicas);
-        if (size > largest)
+        if (svmx__replica_least(&want) > largest)
             return SVMX__FAIL(
                 SVMX_ERROR_DEVICE_MEMORY,
                 "a range of %zu bytes of %s is above the largest allocation of device %u, %zu bytes; "
-                "name a smaller range, or use svmx_large() or svmx_stream()",
-                svmx__length(want.range), svmx__buffer_name(use->buffer), device->index, largest);
-        const svmx__use *same = access->uses;
-        while (same->buffer != use->buffer || same->reach.begin != use->reach.begin ||
-               same->request.range.end != use->request.range.end)
-            same++;
-        if (same == use)
-            needed += size + (needs_twin(use) ? svmx__length(use->request.range) : 0) +
-                      (use->request.tracked ? svmx__cards_size(size) : 0);
+                "use svmx_large(), or %s",
+                svmx__length(want.range), svmx__buffer_name(use->buffer), device->index, largest, remedy);
+        needed += need_of(access, use);
         scratch =
             svmx__max(scratch, merges(use) ? svmx__scratch_least(device, use->request.rule.element) : 0);
     }
-    if (needed + scratch <= device->budget)
-        return SVMX_OK;
-    return SVMX__FAIL(
-        SVMX_ERROR_DEVICE_MEMORY,
-        "this needs %zu bytes on device %u at once%s, but its budget is %zu bytes (SVMX_DEVICE_MEMORY)",
-        needed + scratch, device->index, scratch ? ", twins and scratch included" : "", device->budget);
+    return needed + scratch <= device->budget ? SVMX_OK : refuse_total(access, needed + scratch);
 }
 
 /* Stamps the replicas that exist, so that making the others does not evict them. */
@@ -151,7 +194,7 @@ static void classify(const svmx__access *access, svmx__use *use) {
     request->only_device = access->context->count == 1;
     request->store = request->twin = NULL;
     /* With one device, a twin pays only if it can save the host a download. */
-    if (merges(use) && request->only_device && needs_twin(use) &&
+    if (merges(use) && request->only_device && !use->shared.end && needs_twin(use) &&
         svmx__directory_held(&use->buffer->directory, request->range, SVMX__HOST) == 0)
         request->mode = SVMX__WRITE;
     request->tracked &= merges(use);

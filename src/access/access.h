@@ -11,9 +11,13 @@
 typedef struct svmx__use {
     svmx__buffer *buffer;
     svmx__request request;
-    svmx__range reach; /* what would be good to have in one piece. A kernel's pointer is its first byte */
-    bool bound;        /* there is such a pointer */
-    bool exact;        /* it needs a replica of its own */
+    svmx__range reach;  /* the range that was named. A kernel's pointer is its first byte */
+    bool bound;         /* there is such a pointer */
+    bool exact;         /* it needs a replica of its own */
+    bool partial;       /* it touches a part of `reach`, and its device should hold little more */
+    size_t start;       /* of the replica that a pointer needs: `reach.begin`, unless the kernel shifts it */
+    svmx__range spare;  /* worth having in the same replica, if there is room */
+    svmx__range shared; /* if not empty, the span of uses that overlap, and so need one replica */
 } svmx__use;
 
 typedef struct svmx__access {

@@ -2,6 +2,13 @@
 
 #include "memory/owner.h"
 
+enum { MARGIN = 64 };
+
+static svmx__range widened(svmx__range range, size_t margin, svmx__range limit) {
+    return svmx__intersection((svmx__range){range.begin - svmx__min(range.begin, margin), range.end + margin},
+                              limit);
+}
+
 svmx_status svmx__use_of(svmx_context *context, const svmx__footprint *footprint, const char *reason,
                          svmx__use *use) {
     if (footprint->size == 0) {
@@ -13,6 +20,9 @@ svmx_status svmx__use_of(svmx_context *context, const svmx__footprint *footprint
         (svmx__range){use->reach.begin + footprint->touched.begin, use->reach.begin + footprint->touched.end};
     use->request.boxes = footprint->boxes;
     use->bound = true;
+    use->partial = svmx__length(footprint->touched) < footprint->size && !footprint->window;
+    if (use->partial) /* so that a halo or a border that moves a little needs no new replica */
+        use->spare = widened(use->request.range, svmx__length(footprint->touched) / MARGIN, use->reach);
     if (footprint->mode != SVMX__UPDATE)
         return SVMX_OK;
     if (!footprint->rule.type && (use->buffer->flags & SVMX_ALLOC_POINTERS))
@@ -31,23 +41,38 @@ svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits) {
     return svmx__buffer_admit_boxes(use->buffer, &use->request, true);
 }
 
-svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b) {
-    svmx__request *first = &a->request;
-    svmx__request *second = &b->request;
-    if (a->buffer != b->buffer || !svmx__overlap(first->range, second->range) ||
-        (first->mode == SVMX__READ && second->mode == SVMX__READ))
-        return SVMX_OK;
-    if (first->mode == SVMX__UPDATE && second->mode == SVMX__UPDATE &&
-        svmx__rule_equal(&first->rule, &second->rule) && a->reach.begin == b->reach.begin) {
-        first->range = second->range = (svmx__range){svmx__min(first->range.begin, second->range.begin),
-                                                     svmx__max(first->range.end, second->range.end)};
-        /* If either is ordered, both are. */
-        first->round = second->round = first->round < second->round ? first->round : second->round;
-        a->reach.end = b->reach.end = svmx__max(a->reach.end, b->reach.end);
-        return SVMX_OK;
+bool svmx__uses_alias(const svmx__use *a, const svmx__use *b) {
+    return a->buffer == b->buffer && (a->request.mode != SVMX__READ || b->request.mode != SVMX__READ) &&
+           svmx__length(a->request.range) > 0 && svmx__length(b->request.range) > 0 &&
+           svmx__boxes_overlap(a->request.range, a->request.boxes, b->request.range, b->request.boxes);
+}
+
+static bool has_elements_of(const svmx__request *request, const svmx__request *update) {
+    SVMX__EACH_BOX(box, request->range, request->boxes) {
+        if (!svmx__box_is_aligned(box, update->range.begin, update->rule.element))
+            return false;
     }
-    return SVMX__INVALID("at offset %zu of %s, with accesses that cannot both hold. Reads may "
-                         "overlap, and updates "
-                         "with one op and type may start at one address; name any other range once",
-                         svmx__max(first->range.begin, second->range.begin), svmx__buffer_name(a->buffer));
+    return true;
+}
+
+svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b, uint64_t own_round) {
+    svmx__request *update = a->request.mode == SVMX__UPDATE ? &a->request : &b->request;
+    svmx__request *other = update == &a->request ? &b->request : &a->request;
+    const bool reads = other->mode == SVMX__READ;
+    if (update->mode != SVMX__UPDATE)
+        return SVMX_OK;
+    if (!(reads || svmx__rule_equal(&update->rule, &other->rule)) || !has_elements_of(other, update))
+        return SVMX__INVALID(
+            "at offset %zu of %s, with accesses that cannot both hold. An update may overlap only a "
+            "read, or an update with its op and type, of the same whole elements",
+            svmx__max(update->range.begin, other->range.begin), svmx__buffer_name(a->buffer));
+    /* A read must see all earlier launches, which a round of its own does. If either is ordered, both are. */
+    const bool own = reads || update->round == own_round || other->round == own_round;
+    update->round = other->round = own                            ? own_round
+                                   : update->round < other->round ? update->round
+                                                                  : other->round;
+    other->tracked |= reads && update->tracked;
+    other->mode = SVMX__UPDATE;
+    other->rule = update->rule;
+    return SVMX_OK;
 }

@@ -11,8 +11,9 @@ typedef struct svmx__footprint {
     svmx__range touched; /* the span of the bytes in that range which count, and travel */
     svmx__mode mode;
     bool tracked;
-    svmx__rule rule;   /* of an update */
-    uint64_t round;    /* likewise: its round's `sharers` */
+    bool window;     /* other launches will touch the rest of the range, so the device may as well hold it */
+    svmx__rule rule; /* of an update */
+    uint64_t round;  /* likewise: its round's `sharers` */
     svmx__boxes boxes; /* of `touched`. Whoever made them keeps them for the whole call */
 } svmx__footprint;
 
@@ -32,8 +33,13 @@ svmx_status svmx__use_of(svmx_context *context, const svmx__footprint *footprint
 /* Refuses a use that clashes with a map, a lease or another owner. It may say SVMX__AGAIN. Needs the lock. */
 svmx_status svmx__use_admit(const svmx__use *use, unsigned device, bool waits);
 
-/* Refuses two uses of one launch that cannot both hold. Two updates from one address become one range. */
-svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b);
+/* Whether two uses of one launch share a byte that either changes. */
+bool svmx__uses_alias(const svmx__use *a, const svmx__use *b);
+/*
+ * Refuses two such uses if they cannot both hold. A read of what is updated becomes part of the update, whose
+ * round is then `own_round`.
+ */
+svmx_status svmx__uses_reconcile(svmx__use *a, svmx__use *b, uint64_t own_round);
 
 /* svmx_acquire(), once its argument is parsed. */
 svmx_status svmx__lease_open(svmx_context *context, unsigned device, const svmx__footprint *footprint,

@@ -66,6 +66,13 @@ static inline svmx__range svmx__intersection(svmx__range a, svmx__range b) {
     return (svmx__range){begin, svmx__max(begin, svmx__min(a.end, b.end))};
 }
 
+/* The smallest range that covers both. An empty one counts for nothing. */
+static inline svmx__range svmx__hull(svmx__range a, svmx__range b) {
+    if (a.begin == a.end || b.begin == b.end)
+        return a.begin == a.end ? b : a;
+    return (svmx__range){svmx__min(a.begin, b.begin), svmx__max(a.end, b.end)};
+}
+
 /* Bytes of the address space. */
 static inline svmx__range svmx__addresses(const void *pointer, size_t size) {
     return (svmx__range){(uintptr_t)pointer,

@@ -261,6 +261,12 @@ bool svmx__box_list_add(svmx__box_list *list, svmx_box box) {
     return true;
 }
 
+void svmx__box_lists_free(svmx__box_list *lists, size_t count) {
+    for (size_t i = 0; lists && i < count; i++)
+        free(lists[i].each);
+    free(lists);
+}
+
 static int by_offset(const void *a, const void *b) {
     const size_t first = ((const svmx_box *)a)->offset;
     const size_t second = ((const svmx_box *)b)->offset;

@@ -96,6 +96,8 @@ typedef struct svmx__box_list {
 
 /* Returns false if there is no memory. */
 bool svmx__box_list_add(svmx__box_list *list, svmx_box box);
+/* Frees an array of lists, which may be NULL. */
+void svmx__box_lists_free(svmx__box_list *lists, size_t count);
 /*
  * Sorts the boxes, joins what it can, and moves them to count from their span, which it gives. The result is
  * good until the list changes.

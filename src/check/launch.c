@@ -4,10 +4,10 @@
  */
 #include "base/text.h"
 #include "check/check.h"
-#include "check/effects.h"
 #include "check/exclusion.h"
 #include "check/findings.h"
 #include "launch/image.h"
+#include "program/effects.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,6 +3,8 @@
 #include "launch/launch.h"
 #include "memory/evict.h"
 
+#include <stdlib.h>
+
 /* These agree with large.cl. */
 enum { PIECES = 16, LARGEST_ELEMENT = 128, WHOLE = 63 };
 
@@ -52,27 +54,43 @@ static svmx_status measure(const svmx__call *call, const svmx__footprint *footpr
     return svmx__leave(context, status);
 }
 
-static svmx__operand piece_of(svmx__footprint whole, uint32_t shift, size_t index) {
-    if (whole.size == 0 || index > (whole.size - 1) >> shift)
-        return svmx__operand_scratch(0);
+static bool keep_inside(void *list, svmx_box piece, bool inside) {
+    return !inside || svmx__box_list_add(list, piece);
+}
+
+/* The piece's boxes stay in `list`. */
+static svmx_status piece_of(svmx__footprint whole, uint32_t shift, size_t index, svmx__box_list *list,
+                            svmx__operand *piece) {
+    *piece = svmx__operand_scratch(0);
+    if (svmx__length(whole.touched) == 0 || index > (whole.size - 1) >> shift)
+        return SVMX_OK;
     const size_t begin = index << shift;
-    const svmx__range touched = whole.touched;
     whole.pointer += begin;
     whole.size = svmx__min(whole.size - begin, (size_t)1 << shift);
-    whole.touched.begin = touched.begin - svmx__min(touched.begin, begin);
-    whole.touched.end = svmx__min(touched.end - svmx__min(touched.end, begin), whole.size);
-    return whole.touched.begin < whole.touched.end ? (svmx__operand){&svmx__kind_range, .footprints = {whole}}
-                                                   : svmx__operand_scratch(0);
+    SVMX__EACH_BOX(box, whole.touched, whole.boxes) {
+        if (!svmx__box_cut(box, svmx__box_of((svmx__range){begin, begin + whole.size}), keep_inside, list))
+            return SVMX__NO_MEMORY();
+    }
+    if (list->count == 0)
+        return SVMX_OK;
+    whole.boxes = svmx__box_list_finish(list, &whole.touched);
+    whole.touched = (svmx__range){whole.touched.begin - begin, whole.touched.end - begin};
+    *piece = (svmx__operand){&svmx__kind_range, .footprints = {whole}};
+    return SVMX_OK;
 }
 
 static svmx_status launch(const svmx__call *call, const svmx__operand *large) {
     svmx__operand parts[PIECES + 1];
+    svmx__box_list lists[PIECES] = {0};
     uint32_t shift = WHOLE;
-    SVMX__TRY(svmx__blame(call, large->index, measure(call, &large->footprints[0], &shift)));
-    for (size_t i = 0; i < PIECES; i++)
-        parts[i] = piece_of(large->footprints[0], shift, i);
+    svmx_status status = svmx__blame(call, large->index, measure(call, &large->footprints[0], &shift));
+    for (size_t i = 0; i < PIECES && status == SVMX_OK; i++)
+        status = piece_of(large->footprints[0], shift, i, &lists[i], &parts[i]);
     parts[PIECES] = svmx__operand_value(&shift, sizeof shift);
-    return svmx__launch_expanded(call, large, parts);
+    status = status == SVMX_OK ? svmx__launch_expanded(call, large, parts) : status;
+    for (size_t i = 0; i < PIECES; i++)
+        free(lists[i].each);
+    return status;
 }
 
 const svmx__kind svmx__kind_large = {

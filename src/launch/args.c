@@ -30,7 +30,7 @@ bool svmx__arg_open(const svmx_arg *given, svmx__arg *arg) {
 
 svmx_status svmx__arg_take(const svmx_arg *given, svmx__arg *arg) {
     static const char *const misuses[] = {
-        [SVMX__CANNOT_SLICE] = "only a read, write, overwrite or update can be sliced",
+        [SVMX__CANNOT_SLICE] = "only a read, write, overwrite or update can be sliced, or have a region",
         [SVMX__CANNOT_ENLARGE] = "only a read, write, overwrite or untracked update can be large",
         [SVMX__CANNOT_UNORDER] = "only an update can be unordered",
         [SVMX__CANNOT_INDEX] = "only svmx_read() itself, with no slices or region, can be indexed"};
@@ -41,17 +41,27 @@ svmx_status svmx__arg_take(const svmx_arg *given, svmx__arg *arg) {
 }
 
 /* What no call made stays that way, here and below, for the launch to refuse. */
-svmx_arg svmx_halo(svmx_arg read, size_t stride, size_t before, size_t after) {
+static svmx_arg limit(svmx_arg range, const svmx__slicing *slicing, svmx__region region) {
     svmx__arg arg;
-    if (!svmx__arg_open(&read, &arg))
-        return read;
-    if (!arg.mode) {
+    if (!svmx__arg_open(&range, &arg))
+        return range;
+    arg.sliced = arg.mode != 0;
+    arg.mapped = arg.sliced && !slicing;
+    if (!arg.sliced)
         arg.misuse = SVMX__CANNOT_SLICE;
-    } else {
-        arg.sliced = true;
-        arg.slicing = (svmx__slicing){stride, before, after};
-    }
+    else if (slicing)
+        arg.slicing = *slicing;
+    else
+        arg.region = region;
     return svmx__arg_seal(arg);
+}
+
+svmx_arg svmx_region(svmx_arg range, svmx_mapper mapper, void *user) {
+    return limit(range, NULL, (svmx__region){mapper, user});
+}
+
+svmx_arg svmx_halo(svmx_arg range, size_t stride, size_t before, size_t after) {
+    return limit(range, &(svmx__slicing){stride, before, after}, (svmx__region){0});
 }
 
 svmx_arg svmx_sliced(svmx_arg range, size_t stride) {

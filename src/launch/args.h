@@ -11,13 +11,18 @@ struct svmx__arg {
     uint8_t op, type;
     uint8_t elements; /* of an update */
     uint8_t misuse;   /* a call that wraps arguments was given one that it does not take */
-    bool sliced, unordered;
+    bool sliced : 1;  /* it has slices or a region */
+    bool mapped : 1;  /* the latter */
+    bool unordered : 1;
     const void *pointer;
     size_t size;
     union {
         size_t own[6]; /* for a struct of the kind's own, if it has no `mode` */
         struct {
-            svmx__slicing slicing;
+            union {
+                svmx__slicing slicing;
+                svmx__region region;
+            };
             size_t element_size;
             const svmx_merge *merge;
         };

@@ -94,11 +94,18 @@ static void collect(const svmx__partition *partition) {
     (void)svmx__leave(partition->context, SVMX_OK);
 }
 
-bool svmx__balance_read(const svmx__partition *partition, double *fractions) {
-    svmx__balance *balance = &partition->kernel->split->balance;
+void svmx__balance_peek(const svmx__partition *partition, double *fractions) {
     collect(partition);
     svmx__enter(partition->context);
-    memcpy(fractions, balance->shares, partition->context->count * sizeof *fractions);
+    memcpy(fractions, partition->kernel->split->balance.shares,
+           partition->context->count * sizeof *fractions);
+    (void)svmx__leave(partition->context, SVMX_OK);
+}
+
+bool svmx__balance_read(const svmx__partition *partition, double *fractions) {
+    svmx__balance *balance = &partition->kernel->split->balance;
+    svmx__balance_peek(partition, fractions);
+    svmx__enter(partition->context);
     const bool probes = !balance->probing && balance->rest == 0 && partition->context->count > 1;
     balance->rest -= balance->rest > 0;
     balance->probing |= probes;

@@ -57,8 +57,7 @@ void svmx__launch_fail(const svmx__call *call, svmx_status status) {
         const svmx__footprint *footprint =
             &call->operands[i / SVMX__FOOTPRINTS].footprints[i % SVMX__FOOTPRINTS];
         if (footprint->size > 0 && footprint->mode != SVMX__READ)
-            svmx__range_fail(svmx__call_context(call), footprint->pointer + footprint->touched.begin,
-                             svmx__length(footprint->touched), status);
+            svmx__footprint_fail(svmx__call_context(call), footprint, status);
     }
 }
 
@@ -72,22 +71,42 @@ static bool meets_output(const svmx__call *call, const svmx__footprint *read) {
     return false;
 }
 
-/* One device has all of the grid's slices. It gets the rest of a read too, where that changes nothing else.
- */
-static void cut_slices(const svmx__call *call) {
-    const svmx__range indices = {0, call->grid.global[call->grid.dims - 1]};
-    for (svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
-        svmx__footprint *footprint = &operand->footprints[0];
-        if (operand->slicing.stride && (footprint->mode != SVMX__READ || meets_output(call, footprint)))
-            footprint->touched = svmx__slices_of(operand, indices);
+/* Whether a device could hold all that the call names. */
+static bool all_fits(const svmx__call *call) {
+    const svmx__device *device = svmx__call_device(call);
+    size_t total = 0;
+    size_t largest = 0;
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
+        const svmx__footprint *footprint = &operand->footprints[0];
+        total = svmx__add_capped(
+            total, svmx__multiply_capped(footprint->size, 1 + (footprint->mode == SVMX__UPDATE)));
+        largest = svmx__max(largest, footprint->size);
     }
+    return total < device->budget && largest < device->hardware.largest_allocation;
 }
 
-static svmx_status parse_and_launch(svmx__call *call, const svmx_arg *args) {
+/* One device has all of the grid's slices. It gets the rest of a read too, where that changes nothing else.
+ */
+static svmx_status shape(const svmx__call *call, svmx__box_list **lists) {
+    const svmx__range slices = {0, call->grid.global[call->grid.dims - 1]};
+    for (size_t i = 0; i < call->count; i++) {
+        svmx__operand *operand = &call->operands[i];
+        const svmx__footprint *footprint = &operand->footprints[0];
+        const bool mapped = operand->region.mapper != NULL;
+        if (mapped && !*lists && !(*lists = calloc(call->count, sizeof **lists)))
+            return SVMX__NO_MEMORY();
+        if (mapped || (operand->slicing.stride &&
+                       (footprint->mode != SVMX__READ || meets_output(call, footprint) || !all_fits(call))))
+            SVMX__TRY(svmx__operand_shape(call, operand, slices, mapped ? &(*lists)[i] : NULL));
+    }
+    return SVMX_OK;
+}
+
+static svmx_status parse_and_launch(svmx__call *call, const svmx_arg *args, svmx__box_list **lists) {
     svmx_context *context = svmx__call_context(call);
     const bool empty = svmx__grid_is_empty(&call->grid);
     SVMX__TRY(svmx__parse(call, args));
-    cut_slices(call);
+    SVMX__TRY(shape(call, lists));
     /* The plain launch has to find the buffers anyway, and that validates them. */
     SVMX__TRY(empty || context->check || outermost(call) ? svmx__call_validate(call) : SVMX_OK);
     if (empty)
@@ -110,7 +129,9 @@ svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *g
     svmx__call call = {kernel, device,
                        *grid,  count <= SVMX__COUNT(few) ? few : calloc(count, sizeof *few),
                        count,  .event = event};
-    const svmx_status status = call.operands ? parse_and_launch(&call, args) : SVMX__NO_MEMORY();
+    svmx__box_list *lists = NULL;
+    const svmx_status status = call.operands ? parse_and_launch(&call, args, &lists) : SVMX__NO_MEMORY();
+    svmx__box_lists_free(lists, count);
     if (call.operands != few)
         free(call.operands);
     return status;

@@ -40,6 +40,11 @@ typedef struct svmx__slicing {
     size_t stride, before, after;
 } svmx__slicing;
 
+typedef struct svmx__region {
+    svmx_mapper mapper;
+    void *user;
+} svmx__region;
+
 enum { SVMX__FOOTPRINTS = 2 };
 
 typedef struct svmx__operand {
@@ -49,6 +54,7 @@ typedef struct svmx__operand {
     const svmx__parameter *parameter; /* the first that it fills; NULL in a launch of svmx's own */
     svmx__footprint footprints[SVMX__FOOTPRINTS];
     svmx__slicing slicing;        /* of the first, unless the stride is 0 */
+    svmx__region region;          /* likewise, unless there is no mapper */
     size_t extra, extra_per_item; /* bytes of the device that it takes besides its footprints' replicas */
     union {
         svmx__binding binding; /* of one that takes neither */
@@ -56,6 +62,11 @@ typedef struct svmx__operand {
         size_t own[3]; /* for a struct of the kind's own */
     };
 } svmx__operand;
+
+/* Whether its footprint depends on the part of the grid. */
+static inline bool svmx__is_shaped(const svmx__operand *operand) {
+    return operand->slicing.stride || operand->region.mapper;
+}
 
 enum svmx__purpose {
     SVMX__TO_RUN,
@@ -75,7 +86,8 @@ typedef struct svmx__call {
     bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
 
     /* Of a split launch or a stream. */
-    bool spread; /* other devices run it too */
+    bool announced; /* the reads of all devices are */
+    bool spread;    /* other devices run it too */
     uint64_t round;
     const uint64_t *strip_start; /* NULL outside a stream */
 } svmx__call;

@@ -4,6 +4,7 @@
 #include "access/event.h"
 
 #include "launch/image.h"
+#include "launch/spans.h"
 #include "memory/block.h"
 #include "memory/evict.h"
 
@@ -15,7 +16,7 @@ typedef struct slot {
     svmx__use use;      /* of its footprint */
     svmx__use *placed;  /* in the access, unless the range is empty or a wider use stands for it */
     svmx__block *block; /* scratch memory, or an image */
-    uint64_t at;        /* a tracked range's offset in its replica */
+    uint64_t at;        /* where its pointer is, from the first byte of its block. It may wrap below that */
     svmx__replica *image;
     bool unsure;        /* nobody knows whether the kernel writes the image */
     svmx__watch *watch; /* if so, and the image cannot be stored */
@@ -30,15 +31,16 @@ typedef struct launch {
     svmx__binding *bindings;
     svmx__reach reach;
     void *heap;
+    bool shifts; /* the kernel's wrapper runs in its place */
     bool queued; /* the kernel is */
 } launch;
 
-enum { FEW = 12 };
+enum { FEW = 12, BINDINGS = 5 /* of a tracked range, with its shifts */ };
 
 typedef struct room {
     slot slots[FEW];
     svmx__use uses[FEW];
-    svmx__binding bindings[3 * FEW];
+    svmx__binding bindings[BINDINGS * FEW];
     void *pointers[FEW];
 } room;
 
@@ -156,12 +158,19 @@ static svmx_status claim_extras(const launch *job) {
     return SVMX_OK;
 }
 
+static bool is_shifted(const launch *job, const slot *arg) {
+    return job->shifts && arg->placed && arg->placed->request.store &&
+           svmx__parameter_of(job->call, arg->operand)->kind == SVMX__IS_GLOBAL;
+}
+
 /* A kernel gets the block itself unless that would start elsewhere, or stand beside a sub-buffer of it. */
 static svmx__binding bind_range(const launch *job, const slot *arg) {
     if (!arg->placed)
         return (svmx__binding){SVMX__BIND_BLOCK,
                                points(arg) ? svmx__use_address(&arg->use) : (svmx__address){0}};
     const svmx__address at = svmx__use_address(arg->placed);
+    if (is_shifted(job, arg))
+        return (svmx__binding){SVMX__BIND_BLOCK, {at.block}};
     size_t size = 0;
     bool whole = at.offset == 0 && (arg->placed->request.mode != SVMX__READ ||
                                     at.block->size <= job->device->hardware.constant_memory ||
@@ -177,6 +186,18 @@ static svmx__binding bind_range(const launch *job, const slot *arg) {
     return (svmx__binding){SVMX__BIND_BLOCK, at, whole ? 0 : size};
 }
 
+/* The wrapper takes a shift for each global pointer, also for those that need none. */
+static svmx__binding *bind_shifts(const launch *job, svmx__binding *binding) {
+    static const uint64_t none = 0;
+    const svmx__parameter *parameter = job->call->kernel->entries[job->call->device].parameters;
+    for (const slot *here = job->slots; here < job->slots + job->call->count; here++)
+        for (unsigned i = 0; i < here->operand->kind->parameters; i++)
+            if (parameter++->kind == SVMX__IS_GLOBAL)
+                *binding++ = (svmx__binding){SVMX__BIND_VALUE, .size = sizeof none,
+                                             .value = i == 0 && is_shifted(job, here) ? &here->at : &none};
+    return binding;
+}
+
 static size_t bind_all(launch *job) {
     svmx__binding *binding = job->bindings;
     for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
@@ -184,7 +205,8 @@ static size_t bind_all(launch *job) {
             *binding = (svmx__binding){SVMX__BIND_BLOCK, {here->block}};
         else
             *binding = here->operand->footprints[0].mode ? bind_range(job, here) : here->operand->binding;
-        here->at = binding++->at.offset;
+        here->at = here->placed ? svmx__use_address(here->placed).offset : 0;
+        binding++;
         if (here->operand->kind == &svmx__kind_tracked) {
             const svmx__replica *replica =
                 here->placed && here->placed->request.tracked ? here->placed->request.store : NULL;
@@ -192,7 +214,7 @@ static size_t bind_all(launch *job) {
             *binding++ = (svmx__binding){SVMX__BIND_VALUE, .size = sizeof here->at, .value = &here->at};
         }
     }
-    return (size_t)(binding - job->bindings);
+    return (size_t)((job->shifts ? bind_shifts(job, binding) : binding) - job->bindings);
 }
 
 /* Orders the kernel on its images and scratch if `deps` is given, else records it. */
@@ -247,10 +269,11 @@ static svmx_status submit(launch *job, svmx__task **task) {
 
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
-    SVMX__TRY(svmx__kernel_task(call->kernel, queue, &call->grid, job->bindings, bind_all(job), job->reach,
-                                &deps, task));
+    svmx_kernel *kernel = job->shifts ? call->kernel->shifted : call->kernel;
+    SVMX__TRY(
+        svmx__kernel_task(kernel, queue, &call->grid, job->bindings, bind_all(job), job->reach, &deps, task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
-                                   call->kernel->entries[call->device].name};
+                                   kernel->entries[call->device].name};
     (*task)->timed = call->event != NULL;
     SVMX__TRY(svmx__task_submit_now(*task));
     touch_extras(job, NULL, *task);
@@ -282,9 +305,10 @@ static svmx_status make_slots(launch *job, room *few) {
             return SVMX__NO_MEMORY();
         job->access.uses = (svmx__use *)(job->slots + uses);
         job->bindings = (svmx__binding *)(job->access.uses + uses);
-        job->reach.pointers = (void **)(job->bindings + 3 * uses);
+        job->reach.pointers = (void **)(job->bindings + BINDINGS * uses);
     }
     SVMX__TRY(svmx__call_uses(call, job->access.uses, 1));
+    SVMX__TRY(svmx__spans_choose(call, job->access.uses, &job->shifts));
     for (size_t i = 0; i < call->count; i++)
         job->slots[i] = (slot){&call->operands[i], job->access.uses[i]};
     return SVMX_OK;
@@ -322,6 +346,8 @@ svmx_status svmx__launch_plain(const svmx__call *call) {
     SVMX__TRY(call->event ? svmx__event_new(job.access.context, call->count + 1, &event) : SVMX_OK);
     const svmx_status status = run(&job, &few, event);
     free(job.heap);
+    if (status == SVMX_ERROR_DEVICE_MEMORY && !job.queued)
+        svmx__spans_explain(call, job.shifts);
     if (status != SVMX_OK && job.queued)
         svmx__launch_fail(call, status);
     if (status == SVMX_OK && event)

@@ -22,6 +22,8 @@ static inline bool svmx__grid_is_empty(const svmx_grid *grid) {
 /* Unless `status` is SVMX_OK or SVMX__AGAIN, says which argument the message is about. */
 svmx_status svmx__blame(const svmx__call *call, size_t argument, svmx_status status);
 
+svmx_status svmx__check_dims(const svmx_grid *grid);
+svmx_status svmx__check_constant(const svmx__device *device, size_t size);
 /* Gives a grid the local size that it will run with, if any, or refuses it. Needs the lock. */
 svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid);
 
@@ -31,8 +33,15 @@ svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_
  */
 svmx_status svmx__parse(svmx__call *call, const svmx_arg *args);
 
-/* The bytes, from its pointer, that some indices of the grid touch of a sliced operand, halos included. */
-svmx__range svmx__slices_of(const svmx__operand *operand, svmx__range indices);
+/*
+ * Limits the footprint of an operand that is shaped to what the call's grid touches, which has these `slices`
+ * of the whole. The footprint's boxes stay in `list`. Called without the lock, since a mapper is the user's.
+ */
+svmx_status svmx__operand_shape(const svmx__call *call, svmx__operand *operand, svmx__range slices,
+                                svmx__box_list *list);
+
+/* A number for a round that no other launch shares. */
+uint64_t svmx__new_round(void);
 
 /* Refuses footprints that are not in buffers, or that overlap in a way that cannot hold. */
 svmx_status svmx__call_validate(const svmx__call *call);
@@ -43,6 +52,9 @@ svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stri
 /* Refuses footprints that clash with a map, a lease or another owner. Needs the lock, and may say
  * SVMX__AGAIN. */
 svmx_status svmx__call_admit(const svmx__call *call, bool waits);
+
+/* Tells the directory of a call's reads, ahead of them. */
+svmx_status svmx__call_announce(const svmx__call *call);
 
 /* The grid is not empty. Unless the plain launch takes all its operands, the call has been validated. */
 svmx_status svmx__launch(const svmx__call *call);

@@ -34,11 +34,16 @@ static svmx_status check_local_size(const svmx__entry *entry, const svmx__device
     return SVMX_OK;
 }
 
+svmx_status svmx__check_dims(const svmx_grid *grid) {
+    if (grid->dims < 1 || grid->dims > 3)
+        return SVMX__INVALID("a grid has 1, 2 or 3 dimensions, but dims is %u", grid->dims);
+    return SVMX_OK;
+}
+
 svmx_status svmx__grid_resolve(const svmx_kernel *kernel, unsigned device, svmx_grid *grid) {
     svmx__assert_entered(kernel->program->context);
     const svmx__entry *entry = &kernel->entries[device];
-    if (grid->dims < 1 || grid->dims > 3)
-        return SVMX__INVALID("a grid has 1, 2 or 3 dimensions, but dims is %u", grid->dims);
+    SVMX__TRY(svmx__check_dims(grid));
     bool given = false;
     for (unsigned i = 0; i < grid->dims; i++) {
         if (grid->global[i] > SIZE_MAX - grid->offset[i])

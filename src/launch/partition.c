@@ -3,26 +3,64 @@
 #include <math.h>
 #include <stdlib.h>
 
-static svmx_status weigh(svmx__partition *partition) {
-    const double *weights = partition->schedule.weights;
+static svmx_status weigh_borders(const svmx__partition *partition, double *weights) {
+    const size_t *borders = partition->schedule.borders;
     const unsigned count = partition->context->count;
-    double largest = weights ? 0 : 1;
+    const size_t total = svmx__all_indices(partition).end;
+    if (partition->schedule.weights)
+        return SVMX__INVALID("a schedule has weights or borders, not both");
+    if (borders[0] != 0 || borders[count] != total)
+        return SVMX__INVALID(
+            "the %u borders of %u devices go from 0 to the grid's size, %zu, but these go from %zu to %zu",
+            count + 1, count, total, borders[0], borders[count]);
+    for (unsigned d = 0; d < count; d++) {
+        if (borders[d] > borders[d + 1])
+            return SVMX__INVALID("border %u, %zu, is above the next, %zu", d, borders[d], borders[d + 1]);
+        weights[d] = total ? (double)(borders[d + 1] - borders[d]) : 1;
+    }
+    return SVMX_OK;
+}
+
+static svmx_status weigh(svmx__partition *partition) {
+    const unsigned count = partition->context->count;
+    double *weights = partition->fractions;
+    double largest = 0;
     double sum = 0;
-    for (unsigned d = 0; d < count && weights; d++) {
+    for (unsigned d = 0; d < count; d++)
+        weights[d] = partition->schedule.weights ? partition->schedule.weights[d] : 1;
+    SVMX__TRY(partition->schedule.borders ? weigh_borders(partition, weights) : SVMX_OK);
+    for (unsigned d = 0; d < count; d++) {
         if (!isfinite(weights[d]) || weights[d] < 0)
             return SVMX__INVALID("a weight is finite and not negative, but that of device %u is %g", d,
                                  weights[d]);
         largest = weights[d] > largest ? weights[d] : largest;
+        partition->idle |= (uint32_t)(weights[d] == 0) << d;
+        partition->devices += weights[d] > 0;
     }
     if (largest == 0)
         return SVMX__INVALID("every weight is 0, so no device would run the grid");
-    for (unsigned d = 0; d < count; d++) {
-        sum += partition->fractions[d] = weights ? weights[d] / largest : 1;
-        partition->devices += svmx__takes_part(partition, d);
-    }
     for (unsigned d = 0; d < count; d++)
-        partition->fractions[d] /= sum;
+        sum += weights[d] /= largest;
+    for (unsigned d = 0; d < count; d++)
+        weights[d] /= sum;
     return SVMX_OK;
+}
+
+static svmx_status take_schedule(svmx__partition *partition, const svmx_schedule *given, bool streams) {
+    const svmx_schedule *schedule = &partition->schedule;
+    const unsigned dims = partition->grid.dims;
+    SVMX__TRY(svmx__struct_take(&partition->schedule, sizeof *given, given, offsetof(svmx_schedule, borders),
+                                "svmx_schedule"));
+    SVMX__TRY(svmx__check_dims(&partition->grid));
+    if (schedule->reserved)
+        return SVMX__INVALID("the schedule's `reserved` is not 0");
+    if ((unsigned)schedule->dimension > dims)
+        return SVMX__INVALID("the schedule's dimension is %d, but the grid has %u; SVMX_DIMENSION_X is 1",
+                             (int)schedule->dimension, dims);
+    if (streams && schedule->borders)
+        return SVMX__INVALID("a stream deals its strips as it goes, so it takes weights, but no borders");
+    partition->dim = partition->counted = (schedule->dimension ? (unsigned)schedule->dimension : dims) - 1;
+    return weigh(partition);
 }
 
 static svmx__operand *operands_of(const svmx__partition *partition, unsigned device) {
@@ -38,8 +76,10 @@ static svmx_status parse_for(svmx__partition *partition, svmx__call call, const 
              local && call.grid.global[i] && partition->units[i] % local != 0;)
             partition->units[i] += step;
     }
-    for (size_t i = 0; i < call.count; i++)
-        partition->sliced |= call.operands[i].slicing.stride > 0;
+    for (size_t i = 0; i < call.count; i++) {
+        partition->shaped |= svmx__is_shaped(&call.operands[i]);
+        partition->mapped |= call.operands[i].region.mapper != NULL;
+    }
     return SVMX_OK;
 }
 
@@ -48,7 +88,7 @@ static bool writes_shared(const svmx__partition *partition, unsigned device, siz
     const svmx__operand *operand = &operands_of(partition, device)[index];
     const svmx__footprint *written = &operand->footprints[0];
     if ((written->mode != SVMX__WRITE && written->mode != SVMX__OVERWRITE) || written->size == 0 ||
-        operand->slicing.stride || operand->kind->indirect || operand->kind == &svmx__kind_image)
+        svmx__is_shaped(operand) || operand->kind->indirect || operand->kind == &svmx__kind_image)
         return false;
     for (unsigned d = 0; d < partition->context->count; d++)
         if (d != device &&
@@ -59,13 +99,22 @@ static bool writes_shared(const svmx__partition *partition, unsigned device, siz
 }
 
 static svmx_status validate(svmx__partition *partition, unsigned device) {
-    const svmx__call whole = svmx__part(partition, device, svmx__all_indices(partition));
+    svmx__call whole;
+    size_t bytes = 0;
+    SVMX__TRY(svmx__part(partition, device, svmx__all_indices(partition), &whole));
+    for (const svmx__operand *operand = whole.operands; operand < whole.operands + whole.count; operand++) {
+        const svmx__footprint *footprint = &operand->footprints[0];
+        if (svmx__is_shaped(operand))
+            bytes += svmx__length(footprint->touched) * (1 + (footprint->mode == SVMX__UPDATE));
+    }
+    partition->bytes = svmx__max(partition->bytes, bytes);
     for (size_t i = 0; i < partition->count; i++)
         if (writes_shared(partition, device, i))
             return svmx__blame(
                 &whole, i,
                 SVMX__INVALID("one range cannot be given to every part of a grid to write. It must be "
-                              "sliced with svmx_sliced(); or declare scattered writes with svmx_update() and "
+                              "sliced with svmx_sliced() or svmx_region(); or declare scattered writes with "
+                              "svmx_update() and "
                               "SVMX_STORE"));
     return svmx__call_validate(&whole);
 }
@@ -73,12 +122,11 @@ static svmx_status validate(svmx__partition *partition, unsigned device) {
 svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel, const svmx_grid *grid,
                                  const svmx_arg *args, size_t count, const svmx_schedule *schedule,
                                  bool streams) {
-    static _Atomic uint64_t rounds;
+
     svmx_context *context = kernel->program->context;
-    *partition = (svmx__partition){context, kernel, *grid, count, .units = {1, 1, 1}, .dim = grid->dims - 1};
-    SVMX__TRY(svmx__struct_take(&partition->schedule, sizeof *schedule, schedule,
-                                offsetof(svmx_schedule, user) + sizeof(void *), "svmx_schedule"));
-    SVMX__TRY(weigh(partition));
+    *partition = (svmx__partition){
+        context, kernel, .grid = *grid, .count = count, .units = {1, 1, 1}, .round = svmx__new_round()};
+    SVMX__TRY(take_schedule(partition, schedule, streams));
     partition->operands = calloc(svmx__max(count, 1), (context->count + 1) * sizeof *partition->operands);
     if (!partition->operands)
         return SVMX__NO_MEMORY();
@@ -86,12 +134,14 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
                        .grid = *grid,
                        .count = count,
                        .spread = partition->devices > 1,
-                       .round = ++rounds,
+                       .round = partition->round,
                        .strip_start = streams ? &partition->strip_start : NULL};
     for (; call.device < context->count; call.device++) {
         call.operands = operands_of(partition, call.device);
         SVMX__TRY(svmx__takes_part(partition, call.device) ? parse_for(partition, call, args) : SVMX_OK);
     }
+    if (partition->mapped && !(partition->lists = calloc(svmx__max(count, 1), sizeof *partition->lists)))
+        return SVMX__NO_MEMORY();
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(svmx__takes_part(partition, d) ? validate(partition, d) : SVMX_OK);
     return SVMX_OK;
@@ -99,6 +149,8 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
 
 void svmx__partition_close(svmx__partition *partition) {
     free(partition->operands);
+    svmx__box_lists_free(partition->lists, partition->count);
+    svmx_kernel_release(partition->rebuilt);
 }
 
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {
@@ -107,40 +159,60 @@ size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {
     return indices >= total ? total : svmx__min(svmx__max(indices - indices % unit, unit), total);
 }
 
-svmx__call svmx__part(svmx__partition *partition, unsigned device, svmx__range indices) {
-    svmx__call call = {partition->kernel, device, partition->grid,
-                       operands_of(partition, partition->context->count), partition->count};
-    for (size_t i = 0; i < call.count; i++) {
-        svmx__operand *operand = &call.operands[i];
-        svmx__footprint *footprint = &operand->footprints[0];
-        *operand = operands_of(partition, device)[i];
-        if (operand->slicing.stride)
-            footprint->touched = svmx__slices_of(operand, indices);
-        else if (footprint->mode == SVMX__OVERWRITE && partition->started[device])
-            footprint->mode = SVMX__WRITE; /* to keep what the device's earlier parts wrote */
-    }
-    memcpy(call.grid.local, partition->locals[device], sizeof call.grid.local);
-    call.grid.offset[partition->dim] += indices.begin;
-    call.grid.global[partition->dim] = svmx__length(indices);
-    return call;
-}
-
-static svmx_status admit(svmx__partition *partition, bool waits) {
-    for (unsigned d = 0; d < partition->context->count; d++) {
-        const svmx__call whole = svmx__part(partition, d, svmx__all_indices(partition));
-        SVMX__TRY(svmx__takes_part(partition, d) ? svmx__call_admit(&whole, waits) : SVMX_OK);
+svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call) {
+    const unsigned last = partition->grid.dims - 1;
+    const svmx__range slices =
+        partition->dim == last ? indices : (svmx__range){0, partition->grid.global[last]};
+    *call = (svmx__call){partition->rebuilt ? partition->rebuilt : partition->kernel,
+                         device,
+                         partition->grid,
+                         operands_of(partition, partition->context->count),
+                         partition->count,
+                         .round = partition->round};
+    memcpy(call->grid.local, partition->locals[device], sizeof call->grid.local);
+    call->grid.offset[partition->dim] += indices.begin;
+    call->grid.global[partition->dim] = svmx__length(indices);
+    memcpy(call->operands, operands_of(partition, device), call->count * sizeof *call->operands);
+    for (size_t i = 0; i < call->count; i++) {
+        svmx__operand *operand = &call->operands[i];
+        if (svmx__is_shaped(operand))
+            SVMX__TRY(
+                svmx__operand_shape(call, operand, slices, partition->lists ? &partition->lists[i] : NULL));
+        else if (operand->footprints[0].mode == SVMX__OVERWRITE && partition->started[device])
+            operand->footprints[0].mode = SVMX__WRITE; /* to keep what the device's earlier parts wrote */
     }
     return SVMX_OK;
 }
 
+svmx_status svmx__part_try(svmx__partition *partition, unsigned device, svmx__range indices,
+                           enum svmx__purpose purpose) {
+    svmx__call call;
+    if (svmx__length(indices) == 0 || !svmx__takes_part(partition, device))
+        return SVMX_OK;
+    SVMX__TRY(svmx__part(partition, device, indices, &call));
+    call.purpose = purpose;
+    call.announced = true;
+    return svmx__launch(&call);
+}
+
+static svmx_status admit(const svmx__call *call, bool waits) {
+    SVMX__RETURN_LOCKED(svmx__call_context(call), svmx__call_admit(call, waits));
+}
+
 svmx_status svmx__partition_admit(svmx__partition *partition, bool waits) {
-    SVMX__RETURN_LOCKED(partition->context, admit(partition, waits));
+    for (unsigned d = 0; d < partition->context->count; d++) {
+        svmx__call whole;
+        if (!svmx__takes_part(partition, d))
+            continue;
+        SVMX__TRY(svmx__part(partition, d, svmx__all_indices(partition), &whole));
+        SVMX__TRY(admit(&whole, waits));
+    }
+    return SVMX_OK;
 }
 
 svmx_status svmx__partition_report(const svmx__partition *partition, size_t done, size_t started) {
     const svmx_schedule *schedule = &partition->schedule;
-    /* The callback counts in the last dimension. If another is cut, all of it is one chunk. */
-    const size_t total = partition->grid.global[partition->grid.dims - 1];
+    const size_t total = partition->grid.global[partition->counted];
     done = done == svmx__all_indices(partition).end ? total : done;
     if (!schedule->progress || schedule->progress(schedule->user, done, total) == 0 || done == total)
         return SVMX_OK;

@@ -10,20 +10,25 @@
 typedef struct svmx__partition {
     svmx_context *context;
     svmx_kernel *kernel;
+    svmx_kernel *rebuilt; /* runs in its place, unless it is NULL */
     svmx_grid grid;
     size_t count; /* of arguments */
     svmx_schedule schedule;
-    double fractions[SVMX_MAX_DEVICES]; /* by the weights, or equal. They sum to 1 */
-    unsigned devices;                   /* that take part */
-    bool sliced;                        /* any operand is */
-
+    double fractions[SVMX_MAX_DEVICES]; /* by the weights or the borders, or equal. They sum to 1 */
+    uint32_t idle;                      /* a bit for each device that takes no part */
+    unsigned devices;                   /* that do */
+    bool shaped, mapped;                /* any operand is; has a region */
+    size_t bytes;                       /* the spans of those operands, for the whole grid */
+    uint64_t round;
     size_t locals[SVMX_MAX_DEVICES][3]; /* zeros leave it to the driver */
     size_t units[3];                    /* the fewest indices that are whole work-groups on every device */
     unsigned dim;                       /* that is cut; its indices count from the grid's offset */
+    unsigned counted; /* the one that the schedule speaks of; if that is another, it is all one chunk */
 
     bool started[SVMX_MAX_DEVICES]; /* set by whoever launches a part */
     uint64_t strip_start;
     svmx__operand *operands; /* `count` for each device, and then room for one part's */
+    svmx__box_list *lists;   /* for that part's boxes */
 } svmx__partition;
 
 /* Parses and validates a launch for every device that takes part. Close it even if this fails. */
@@ -33,7 +38,7 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
 void svmx__partition_close(svmx__partition *partition);
 
 static inline bool svmx__takes_part(const svmx__partition *partition, unsigned device) {
-    return !partition->schedule.weights || partition->schedule.weights[device] > 0;
+    return !(partition->idle >> device & 1);
 }
 
 static inline svmx__range svmx__all_indices(const svmx__partition *partition) {
@@ -51,7 +56,27 @@ static inline svmx__range svmx__next_indices(const svmx__partition *partition, s
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices);
 
 /* The call that runs some indices on a device. It is good until the next is made. */
-svmx__call svmx__part(svmx__partition *partition, unsigned device, svmx__range indices);
+svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call);
+/* Launches it for a purpose, with no event. No indices are no launch. */
+svmx_status svmx__part_try(svmx__partition *partition, unsigned device, svmx__range indices,
+                           enum svmx__purpose purpose);
+
+/* The most indices of a device's share that it has room for at a time, or a refusal if that is none. */
+svmx_status svmx__turn_length(svmx__partition *partition, unsigned device, svmx__range share, size_t *length);
+
+/* The boxes that parts write, as they are collected. It starts as {0}; free `each`. */
+typedef struct svmx__writes {
+    struct svmx__write *each;
+    size_t count, capacity;
+} svmx__writes;
+
+/* Whether two parts could be given the same bytes to write. */
+bool svmx__writes_may_meet(const svmx__partition *partition);
+/* Adds those of a part, which may overlap others of the same `owner`. */
+svmx_status svmx__writes_add(svmx__writes *writes, svmx__partition *partition, unsigned device,
+                             svmx__range indices, size_t owner);
+/* Refuses any other overlap. */
+svmx_status svmx__writes_check(svmx__writes *writes, const svmx__partition *partition);
 
 /* Refuses a launch of which any part would clash with a map, a lease or another owner. */
 svmx_status svmx__partition_admit(svmx__partition *partition, bool waits);

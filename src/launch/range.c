@@ -87,11 +87,21 @@ svmx_status svmx__arg_footprint(const svmx__device *device, const svmx__arg *arg
 static svmx_status check_slicing(const svmx__slicing *slicing, const svmx__footprint *footprint) {
     if (slicing->stride == 0)
         return SVMX__INVALID("the stride of its slices is 0");
-    if (footprint->mode != SVMX__READ && (slicing->before || slicing->after))
-        return SVMX__INVALID("only a read can have a halo");
-    if (footprint->mode == SVMX__UPDATE && slicing->stride % footprint->rule.element != 0)
-        return SVMX__INVALID("an update's slices are whole elements of %zu bytes, but the stride is %zu",
-                             footprint->rule.element, slicing->stride);
+    if (footprint->mode != SVMX__READ && footprint->mode != SVMX__UPDATE &&
+        (slicing->before || slicing->after))
+        return SVMX__INVALID("only a read or an update can have a halo");
+    const size_t element = svmx__max(footprint->rule.element, 1);
+    if (slicing->stride % element != 0 || slicing->before % element != 0 || slicing->after % element != 0)
+        return SVMX__INVALID("an update's slices are whole elements of %zu bytes, but the stride is %zu, "
+                             "with halos of %zu and %zu",
+                             element, slicing->stride, slicing->before, slicing->after);
+    return SVMX_OK;
+}
+
+svmx_status svmx__check_constant(const svmx__device *device, size_t size) {
+    if (size > device->hardware.constant_memory)
+        return SVMX__INVALID("%zu bytes are more than the %zu of a constant buffer on device %u", size,
+                             device->hardware.constant_memory, device->index);
     return SVMX_OK;
 }
 
@@ -100,8 +110,14 @@ svmx_status svmx__parse_range(const svmx__call *call, const svmx__arg *arg, svmx
     const svmx__parameter *parameter = operand->parameter;
     svmx__footprint *footprint = &operand->footprints[0];
     SVMX__TRY(svmx__arg_footprint(device, arg, call->round, footprint));
-    SVMX__TRY(arg->sliced ? check_slicing(&arg->slicing, footprint) : SVMX_OK);
-    operand->slicing = arg->slicing;
+    if (arg->mapped && !arg->region.mapper)
+        return SVMX__INVALID("the mapper of its region is NULL");
+    if (arg->mapped) {
+        operand->region = arg->region;
+    } else if (arg->sliced) {
+        SVMX__TRY(check_slicing(&arg->slicing, footprint));
+        operand->slicing = arg->slicing;
+    }
     footprint->tracked = arg->kind == SVMX__KIND_tracked;
     if (parameter->kind == SVMX__IS_CONSTANT && arg->mode != SVMX__READ)
         return SVMX__INVALID("a buffer to change was passed, but the parameter `%s %s` is a constant pointer",
@@ -115,27 +131,14 @@ svmx_status svmx__parse_range(const svmx__call *call, const svmx__arg *arg, svmx
                              "const data, so the kernel cannot write it",
                              parameter->name);
     /* A stream keeps its strips within the limit. */
-    if (parameter->kind == SVMX__IS_CONSTANT && arg->size > device->hardware.constant_memory &&
-        !(call->strip_start && arg->sliced))
-        return SVMX__INVALID("%zu bytes are more than the %zu of a constant buffer on device %u", arg->size,
-                             device->hardware.constant_memory, device->index);
-    return SVMX_OK;
+    const bool limited =
+        parameter->kind == SVMX__IS_CONSTANT && !(call->strip_start && operand->slicing.stride);
+    return limited ? svmx__check_constant(device, arg->size) : SVMX_OK;
 }
 
 const svmx__kind svmx__kind_range = {"a buffer", 1, SVMX__FITS_POINTER, .parse = svmx__parse_range};
 const svmx__kind svmx__kind_tracked = {
     "svmx_tracked()", 3, SVMX__FITS_GLOBAL, "SVMX_TRACKED", "svmx__tracked_", .parse = svmx__parse_range};
-
-svmx__range svmx__slices_of(const svmx__operand *operand, svmx__range indices) {
-    const svmx__slicing *slicing = &operand->slicing;
-    const size_t size = operand->footprints[0].size;
-    const size_t first = svmx__multiply_capped(indices.begin, slicing->stride);
-    const size_t last = svmx__multiply_capped(indices.end, slicing->stride);
-    const svmx__range bytes = {first - svmx__min(first, slicing->before),
-                               svmx__min(svmx__add_capped(last, slicing->after), size)};
-    /* A range with nothing for these indices must not seem to overlap its neighbours. */
-    return bytes.begin < bytes.end ? bytes : (svmx__range){0};
-}
 
 svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range, svmx_lease **lease) {
     SVMX__NEED(lease);
@@ -147,7 +150,7 @@ svmx_status svmx_acquire(svmx_context *context, unsigned device, svmx_arg range,
     SVMX__TRY(svmx__arg_take(&range, &arg));
     if (!arg.mode || arg.sliced || context->hooks->kinds[arg.kind]->launch || arg.size == 0)
         return SVMX__INVALID("svmx_acquire takes a range of at least one byte to read, write, overwrite or "
-                             "update, which is neither sliced nor large");
+                             "update, which is neither sliced nor large, and has no region");
     SVMX__TRY(svmx__arg_footprint(&context->devices[device], &arg, SVMX__ONE_EACH, &footprint));
     return svmx__lease_open(context, device, &footprint, lease);
 }

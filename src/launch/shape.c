@@ -41,6 +41,15 @@ static size_t divisor(size_t n, size_t most, size_t multiple) {
     return svmx__max(most, 1);
 }
 
+static size_t common_divisor(size_t a, size_t b) {
+    while (b > 0) {
+        const size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* Groups are long in the first dimension, where neighbours share memory transactions. Gives their items. */
 static size_t choose_local(const svmx_grid *grid, unsigned dim, size_t widest, const limits *all,
                            size_t *local) {
@@ -69,13 +78,17 @@ static svmx_status set_all(svmx__partition *partition, const size_t local[3]) {
 static svmx_status leave_or_choose(svmx__partition *partition, const limits *all, bool one_local) {
     const svmx_grid *grid = &partition->grid;
     const unsigned dim = partition->dim;
-    const size_t chunk = dim == grid->dims - 1 ? partition->schedule.chunk : 0;
+    const size_t chunk = dim == partition->counted ? partition->schedule.chunk : 0;
     size_t widest = svmx__max(grid->global[dim] / FINENESS / partition->devices, 1);
     widest = chunk ? svmx__min(widest, svmx__max(chunk / partition->devices, 1)) : widest;
     size_t local[3] = {0};
-    if (choose_local(grid, dim, widest, all, local) >= POOR_GROUP || one_local)
+    svmx_grid between = *grid; /* groups that divide this move no border */
+    for (unsigned d = 0; d < partition->context->count && partition->schedule.borders; d++)
+        between.global[dim] = common_divisor(between.global[dim], partition->schedule.borders[d]);
+    if (choose_local(&between, dim, widest, all, local) >= POOR_GROUP ||
+        choose_local(grid, dim, widest, all, local) >= POOR_GROUP || one_local)
         return set_all(partition, local);
-    while (partition->units[dim] * 2 <= svmx__min(widest, GOOD_GROUP))
+    while (partition->units[dim] * 2 <= svmx__min(widest, GOOD_GROUP) && !partition->schedule.borders)
         partition->units[dim] *= 2;
     return SVMX_OK;
 }
@@ -91,7 +104,8 @@ static svmx_status shape(svmx__partition *partition) {
             "kernel %s has different local sizes on devices %u and %u, but its source may count "
             "work-groups, which a split launch numbers once; give the grid a local size",
             partition->kernel->entries[0].name, all.first, all.dissenter);
-    while (!partition->sliced && partition->dim > 0 &&
+    const bool any = !partition->shaped && !partition->schedule.dimension && !partition->schedule.borders;
+    while (any && partition->dim > 0 &&
            partition->grid.global[partition->dim] == partition->units[partition->dim])
         partition->dim--;
     const bool one_local = asks & (SVMX__ASKS_GROUPS | SVMX__ASKS_LOCAL);
@@ -101,5 +115,6 @@ static svmx_status shape(svmx__partition *partition) {
 }
 
 svmx_status svmx__split_shape(svmx__partition *partition) {
+
     SVMX__RETURN_LOCKED(partition->context, shape(partition));
 }

@@ -34,26 +34,40 @@ typedef struct svmx__balance {
     svmx__probe probe;
 } svmx__balance;
 
-/* The context's lock guards all but `asks`, which never changes. */
+/* The context's lock guards `rebuilds` and `balance`. */
 typedef struct svmx__split {
     unsigned asks;
     svmx__rebuild rebuilds[16]; /* most recently used first */
     svmx__balance balance;
+    atomic_uint backward; /* the order of its last turns */
 } svmx__split;
 
 /* Chooses the dimension to cut, the local size, and where borders may lie. */
 svmx_status svmx__split_shape(svmx__partition *partition);
 
-unsigned svmx__split_asks(const svmx_program *program);
+/* Gives a kernel its `split`, or refuses one that has no source. */
+svmx_status svmx__split_remember(svmx_kernel *kernel);
+/* For a grid that runs in several parts: sees to it that the kernel sees the whole grid from each. */
+svmx_status svmx__split_whole(svmx__partition *partition);
 
-/* A reference to a kernel that sees the whole grid from any share of it. */
-svmx_status svmx__split_kernel(const svmx__partition *partition, svmx_kernel **kernel);
+/* Who has had how much of a launch so far. It starts as {0}. */
+typedef struct svmx__dealer {
+    double owed[SVMX_MAX_DEVICES]; /* units that rounding has kept from each device */
+} svmx__dealer;
+
+/* Divides a chunk among the devices, and tells whether every one has a share. */
+bool svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, svmx__range chunk,
+                       svmx__range *shares);
+/* Keeps measured fractions from giving a device more than it has room to move. */
+void svmx__shares_limit(svmx__partition *partition);
 
 void svmx__balance_init(svmx__balance *balance, unsigned devices);
 
 /* Gives each device's fraction of the next round. If it returns true, svmx__balance_watch() must follow. */
 bool svmx__balance_read(const svmx__partition *partition, double *fractions);
 
+/* Gives them without asking for a probe. */
+void svmx__balance_peek(const svmx__partition *partition, double *fractions);
 /* Takes over a round's events, to time them later. NULL says that the round cannot be timed. */
 void svmx__balance_watch(const svmx__partition *partition, const svmx__probe *probe);
 

@@ -44,14 +44,15 @@ static unsigned next_device(const pipeline *line) {
 }
 
 static bool is_slice(const svmx__operand *operand) {
-    return operand->slicing.stride && operand->footprints[0].size > 0;
+    return svmx__is_shaped(operand) && svmx__length(operand->footprints[0].touched) > 0;
 }
 
 static svmx_status evict_slices(const pipeline *line, const svmx__call *call) {
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
         if (is_slice(operand))
-            SVMX__TRY(svmx_evict(line->context, operand->footprints[0].pointer, operand->footprints[0].size,
-                                 call->device));
+            SVMX__TRY(svmx_evict(line->context,
+                                 operand->footprints[0].pointer + operand->footprints[0].touched.begin,
+                                 svmx__length(operand->footprints[0].touched), call->device));
     return SVMX_OK;
 }
 
@@ -60,8 +61,10 @@ static svmx__buffer *find(const pipeline *line, const svmx__operand *operand, sv
     const svmx__footprint *footprint = &operand->footprints[0];
     svmx__buffer *buffer = footprint->size ? svmx__buffer_at(line->context, footprint->pointer) : NULL;
     if (buffer) {
-        range->begin = (size_t)(footprint->pointer - buffer->host.base);
-        range->end = svmx__min(range->begin + footprint->size, buffer->host.size);
+        const size_t first = (size_t)(footprint->pointer - buffer->host.base);
+        *range = svmx__intersection(
+            (svmx__range){first + footprint->touched.begin, first + footprint->touched.end},
+            (svmx__range){0, buffer->host.size});
     }
     return buffer;
 }
@@ -87,8 +90,9 @@ static svmx_status mark_end(const pipeline *line, const svmx__call *call, svmx__
 static svmx_status start_strip(pipeline *line, unsigned device) {
     const svmx__range indices =
         svmx__next_indices(&line->partition, (svmx__range){0, line->started}, line->chunks[device]);
-    svmx__call call = svmx__strip(&line->partition, device, indices);
+    svmx__call call;
     svmx_event *event = NULL;
+    SVMX__TRY(svmx__strip(&line->partition, device, indices, &call));
     call.event = &event;
     SVMX__TRY(svmx__launch(&call));
     line->partition.started[device] = true;
@@ -112,15 +116,19 @@ static svmx_status start_strip(pipeline *line, unsigned device) {
     return status;
 }
 
-/* Needs the lock. The directory would otherwise keep an entry for every strip until the next sync. */
+/* The directory would otherwise keep an entry for every strip until the next sync. */
 static void tidy_slices(pipeline *line, unsigned device, svmx__range indices) {
-    const svmx__call call = svmx__strip(&line->partition, device, indices);
+    svmx__call call;
+    if (svmx__strip(&line->partition, device, indices, &call) != SVMX_OK)
+        return;
+    svmx__enter(line->context);
     for (size_t i = 0; i < call.count; i++) {
         svmx__range range;
         svmx__buffer *buffer = is_slice(&call.operands[i]) ? find(line, &call.operands[i], &range) : NULL;
         if (buffer)
             svmx__segments_tidy(&buffer->directory.map, range);
     }
+    (void)svmx__leave(line->context, SVMX_OK);
 }
 
 /* Waits for whichever strip ends first. It leaves the message alone unless it is to `report`. */
@@ -134,10 +142,12 @@ static svmx_status finish_strip(pipeline *line, bool report) {
                     continue;
                 const svmx_status status = report ? svmx__failure_report(place->end->failure) : SVMX_OK;
                 svmx__task_assign(&place->end, NULL);
-                tidy_slices(line, d, place->indices);
+                svmx__unlock(scheduler);
+                if (status == SVMX_OK)
+                    tidy_slices(line, d, place->indices);
                 line->done += svmx__length(place->indices);
                 line->busy[d]--;
-                return svmx__leave(line->context, status);
+                return status;
             }
         }
     }

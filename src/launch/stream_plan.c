@@ -1,5 +1,8 @@
 #include "launch/stream_plan.h"
 
+#include "launch/split.h"
+#include <stdlib.h>
+
 #include "memory/evict.h"
 
 /* Long enough to hide the cost of a strip's commands, and short enough that the pipeline fills at once. */
@@ -10,18 +13,20 @@ enum {
     SLACK = 132        /* that a replica may add to a range, to keep its alignment */
 };
 
-svmx__call svmx__strip(svmx__partition *partition, unsigned device, svmx__range indices) {
-    svmx__call call = svmx__part(partition, device, indices);
-    partition->strip_start = call.grid.offset[partition->dim];
-    call.grid.offset[partition->dim] = 0;
-    for (svmx__operand *operand = call.operands; operand < call.operands + call.count; operand++) {
+svmx_status svmx__strip(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call) {
+    SVMX__TRY(svmx__part(partition, device, indices, call));
+    if (svmx__stream_is_whole(partition))
+        return SVMX_OK;
+    partition->strip_start = call->grid.offset[partition->dim];
+    call->grid.offset[partition->dim] = 0;
+    for (svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         svmx__footprint *footprint = &operand->footprints[0];
         if (footprint->touched.begin)
             footprint->pointer += footprint->touched.begin;
         footprint->size = svmx__length(footprint->touched);
         footprint->touched = (svmx__range){0, footprint->size};
     }
-    return call;
+    return SVMX_OK;
 }
 
 /* What a stream takes of a device's memory. */
@@ -57,7 +62,7 @@ static void add_range(demand *total, const svmx__device *device, const svmx__ope
     }
     const size_t largest = svmx__largest_block(device, use->buffer->storage->replicas);
     total->per_index = svmx__add_capped(total->per_index, copies * stride);
-    total->per_strip = svmx__add_capped(total->per_strip, halo);
+    total->per_strip = svmx__add_capped(total->per_strip, copies * halo);
     total->slices += copies;
     if (!operand->kind->in_pieces && size + SLACK > largest)
         total->longest = svmx__min(total->longest, (largest - svmx__min(largest, halo + SLACK)) / stride);
@@ -93,7 +98,8 @@ static svmx_status add_all(const svmx__call *call, demand *total) {
 }
 
 static svmx_status survey(svmx__partition *partition, unsigned device, demand *total) {
-    const svmx__call whole = svmx__part(partition, device, svmx__all_indices(partition));
+    svmx__call whole;
+    SVMX__TRY(svmx__part(partition, device, svmx__all_indices(partition), &whole));
     SVMX__RETURN_LOCKED(partition->context, add_all(&whole, total));
 }
 
@@ -159,7 +165,8 @@ static svmx_status plan_device(svmx__partition *partition, unsigned d, size_t *p
     svmx__range indices = {0};
     do {
         indices = svmx__next_indices(partition, indices, chunk);
-        svmx__call call = svmx__strip(partition, d, indices);
+        svmx__call call;
+        SVMX__TRY(svmx__strip(partition, d, indices, &call));
         call.purpose = SVMX__TO_FIT;
         SVMX__TRY(svmx__launch(&call));
     } while (near && indices.end < length);
@@ -167,15 +174,72 @@ static svmx_status plan_device(svmx__partition *partition, unsigned d, size_t *p
     return SVMX_OK;
 }
 
+/* Only trying tells what a mapper's strips need. */
+static svmx_status plan_by_trial(svmx__partition *partition, unsigned d, size_t *planned) {
+    const svmx__range all = svmx__all_indices(partition);
+    size_t length;
+    if (partition->schedule.chunk) {
+        *planned = svmx__whole_chunk(partition, partition->schedule.chunk);
+        return SVMX_OK;
+    }
+    SVMX__TRY(svmx__turn_length(partition, d, all, &length));
+    const size_t strips = svmx__max(LEAST_STRIPS * partition->devices, partition->bytes / good_slice);
+    length = svmx__min(length / (SVMX__STREAM_DEPTH + 1), all.end / strips);
+    *planned = svmx__whole_chunk(partition, length);
+    return SVMX_OK;
+}
+
+/* All devices take strips of one length, so that those are known, and can be checked, before the first runs.
+ */
+static svmx_status check_strips(svmx__partition *partition, size_t *chunks, svmx__writes *writes) {
+    const bool may_meet = svmx__writes_may_meet(partition);
+    size_t length = SIZE_MAX;
+    unsigned any = 0;
+    for (unsigned d = 0; d < partition->context->count; d++) {
+        length = chunks[d] ? svmx__min(length, chunks[d]) : length;
+        any = chunks[d] ? d : any;
+    }
+    for (svmx__range strip = {0}; svmx__length(strip = svmx__next_indices(partition, strip, length)) > 0;) {
+        for (unsigned d = 0; d < partition->context->count; d++) {
+            chunks[d] = chunks[d] ? length : 0;
+            SVMX__TRY(chunks[d] ? svmx__part_try(partition, d, strip, SVMX__TO_FIT) : SVMX_OK);
+        }
+        SVMX__TRY(may_meet ? svmx__writes_add(writes, partition, any, strip, strip.begin) : SVMX_OK);
+    }
+    return svmx__writes_check(writes, partition);
+}
+
+static svmx_status prepare_whole(svmx__partition *partition) {
+    for (size_t i = 0; i < partition->context->count * partition->count; i++) {
+        const svmx__operand *operand = &partition->operands[i];
+        const unsigned device = (unsigned)(i / partition->count);
+        if (operand->slicing.stride && operand->parameter->kind == SVMX__IS_CONSTANT)
+            SVMX__TRY(svmx__blame(
+                &(svmx__call){partition->kernel}, operand->index,
+                svmx__check_constant(&partition->context->devices[device], operand->footprints[0].size)));
+    }
+    SVMX__TRY(svmx__split_remember(partition->kernel));
+    SVMX__TRY(svmx__split_shape(partition));
+    return svmx__split_whole(partition);
+}
+
 svmx_status svmx__stream_plan(svmx__partition *partition, size_t *chunks) {
+    const bool whole = svmx__stream_is_whole(partition);
     bool any = false;
     SVMX__TRY(svmx__partition_admit(partition, true));
+    SVMX__TRY(whole ? prepare_whole(partition) : SVMX_OK);
     for (unsigned d = 0; d < partition->context->count; d++) {
-        const svmx_status status =
-            svmx__takes_part(partition, d) ? plan_device(partition, d, &chunks[d]) : SVMX_OK;
+        if (!svmx__takes_part(partition, d))
+            continue;
+        const svmx_status status = (whole ? plan_by_trial : plan_device)(partition, d, &chunks[d]);
         /* A device that is too small sits out, unless it was asked for. */
         SVMX__TRY(status == SVMX_ERROR_DEVICE_MEMORY && !partition->schedule.weights ? SVMX_OK : status);
         any |= status == SVMX_OK;
     }
-    return any ? SVMX_OK : SVMX_ERROR_DEVICE_MEMORY;
+    if (!any || !whole)
+        return any ? SVMX_OK : SVMX_ERROR_DEVICE_MEMORY;
+    svmx__writes writes = {0};
+    const svmx_status status = check_strips(partition, chunks, &writes);
+    free(writes.each);
+    return status;
 }

@@ -10,7 +10,12 @@ enum { SVMX__STREAM_DEPTH = 4 };
 /* Gives each device's indices in a strip; 0 if it takes none. Called without the lock. */
 svmx_status svmx__stream_plan(svmx__partition *partition, size_t *chunks);
 
-/* svmx__part(), for a kernel whose ids and pointers start at the part. */
-svmx__call svmx__strip(svmx__partition *partition, unsigned device, svmx__range indices);
+/* Whether a stream's kernel sees the whole grid and whole ranges, as that of a split launch does. */
+static inline bool svmx__stream_is_whole(const svmx__partition *partition) {
+    return partition->mapped || partition->counted != partition->grid.dims - 1;
+}
+
+/* svmx__part(), but otherwise for a kernel whose ids and pointers start at the part. */
+svmx_status svmx__strip(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call);
 
 #endif

@@ -9,11 +9,59 @@ static const char *reason_for(svmx__mode mode) {
                                   : "a launch writes it";
 }
 
-/* An image is stored whole, so unlike other updates it can share no bytes. */
-static svmx_status reconcile(svmx__use *a, svmx__use *b, bool images) {
-    svmx__use write = *b;
-    write.request.mode = SVMX__WRITE;
-    return svmx__uses_reconcile(a, images && b->request.mode == SVMX__UPDATE ? &write : b);
+uint64_t svmx__new_round(void) {
+    static _Atomic uint64_t rounds;
+    return ++rounds;
+}
+
+/* Whether the kernel works on a copy of the range, which could not show its other changes to those bytes. */
+static bool is_copied(const svmx__operand *operand) {
+    return operand->kind->indirect || operand->kind == &svmx__kind_image;
+}
+
+static svmx_status reconcile(const svmx__call *call, svmx__use *uses, size_t stride, size_t earlier,
+                             size_t later, uint64_t *round) {
+    const svmx__operand *first = &call->operands[earlier / stride];
+    const svmx__operand *second = &call->operands[later / stride];
+    *round = *round ? *round : svmx__new_round();
+    const svmx_status status =
+        is_copied(first) || is_copied(second)
+            ? SVMX__INVALID(
+                  "at offset %zu of %s, with accesses that cannot both hold: an image, a list or a sharded "
+                  "table shares no bytes that change",
+                  svmx__max(uses[earlier].request.range.begin, uses[later].request.range.begin),
+                  svmx__buffer_name(uses[later].buffer))
+            : svmx__uses_reconcile(&uses[earlier], &uses[later], *round);
+    if (status != SVMX_OK)
+        svmx__say_first("it overlaps argument %zu ", first->index);
+    return svmx__blame(call, second->index, status);
+}
+
+/* A read that becomes an update may meet other uses anew, so this goes round until nothing changes. */
+static svmx_status reconcile_all(const svmx__call *call, svmx__use *uses, size_t stride) {
+    uint64_t round = call->round;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < call->count * stride; i++) {
+            for (size_t j = 0; j < i && uses[i].buffer; j++) {
+                svmx__use *a = &uses[j];
+                svmx__use *b = &uses[i];
+                if (a->buffer != b->buffer || !svmx__uses_alias(a, b))
+                    continue;
+                const svmx__range both = svmx__hull(svmx__hull(a->request.range, a->shared),
+                                                    svmx__hull(b->request.range, b->shared));
+                const size_t start = svmx__min(a->start, b->start);
+                changed |= svmx__length(a->shared) < svmx__length(both) ||
+                           svmx__length(b->shared) < svmx__length(both) || a->start != b->start ||
+                           (a->request.mode == SVMX__UPDATE) != (b->request.mode == SVMX__UPDATE) ||
+                           a->request.round != b->request.round;
+                SVMX__TRY(reconcile(call, uses, stride, j, i, &round));
+                a->shared = b->shared = both;
+                a->start = b->start = start;
+            }
+        }
+    }
+    return SVMX_OK;
 }
 
 svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stride) {
@@ -23,17 +71,9 @@ svmx_status svmx__call_uses(const svmx__call *call, svmx__use *uses, size_t stri
         SVMX__TRY(svmx__blame(
             call, operand->index,
             svmx__use_of(svmx__call_context(call), footprint, reason_for(footprint->mode), &uses[i])));
-        for (size_t j = 0; j < i && uses[i].buffer; j++) {
-            const svmx__operand *other = &call->operands[j / stride];
-            if (uses[j].buffer != uses[i].buffer ||
-                reconcile(&uses[j], &uses[i],
-                          operand->kind == &svmx__kind_image || other->kind == &svmx__kind_image) == SVMX_OK)
-                continue;
-            svmx__say_first("it overlaps argument %zu ", other->index);
-            return svmx__blame(call, operand->index, SVMX_ERROR_INVALID);
-        }
+        uses[i].request.announced = call->announced;
     }
-    return SVMX_OK;
+    return reconcile_all(call, uses, stride);
 }
 
 svmx_status svmx__call_validate(const svmx__call *call) {
@@ -54,4 +94,25 @@ svmx_status svmx__call_admit(const svmx__call *call, bool waits) {
         SVMX__TRY(operand->kind->indirect ? SVMX_OK : svmx__use_admit(&use, call->device, waits));
     }
     return SVMX_OK;
+}
+
+/* A read that clashes with anything open is left to the launch, which refuses it. */
+static svmx_status announce(const svmx__call *call) {
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
+        const svmx__footprint *footprint = &operand->footprints[0];
+        svmx__use use;
+        if (footprint->mode != SVMX__READ || svmx__length(footprint->touched) == 0 || operand->kind->indirect)
+            continue;
+        SVMX__TRY(svmx__use_of(svmx__call_context(call), footprint, NULL, &use));
+        if (svmx__use_in_place(&use) || svmx__tree_overlap(&use.buffer->open_ranges[0], use.request.range))
+            continue;
+        use.request.place = SVMX__DATA(call->device);
+        svmx__buffer_touch(use.buffer);
+        SVMX__TRY(svmx__directory_announce(&use.buffer->directory, &use.request));
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__call_announce(const svmx__call *call) {
+    SVMX__RETURN_LOCKED(svmx__call_context(call), announce(call));
 }

@@ -1,5 +1,6 @@
 /* Builds a kernel again so that a share sees the whole grid, if its source could tell the difference. */
 #include "launch/split.h"
+#include "program/shift.h"
 
 #include "embedded.h"
 
@@ -74,7 +75,7 @@ static void scan(const char *text, evidence *found) {
     }
 }
 
-unsigned svmx__split_asks(const svmx_program *program) {
+static unsigned asks_of(const svmx_program *program) {
     evidence found = {0};
     scan(program->source, &found);
     for (unsigned d = 0; d < program->context->count; d++)
@@ -82,11 +83,33 @@ unsigned svmx__split_asks(const svmx_program *program) {
     return found.named | (found.pastes ? found.begun : 0);
 }
 
+static void forget(svmx_kernel *kernel) {
+    svmx__split *memory = kernel->split;
+    for (size_t i = 0; i < SVMX__COUNT(memory->rebuilds); i++)
+        svmx_kernel_release(memory->rebuilds[i].kernel);
+    for (size_t d = 0; d < SVMX_MAX_DEVICES; d++)
+        svmx_event_release(memory->balance.probe.events[d]);
+    free(memory);
+    kernel->split = NULL;
+}
+
+svmx_status svmx__split_remember(svmx_kernel *kernel) {
+    svmx_context *context = kernel->program->context;
+    if (!kernel->program->source)
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED,
+                          "kernel %s came from a binary or a cl_kernel, so it cannot be split; build it from "
+                          "source, or launch it on one device",
+                          kernel->entries[0].name);
+    svmx__enter(context);
+    if (!kernel->split && (kernel->split = calloc(1, sizeof *kernel->split))) {
+        kernel->forget_split = forget;
+        kernel->split->asks = asks_of(kernel->program);
+        svmx__balance_init(&kernel->split->balance, context->count);
+    }
+    return svmx__leave(context, kernel->split ? SVMX_OK : SVMX__NO_MEMORY());
+}
+
 static svmx_status build(const svmx_kernel *original, svmx__rebuild *rebuild) {
-    const svmx_program *program = original->program;
-    const char *options[SVMX_MAX_DEVICES];
-    for (unsigned d = 0; d < program->context->count; d++)
-        options[d] = program->parts[d].options;
     const size_t size = strlen(svmx__whole_cl) + 160;
     char *extra = malloc(size);
     if (!extra)
@@ -94,12 +117,8 @@ static svmx_status build(const svmx_kernel *original, svmx__rebuild *rebuild) {
     (void)snprintf(extra, size,
                    "\n#define SVMX__DIM %uU\n#define SVMX__SIZE %zuUL\n#define SVMX__OFFSET %zuUL\n%s",
                    rebuild->dim, rebuild->size, rebuild->offset, svmx__whole_cl);
-    svmx_program *built = NULL;
-    svmx_status status = svmx__program_build(program->context, extra, program->source, options, &built);
+    const svmx_status status = svmx__kernel_rebuild(original, extra, &rebuild->kernel);
     free(extra);
-    status =
-        status == SVMX_OK ? svmx_kernel_create(built, original->entries[0].name, &rebuild->kernel) : status;
-    svmx_program_release(built);
     if (status == SVMX_ERROR_BUILD)
         svmx__say_first("a split launch builds kernel %s again, but ", original->entries[0].name);
     return status;
@@ -129,16 +148,19 @@ static svmx_kernel *exchange(const svmx__partition *partition, svmx__rebuild wan
     return chosen.kernel;
 }
 
-svmx_status svmx__split_kernel(const svmx__partition *partition, svmx_kernel **kernel) {
+svmx_status svmx__split_whole(svmx__partition *partition) {
     const unsigned asks = partition->kernel->split->asks;
+    if (partition->rebuilt || !(asks & (SVMX__ASKS_SIZE | SVMX__ASKS_OFFSET)) ||
+        svmx__all_indices(partition).end <= partition->units[partition->dim])
+        return SVMX_OK;
     /* What the source cannot see is left out, so that more grids share a build. */
     svmx__rebuild wanted = {NULL, partition->dim,
                             asks & SVMX__ASKS_SIZE ? partition->grid.global[partition->dim] : 0,
                             asks & SVMX__ASKS_OFFSET ? partition->grid.offset[partition->dim] : 0};
-    *kernel = exchange(partition, wanted);
-    if (*kernel)
+    partition->rebuilt = exchange(partition, wanted);
+    if (partition->rebuilt)
         return SVMX_OK;
     SVMX__TRY(build(partition->kernel, &wanted));
-    *kernel = exchange(partition, wanted);
+    partition->rebuilt = exchange(partition, wanted);
     return SVMX_OK;
 }

@@ -94,16 +94,45 @@ static svmx_status run_slabs(svmx__task *task) {
     return SVMX_OK;
 }
 
+/* Within one object, drivers look for an overlap by coordinates, so no row may run past the pitch. */
+static size_t safe_width(const svmx__command *command) {
+    const svmx__rect *rect = &command->rect;
+    if (!rect->rows || command->at.block != command->from.block)
+        return rect->width;
+    return svmx__min(svmx__rect_unwrapped(rect, 0, command->at.offset),
+                     svmx__rect_unwrapped(rect, 1, command->from.offset));
+}
+
+static svmx_status run_columns(svmx__task *task) {
+    for (svmx__command rest = ((command_task *)task)->command; rest.rect.width > 0;) {
+        svmx__command each = rest;
+        svmx__deps none = {0};
+        svmx__task *child;
+        each.rect.width = safe_width(&rest);
+        each.size = each.rect.width * each.rect.rows * each.rect.planes;
+        SVMX__TRY(svmx__command_child(&each, &none, task, &child));
+        rest.at.offset += each.rect.width;
+        rest.from.offset += each.rect.width;
+        rest.rect.width -= each.rect.width;
+    }
+    return SVMX_OK;
+}
+
 static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
-    static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
+    static const svmx__task_type single = {SVMX__ON_QUEUE, run, end};
     static const svmx__task_type slabs = {SVMX__INLINE, run_slabs, NULL};
-    const bool legal = svmx__rect_is_legal(&command->rect);
-    command_task *made = svmx__task_new(command->queue->scheduler, legal ? &type : &slabs, sizeof *made,
-                                        legal ? command->queue : NULL, deps);
+    static const svmx__task_type columns = {SVMX__INLINE, run_columns, NULL};
+    const svmx__task_type *type = &single;
+    if (!svmx__rect_is_legal(&command->rect))
+        type = &slabs;
+    else if (safe_width(command) < command->rect.width)
+        type = &columns;
+    command_task *made = svmx__task_new(command->queue->scheduler, type, sizeof *made,
+                                        type == &single ? command->queue : NULL, deps);
     if (!made)
         return NULL;
     made->command = *command;
-    made->task.label = (svmx__label){legal ? work_of(command) : SVMX__WORK_NONE, command->reason,
+    made->task.label = (svmx__label){type == &single ? work_of(command) : SVMX__WORK_NONE, command->reason,
                                      command->buffer, command->size};
     svmx__task_retain(command->map);
     return &made->task;

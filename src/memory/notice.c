@@ -7,12 +7,6 @@
 /* With this many waiting, a new notice joins an earlier one. */
 enum { MOST_NOTICES = 4096 };
 
-static svmx__range hull(svmx__range a, svmx__range b) {
-    if (a.begin == a.end || b.begin == b.end)
-        return a.begin == a.end ? b : a;
-    return (svmx__range){svmx__min(a.begin, b.begin), svmx__max(a.end, b.end)};
-}
-
 void svmx__notice_about(svmx_context *context, svmx_status status, const void *source, svmx__range first,
                         svmx__range second) {
     svmx__assert_entered(context);
@@ -21,8 +15,8 @@ void svmx__notice_about(svmx_context *context, svmx_status status, const void *s
     for (size_t count = 1; *end && (*end)->references > 0; end = &(*end)->next, count++) {
         svmx__failure *notice = *end;
         if (notice->status == status && (notice->source == source || count >= MOST_NOTICES)) {
-            notice->about[0] = hull(notice->about[0], first);
-            notice->about[1] = hull(notice->about[1], second);
+            notice->about[0] = svmx__hull(notice->about[0], first);
+            notice->about[1] = svmx__hull(notice->about[1], second);
             return;
         }
     }

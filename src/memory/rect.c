@@ -35,10 +35,10 @@ static svmx_status enqueue(svmx__task *task, const cl_mem memory[2], const size_
     size_t origins[2][3];
     size_t planes[2];
     for (size_t side = 0; side < 2; side++) {
-        origins[side][0] = offsets[side] % pitch[side];
-        origins[side][1] = offsets[side] / pitch[side];
-        origins[side][2] = 0;
         planes[side] = rect->planes > 1 ? rect->plane_pitch[side] : 0;
+        origins[side][2] = planes[side] ? offsets[side] / planes[side] : 0;
+        origins[side][1] = (offsets[side] - origins[side][2] * planes[side]) / pitch[side];
+        origins[side][0] = offsets[side] % pitch[side];
     }
     if (!memory[1])
         return SVMX__ENQUEUE(clEnqueueWriteBufferRect, memory[0], CL_FALSE, origins[0], origins[1], region,

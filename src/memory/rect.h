@@ -15,6 +15,11 @@ typedef struct svmx__rect {
 svmx__rect svmx__rect_of(svmx_box box, bool target_packed, bool source_packed);
 /* Whether drivers take it as one command. */
 bool svmx__rect_is_legal(const svmx__rect *rect);
+/* The bytes of its rows, from an offset on one side, that lie before the next multiple of the pitch. */
+static inline size_t svmx__rect_unwrapped(const svmx__rect *rect, size_t side, size_t offset) {
+    return svmx__min(rect->width, rect->pitch[side] - offset % rect->pitch[side]);
+}
+
 /* Enqueues it. One of the ends may have no block, and is then `host`. */
 svmx_status svmx__rect_copy(svmx__task *task, svmx__address to, svmx__address from, void *host,
                             const svmx__rect *rect);

@@ -36,6 +36,10 @@ static size_t size_for(size_t origin, size_t end) {
     return svmx__round_up(end - origin, 4);
 }
 
+size_t svmx__replica_grain(const svmx__device *device) {
+    return svmx__max(device->hardware.alignment, ALIGNMENT);
+}
+
 size_t svmx__replica_least(const svmx__want *want) {
     return size_for(origin_for(want, want->range.begin), want->range.end);
 }
@@ -73,14 +77,14 @@ svmx__replica *svmx__replica_find(const svmx__want *want) {
     return best;
 }
 
-/* Takes in the replicas that a range overlaps, up to twice its size, so that near ranges share one. */
+/* Takes in the replicas that a range overlaps, so that near ranges share one. */
 static svmx__range widened(const svmx__want *want) {
+    const size_t size = svmx__length(want->range);
     svmx__range range = want->spare_range;
     SVMX__EACH_OVERLAP(node, &want->buffer->replicas, want->range) {
-        const svmx__replica *replica = svmx__replica_of(node);
-        const svmx__range both = {svmx__min(range.begin, replica->range.begin),
-                                  svmx__max(range.end, replica->range.end)};
-        if (replica->place == want->place && svmx__length(both) / 2 <= svmx__length(want->range))
+        const svmx__range both = svmx__hull(range, node->range);
+        if (svmx__replica_of(node)->place == want->place &&
+            svmx__length(both) - size <= (want->partial ? size / 8 : size))
             range = both;
     }
     return range;
@@ -114,19 +118,26 @@ static svmx_status retire(svmx__replica *old, svmx__replica *newer) {
     return SVMX_OK;
 }
 
+/* Which of the replicas under a new one go. */
+enum thinning {
+    STALE,
+    COVERED, /* it gathers them */
+    MOVED    /* it is the same share with other borders */
+};
+
 /*
  * A window that slides leaves a sliver of current bytes in each replica behind it. So where a new replica
  * lies over more than one layer of others, those that are mostly stale go. Much larger ones wait for their
  * equals, and those with stores that have yet to be compared wait for a deep pile.
  */
-static svmx_status thin_out(svmx__replica *made, bool gathered) {
+static svmx_status thin_out(svmx__replica *made, enum thinning which) {
     const size_t size = svmx__length(made->range);
     size_t beneath = 0;
     SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
         if (node != &made->node && svmx__replica_of(node)->place == made->place)
             beneath += svmx__length(svmx__intersection(node->range, made->range));
     }
-    if (beneath <= size && !gathered)
+    if (beneath <= size && which == STALE)
         return SVMX_OK;
     SVMX__EACH_OVERLAP(node, &made->buffer->replicas, made->range) {
         svmx__replica *old = svmx__replica_of(node);
@@ -140,8 +151,11 @@ static svmx_status thin_out(svmx__replica *made, bool gathered) {
             old->place == SVMX__IMAGE
                 ? 0
                 : svmx__directory_stored(&old->buffer->directory, old->range, (svmx__site){old->place, old});
-        const bool goes =
-            gathered ? svmx__covers(made->range, old->range) : current <= svmx__length(old->range) / 2;
+        const size_t common = svmx__length(svmx__intersection(old->range, made->range));
+        bool goes = current <= svmx__length(old->range) / 2;
+        if (which != STALE)
+            goes =
+                which == COVERED ? common == svmx__length(old->range) : common > svmx__length(old->range) / 2;
         SVMX__TRY(goes ? retire(old, made) : SVMX_OK);
     }
     return SVMX_OK;
@@ -168,7 +182,7 @@ svmx_status svmx__replica_adopt(const svmx__want *want, size_t origin, svmx__blo
     svmx__link_init(&replica->in_device);
     svmx__replica_stamp(replica);
     *made = replica;
-    (void)thin_out(replica, false); /* if it fails, the old replicas stay */
+    (void)thin_out(replica, STALE); /* if it fails, the old replicas stay */
     return SVMX_OK;
 }
 
@@ -216,7 +230,7 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
     SVMX__TRY(svmx__block_claim(device, storage_for(want), size_for(origin, chosen.range.end),
                                 tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &block));
     SVMX__TRY(svmx__replica_adopt(&chosen, origin, block, replica));
-    return gathered ? thin_out(*replica, true) : SVMX_OK;
+    return gathered || want->partial ? thin_out(*replica, gathered ? COVERED : MOVED) : SVMX_OK;
 }
 
 svmx_status svmx__replica_add_cards(svmx__replica *replica, size_t size, bool tight) {

@@ -46,12 +46,15 @@ typedef struct svmx__want {
     bool bound;              /* a kernel's pointer starts at `range` */
     bool exact;              /* it must cover `range` and no more */
     bool writes;
+    bool partial; /* the device should hold little more than `range` */
 } svmx__want;
 
 static inline svmx__address svmx__replica_at(const svmx__replica *replica, size_t offset) {
     return (svmx__address){replica->block, offset - replica->origin};
 }
 
+/* Ranges that start a multiple of this apart are aligned alike, in any storage. */
+size_t svmx__replica_grain(const svmx__device *device);
 /* The bytes that the smallest replica for a range takes. */
 size_t svmx__replica_least(const svmx__want *want);
 

@@ -25,8 +25,9 @@ typedef struct svmx__quirks {
     bool frees_wait;         /* for the running commands, and hold up every thread's launches meanwhile */
     bool frees_race;         /* with any command that is starting, whatever memory that uses */
     bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
-    bool needs_real_time;    /* its threads corrupt the caller's stack if they are preempted */
-    unsigned build_sharers;  /* if not 0, the most devices that may run kernels of one build at once */
+    bool nests_kernels;     /* it is known to run a kernel that declares local memory when another calls it */
+    bool needs_real_time;   /* its threads corrupt the caller's stack if they are preempted */
+    unsigned build_sharers; /* if not 0, the most devices that may run kernels of one build at once */
 } svmx__quirks;
 
 typedef struct svmx__hardware {

@@ -10,7 +10,8 @@ static bool is_svm(const svmx__binding *bindings, size_t i) {
 }
 
 static svmx_status create(const svmx_kernel *kernel, unsigned device, cl_kernel *made) {
-    const char *name = kernel->entries[device].name;
+    const svmx__entry *entry = &kernel->entries[device];
+    const char *name = entry->symbol ? entry->symbol : entry->name;
     cl_kernel original = kernel->program->parts[device].original;
     cl_int code;
     if (original) {
@@ -86,6 +87,7 @@ static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__paramet
     SVMX__TRY(unless_missing(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER,
                                                 sizeof qualifiers, &qualifiers, NULL)));
     parameter->constant = qualifiers & CL_KERNEL_ARG_TYPE_CONST;
+    parameter->restricted = qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT;
     cl_kernel_arg_access_qualifier access = CL_KERNEL_ARG_ACCESS_NONE;
     SVMX__TRY(unless_missing(
         clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access, NULL)));
@@ -155,6 +157,7 @@ void svmx__kernel_drop(svmx_kernel *kernel) {
         free(entry->parameters);
         free(entry->name);
     }
+    svmx__kernel_drop(kernel->shifted);
     svmx__program_drop(kernel->program);
     free(kernel);
 }

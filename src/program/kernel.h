@@ -8,15 +8,14 @@
 struct svmx_program {
     svmx_context *context;
     size_t references;
-    char *source;  /* the user's; NULL if it came as binaries or cl_kernels */
-    bool examined; /* by checking mode, which alone uses this and `no_effects` */
+    char *source;                /* the user's; NULL if it came as binaries or cl_kernels */
+    _Atomic uint32_t no_effects; /* see effects.c; 0 until it has been examined */
     struct {
         cl_program program;
         cl_kernel original;  /* stands in for a program that the driver would not retain */
         char *options;       /* the user's, or NULL */
         size_t lines_before; /* the user's first, in the text that was built */
         char *log;           /* NULL until the user asks for it */
-        bool no_effects;
     } parts[];
 };
 
@@ -33,6 +32,7 @@ typedef struct svmx__parameter {
     } kind;
     svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
     bool constant;    /* what it points at is const */
+    bool restricted;
     enum { SVMX__MAY_WRITE, SVMX__ONLY_READS, SVMX__WRITES } image; /* what the kernel does with an image */
     char name[48], type[48];
 } svmx__parameter;
@@ -56,6 +56,7 @@ typedef struct svmx__variant {
 /* A kernel on one device. */
 typedef struct svmx__entry {
     char *name;
+    const char *symbol; /* if not NULL, the cl_kernel's name, where messages use `name` */
     cl_uint count;
     svmx__parameter *parameters;
     svmx_kernel_info info;
@@ -67,6 +68,8 @@ typedef struct svmx__entry {
 struct svmx_kernel {
     svmx_program *program;
     size_t references;
+    svmx_kernel *shifted; /* see shift.h; or NULL */
+    bool shift_tried;
     struct svmx__split *split; /* what split launches remember of it */
     /* Set with `split`, and frees it. Called without the lock, perhaps after the context's release. */
     void (*forget_split)(svmx_kernel *kernel);

@@ -1,2 +1,10 @@
-sources += files('kernel.c', 'kernel_task.c', 'prelude.c', 'program.c', 'supports.c')
-kernels += files('atomics.cl', 'tracked.cl')
+sources += files(
+  'effects.c',
+  'kernel.c',
+  'kernel_task.c',
+  'prelude.c',
+  'program.c',
+  'shift.c',
+  'supports.c',
+)
+kernels += files('atomics.cl', 'effects_head.cl', 'effects_tail.cl', 'tracked.cl')

@@ -92,6 +92,7 @@ static svmx_status apply_bin(const svmx__delivery *delivery, unsigned owner, siz
                                     svmx__operand_value(&words, sizeof words),
                                     svmx__operand_value(&op, sizeof op),
                                     svmx__operand_value(&delivery->shape.type, sizeof delivery->shape.type)};
+        operands[2].footprints[0].window = true;
         operands[2].footprints[0].touched = (svmx__range){first * record, (first + count) * record};
         SVMX__TRY(launch(delivery, SVMX__APPLY_SENDS, owner, count, false, operands, SVMX__COUNT(operands)));
     }

@@ -1,5 +1,5 @@
 /* Only the compiler knows what a source comes to, so it is asked. Whatever goes wrong counts as an effect. */
-#include "check/effects.h"
+#include "program/effects.h"
 
 #include "embedded.h"
 
@@ -38,7 +38,9 @@ static char *joined(const char *head, const char *body, const char *gap, const c
     return text;
 }
 
-static void examine(svmx_program *program) {
+/* Gives a bit for each device on which it has none. */
+static uint32_t examine(svmx_program *program) {
+    uint32_t none = 0;
     svmx_context *context = program->context;
     char *text = joined(svmx__effects_head_cl, program->source, "\n\n", svmx__effects_tail_cl);
     char *options[SVMX_MAX_DEVICES] = {0};
@@ -54,16 +56,17 @@ static void examine(svmx_program *program) {
         (void)svmx_kernel_create(built, "svmx__verdict", &verdict);
     free(text);
     for (unsigned d = 0; d < context->count; d++) {
-        program->parts[d].no_effects = verdict && proves_none(verdict, program, d);
+        none |= (uint32_t)(verdict && proves_none(verdict, program, d)) << d;
         free(options[d]);
     }
     svmx_kernel_release(verdict);
     svmx_program_release(built);
+    return none;
 }
 
 bool svmx__has_no_effects(svmx_program *program, unsigned device) {
-    if (program->source && !program->examined)
-        examine(program);
-    program->examined = true;
-    return program->parts[device].no_effects;
+    const uint32_t examined = (uint32_t)1 << SVMX_MAX_DEVICES;
+    if (!program->no_effects)
+        program->no_effects = examined | (program->source ? examine(program) : 0);
+    return program->no_effects >> device & 1;
 }
