@@ -1,7 +1,7 @@
 /*
  * A kernel cannot be run again, so an outbox has a slot for all that its argument allows wherever that fits.
- * Where it does not, the bound is probably far above what this part of the grid sends, and the outbox is
- * sized from an estimate.
+ * Where it does not, either the launch is cut into shorter parts, or the bound is taken to be far above what
+ * the part sends, and its outbox is sized from an estimate.
  */
 #include "shard/outbox.h"
 
@@ -10,8 +10,9 @@
 
 enum {
     LIKELY_PER_ITEM = 4, /* the estimate under `per_item` */
-    LIKELY_SHARES = 2,   /* under `total`, as a multiple of the part's even share */
-    MARGIN = 8           /* over the estimate, as far as half of the budget allows */
+    LIKELY_SHARES = 4,   /* under `total`, as a multiple of the part's even share */
+    MARGIN = 8,          /* over the estimate, as far as half of the budget allows */
+    MOST_IN_TURNS = 1024 /* a greater `per_item` would make a split launch many turns of few work-items */
 };
 
 static svmx__bound bound_of(const svmx__operand *table) {
@@ -38,11 +39,9 @@ static size_t allowed(svmx__bound bound, size_t items) {
 }
 
 static size_t likely(svmx__bound bound, size_t items) {
-    const double estimate = bound.per_item ? LIKELY_PER_ITEM * (double)items
-                                           : LIKELY_SHARES * (double)bound.total * (double)items /
-                                                 (double)svmx__max(bound.items, 1);
-    return svmx__min(allowed(bound, items),
-                     estimate < (double)(SIZE_MAX / 2) ? (size_t)estimate + !bound.per_item : SIZE_MAX);
+    const size_t all = allowed(bound, items);
+    const double estimate = bound.likely * (double)items;
+    return estimate < (double)all ? svmx__max((size_t)estimate, 1) : all;
 }
 
 static size_t most_slots(const svmx__device *device) {
@@ -71,27 +70,31 @@ static size_t outbox_room(const svmx__device *device, const svmx__operand *table
     return device->budget - svmx__min(svmx__max(device->budget / 4, lists), device->budget);
 }
 
-/* Whether a stream's shortest strip has room for all that `per_item` allows. */
-static bool strips_can_fit(const svmx__call *call, const svmx__operand *table) {
+/* Whether a launch can be cut into parts that have room for all that `per_item` allows. */
+static bool can_be_cut(const svmx__call *call, const svmx__operand *table, size_t per_item) {
     const svmx__device *device = svmx__call_device(call);
-    svmx_grid strip = call->grid;
-    strip.global[strip.dims - 1] = svmx__max(strip.local[strip.dims - 1], 1);
-    const size_t items = items_of(&strip);
-    return allowed(bound_of(table), items) <= slots_in(device, table, items, outbox_room(device, table, 0));
+    svmx_grid least = call->grid;
+    least.global[least.dims - 1] = svmx__max(least.local[least.dims - 1], 1);
+    const size_t items = items_of(&least);
+    return (call->strip_start || (call->round && per_item <= MOST_IN_TURNS)) &&
+           svmx__multiply_capped(items, per_item) <=
+               slots_in(device, table, items, outbox_room(device, table, 0));
 }
 
 void svmx__outbox_declare(const svmx__call *call, svmx__operand *table, size_t per_item, size_t total) {
     const svmx__device *device = svmx__call_device(call);
-    const svmx__bound bound = {per_item, total, items_of(&call->grid)};
+    svmx__bound bound = {per_item, total, LIKELY_PER_ITEM};
     memcpy(table->own, &bound, sizeof bound);
-    if (!per_item && total <= slots_in(device, table, 0, device->budget / 2)) {
+    if (!per_item)
+        bound.likely = LIKELY_SHARES * (double)total / (double)svmx__max(items_of(&call->grid), 1);
+    else if (can_be_cut(call, table, per_item))
+        bound.likely = (double)per_item;
+    memcpy(table->own, &bound, sizeof bound);
+    if (!per_item && total <= slots_in(device, table, 0, device->budget / 2))
         table->extra = total * update_size(table);
-        return;
-    }
-    const size_t each =
-        per_item && call->strip_start && strips_can_fit(call, table) ? per_item : likely(bound, 1);
-    table->extra_per_item =
-        svmx__min(each, INT32_MAX) * update_size(table) + (per_item ? sizeof(uint32_t) : 0);
+    else
+        table->extra_per_item =
+            svmx__min(likely(bound, 1), INT32_MAX) * update_size(table) + (per_item ? sizeof(uint32_t) : 0);
 }
 
 size_t svmx__outbox_most_items(const svmx__device *device, const svmx__operand *table) {

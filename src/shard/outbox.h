@@ -11,7 +11,7 @@ enum { SVMX__SLOT = 16, SVMX__MOST_SHIFT = 6 };
 typedef struct svmx__bound {
     size_t per_item; /* 0 if there is a total */
     size_t total;
-    size_t items; /* of the whole grid */
+    double likely; /* updates of a work-item */
 } svmx__bound;
 
 /* As SVMX_SHARDED takes it. */
