@@ -1,6 +1,7 @@
 #include "access/access.h"
 
 #include "memory/backlog.h"
+#include "memory/displaced.h"
 #include "memory/evict.h"
 #include "merge/format.h"
 #include "merge/kernels.h"
@@ -281,6 +282,7 @@ void svmx__access_commit(svmx__access *access, svmx__task *task) {
         svmx__directory_commit(&use->buffer->directory, &use->request, task);
         if (task)
             touch_blocks(access, use, NULL, task);
+        svmx__displaced_access(use->buffer, &use->request);
         if (use->request.mode != SVMX__READ)
             svmx__access_changed(use->buffer, use->request.range);
     }

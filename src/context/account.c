@@ -45,12 +45,23 @@ static void count(svmx_counters *counters, const svmx__task *task, uint64_t time
     }
 }
 
+static void count_for_devices(svmx__device *devices, const svmx__task *task) {
+    const svmx__label *label = &task->label;
+    if (label->work == SVMX__WORK_TO_DEVICE || label->work == SVMX__WORK_BETWEEN)
+        devices[task->queue->device].bytes_in += label->bytes;
+    if (label->work == SVMX__WORK_TO_HOST)
+        devices[task->queue->device].bytes_out += label->bytes;
+    if (label->work == SVMX__WORK_BETWEEN)
+        devices[label->source].bytes_out += label->bytes;
+}
+
 static void ended(svmx__task *task) {
     svmx_context *context = SVMX__OWNER(task->scheduler, svmx_context, scheduler);
     svmx__buffer *buffer = task->label.buffer;
     const uint64_t time = task->timed && task->scheduler->timing ? task->stop - task->start : 0;
     if (!task->failure) {
         count(&context->counters, task, time);
+        count_for_devices(context->devices, task);
         if (buffer)
             count(&buffer->counters, task, time);
     }

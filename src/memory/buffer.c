@@ -1,6 +1,7 @@
 #include "memory/buffer.h"
 
 #include "memory/block.h"
+#include "memory/displaced.h"
 #include "memory/owner.h"
 #include "memory/pins.h"
 #include "memory/replica.h"
@@ -43,6 +44,7 @@ const svmx__storage *svmx__storage_for(const svmx_context *context, size_t size)
 
 static void destroy(svmx__buffer *buffer) {
     buffer->context->hooks->destroyed(buffer);
+    svmx__displaced_clear(buffer);
     svmx__segments_clear(&buffer->directory.map);
     svmx__hazard_clear(&buffer->audits);
     svmx__host_close(buffer->context, &buffer->host);

@@ -25,7 +25,8 @@ typedef struct svmx__buffer {
     svmx__tree lists[2]; /* for reads by index: those whose indices it holds, and those whose table */
     bool has_images;
     svmx_counters counters;
-    char *name; /* the user's, or NULL */
+    struct svmx__displaced *displaced; /* one for each device, or NULL */
+    char *name;                        /* the user's, or NULL */
     char number[32];
 } svmx__buffer;
 

@@ -134,6 +134,7 @@ static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
     made->command = *command;
     made->task.label = (svmx__label){type == &single ? work_of(command) : SVMX__WORK_NONE, command->reason,
                                      command->buffer, command->size};
+    made->task.label.source = command->from.block ? command->from.block->device->index : 0;
     svmx__task_retain(command->map);
     return &made->task;
 }

@@ -32,9 +32,11 @@ struct svmx__device {
     svmx__queue queues[SVMX__QUEUES];
     svmx__queue *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
     size_t budget, held, peak;
-    svmx__link replicas;                   /* least recently used first */
-    svmx__link spare;                      /* blocks that wait to be reused, oldest first */
-    svmx__link dying;                      /* blocks that wait for their last task */
+    uint64_t bytes_in, bytes_out, evictions, refetched; /* for the statistics */
+    size_t displaced, most_displaced;                   /* likewise; see displaced.h */
+    svmx__link replicas;                                /* least recently used first */
+    svmx__link spare;                                   /* blocks that wait to be reused, oldest first */
+    svmx__link dying;                                   /* blocks that wait for their last task */
     svmx__amount dying_blocks, superseded; /* the second counts those that newer replicas took over from */
     size_t spare_count;
     svmx__link garbage;     /* objects that wait for empty queues before they are freed */

@@ -1,6 +1,7 @@
 #include "memory/evict.h"
 
 #include "memory/block.h"
+#include "memory/displaced.h"
 
 size_t svmx__largest_block(const svmx__device *device, const svmx__storage *storage) {
     size_t largest = device->hardware.largest_allocation;
@@ -23,10 +24,16 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
             return SVMX_OK;
     }
     buffer->context->hooks->evicted(buffer, replica->device->index, replica->block->size);
+    replica->device->evictions++;
     buffer->counters.evictions++;
     buffer->context->counters.evictions++;
     svmx__replica_drop(replica, replica->place == SVMX__IMAGE ? svmx__block_free : svmx__block_spare);
     return SVMX_OK;
+}
+
+static svmx_status displace(svmx__replica *replica) {
+    svmx__displaced_add(replica);
+    return svmx__replica_evict(replica, replica->range);
 }
 
 /* The least recently used, or one soon after it that is cheaper to give up. */
@@ -67,7 +74,7 @@ static svmx_status free_some(svmx__device *device, size_t size, bool refused, bo
         return wait_for(device, pending);
     svmx__replica *replica = victim(device);
     if (replica)
-        return svmx__replica_evict(replica, replica->range);
+        return displace(replica);
     *stuck = !pending;
     return pending ? wait_for(device, pending) : SVMX_OK;
 }
@@ -107,7 +114,7 @@ svmx_status svmx__device_make_room(svmx__device *device, size_t size) {
 svmx_status svmx__device_clear(svmx__device *device) {
     device->context->clock++;
     for (svmx__replica *replica; (replica = victim(device));)
-        SVMX__TRY(svmx__replica_evict(replica, replica->range));
+        SVMX__TRY(displace(replica));
     /* What remains is leased, and may be in an epoch that will need the scratch. */
     if (device->updated == 0)
         svmx__scratch_clear(device);

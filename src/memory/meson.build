@@ -4,6 +4,7 @@ sources += files(
   'buffer.c',
   'command.c',
   'context.c',
+  'displaced.c',
   'evict.c',
   'file.c',
   'host.c',

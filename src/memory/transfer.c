@@ -1,6 +1,7 @@
 #include "memory/transfer.h"
 
 #include "memory/command.h"
+#include "memory/displaced.h"
 #include "memory/hostwork.h"
 #include "memory/pins.h"
 #include "memory/replica.h"
@@ -239,6 +240,7 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
                            .box = box,
                            .from = address_of(from, box.offset),
                            .to = address_of(to, box.offset)};
+    svmx__displaced_fetch(buffer, box, from.place, to.place);
     const size_t size = svmx__box_bytes(box);
     const svmx__route route = svmx__route_choose(end_of(plan.from, buffer), end_of(plan.to, buffer), size);
     /* Short rows are no reason to pin all the pages between them. */

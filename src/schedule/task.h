@@ -47,6 +47,7 @@ typedef struct svmx__label {
     const char *reason;          /* outlives the task */
     struct svmx__buffer *buffer; /* or NULL */
     size_t bytes;
+    unsigned source; /* the device that a copy between devices leaves; it runs in a queue of the other */
 } svmx__label;
 
 typedef struct svmx__edge {

@@ -1,5 +1,6 @@
-/* The summary of each buffer's traffic. */
+/* The summary of each buffer's and each device's traffic. */
 #include "base/text.h"
+#include "memory/displaced.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>
@@ -21,6 +22,10 @@ typedef struct svmx__stats {
     row others, hidden;
     size_t count;
     row rows[ROWS]; /* busiest first */
+    struct {
+        char name[NAME];
+        uint64_t bytes;
+    } most_refetched[SVMX_MAX_DEVICES];
 } table;
 
 static row row_of(const svmx_counters *counters, uint64_t size) {
@@ -60,6 +65,12 @@ void svmx__stats_keep(const svmx__buffer *buffer) {
         return;
     row made = row_of(&buffer->counters, buffer->host.size);
     (void)svmx__escape(made.name, sizeof made.name, svmx__buffer_name(buffer), SVMX__FOR_TERMINAL);
+    for (unsigned d = 0; buffer->displaced && d < context->count; d++) {
+        if (buffer->displaced[d].refetched <= context->statistics->most_refetched[d].bytes)
+            continue;
+        context->statistics->most_refetched[d].bytes = buffer->displaced[d].refetched;
+        memcpy(context->statistics->most_refetched[d].name, made.name, NAME);
+    }
     if (buffer->flags & SVMX__ALLOC_HIDDEN)
         fold(&context->statistics->hidden, &made);
     else
@@ -80,6 +91,38 @@ static void print_sum(const row *sum, const char *what) {
         print(sum, name);
 }
 
+static void print_devices(const svmx_context *context) {
+    fprintf(stderr,
+            "svmx: memory and traffic of each device, in bytes\n%12s %12s %12s %12s %12s %9s  device\n",
+            "budget", "peak", "in", "out", "refetched", "evictions");
+    for (const svmx__device *device = context->devices; device < context->devices + context->count;
+         device++) {
+        char name[NAME];
+        fprintf(stderr, "%12zu %12zu %12" PRIu64 " %12" PRIu64 " %12" PRIu64 " %9" PRIu64 "  device %u: %s\n",
+                device->budget, device->peak, device->bytes_in, device->bytes_out, device->refetched,
+                device->evictions, device->index,
+                svmx__escape(name, sizeof name, device->hardware.name, SVMX__FOR_TERMINAL));
+    }
+}
+
+/* A device has thrashed if what it gave up came back again and again, and added a quarter to its input. */
+static void print_thrashing(const svmx__device *device, const table *all) {
+    const uint64_t needed =
+        device->bytes_in - (device->refetched < device->bytes_in ? device->refetched : device->bytes_in);
+    if (device->refetched < needed / 4 || device->refetched / 2 <= device->most_displaced)
+        return;
+    fprintf(
+        stderr,
+        "svmx: device %u thrashed: it evicted data for lack of room, and fetched it again. It received "
+        "%" PRIu64 " bytes, where %" PRIu64 " would have done.\n"
+        "      Its budget is %zu bytes, and up to %zu more were waiting for room. The buffer that came back "
+        "most is %s.\n"
+        "      Raise SVMX_DEVICE_MEMORY, add a device, or give each device less with svmx_sliced() or "
+        "svmx_region().\n",
+        device->index, device->bytes_in, needed, device->budget, device->most_displaced,
+        all ? all->most_refetched[device->index].name : "unknown");
+}
+
 void svmx__stats_print(svmx_context *context) {
     if (!context->stats)
         return;
@@ -98,6 +141,9 @@ void svmx__stats_print(svmx_context *context) {
         print_sum(&all->hidden, "of svmx's own");
     }
     print(&total, "(total)");
+    print_devices(context);
+    for (unsigned d = 0; d < context->count; d++)
+        print_thrashing(&context->devices[d], all);
     funlockfile(stderr);
     free(all);
     context->statistics = NULL;

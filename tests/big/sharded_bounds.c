@@ -127,8 +127,15 @@ Test(sharded_bounds, updates_that_really_do_not_fit_name_the_remedies) {
     assert_fails(push(&g, SINGLE, per_item(&g, 20)), SVMX_ERROR_OVERFLOW, "svmx_sharded_total()");
     assert_fails(push(&g, SINGLE, total(&g, g.edges)), SVMX_ERROR_DEVICE_MEMORY, "svmx_stream()");
     assert_unchanged(&g);
-    push_and_check(&g, STREAM, per_item(&g, 20));
-    push_and_check(&g, STREAM, total(&g, g.edges));
+    for (int way = SPLIT; way < WAYS; way++) {
+        push_and_check(&g, way, per_item(&g, 20));
+        push_and_check(&g, way, total(&g, g.edges));
+    }
+    /* Each share is several turns. */
+    set_degrees(&g, 60, 60);
+    push_and_check(&g, SPLIT, per_item(&g, 60));
+    set_degrees(&g, 16, 16);
+    push_and_check(&g, SPLIT, total(&g, g.edges));
     /* An outbox for all that `per_item` allows may take three quarters of the budget. */
     set_degrees(&g, 15, 15);
     push_and_check(&g, SINGLE, per_item(&g, 15));

@@ -120,6 +120,10 @@ TEST_SETUPS(append_shared, a_slot_is_one_record_of_every_list) {
     fill_in_every_way(test_open(setup, 3), APART, BESIDE);
 }
 
+TEST_STRATEGIES(append_shared, two_parameters_may_pass_one_count) {
+    fill_in_every_way(test_open(setup, 3), TWICE, TWICE);
+}
+
 Test(append_shared, checking_mode_gives_the_same) {
     fill_in_every_way(test_open_with(TEST_COPY, 3, (svmx_options){.check = SVMX_ON}), APART, BESIDE);
 }
