@@ -19,7 +19,7 @@ static svmx_status take(svmx_context *context, svmx__exclusion *exclusion, const
         if (svmx__length(use.request.range) == 0)
             continue;
         SVMX__TRY(svmx__open_ranges_check(use.buffer, &use.request, call->device, true));
-        SVMX__TRY(svmx__buffer_admit(use.buffer, use.request.range, use.request.mode != SVMX__READ));
+        SVMX__TRY(svmx__buffer_admit_boxes(use.buffer, &use.request, false));
     }
     exclusion->thread = svmx__thread_self();
     context->checker = exclusion;

@@ -4,10 +4,18 @@
 
 #include "check/shadow.h"
 
-/* Finds changes that the argument forbids. `*offset` is from the kernel's pointer. */
-svmx_status svmx__find_changes(const svmx__shadow *shadow, ptrdiff_t *offset);
+typedef struct svmx__finding {
+    size_t operand;   /* its place in the call */
+    ptrdiff_t offset; /* from its pointer */
+} svmx__finding;
 
-/* Notes which bytes of an overwrite this run changed, and finds `least` bytes in a row that no run has. */
-svmx_status svmx__find_unwritten(const svmx__shadow *shadow, size_t least, ptrdiff_t *offset);
+/* Finds changes that no argument allows. */
+svmx_status svmx__find_changes(const svmx__shadow *shadow, svmx__finding *finding);
+
+/*
+ * Notes which bytes of its overwrites this run changed, and finds `least` of them in a row that no run has.
+ * The gaps between boxes do not end a row.
+ */
+svmx_status svmx__find_unwritten(const svmx__shadow *shadow, size_t least, svmx__finding *finding);
 
 #endif

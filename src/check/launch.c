@@ -3,6 +3,7 @@
  * after, and only a kernel that kept its promises has its changes stored, as that device's.
  */
 #include "base/text.h"
+#include "check/assign.h"
 #include "check/check.h"
 #include "check/exclusion.h"
 #include "check/findings.h"
@@ -15,115 +16,46 @@
 /* A written byte equals its poison once in 256 times, so it takes this many bytes or runs to be sure. */
 enum { PROOF = 8 };
 
+enum { GUARD = 64 << 10 };
+
 /* A check that does not fit the device tries the next. The last needs no more than the plain launch. */
 static const svmx__level levels[] = {
-    {64 * SVMX__KIB, true, true}, {128, false, true}, {128, false, false}, {0, false, false}};
+    {GUARD, true, true}, {GUARD, false, true}, {128, false, true}, {128, false, false}, {0, false, false}};
 
 typedef struct checked_launch {
     const svmx__call *call;
     svmx__copier copier;
-    svmx__shadow *shadows;   /* for each operand */
+    svmx__shadows all;
     svmx__operand *operands; /* what the kernel gets */
     svmx_event *event;
-    bool repeatable; /* all that its arguments let it change is shadowed */
-    bool in_place;   /* it writes buffers with pointers */
-    bool guarded;    /* every shadow has guards */
+    bool guarded; /* every shadow has guards */
     bool ran, stored;
 } checked_launch;
 
-/* Overlapping updates from one address must see each other. */
-static void share(checked_launch *job, size_t index) {
-    svmx__shadow *shadow = &job->shadows[index];
-    for (size_t i = 0; i < index && shadow->role == SVMX__SHADOWED; i++) {
-        svmx__shadow *first = &job->shadows[i];
-        if (first->role != SVMX__SHADOWED || first->footprint.mode != SVMX__UPDATE ||
-            first->footprint.pointer != shadow->footprint.pointer ||
-            !svmx__overlap(first->footprint.touched, shadow->footprint.touched))
-            continue;
-        first->footprint.size = svmx__max(first->footprint.size, shadow->footprint.size);
-        first->footprint.touched =
-            (svmx__range){svmx__min(first->footprint.touched.begin, shadow->footprint.touched.begin),
-                          svmx__max(first->footprint.touched.end, shadow->footprint.touched.end)};
-        first->shared = true;
-        shadow->role = SVMX__SHARED;
-        shadow->with = i;
-    }
-}
+#define EACH_SHADOW(job) \
+    for (svmx__shadow *shadow = (job)->all.each; shadow < (job)->all.each + (job)->all.count; shadow++)
 
-/* Whether such an image may be written depends on the ranges around it, so those must be the real ones. */
-static bool meets_unsure_image(const svmx__call *call, const svmx__footprint *footprint) {
-    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
-        if (svmx__image_is_unsure(operand) &&
-            svmx__overlap(svmx__footprint_addresses(footprint),
-                          svmx__footprint_addresses(&operand->footprints[0])))
-            return true;
-    return false;
-}
-
-/* Gives each operand its role. Needs the lock. */
-static void assign_roles(checked_launch *job) {
-    const svmx__call *call = job->call;
-    svmx_context *context = job->copier.context;
-    /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
-    job->repeatable = svmx__link_alone(&context->pointing);
-    for (size_t i = 0; i < call->count; i++) {
-        const svmx__operand *operand = &call->operands[i];
-        svmx__shadow *shadow = &job->shadows[i];
-        const bool scratch = operand->kind == &svmx__kind_scratch;
-        shadow->footprint =
-            scratch ? svmx__footprint_of(NULL, operand->extra, SVMX__OVERWRITE) : operand->footprints[0];
-        const svmx__mode mode = shadow->footprint.mode;
-        const svmx__buffer *buffer = svmx__buffer_at(context, shadow->footprint.pointer);
-        const bool pointers = buffer && shadow->footprint.size > 0 && (buffer->flags & SVMX_ALLOC_POINTERS);
-        shadow->hidden = !buffer || (buffer->flags & SVMX__ALLOC_HIDDEN);
-        job->in_place |= pointers && mode != SVMX__READ;
-        job->repeatable &= operand->kind != &svmx__kind_mem && !svmx__image_is_unsure(operand);
-        if (svmx__length(shadow->footprint.touched) == 0 || operand->parameter->kind == SVMX__IS_CONSTANT ||
-            (operand->kind == &svmx__kind_image && mode == SVMX__READ))
-            continue;
-        if (!pointers && !(mode == SVMX__READ && meets_unsure_image(call, &shadow->footprint)))
-            shadow->role = SVMX__SHADOWED;
-        else if (mode == SVMX__READ || mode == SVMX__UPDATE)
-            shadow->role = SVMX__IN_PLACE;
-        if (mode == SVMX__UPDATE)
-            share(job, i);
-    }
-    /* Such a launch may write to every buffer with pointers. */
-    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + call->count; shadow++)
-        if (job->in_place && shadow->role == SVMX__IN_PLACE && shadow->footprint.mode == SVMX__READ)
-            shadow->role = SVMX__UNWATCHED;
-}
-
-static svmx__operand stand_in(const checked_launch *job, size_t index) {
-    svmx__operand made = job->call->operands[index];
-    svmx__footprint *footprint = &made.footprints[0];
-    const svmx__shadow *own = &job->shadows[index];
-    const svmx__shadow *shadow = own->role == SVMX__SHARED ? &job->shadows[own->with] : own;
-    if (shadow->role != SVMX__SHADOWED)
-        return made;
-    const bool image = made.kind == &svmx__kind_image;
-    size_t size = shadow->size - shadow->lead;
+static void stand_in(svmx__operand *operand, const svmx__shadow *shadow, const svmx__footprint *real) {
+    svmx__footprint *made = &operand->footprints[0];
+    const bool image = operand->kind == &svmx__kind_image;
+    *made = svmx__shadow_stand_in(shadow, real);
     /* An image has its size, and an unknown parameter may be a constant one, which has a limit. */
-    if (image || (footprint->mode == SVMX__READ && made.parameter->kind == SVMX__IS_UNKNOWN))
-        size = svmx__min(size, footprint->size);
-    /* Only updates may overlap, so those that share a shadow stay updates. */
-    footprint->mode = shadow->shared ? SVMX__UPDATE : SVMX__WRITE;
-    footprint->pointer = shadow->buffer + shadow->lead;
-    footprint->size = shadow->shared ? size - size % footprint->rule.element : size;
-    footprint->touched = (svmx__range){0, footprint->size};
-    made.extra = image ? made.extra : 0;
-    return made;
+    if (image || (real->mode == SVMX__READ && operand->parameter->kind == SVMX__IS_UNKNOWN))
+        made->size = made->touched.end = svmx__min(made->size, real->size);
+    operand->extra = image ? operand->extra : 0;
 }
 
-static svmx_status report_finding(const checked_launch *job, size_t index, ptrdiff_t offset) {
+static svmx_status report_finding(const checked_launch *job, const svmx__shadow *shadow,
+                                  svmx__finding finding) {
     const svmx__call *call = job->call;
-    const svmx__operand *operand = &call->operands[index];
+    const svmx__operand *operand = &call->operands[finding.operand];
+    const ptrdiff_t offset = finding.offset;
     const char *pointer = operand->footprints[0].pointer;
     const char *name = operand->parameter->name;
     char place[192] = "";
     svmx__enter(job->copier.context);
     const svmx__buffer *buffer = svmx__buffer_at(job->copier.context, pointer);
-    if (buffer && !job->shadows[index].hidden)
+    if (buffer && !shadow->hidden)
         (void)snprintf(place, sizeof place, " (byte %td of %.128s)", pointer - buffer->host.base + offset,
                        svmx__buffer_name(buffer));
     svmx__unlock(&job->copier.context->scheduler);
@@ -136,17 +68,20 @@ static svmx_status report_finding(const checked_launch *job, size_t index, ptrdi
 
 static svmx_status run_once(checked_launch *job, unsigned run) {
     svmx__call call = *job->call;
-    for (size_t i = 0; i < call.count; i++) {
-        SVMX__TRY(svmx__shadow_load(&job->shadows[i], &job->copier, i, run));
-        job->operands[i] = stand_in(job, i);
+    memcpy(job->operands, call.operands, call.count * sizeof *call.operands);
+    EACH_SHADOW(job) {
+        SVMX__TRY(svmx__shadow_load(shadow, &job->copier, run));
+        for (size_t i = 0; i < shadow->count && !shadow->in_place; i++)
+            stand_in(&job->operands[shadow->operands[i]], shadow, &shadow->footprints[i]);
     }
     call.operands = job->operands;
     call.internal = job->ran;
     call.event = call.event && !job->ran ? &job->event : NULL;
     SVMX__TRY(svmx__launch_plain(&call));
     job->ran = true;
-    for (size_t i = 0; i < call.count; i++)
-        SVMX__TRY(svmx__shadow_read(&job->shadows[i], &job->copier));
+    EACH_SHADOW(job) {
+        SVMX__TRY(svmx__shadow_read(shadow, &job->copier));
+    }
     return SVMX_OK;
 }
 
@@ -157,70 +92,78 @@ static svmx_status run_and_compare(checked_launch *job) {
     for (unsigned run = 0; doubt; run++) {
         SVMX__TRY(run_once(job, run));
         doubt = false;
-        for (size_t i = 0; i < job->call->count && !job->copier.failure; i++) {
-            ptrdiff_t offset;
-            if (svmx__find_changes(&job->shadows[i], &offset) != SVMX_OK)
-                return report_finding(job, i, offset);
-            if (svmx__find_unwritten(&job->shadows[i], 1, &offset) == SVMX_OK)
+        if (job->copier.failure)
+            break;
+        EACH_SHADOW(job) {
+            svmx__finding finding;
+            if (svmx__find_changes(shadow, &finding) != SVMX_OK)
+                return report_finding(job, shadow, finding);
+            if (svmx__find_unwritten(shadow, 1, &finding) == SVMX_OK)
                 continue;
-            const bool repeats = job->repeatable && svmx__has_no_effects(program, job->call->device);
+            const bool repeats = job->all.repeatable && svmx__has_no_effects(program, job->call->device);
             if ((!repeats || run + 1 == PROOF) &&
-                svmx__find_unwritten(&job->shadows[i], repeats ? 1 : PROOF, &offset) != SVMX_OK)
-                return report_finding(job, i, offset);
+                svmx__find_unwritten(shadow, repeats ? 1 : PROOF, &finding) != SVMX_OK)
+                return report_finding(job, shadow, finding);
             doubt = repeats;
         }
     }
     return SVMX_OK;
 }
 
-static bool is_output(const svmx__shadow *shadow) {
-    return shadow->footprint.pointer && shadow->footprint.mode != SVMX__READ;
-}
-
 /* Updates go first: they take the most memory, and may be holding some. */
 static svmx_status commit(checked_launch *job) {
-    svmx__shadow *end = job->shadows + job->call->count;
-    for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
+    EACH_SHADOW(job) {
         svmx__shadow_vacate(shadow, &job->copier);
+    }
     for (int updates = 1; updates >= 0; updates--) {
-        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++) {
-            if (shadow->role != SVMX__SHADOWED || !is_output(shadow) ||
-                (shadow->footprint.mode == SVMX__UPDATE) != updates)
-                continue;
-            SVMX__TRY(svmx__shadow_commit(shadow, &job->copier));
-            job->stored = true;
+        EACH_SHADOW(job) {
+            if (svmx__shadow_has(shadow, SVMX__UPDATE) == updates)
+                SVMX__TRY(svmx__shadow_commit(shadow, &job->copier, &job->stored));
         }
-        for (svmx__shadow *shadow = job->shadows; shadow < end; shadow++)
-            if (shadow->footprint.mode == SVMX__UPDATE)
+        EACH_SHADOW(job) {
+            if (svmx__shadow_has(shadow, SVMX__UPDATE))
                 svmx__shadow_close(shadow, &job->copier);
+        }
     }
     return SVMX_OK;
+}
+
+static svmx__buffer *buffer_touched(svmx_context *context, const svmx__operand *operand) {
+    const svmx__footprint *footprint = &operand->footprints[0];
+    return svmx__length(footprint->touched) ? svmx__buffer_at(context, footprint->pointer) : NULL;
 }
 
 /* The plain launch has counted for the buffers that it was given. */
 static void count_launch(const checked_launch *job) {
     svmx_context *context = job->copier.context;
+    const svmx__operand *real = job->call->operands;
     svmx__enter(context);
     for (size_t i = 0; i < job->call->count; i++) {
-        svmx__buffer *buffer = svmx__buffer_at(context, job->shadows[i].footprint.pointer);
-        bool first = buffer && job->shadows[i].role == SVMX__SHADOWED;
-        for (const svmx__shadow *other = job->shadows; other < job->shadows + job->call->count && first;
-             other++)
-            first = svmx__buffer_at(context, other->footprint.pointer) != buffer ||
-                    other->role == SVMX__SHARED ||
-                    (other->role == SVMX__SHADOWED && other >= &job->shadows[i]);
-        if (first)
+        svmx__buffer *buffer = buffer_touched(context, &real[i]);
+        for (size_t j = 0; j < job->call->count && buffer; j++)
+            if (buffer_touched(context, &job->operands[j]) == buffer ||
+                (j < i && buffer_touched(context, &real[j]) == buffer))
+                buffer = NULL;
+        if (buffer)
             buffer->counters.launches++;
     }
     svmx__unlock(&context->scheduler);
 }
 
 static svmx_status check_at(checked_launch *job, const svmx__level *level) {
-    job->guarded = true;
-    for (svmx__shadow *shadow = job->shadows; shadow < job->shadows + job->call->count; shadow++) {
+    const svmx__device *device = svmx__call_device(job->call);
+    size_t needed = 0;
+    job->guarded = level->guard == GUARD;
+    EACH_SHADOW(job) {
+        svmx__shadow_lay_out(shadow, device, level);
+        needed += shadow->in_place ? 0 : shadow->size;
+        job->guarded &= shadow->in_place || shadow->guard > 0;
+    }
+    if (needed > device->budget)
+        return SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY, "they take %zu bytes, but the device's budget is %zu",
+                          needed, device->budget);
+    EACH_SHADOW(job) {
         SVMX__TRY(svmx__shadow_open(shadow, &job->copier, level));
-        job->guarded &=
-            shadow->role != SVMX__SHADOWED || shadow->size > shadow->lead + shadow->footprint.size;
     }
     if (job->copier.failure)
         return SVMX_OK;
@@ -259,13 +202,12 @@ static bool lacks_memory(svmx_status status) {
 static svmx_status launch(checked_launch *job) {
     svmx_status status;
     size_t tries = 0;
-    svmx__enter(job->copier.context);
-    assign_roles(job);
-    svmx__unlock(&job->copier.context->scheduler);
+    SVMX__TRY(svmx__shadows_assign(&job->all, job->call));
     do {
         status = check_at(job, &levels[tries++]);
-        for (size_t arg = 0; arg < job->call->count; arg++)
-            svmx__shadow_close(&job->shadows[arg], &job->copier);
+        EACH_SHADOW(job) {
+            svmx__shadow_close(shadow, &job->copier);
+        }
         svmx__copier_clear(&job->copier);
     } while (lacks_memory(status) && !job->ran && tries < SVMX__COUNT(levels));
     /* An input has failed, so the kernel will not run, and its outputs must fail too. */
@@ -273,11 +215,11 @@ static svmx_status launch(checked_launch *job) {
         return svmx__launch_plain(job->call);
     if (!job->ran && (lacks_memory(status) || status == SVMX_ERROR_BUSY))
         return launch_unchecked(job->call);
-    if (status == SVMX_OK && (tries > 1 || !job->guarded))
+    if (status == SVMX_OK && !job->guarded)
         say_unchecked(job->call, true,
                       "memory is too short for all the checks, so a stray write may go unnoticed");
     /* A launch that stops with only some of its changes made has failed, as a command may. */
-    if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->in_place)))
+    if (status != SVMX_OK && status != SVMX_ERROR_CHECK && (job->stored || (job->ran && job->all.in_place)))
         svmx__launch_fail(job->call, status);
     if (status == SVMX_OK && job->event)
         *job->call->event = job->event;
@@ -289,18 +231,15 @@ static svmx_status launch(checked_launch *job) {
 svmx_status svmx__launch_checked(const svmx__call *call) {
     if (call->count == 0)
         return svmx__launch_plain(call);
-    checked_launch job = {call,
-                          {call->kernel->program->context, call->device},
-                          calloc(call->count, sizeof(svmx__shadow)),
-                          calloc(call->count, sizeof(svmx__operand))};
+    checked_launch job = {
+        call, {svmx__call_context(call), call}, .operands = calloc(call->count, sizeof(svmx__operand))};
     svmx__exclusion exclusion;
-    svmx_status status =
-        job.shadows && job.operands ? svmx__exclusion_begin(&exclusion, call) : SVMX__NO_MEMORY();
+    svmx_status status = job.operands ? svmx__exclusion_begin(&exclusion, call) : SVMX__NO_MEMORY();
     if (status == SVMX_OK) {
         status = launch(&job);
         svmx__exclusion_end(job.copier.context);
     }
-    free(job.shadows);
+    svmx__shadows_free(&job.all);
     free(job.operands);
     return status;
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'assign.c',
   'copy.c',
   'exclusion.c',
   'findings.c',

@@ -49,3 +49,15 @@ kernel void spill(global uint *to, uint item, uint reach) {
     if (i == item)
         to[i + reach] = 2;
 }
+
+/* Likewise, for the first word of each item's row. */
+kernel void spill_rows(global uint *to, uint row, uint item, int reach) {
+    global uint *word = to + get_global_id(0) * row;
+    *word = 1;
+    if (get_global_id(0) == item)
+        word[reach] = 2;
+}
+
+kernel void poke_second(global uint *first, global uint *second, int index) {
+    second[index] = 0;
+}

@@ -102,7 +102,7 @@ static size_t lines_of(const char *text) {
 }
 
 Test(once, a_launch_that_cannot_be_checked_says_so) {
-    enum { BUDGET = 256 << 10, COUNT = 8 };
+    enum { BUDGET = 512 << 10, COUNT = 8 };
     /* Two reads of one range share a replica, but each needs a copy. */
     static const struct {
         size_t size;
