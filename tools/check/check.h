@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-enum { CHECK_MOST_ROWS = 40, CHECK_MOST_COLUMNS = 6, CHECK_MOST_JOBS = 256, CHECK_TEXT = 512 };
+enum { CHECK_MOST_ROWS = 48, CHECK_MOST_COLUMNS = 6, CHECK_MOST_JOBS = 256, CHECK_TEXT = 512 };
 
 typedef struct check_settings {
     tool_options tool;

@@ -6,6 +6,9 @@ static const check_row rules[] = {
     {"merges", "every op and type merges exactly, sparse and dense", check_merges, CHECK_EACH_PAIR},
     {"conflicts", "stores that clash are reported, or one wins whole", check_conflicts, CHECK_EACH_PAIR},
     {"maps", "open maps refuse what clashes, and outlive a sync", check_maps, CHECK_EACH_PAIR},
+    {"rectangles", "boxes travel whole, and their gaps are left alone", check_rectangles, CHECK_EACH_PAIR},
+    {"patterns", "a device fills boxes with a pattern", check_box_fills, CHECK_EACH_PAIR},
+    {"lookups", "indexed reads and gathers get the latest rows", check_lookups, CHECK_EACH_PAIR},
     {"contention", "no update is lost when devices hit the same elements", check_contention, CHECK_EACH_PAIR},
     {"epochs", "a kernel reads the epoch's start and its device's changes", check_epochs, CHECK_EACH_PAIR},
     {"rounding", "floating-point sums are close, and alike on all devices", check_rounding, CHECK_EACH_PAIR},
@@ -14,6 +17,7 @@ static const check_row rules[] = {
     {"failures", "a failed range reports its error until it is overwritten", check_failures, CHECK_EACH_PAIR},
     {"threads", "several threads use one context", check_threads, CHECK_ONCE},
     {"grid", "a split kernel sees the whole grid", check_grid, CHECK_ONCE},
+    {"shifts", "a kernel runs on a device that holds only part of its range", check_shifts, CHECK_ONCE},
     {"arguments", "constant, local, scratch and per-device arguments; event times", check_arguments,
      CHECK_ONCE},
     {"opencl", "your own queues, kernels, buffers and binaries", check_own_objects, CHECK_ONCE},
@@ -41,6 +45,10 @@ static const char *const feature_summaries[MODEL_FEATURES] = {
     [MODEL_WITH_APPEND] = "with append lists",
     [MODEL_WITH_SHARDED] = "with sharded updates",
     [MODEL_WITH_LARGE] = "with large arguments",
+    [MODEL_WITH_REGIONS] = "with regions of boxes",
+    [MODEL_WITH_MIRRORS] = "with the same bytes as a kernel's input and output",
+    [MODEL_WITH_INDEXED] = "with reads by index",
+    [MODEL_WITH_GATHER] = "with gathers",
 };
 
 _Static_assert(RULES + MODEL_FEATURES + 1 <= CHECK_MOST_ROWS, "the desk needs a cell for each row");

@@ -119,7 +119,9 @@ void check_rounding(check_worker *worker) {
     check_ok(worker, svmx_sync(worker->context));
     for (size_t i = 0; i < 2; i++)
         check_launch(worker, "peek", i ? worker->b : worker->a, WORDS, svmx_read(reals, BYTES),
-                     svmx_overwrite(seen + i * WORDS, BYTES), CHECK_UINT(BYTES), CHECK_UINT(sizeof(float)));
+                     svmx_overwrite(seen + i * WORDS, BYTES),
+                     svmx_value(&(model_effect){.size = BYTES}, sizeof(model_effect)),
+                     CHECK_UINT(sizeof(float)));
     fetch(worker, host, reals, sizeof host);
     fetch(worker, devices, seen, sizeof devices);
     for (int i = 0; i < WORDS; i++)
@@ -160,7 +162,7 @@ void check_lists(check_worker *worker) {
         check_launch(worker, "append", i % 2 ? worker->b : worker->a, WORDS,
                      svmx_append(list->records, sizeof list->records, sizeof *list->records, &list->count),
                      CHECK_UINT(CAPACITY), CHECK_UINT(2), CHECK_UINT(EACH), CHECK_UINT(2 * EACH * i),
-                     CHECK_UINT(2));
+                     CHECK_UINT(2), svmx_null(), CHECK_UINT(0));
         if (i == 2)
             fetch(worker, &got, list, sizeof got);
     }
@@ -242,6 +244,65 @@ void check_grid(check_worker *worker) {
     check_ok(worker, svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, &rows, 1, NULL));
     check_words(worker, "the split grid", out, WIDTH * HEIGHT, 1000 * GROUPS + 100000 * HEIGHT, 1);
     release(worker, out);
+    svmx_kernel_release(kernel);
+    svmx_program_release(program);
+}
+
+/* The words that end a range of `*user` bytes. */
+static size_t last_words(void *user, const svmx_grid *part, svmx_box *boxes, size_t room) {
+    if (room > 0)
+        boxes[0] = (svmx_box){*(size_t *)user - BYTES + part->offset[0] * sizeof(uint32_t),
+                              part->global[0] * sizeof(uint32_t)};
+    return 1;
+}
+
+/* Each device in turn reverses each group of the last words. Returns whether they held only those. */
+static bool reverse_last_words(check_worker *worker, svmx_kernel *kernel, size_t size) {
+    svmx_status status;
+    uint32_t *in = svmx_alloc(worker->context, size, SVMX_ALLOC_REPLICAS, &status);
+    check_status(worker, status, "svmx_alloc");
+    uint32_t *out = svmx_alloc(worker->context, size, SVMX_ALLOC_REPLICAS, &status);
+    check_status(worker, status, "svmx_alloc");
+    uint64_t first = (size - BYTES) / sizeof(uint32_t);
+    uint32_t words[WORDS], devices = svmx_device_count(worker->context);
+    for (uint32_t i = 0; i < WORDS; i++)
+        words[i] = i ^ (MODEL_GROUP - 1);
+    check_ok(worker, svmx_copy(worker->context, in + first, words, BYTES));
+    for (uint32_t device = 0; device < devices; device++) {
+        svmx_arg args[] = {svmx_region(svmx_read(in, size), last_words, &size),
+                           svmx_region(svmx_overwrite(out, size), last_words, &size),
+                           svmx_value(&first, sizeof first), CHECK_UINT(device)};
+        svmx_grid grid = {.dims = 1, .global = {WORDS}, .local = {MODEL_GROUP}};
+        check_ok(worker, svmx_launch(kernel, device, &grid, args, 4, NULL));
+        check_words(worker, "the reversed words", out + first, WORDS, device, 1);
+    }
+    svmx_counters counters;
+    check_ok(worker, svmx_buffer_get_counters(worker->context, in, &counters, sizeof counters));
+    release(worker, in);
+    release(worker, out);
+    return counters.device_bytes < size / 2;
+}
+
+void check_shifts(check_worker *worker) {
+    /* svmx calls it from a kernel of its own, and OpenCL leaves it to the driver what becomes of the array.
+     */
+    static const char source[] = "kernel void reverse(global const uint *restrict in, global uint *restrict "
+                                 "out, ulong first, uint bias) {\n"
+                                 "    local uint group[16];\n"
+                                 "    size_t i = get_global_id(0);\n"
+                                 "    group[i % 16] = in[first + i];\n"
+                                 "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+                                 "    out[first + i] = group[15 - i % 16] + bias;\n"
+                                 "}\n";
+    svmx_program *program;
+    svmx_kernel *kernel;
+    check_ok(worker, svmx_program_build(worker->context, source, NULL, &program));
+    check_ok(worker, svmx_kernel_create(program, "reverse", &kernel));
+    size_t size = worker->rig.shape.largest_argument / 4 * 4, enough = (size_t)4 << 20;
+    if (!reverse_last_words(worker, kernel, size < enough ? size : enough + 4))
+        check_skip(worker, "the results are right, but a device holds the range from its first byte");
+    else if (worker->rig.shape.features & MODEL_BIT(MODEL_WITH_HUGE))
+        reverse_last_words(worker, kernel, (size_t)((uint64_t)6 << 30) + 12);
     svmx_kernel_release(kernel);
     svmx_program_release(program);
 }

@@ -9,6 +9,9 @@ void check_fresh(check_worker *worker);
 void check_merges(check_worker *worker);
 void check_conflicts(check_worker *worker);
 void check_maps(check_worker *worker);
+void check_rectangles(check_worker *worker);
+void check_box_fills(check_worker *worker);
+void check_lookups(check_worker *worker);
 
 /* rules.c: what the host model leaves open. */
 void check_contention(check_worker *worker);
@@ -18,6 +21,7 @@ void check_merge_order(check_worker *worker);
 void check_lists(check_worker *worker);
 void check_threads(check_worker *worker);
 void check_grid(check_worker *worker);
+void check_shifts(check_worker *worker);
 void check_arguments(check_worker *worker);
 
 /* opencl.c: checks that call OpenCL themselves. */

@@ -28,21 +28,35 @@ enum {
     MODEL_NATIVE = 4,     /* OpenCL's own atomics, where they exist, in place of the prelude's. */
     MODEL_ROUNDED = 8,    /* Floating-point addends that make sums round. */
     MODEL_UNORDERED = 16, /* svmx_unordered() */
-    MODEL_EXTREME = 32    /* Floating-point numbers near the largest. */
+    MODEL_EXTREME = 32,   /* Floating-point numbers near the largest. */
+    MODEL_WRAPS = 64,     /* A region's halo goes on at the other end. */
+    MODEL_MIRROR = 128 /* The first two ranges overlap, and a work-item meets only its own bytes in both. */
 };
 
 enum { MODEL_RANGES = 3, MODEL_GROUP = 16 };
 
+/* Where the slices of a region lie in its range. Each is `planes` of `rows` of `run` bytes. An effect counts
+ * its bytes and elements as if there were no gaps, and model_offset() puts the gaps in. */
+typedef struct model_layout {
+    model_u32 run; /* 0 if it is no region. */
+    model_u32 rows, planes;
+    model_u32 lead; /* The offset of the first slice. */
+    model_u32 pitch, plane_pitch, item_pitch;
+} model_layout;
+
 typedef struct model_effect {
     model_u32 kind, flags, op;
-    model_u32 type;          /* Of an update; or for an overwrite, the floating-point type to write, or 0. */
+    model_u32 type;          /* Of an update or of indices; or for an overwrite, the type to write, or 0. */
     model_u32 size, width;   /* Bytes in the range, and in an element. */
     model_u32 seed;          /* Picks the elements and operands. */
     model_u32 gap;           /* One element in `gap` changes. */
     model_u32 patch;         /* If not 0, most runs of 2^patch elements are left alone. */
     model_u32 comb, tooth;   /* If `comb` is not 0, only elements at `tooth` modulo `comb` change. */
-    model_u32 before, after; /* The halo of a sliced read. */
+    model_u32 before, after; /* The halo of a sliced read or update. A region's is whole slices. */
     model_u32 inputs; /* If not 0, picks half of an update's elements, which it reads and does not change. */
+    model_u32 bound;  /* If not 0, an overwrite writes indices below it. */
+    model_u32 shift;  /* Of a mirror: how far before the first range it starts, modulo 2^32. */
+    model_layout layout;
 } model_effect;
 
 typedef struct model_plan {
@@ -65,13 +79,42 @@ static inline model_u32 model_share(const model_effect *effect, model_u32 items)
     return (effect->size / effect->width + items - 1) / items;
 }
 
+/* Where byte `index` of an effect lies in its range. */
+static inline model_u32 model_offset(const model_effect *effect, model_u32 index) {
+    const model_layout *layout = &effect->layout;
+    if (!layout->run)
+        return index;
+    model_u32 row = index / layout->run, plane = row / layout->rows;
+    return layout->lead + index % layout->run + row % layout->rows * layout->pitch +
+           plane % layout->planes * layout->plane_pitch + plane / layout->planes * layout->item_pitch;
+}
+
+/* The first byte of a range that a work-item may touch, if its halo does not wrap. */
+static inline model_u32 model_slice_start(const model_effect *effect, model_u32 items, model_u32 item) {
+    if (!(effect->flags & MODEL_SLICED))
+        return 0;
+    model_u32 start = item * (effect->size / items);
+    return start > effect->before ? start - effect->before : 0;
+}
+
+/* One of the bytes that a work-item may touch. */
+static inline model_u32 model_near(const model_effect *effect, model_u32 items, model_u32 item,
+                                   model_u32 pick) {
+    model_u32 start = model_slice_start(effect, items, item), end = effect->size, slice = end / items;
+    if (effect->flags & MODEL_WRAPS)
+        return (item * slice + end - effect->before + pick % (effect->before + slice + effect->after)) % end;
+    if (effect->flags & MODEL_SLICED && (item + 1) * slice + effect->after < end)
+        end = (item + 1) * slice + effect->after;
+    return start + pick % (end - start);
+}
+
 typedef struct model_walk {
-    model_u32 at, end, element;
+    model_u32 at, end, element, items, item;
 } model_walk;
 
 static inline model_walk model_walk_start(const model_effect *effect, model_u32 items, model_u32 item) {
     model_u32 share = model_share(effect, items), count = effect->size / effect->width;
-    model_walk walk = {item * share, (item + 1) * share < count ? (item + 1) * share : count, 0};
+    model_walk walk = {item * share, (item + 1) * share < count ? (item + 1) * share : count, 0, items, item};
     return walk;
 }
 
@@ -85,21 +128,36 @@ static inline model_u32 model_partner(const model_effect *effect, model_u32 item
     return element / span * span + model_hash(effect->seed + 8, element) % span;
 }
 
+/* Moves each element of an update equally far into the halo, so that none collide. It may leave the range. */
+static inline model_u32 model_drift(const model_effect *effect, model_u32 element) {
+    model_u32 count = effect->size / effect->width, back = effect->before / effect->width;
+    element += effect->seed % (back + effect->after / effect->width + 1) - back;
+    return effect->flags & MODEL_WRAPS ? (element + count) % count : element;
+}
+
 /* Moves `walk->element` to the next element that the work-item changes. */
 static inline bool model_walk_next(const model_effect *effect, model_walk *walk) {
     while (walk->at < walk->end) {
         model_u32 at = walk->at, element = at;
         walk->at += effect->gap;
         if (effect->flags & MODEL_SCATTER) {
-            element = model_hash(effect->seed, at) % (effect->size / effect->width);
-        } else if (effect->gap > 1) {
-            element += model_hash(effect->seed, at) % effect->gap;
+            element =
+                model_near(effect, walk->items, walk->item, model_hash(effect->seed, at)) / effect->width;
+        } else {
+            element += effect->gap > 1 ? model_hash(effect->seed, at) % effect->gap : 0;
             if (element >= walk->end)
+                continue;
+            if (effect->kind >= MODEL_ATOMIC)
+                element = model_drift(effect, element);
+            if (element >= effect->size / effect->width)
                 continue;
         }
         if (effect->patch && model_hash(~effect->seed, element >> effect->patch) % 3)
             continue;
-        if ((effect->comb && element % effect->comb != effect->tooth) || model_is_input(effect, element))
+        if (effect->comb &&
+            model_offset(effect, element * effect->width) / effect->width % effect->comb != effect->tooth)
+            continue;
+        if (model_is_input(effect, element))
             continue;
         walk->element = element;
         return true;
@@ -107,21 +165,29 @@ static inline bool model_walk_next(const model_effect *effect, model_walk *walk)
     return false;
 }
 
-/* The first byte of a range that a work-item may touch. */
-static inline model_u32 model_slice_start(const model_effect *effect, model_u32 items, model_u32 item) {
-    if (!(effect->flags & MODEL_SLICED))
-        return 0;
-    model_u32 start = item * (effect->size / items);
-    return start > effect->before ? start - effect->before : 0;
-}
-
-/* The byte of a read range that a work-item mixes into the byte that it writes at `index`. */
+/* The offset of the byte of a read range that a work-item mixes into the byte that it writes at `index`. */
 static inline model_u32 model_source(const model_effect *read, model_u32 items, model_u32 item,
                                      model_u32 index) {
-    model_u32 start = model_slice_start(read, items, item), end = read->size;
-    if (read->flags & MODEL_SLICED && (item + 1) * (end / items) + read->after < end)
-        end = (item + 1) * (end / items) + read->after;
-    return start + (index + read->seed) % (end - start);
+    return model_offset(read, model_near(read, items, item, index + read->seed));
+}
+
+#define MODEL_NOWHERE 0xffffffffU
+
+/* The offset in a mirror of byte `index` of the range that it overlaps, if it has that byte. */
+static inline model_u32 model_mirrored(const model_effect *read, const model_effect *changed,
+                                       model_u32 index) {
+    if (read->kind != MODEL_READ || !(read->flags & changed->flags & MODEL_MIRROR))
+        return MODEL_NOWHERE;
+    model_u32 offset = model_offset(changed, index) + read->shift;
+    return read->flags & MODEL_SLICED || offset < read->size ? offset : MODEL_NOWHERE;
+}
+
+/* model_source() for any range of a launch, which may give nothing. */
+static inline model_u32 model_input(const model_effect *read, const model_effect *write, model_u32 items,
+                                    model_u32 item, model_u32 index) {
+    if (read->flags & MODEL_MIRROR)
+        return model_mirrored(read, write, index);
+    return read->kind == MODEL_READ && read->size ? model_source(read, items, item, index) : MODEL_NOWHERE;
 }
 
 /* Mostly small whole numbers, whose sums are exact in any order. `odd` adds NaNs with payloads, both zeros,
@@ -182,6 +248,12 @@ static inline model_u64 model_operand(const model_effect *effect, model_u32 elem
 
 /* The byte at `index` after a write, an overwrite or a wide store, before any input is mixed in. */
 static inline unsigned char model_byte(const model_effect *effect, model_u32 index, unsigned char old) {
+    if (effect->bound) {
+        /* Indices lie anywhere, or near the diagonal. */
+        model_u32 width = effect->type < MODEL_U64 ? 4 : 8, noise = model_hash(effect->seed, index / width);
+        model_u64 value = (effect->seed & 2 ? noise : index / width + noise % 8) % effect->bound;
+        return (unsigned char)(value >> 8 * (index % width));
+    }
     if (effect->kind == MODEL_OVERWRITE && effect->type) {
         model_u32 width = effect->type == MODEL_F32 ? 4 : 8;
         model_u64 noise = model_noise(effect->seed, index / width);

@@ -1,49 +1,19 @@
 /* Turns a seed into a program. Uniform choices would rarely meet, so a program keeps returning to a few
  * borders, ranges and ops, and each uses only some of the features. */
-#include "program.h"
+#include "generator.h"
 
 #include <string.h>
 
-enum { BORDERS = 5, LONGEST_BODY = 40 };
+enum { LONGEST_BODY = 40 };
 
 /* A multiple of every element size, so that an offset that is aligned in the used part of a buffer is aligned
  * in the whole. */
 enum { EVERY_WIDTH = 240 };
 
-typedef struct generator {
-    uint64_t state;
-    const model_shape *shape;
-    unsigned features, buffers;
-    model_program *program;
-    size_t borders[MODEL_BUFFERS][BORDERS];
-    size_t last[MODEL_BUFFERS][2]; /* The ends of the latest range. */
-    model_effect habit;            /* The latest update. */
-} generator;
-
-static uint64_t draw(generator *g) {
-    uint64_t x = g->state += 0x9e3779b97f4a7c15U;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return x ^ x >> 31;
-}
-
-static model_u32 below(generator *g, size_t bound) {
-    return bound ? (model_u32)(draw(g) % bound) : 0;
-}
-
-static bool chance(generator *g, unsigned percent) {
-    return below(g, 100) < percent;
-}
-
-static bool has(const generator *g, model_feature feature) {
-    return (g->features & MODEL_BIT(feature)) != 0;
-}
-
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 static size_t pick_buffer_size(generator *g, bool big) {
+    /* On small devices, a share of such a buffer runs in turns. */
+    if (big && g->shape->largest_argument < (size_t)128 << 10 && chance(g, 85))
+        return g->shape->largest_argument * (4 + below(g, 20)) + below(g, 4096);
     if (big)
         return ((size_t)1 << 20) + below(g, (size_t)5 << 20);
     if (chance(g, 20)) {
@@ -84,10 +54,14 @@ static model_buffer pick_buffer(generator *g, bool big) {
 
 static void pick_buffers(generator *g) {
     g->buffers = 1 + below(g, MODEL_BUFFERS);
-    bool big = chance(g, 2);
+    bool big = chance(g, has(g, MODEL_WITH_SPLIT) && g->shape->largest_argument < (size_t)128 << 10 ? 20 : 2);
     for (unsigned b = 0; b < MODEL_BUFFERS; b++) {
         g->program->buffers[b] = pick_buffer(g, big && b == 0);
         size_t size = g->program->buffers[b].size;
+        g->pitches[b] = (chance(g, 20)   ? 1
+                         : chance(g, 50) ? 8
+                                         : 48) *
+                        (size_t)(1 + below(g, least(size / 400, 40) + 3));
         g->last[b][1] = g->borders[b][1] = size;
         for (unsigned i = 2; i < BORDERS; i++) {
             size_t border = below(g, size + 1);
@@ -119,8 +93,13 @@ static size_t pick_border(generator *g, unsigned buffer) {
 /* Gives range `r` a place and a size of whole `unit`s, at most `most`. The size may come out as 0. */
 static void pick_range(generator *g, model_step *step, unsigned r, size_t unit, size_t most) {
     unsigned b = chance(g, 40) ? 0 : below(g, g->buffers);
+    b = g->focus && r == 0 ? g->focus->places[0].buffer : b;
     size_t size = g->program->buffers[b].size, *ends = g->last[b];
-    if (chance(g, 15)) {
+    if (g->focus && r == 0) {
+        size_t first = below(g, 4), last = first + 1 + below(g, 4 - first);
+        ends[0] = g->focus->places[0].offset + model_extent(g->focus, 0) * first / 4;
+        ends[1] = g->focus->places[0].offset + model_extent(g->focus, 0) * last / 4;
+    } else if (chance(g, 15)) {
         ends[0] = 0;
         ends[1] = size;
     } else if (chance(g, 70)) {
@@ -179,10 +158,6 @@ static model_effect pick_typed_update(generator *g, bool any) {
     g->habit = (model_effect){.kind = MODEL_ATOMIC, .type = types[below(g, count)]};
     pick_op(g, &g->habit);
     return g->habit;
-}
-
-static model_effect access_effect(model_u32 kind) {
-    return (model_effect){.kind = kind, .width = 1};
 }
 
 static model_effect pick_effect(generator *g) {
@@ -253,14 +228,13 @@ static bool fits(const generator *g, const model_step *step, unsigned r) {
     return true;
 }
 
-/* Sets range `r`, or leaves it unused if no place turns up. */
-static bool add_range(generator *g, model_step *step, unsigned r, model_effect effect, size_t unit,
-                      size_t most) {
+bool generate_range(generator *g, model_step *step, unsigned r, model_effect effect, size_t unit,
+                    size_t most) {
     for (int attempt = 0; attempt < 6; attempt++) {
         step->plan.effects[r] = effect;
         pick_range(g, step, r, unit, most);
         if (fits(g, step, r) && (step->plan.effects[r].size || chance(g, 20))) {
-            bool one_device = step->call != MODEL_SPLIT && step->call != MODEL_STREAM;
+            bool one_device = model_spread(step) == MODEL_LAUNCH;
             pick_pattern(g, &step->plan.effects[r],
                          !(effect.flags & MODEL_SLICED) && (one_device || !model_stores(&effect)));
             return true;
@@ -272,32 +246,41 @@ static bool add_range(generator *g, model_step *step, unsigned r, model_effect e
 
 /* Now and then a range is too large for a small device, which must then refuse it cleanly. */
 static bool add_argument(generator *g, model_step *step, unsigned r, model_effect effect) {
-    return add_range(g, step, r, effect, effect.width, chance(g, 5) ? SIZE_MAX : g->shape->largest_argument);
+    return generate_range(g, step, r, effect, effect.width,
+                          chance(g, 5) ? SIZE_MAX : g->shape->largest_argument);
 }
 
 static bool add_host_range(generator *g, model_step *step, unsigned r, model_u32 kind) {
-    return add_range(g, step, r, access_effect(kind), 1, SIZE_MAX);
+    return generate_range(g, step, r, access_effect(kind), 1, SIZE_MAX);
 }
 
 static bool add_slices(generator *g, model_step *step, unsigned r, model_effect effect) {
     effect.flags |= MODEL_SLICED;
-    if (effect.kind == MODEL_READ && chance(g, 50)) {
-        effect.before = below(g, 100);
-        effect.after = below(g, 100);
-    }
-    size_t most = g->shape->largest_argument;
-    if (step->call == MODEL_STREAM)
+    size_t most = step->call == MODEL_LARGE ? g->shape->largest_large : g->shape->largest_argument;
+    if (model_spread(step) != MODEL_LAUNCH)
         most *= step->plan.items / MODEL_GROUP;
     size_t unit = (size_t)step->plan.items * effect.width;
-    if (!add_range(g, step, r, effect, unit, most))
+    if (!generate_range(g, step, r, effect, unit, most))
         return false;
     /* At times the grid covers only the start of the range. */
     model_effect *added = &step->plan.effects[r];
-    if (added->size && chance(g, 35)) {
+    if (chance(g, 35)) {
         step->places[r].spare = unit * below(g, added->size / unit);
         added->size -= (model_u32)step->places[r].spare;
     }
+    if (has(g, MODEL_WITH_REGIONS) && (step->call == MODEL_PEEK || chance(g, 80)))
+        generate_layout(g, step, r);
+    if (effect.kind != MODEL_WRITE && effect.kind != MODEL_OVERWRITE && chance(g, 50))
+        generate_halo(g, step, r);
+    if (effect.kind == MODEL_ATOMIC && !model_stores(&effect) && chance(g, 40))
+        added->flags |= MODEL_SCATTER;
     return true;
+}
+
+/* Often a region, if the program has those. */
+static bool add_any(generator *g, model_step *step, model_effect effect) {
+    return (has(g, MODEL_WITH_REGIONS) && chance(g, 40) && add_slices(g, step, 0, effect)) ||
+           add_argument(g, step, 0, effect);
 }
 
 static bool make_launch(generator *g, model_step *step) {
@@ -308,10 +291,17 @@ static bool make_launch(generator *g, model_step *step) {
         if (!changes && i + 1 == wanted && effect.kind == MODEL_READ && i > 0)
             effect.kind = MODEL_WRITE;
         bool writes = effect.kind == MODEL_WRITE || effect.kind == MODEL_OVERWRITE;
-        bool sliced = step->call == MODEL_LAUNCH ? chance(g, 12) : writes || chance(g, 40);
+        unsigned more = has(g, MODEL_WITH_REGIONS) ? 40 : 0;
+        bool sliced = step->call == MODEL_LAUNCH ? chance(g, 12 + more) : writes || chance(g, 40 + more);
         if (sliced ? add_slices(g, step, count, effect) : add_argument(g, step, count, effect)) {
             count++;
             changes |= effect.kind != MODEL_READ;
+        }
+        if (count == 1 && changes && step->plan.effects[0].size && has(g, MODEL_WITH_MIRRORS) &&
+            chance(g, 40)) {
+            generate_mirror(g, step);
+            count++;
+            i++;
         }
     }
     return count > 0;
@@ -331,7 +321,16 @@ static bool add_partner(generator *g, model_step *step) {
 static bool make_large(generator *g, model_step *step) {
     model_effect effect =
         chance(g, 40) ? pick_typed_update(g, false) : access_effect(MODEL_READ + below(g, 3));
-    return add_range(g, step, 0, effect, effect.width, g->shape->largest_large) && add_partner(g, step);
+    if (has(g, MODEL_WITH_REGIONS) && chance(g, 50))
+        return add_slices(g, step, 0, effect) && add_partner(g, step);
+    return generate_range(g, step, 0, effect, effect.width, g->shape->largest_large) && add_partner(g, step);
+}
+
+static bool make_tracked(generator *g, model_step *step) {
+    model_effect effect = pick_typed_update(g, true);
+    step->spread = has(g, MODEL_WITH_SPLIT) && chance(g, 30) ? MODEL_SPLIT : MODEL_LAUNCH;
+    /* Each kernel that gets a region costs a build. */
+    return effect.type == MODEL_I32 ? add_any(g, step, effect) : add_argument(g, step, 0, effect);
 }
 
 static bool make_image(generator *g, model_step *step) {
@@ -339,7 +338,7 @@ static bool make_image(generator *g, model_step *step) {
     size_t pitch = (size_t)4 << 2 * below(g, 3);
     model_effect effect =
         chance(g, 50) ? access_effect(MODEL_READ) : (model_effect){.kind = MODEL_WRITE, .width = 4};
-    if (!add_range(g, step, 0, effect, pitch, least(2048 * pitch, g->shape->largest_argument)))
+    if (!generate_range(g, step, 0, effect, pitch, least(2048 * pitch, g->shape->largest_argument)))
         return false;
     step->places[0].pitch = pitch;
     return add_partner(g, step);
@@ -348,13 +347,20 @@ static bool make_image(generator *g, model_step *step) {
 static bool make_append(generator *g, model_step *step) {
     model_effect list = {.kind = MODEL_WRITE, .width = 4 * (1 + below(g, 5))};
     model_effect count = {.kind = MODEL_WRITE, .width = 4};
-    return add_argument(g, step, 0, list) && add_range(g, step, 1, count, 4, 4);
+    if (!add_argument(g, step, 0, list) || !generate_range(g, step, 1, count, 4, 4))
+        return false;
+    model_effect *effects = step->plan.effects,
+                 second = {.kind = MODEL_WRITE, .width = 4 * (1 + below(g, 3))};
+    size_t capacity = effects[0].size / list.width;
+    if (chance(g, 60) && generate_range(g, step, 2, second, second.width, capacity * second.width))
+        effects[0].size = effects[2].size / second.width * list.width;
+    return true;
 }
 
 static bool make_fill(generator *g, model_step *step) {
     static const size_t sizes[] = {1, 1, 2, 4, 4, 8, 8, 3, 16, 100};
     size_t pattern = sizes[below(g, sizeof sizes / sizeof *sizes)];
-    if (!add_range(g, step, 0, access_effect(MODEL_OVERWRITE), pattern, SIZE_MAX))
+    if (!generate_range(g, step, 0, access_effect(MODEL_OVERWRITE), pattern, SIZE_MAX))
         return false;
     step->places[0].pitch = pattern;
     return true;
@@ -371,12 +377,18 @@ static bool make_copy(generator *g, model_step *step) {
         step->places[below(g, 2)] = (model_place){.buffer = MODEL_HOST_MEMORY, .offset = below(g, 16)};
     }
     size_t size = least(to->size, from->size), width = size;
-    if (chance(g, 40)) {
-        step->rows = 1 + below(g, least(size, 40));
+    size_t usual = g->pitches[step->places[step->places[0].buffer == MODEL_HOST_MEMORY].buffer];
+    if (size >= 2 * usual && chance(g, 30)) {
+        step->rows = chance(g, 50) ? size / usual : 1 + below(g, size / usual);
+        width = 1 + below(g, usual);
+    } else if (chance(g, 40)) {
+        step->rows = 1 + below(g, least(size, chance(g, 70) ? 40 : 2000));
         width = 1 + below(g, size / step->rows);
     }
     for (unsigned r = 0; r < 2; r++) {
         size_t pitch = step->rows && chance(g, 80) ? width + below(g, size / step->rows - width + 1) : width;
+        if (step->rows && width <= usual && step->rows * usual <= size && chance(g, 60))
+            pitch = usual;
         step->places[r].pitch = pitch;
         step->plan.effects[r].size = (model_u32)(width + (step->rows ? (step->rows - 1) * pitch : 0));
     }
@@ -390,11 +402,12 @@ static bool make_step(generator *g, model_step *step) {
     case MODEL_STREAM:
         return make_launch(g, step);
     case MODEL_TRACKED:
-        return add_argument(g, step, 0, pick_typed_update(g, true));
+        return make_tracked(g, step);
     case MODEL_SHARDED: {
         model_effect effect = pick_typed_update(g, true);
         effect.flags = 0;
-        return !model_stores(&effect) && add_range(g, step, 0, effect, effect.width, g->shape->largest_large);
+        return !model_stores(&effect) &&
+               generate_range(g, step, 0, effect, effect.width, g->shape->largest_large);
     }
     case MODEL_LARGE:
         return make_large(g, step);
@@ -404,8 +417,11 @@ static bool make_step(generator *g, model_step *step) {
         return add_argument(g, step, 0, access_effect(MODEL_READ + below(g, 2))) && add_partner(g, step);
     case MODEL_APPEND:
         return make_append(g, step);
+    case MODEL_INDEXED:
+    case MODEL_GATHER:
+        return generate_lookup(g, step);
     case MODEL_PEEK:
-        return add_argument(g, step, 0, access_effect(MODEL_READ));
+        return add_any(g, step, access_effect(MODEL_READ));
     case MODEL_LEASE:
         return add_argument(g, step, 0, access_effect(MODEL_READ + below(g, 3)));
     case MODEL_MAP:
@@ -441,7 +457,8 @@ static model_call pick_call(generator *g) {
         [MODEL_FILL] = {12, MODEL_WITH_FILL},       [MODEL_COPY] = {14, MODEL_WITH_COPY},
         [MODEL_PREFETCH] = {7, MODEL_WITH_HINTS},   [MODEL_EVICT] = {7, MODEL_WITH_HINTS},
         [MODEL_WAIT] = {3, MODEL_WITH_HINTS},       [MODEL_FLUSH] = {2, MODEL_WITH_FILES},
-        [MODEL_LEASE] = {12, MODEL_WITH_LEASES}};
+        [MODEL_LEASE] = {12, MODEL_WITH_LEASES},    [MODEL_INDEXED] = {30, MODEL_WITH_INDEXED},
+        [MODEL_GATHER] = {24, MODEL_WITH_GATHER}};
     for (;;) {
         model_call call = (model_call)below(g, MODEL_CALLS);
         if (has(g, calls[call].feature) && below(g, calls[MODEL_LAUNCH].weight) < calls[call].weight)
@@ -449,7 +466,7 @@ static model_call pick_call(generator *g) {
     }
 }
 
-static model_step new_step(generator *g, model_call call) {
+model_step generate_step(generator *g, model_call call) {
     model_step step = {.call = call, .lane = below(g, g->program->lanes)};
     step.variant = (model_u32)draw(g);
     size_t largest = 0;
@@ -459,7 +476,7 @@ static model_step new_step(generator *g, model_call call) {
     return step;
 }
 
-static void emit(generator *g, const model_step *step) {
+void generate_emit(generator *g, const model_step *step) {
     if (g->program->count < MODEL_STEPS)
         g->program->steps[g->program->count++] = *step;
 }
@@ -470,14 +487,14 @@ static void emit_reals(generator *g, const model_step *update) {
     if (effect->kind != MODEL_ATOMIC || effect->type < MODEL_F32 || !effect->size ||
         !chance(g, effect->flags & MODEL_EXTREME ? 90 : 40))
         return;
-    model_step step = new_step(g, chance(g, 50) ? MODEL_MAP : MODEL_LAUNCH);
+    model_step step = generate_step(g, chance(g, 50) ? MODEL_MAP : MODEL_LAUNCH);
     step.places[0] = (model_place){.buffer = update->places[0].buffer, .offset = update->places[0].offset};
     step.plan.effects[0] = access_effect(MODEL_OVERWRITE);
     step.plan.effects[0].type = effect->type;
     step.plan.effects[0].flags = effect->flags & MODEL_EXTREME;
-    step.plan.effects[0].size = effect->size;
+    step.plan.effects[0].size = (model_u32)model_extent(update, 0);
     pick_pattern(g, &step.plan.effects[0], false);
-    emit(g, &step);
+    generate_emit(g, &step);
 }
 
 /* Whether an update may read its own range, without a race with the launch's other changes. */
@@ -487,21 +504,26 @@ static bool may_read(const model_step *step, unsigned r) {
     if (step->call > MODEL_STREAM || effect->kind < MODEL_ATOMIC ||
         (effect->width < 4 && !model_stores(effect)))
         return false;
+    /* An element's input lies in its slice. */
+    if ((effect->before || effect->after) && (effect->before % (effect->size / step->plan.items) ||
+                                              effect->after % (effect->size / step->plan.items)))
+        return false;
     for (unsigned s = 0; s < MODEL_RANGES; s++)
         if (s != r && step->places[s].buffer == step->places[r].buffer &&
-            model_overlap(step->places[s].offset, step->plan.effects[s].size, step->places[r].offset,
-                          effect->size))
+            !(step->plan.effects[s].flags & effect->flags & MODEL_MIRROR) &&
+            model_overlap(step->places[s].offset, model_extent(step, s), step->places[r].offset,
+                          model_extent(step, r)))
             return false;
     return true;
 }
 
 static void emit_eviction(generator *g, const model_step *launch) {
-    model_step step = new_step(g, MODEL_EVICT);
+    model_step step = generate_step(g, MODEL_EVICT);
     step.places[0] = (model_place){.buffer = launch->places[0].buffer, .offset = launch->places[0].offset};
     step.plan.effects[0] = access_effect(MODEL_READ);
-    step.plan.effects[0].size = launch->plan.effects[0].size;
+    step.plan.effects[0].size = (model_u32)model_extent(launch, 0);
     if (step.plan.effects[0].size)
-        emit(g, &step);
+        generate_emit(g, &step);
 }
 
 /* Emits a launch, often the same on other devices, and at times more rounds that read what the last changed.
@@ -509,25 +531,47 @@ static void emit_eviction(generator *g, const model_step *launch) {
 static void emit_volley(generator *g, model_step step) {
     emit_reals(g, &step);
     unsigned count = chance(g, 35) ? g->program->lanes : 1;
-    bool reads = chance(g, 35);
+    bool reads = chance(g, 35), moves = !model_looks_up(&step) && chance(g, 40);
     unsigned rounds = reads && may_read(&step, 0) ? 1 + below(g, 3) : 1;
     /* A round that one device has to itself must not shift those after it. */
     if (rounds > 1 && chance(g, 30)) {
         pick_teeth(g, &step);
-        emit(g, &step);
+        generate_emit(g, &step);
     }
     for (unsigned i = 0; i < rounds * count; i++) {
         for (unsigned r = 0; reads && i % count == 0 && r < MODEL_RANGES; r++)
             step.plan.effects[r].inputs = may_read(&step, r) ? (model_u32)draw(g) : 0;
         pick_teeth(g, &step);
-        emit(g, &step);
+        generate_emit(g, &step);
         /* Nor must an early merge. */
         if (rounds > 1 && has(g, MODEL_WITH_HINTS) && chance(g, 15))
             emit_eviction(g, &step);
         step.lane = (step.lane + 1) % g->program->lanes;
-        for (unsigned r = 0; r < MODEL_RANGES; r++)
-            step.plan.effects[r].seed = (model_u32)draw(g);
+        for (unsigned r = 0; r < MODEL_RANGES; r++) {
+            model_effect *effect = &step.plan.effects[r];
+            effect->seed = (model_u32)draw(g);
+            /* Boxes of one shape then lie side by side, or overlap in part. */
+            if (moves && effect->layout.run && !(effect->flags & MODEL_MIRROR))
+                generate_lead(g, &step, r);
+        }
     }
+}
+
+/* Merges go only where they are read, so an epoch is used part by part, each part by some of the devices. */
+static void emit_aftermath(generator *g, const model_step *update) {
+    g->focus = update;
+    for (unsigned left = 1 + below(g, 6); left > 0; left--) {
+        model_step step = generate_step(g, chance(g, 50) ? MODEL_PEEK : pick_call(g));
+        if (model_looks_up(&step) || !make_step(g, &step))
+            continue;
+        for (unsigned count = step.call == MODEL_PEEK ? 1 + below(g, g->program->lanes) : 1; count; count--) {
+            if (step.call < MODEL_APPEND)
+                pick_teeth(g, &step);
+            generate_emit(g, &step);
+            step.lane = (step.lane + 1) % g->program->lanes;
+        }
+    }
+    g->focus = NULL;
 }
 
 /* Turns a launch's one range into a window that slides over it. */
@@ -545,19 +589,19 @@ static void slide(generator *g, model_step *step) {
 /* A map at the end would show only the host's copy, so devices often show theirs first. */
 static void emit_ending(generator *g) {
     if (chance(g, 50)) {
-        model_step sync = new_step(g, MODEL_SYNC);
-        emit(g, &sync);
+        model_step sync = generate_step(g, MODEL_SYNC);
+        generate_emit(g, &sync);
     }
     for (unsigned b = 0; b < g->buffers; b++)
         for (unsigned lane = 0; lane < g->program->lanes; lane++) {
-            model_step peek = new_step(g, MODEL_PEEK);
+            model_step peek = generate_step(g, MODEL_PEEK);
             peek.lane = lane;
             peek.places[0].buffer = b;
             peek.plan.effects[0] = access_effect(MODEL_READ);
             peek.plan.effects[0].size =
                 (model_u32)least(g->program->buffers[b].size, g->shape->largest_argument);
             if (chance(g, 35))
-                emit(g, &peek);
+                generate_emit(g, &peek);
         }
 }
 
@@ -566,8 +610,12 @@ static unsigned pick_features(generator *g, unsigned offered) {
     if (extras & (extras - 1)) {
         static const unsigned percents[] = {0, 10, 25, 25, 50};
         unsigned percent = percents[below(g, 5)];
+        /* Regions need the other calls that move boxes. */
+        unsigned boxes = MODEL_BIT(MODEL_WITH_REGIONS) | MODEL_BIT(MODEL_WITH_SPLIT) |
+                         MODEL_BIT(MODEL_WITH_STREAM) | MODEL_BIT(MODEL_WITH_COPY);
+        boxes = chance(g, 40) ? boxes : 0;
         for (unsigned feature = 0; feature < MODEL_FEATURES; feature++)
-            if (!chance(g, percent))
+            if (!chance(g, boxes & MODEL_BIT(feature) ? 75 : percent))
                 extras &= ~MODEL_BIT(feature);
     }
     return extras | MODEL_BIT(MODEL_WITH_BASICS);
@@ -581,14 +629,16 @@ void model_generate(const model_shape *shape, unsigned features, uint64_t seed, 
     pick_devices(&g);
     pick_buffers(&g);
     for (unsigned length = 4 + below(&g, LONGEST_BODY - 3); program->count < length;) {
-        model_step step = new_step(&g, pick_call(&g));
+        model_step step = generate_step(&g, pick_call(&g));
         if (!make_step(&g, &step))
             continue;
         slide(&g, &step);
         if (step.call < MODEL_APPEND && !step.slides)
             emit_volley(&g, step);
         else
-            emit(&g, &step);
+            generate_emit(&g, &step);
+        if (step.plan.effects[0].kind >= MODEL_ATOMIC && chance(&g, 30))
+            emit_aftermath(&g, &step);
     }
     emit_ending(&g);
 }

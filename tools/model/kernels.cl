@@ -116,37 +116,48 @@ static void write_byte(global uchar *at, const model_effect *effect, uint index,
 #define WALK(walk, effect, item) \
     for (model_walk walk = model_walk_start(effect, plan.items, item); model_walk_next(effect, &walk);)
 
-static uchar input_from(global void *range, const model_effect *read, uint items, uint first, uint index) {
-    if (read->kind != MODEL_READ || !read->size)
-        return 0;
-    uint source = model_source(read, items, first + (uint)get_global_id(0), index);
-    return ((global uchar *)range)[source - model_slice_start(read, items, first)];
+/* A stream's strip, which starts at work-item `first`, gets a pointer to its own part of a sliced range. */
+static global uchar *byte_of(global void *range, const model_effect *effect, uint items, uint first,
+                             uint offset) {
+    return (global uchar *)range + (offset - model_slice_start(effect, items, first));
 }
 
-/* An element's number, mixed with the input that its update reads. `range` starts at byte `origin`. */
-static uint key_of(global void *range, uint origin, const model_effect *effect, uint items, uint element) {
+static uchar input_from(global void *range, const model_effect *read, const model_effect *write, uint items,
+                        uint first, uint index) {
+    uint source = model_input(read, write, items, first + (uint)get_global_id(0), index);
+    return source == MODEL_NOWHERE ? 0 : *byte_of(range, read, items, first, source);
+}
+
+/* An element's number, mixed with the input that its update reads, through a mirror if that has it. */
+static uint key_of(global void *range, const model_effect *effect, global void *other,
+                   const model_effect *mirror, uint items, uint first, uint element) {
     uint partner = model_partner(effect, items, element), key = element;
-    for (uint i = 0; model_is_input(effect, partner) && i < effect->width; i++)
-        key = model_hash(key, ((global uchar *)range)[partner * effect->width + i - origin]);
+    for (uint i = 0; model_is_input(effect, partner) && i < effect->width; i++) {
+        uint index = partner * effect->width + i, mirrored = model_mirrored(mirror, effect, index);
+        key = model_hash(key, mirrored == MODEL_NOWHERE
+                                  ? *byte_of(range, effect, items, first, model_offset(effect, index))
+                                  : *byte_of(other, mirror, items, first, mirrored));
+    }
     return key;
 }
 
 /* Mesa 22.3 crashes on a private array that is indexed at run time. */
 #define CHOOSE(r, a, b, c) ((r) == 0 ? (a) : (r) == 1 ? (b) : (c))
 
-/* Runs any plan, whole, split or as the strip of a stream that starts at work-item `strip`. */
+/* Runs any plan, whole, split or as the strip of a stream that starts at work-item `strip`. A grid's second
+ * row does nothing. */
 kernel void plain(global void *a, global void *b, global void *c, model_plan plan, ulong strip) {
     const model_effect on_a = plan.effects[0], on_b = plan.effects[1], on_c = plan.effects[2];
     uint first = (uint)strip, item = first + (uint)get_global_id(0);
-    for (int r = 0; r < MODEL_RANGES; r++) {
+    for (int r = 0; r < MODEL_RANGES && get_global_id(1) == 0; r++) {
         const model_effect chosen = CHOOSE(r, on_a, on_b, on_c), *effect = &chosen;
         if (effect->kind <= MODEL_READ)
             continue;
-        uint origin = model_slice_start(effect, plan.items, first);
         WALK(walk, effect, item) {
             uint index = walk.element * effect->width;
-            global uchar *at = (global uchar *)CHOOSE(r, a, b, c) + (index - origin);
-            uint key = key_of(CHOOSE(r, a, b, c), origin, effect, plan.items, walk.element);
+            global uchar *at =
+                byte_of(CHOOSE(r, a, b, c), effect, plan.items, first, model_offset(effect, index));
+            uint key = key_of(CHOOSE(r, a, b, c), effect, b, &on_b, plan.items, first, walk.element);
             if (effect->kind == MODEL_ATOMIC) {
                 update(at, effect, model_operand(effect, key));
             } else if (effect->kind == MODEL_CUSTOM) {
@@ -157,19 +168,36 @@ kernel void plain(global void *a, global void *b, global void *c, model_plan pla
                     at[i] = model_byte(effect, key * effect->width + i, 0);
             } else {
                 write_byte(at, effect, index,
-                           input_from(a, &on_a, plan.items, first, index) ^
-                               input_from(b, &on_b, plan.items, first, index) ^
-                               input_from(c, &on_c, plan.items, first, index));
+                           input_from(a, &on_a, effect, plan.items, first, index) ^
+                               input_from(b, &on_b, effect, plan.items, first, index) ^
+                               input_from(c, &on_c, effect, plan.items, first, index));
             }
         }
     }
 }
 
 /* Shows the host what a device holds. */
-kernel void peek(global const uchar *from, global uchar *to, uint size, uint share) {
+kernel void peek(global const uchar *from, global uchar *to, model_effect read, uint share) {
     uint start = (uint)get_global_id(0) * share;
-    for (uint i = start; i < start + share && i < size; i++)
-        to[i] = from[i];
+    for (uint i = start; i < start + share && i < read.size; i++)
+        to[i] = from[model_offset(&read, i)];
+}
+
+/* Does what svmx_gather() does: copies the elements of `table` that `indices` names. */
+kernel void lookup(global const uchar *table, global void *indices, global void *to, model_plan plan,
+                   ulong strip) {
+    const model_effect *list = &plan.effects[1], *out = &plan.effects[2];
+    uint first = (uint)strip;
+    if (get_global_id(1) != 0)
+        return;
+    WALK(walk, list, first + (uint)get_global_id(0)) {
+        global void *at =
+            byte_of(indices, list, plan.items, first, model_offset(list, walk.element * list->width));
+        ulong index = list->width == 4 ? *(global uint *)at : *(global ulong *)at;
+        global uchar *row = byte_of(to, out, plan.items, first, model_offset(out, walk.element * out->width));
+        for (uint i = 0; i < out->width; i++)
+            row[i] = table[index * out->width + i];
+    }
 }
 
 /* In the kernels below, the first range is reached in a special way. If it is read, the second is written
@@ -209,11 +237,13 @@ kernel void large(SVMX_LARGE(a), global void *b, model_plan plan) {
         }
     } else if (first->kind == MODEL_ATOMIC) {
         WALK(walk, first, item) {
-            update_i32(&SVMX_AT(int, a, walk.element), first->op, model_operand(first, walk.element));
+            uint index = model_offset(first, 4 * walk.element) / 4;
+            update_i32(&SVMX_AT(int, a, index), first->op, model_operand(first, walk.element));
         }
     } else {
         WALK(walk, first, item) {
-            write_byte(&SVMX_AT(uchar, a, walk.element), first, walk.element, other[SOURCE(second)]);
+            uint index = model_offset(first, walk.element);
+            write_byte(&SVMX_AT(uchar, a, index), first, walk.element, other[SOURCE(second)]);
         }
     }
 }
@@ -247,14 +277,14 @@ kernel void paint(write_only image2d_t a, global void *b, model_plan plan) {
 }
 #endif
 
-#define TRACKER(T, TYPE, CASES)                                                          \
-    kernel void tracked_##T(SVMX_TRACKED(T, table), model_plan plan) {                   \
-        const model_effect *effect = &plan.effects[0];                                   \
-        WALK(walk, effect, (uint)get_global_id(0)) {                                     \
-            uint index = walk.element;                                                   \
-            TYPE value = (TYPE)model_operand(effect, index);                             \
-            switch (effect->op) { STORES(SVMX_UPDATE, T) BITWISE(SVMX_UPDATE, T) CASES } \
-        }                                                                                \
+#define TRACKER(T, TYPE, CASES)                                                              \
+    kernel void tracked_##T(SVMX_TRACKED(T, table), model_plan plan) {                       \
+        const model_effect *effect = &plan.effects[0];                                       \
+        WALK(walk, effect, (uint)get_global_id(0)) {                                         \
+            uint index = model_offset(effect, walk.element * effect->width) / effect->width; \
+            TYPE value = (TYPE)model_operand(effect, walk.element);                          \
+            switch (effect->op) { STORES(SVMX_UPDATE, T) BITWISE(SVMX_UPDATE, T) CASES }     \
+        }                                                                                    \
     }
 
 TRACKER(u8, uchar, ARITHMETIC(SVMX_UPDATE, u8))
@@ -275,13 +305,15 @@ kernel void sharded(SVMX_SHARDED(table), model_plan plan) {
 }
 
 /* The first `records` work-items each append the words `first`, `first + 1` and so on, plus `step` for each
- * work-item before them. */
+ * work-item before them. A second list gets their complements, in the same slot. */
 kernel void append(global uint *list, global uint *count, uint capacity, uint words, uint records, uint first,
-                   uint step) {
+                   uint step, global uint *second, uint second_words) {
     uint item = (uint)get_global_id(0);
     if (item >= records)
         return;
     uint slot = atomic_inc(count);
     for (uint i = 0; slot < capacity && i < words; i++)
         list[slot * words + i] = first + item * step + i;
+    for (uint i = 0; slot < capacity && i < second_words; i++)
+        second[slot * second_words + i] = ~(first + item * step + i);
 }

@@ -31,10 +31,21 @@ static void list_pattern(runner *run, const model_effect *effect) {
         run_list(run, " from its own elements");
     if (effect->flags & MODEL_UNORDERED)
         run_list(run, " unordered");
-    if (effect->flags & MODEL_SLICED)
+    if (effect->bound)
+        run_list(run, " with indices below %u", effect->bound);
+    const model_layout *layout = &effect->layout;
+    if (layout->run)
+        run_list(run, " in a region from %u, with %u bytes for each item by %u", layout->lead, layout->run,
+                 layout->item_pitch);
+    else if (effect->flags & MODEL_SLICED)
         run_list(run, " sliced");
+    if (layout->rows > 1)
+        run_list(run, " in %u rows by %u", layout->rows, layout->pitch);
+    if (layout->planes > 1)
+        run_list(run, " in %u planes by %u", layout->planes, layout->plane_pitch);
     if (effect->before || effect->after)
-        run_list(run, " with halo %u, %u", effect->before, effect->after);
+        run_list(run, " with halo %u, %u%s", effect->before, effect->after,
+                 effect->flags & MODEL_WRAPS ? " that wraps" : "");
 }
 
 static void list_range(runner *run, const model_place *place, const model_effect *effect) {
@@ -50,6 +61,8 @@ static void list_range(runner *run, const model_place *place, const model_effect
         run_list(run, ", %s, %s", model_op_name(effect->op), model_type_name(effect->type));
     if (effect->kind == MODEL_WIDE)
         run_list(run, ", %s, %u", model_op_name(effect->op), effect->width);
+    if (effect->kind < MODEL_ATOMIC && effect->width > 1)
+        run_list(run, ", in elements of %u", effect->width);
     run_list(run, ")");
     if (place->pitch && place->pitch != effect->size)
         run_list(run, " by %zu", place->pitch);
@@ -59,18 +72,36 @@ static void list_range(runner *run, const model_place *place, const model_effect
 }
 
 void run_list_step(runner *run, const model_step *step) {
-    static const char *const names[MODEL_CALLS] = {
-        "launch",         "launch split", "stream",       "launch tracked",
-        "launch sharded", "launch large", "launch image", "launch through a pointer",
-        "append",         "read back",    "map",          "unmap",
-        "sync",           "free",         "fill",         "copy",
-        "prefetch",       "evict",        "wait",         "flush",
-        "lease"};
+    static const char *const names[MODEL_CALLS] = {"launch",
+                                                   "launch split",
+                                                   "stream",
+                                                   "launch tracked",
+                                                   "launch sharded",
+                                                   "launch large",
+                                                   "launch image",
+                                                   "launch through a pointer",
+                                                   "launch indexed",
+                                                   "gather",
+                                                   "append",
+                                                   "read back",
+                                                   "map",
+                                                   "unmap",
+                                                   "sync",
+                                                   "free",
+                                                   "fill",
+                                                   "copy",
+                                                   "prefetch",
+                                                   "evict",
+                                                   "wait",
+                                                   "flush",
+                                                   "lease"};
     run_list(run, "\n%2td: %s", step - run->program->steps, names[step->call]);
     unsigned device = run_device(run, step);
     bool hint = step->call == MODEL_PREFETCH || step->call == MODEL_EVICT;
-    if (step->call == MODEL_SPLIT || step->call == MODEL_STREAM)
-        run_list(run, " of %u items", step->plan.items);
+    if (step->spread != MODEL_LAUNCH)
+        run_list(run, step->spread == MODEL_SPLIT ? ", split," : ", as a stream,");
+    if (model_spread(step) != MODEL_LAUNCH)
+        run_list(run, " of %u items%s", step->plan.items, run_goes_across(step) ? " in 2 rows" : "");
     else if (device >= SVMX_HOST)
         run_list(run, device == SVMX_HOST ? " on the host" : " on all devices");
     else if (hint || step->call == MODEL_LEASE || (step->call <= MODEL_PEEK && step->call != MODEL_APPEND))

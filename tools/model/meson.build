@@ -4,13 +4,17 @@ model_deps = [svmx_dep, opencl_dep, m_dep]
 model_lib = static_library(
   'model',
   'generate.c',
+  'generate_lookups.c',
+  'generate_regions.c',
   'listing.c',
+  'mapper.c',
   'program.c',
   'rig.c',
   'run.c',
   'run_buffers.c',
   'run_host.c',
   'run_launches.c',
+  'run_lookups.c',
   'shadow.c',
   'shrink.c',
   custom_target(

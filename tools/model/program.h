@@ -34,6 +34,10 @@ typedef enum model_feature {
     MODEL_WITH_APPEND,
     MODEL_WITH_SHARDED,
     MODEL_WITH_LARGE,
+    MODEL_WITH_REGIONS,
+    MODEL_WITH_MIRRORS,
+    MODEL_WITH_INDEXED,
+    MODEL_WITH_GATHER,
     MODEL_FEATURES
 } model_feature;
 
@@ -74,8 +78,12 @@ typedef enum model_call {
     MODEL_LARGE,
     MODEL_IMAGE,
     MODEL_CHASE,
+    /* Look-ups, whose ranges are a table, indices into it, and where the elements go. */
+    MODEL_INDEXED,
+    MODEL_GATHER,
     /* The rest. */
-    MODEL_APPEND, /* The first range is the list, and the second its count. */
+    MODEL_APPEND, /* The first range is the list, the second its count, and any third a list that shares it.
+                   */
     MODEL_PEEK,   /* Compares what a device reads with the model. */
     MODEL_MAP,
     MODEL_UNMAP,
@@ -95,12 +103,13 @@ typedef struct model_place {
     unsigned buffer; /* Or MODEL_HOST_MEMORY. */
     size_t offset;   /* From the start of the part that is used. */
     size_t pitch;    /* Of a copy or an image. */
-    size_t spare;    /* Bytes of a sliced argument past the effect, and so in no slice. */
+    size_t spare;    /* Bytes of a sliced argument or a region that are in no slice. */
 } model_place;
 
 typedef struct model_step {
     model_call call;
-    unsigned lane;                    /* An index into the program's devices. */
+    model_call spread; /* Of a tracked or indexed launch: MODEL_LAUNCH, MODEL_SPLIT or MODEL_STREAM. */
+    unsigned lane;     /* An index into the program's devices. */
     model_place places[MODEL_RANGES]; /* Where each effect's range starts. */
     model_plan plan;
     size_t rows; /* Of a two-dimensional copy, or 0. */
@@ -143,6 +152,36 @@ static inline bool model_overlap(size_t a, size_t a_size, size_t b, size_t b_siz
 static inline size_t model_extent(const model_step *step, unsigned r) {
     return step->plan.effects[r].size + step->places[r].spare;
 }
+
+/* How a step's grid is shared out: MODEL_SPLIT, MODEL_STREAM, or MODEL_LAUNCH if it is not. */
+static inline model_call model_spread(const model_step *step) {
+    return step->call <= MODEL_STREAM ? step->call : step->spread;
+}
+
+static inline bool model_looks_up(const model_step *step) {
+    return step->call == MODEL_INDEXED || step->call == MODEL_GATHER;
+}
+
+/* From the first byte of `items` slices of a region to their last. */
+static inline size_t model_span(const model_layout *layout, size_t items) {
+    return (items - 1) * layout->item_pitch + (size_t)(layout->planes - 1) * layout->plane_pitch +
+           (size_t)(layout->rows - 1) * layout->pitch + layout->run;
+}
+
+/* An effect's bytes lie in runs of this length. */
+static inline model_u32 model_run_length(const model_effect *effect) {
+    return effect->layout.run ? effect->layout.run : effect->size;
+}
+
+/* Visits the runs of range `r`: `at` is the offset in the buffer, and `at##_index` that in the effect. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that it declares */
+#define MODEL_EACH_RUN(at, step, r)                                                                      \
+    for (size_t at##_index = 0, at;                                                                      \
+         at##_index < (step)->plan.effects[r].size &&                                                    \
+         (at = (step)->places[r].offset + model_offset(&(step)->plan.effects[r], (model_u32)at##_index), \
+         true);                                                                                          \
+         at##_index += model_run_length(&(step)->plan.effects[r]))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool model_stores(const model_effect *effect) {
     return effect->kind >= MODEL_ATOMIC && effect->op >= MODEL_STORE;

@@ -127,11 +127,19 @@ bool run_may_not_fit(const runner *run, size_t largest, size_t total) {
 unsigned run_device(const runner *run, const model_step *step) {
     bool hint = step->call == MODEL_PREFETCH || step->call == MODEL_EVICT;
     bool paints = step->call == MODEL_IMAGE && step->plan.effects[0].kind == MODEL_WRITE;
-    if ((hint && step->variant % 4 == 0) || (paints && step->variant & 0x100))
+    if ((hint && step->variant % 4 == 0) || ((paints || step->call == MODEL_GATHER) && step->variant & 0x100))
         return SVMX_ALL_DEVICES;
     if (step->call == MODEL_PREFETCH && step->variant % 4 == 1)
         return SVMX_HOST;
     return run->program->devices[step->lane];
+}
+
+bool run_goes_across(const model_step *step) {
+    /* Plain slices follow the last dimension. */
+    for (unsigned r = 0; r < MODEL_RANGES; r++)
+        if (step->plan.effects[r].flags & MODEL_SLICED && !step->plan.effects[r].layout.run)
+            return false;
+    return model_spread(step) != MODEL_LAUNCH && step->call != MODEL_TRACKED && (step->variant & 0xc00) == 0;
 }
 
 static bool run_sync(runner *run) {
@@ -173,15 +181,17 @@ static void check_held(runner *run, unsigned buffer) {
 }
 
 static void turn_to_ranges(runner *run, const model_step *step) {
-    bool one_device = (step->call <= MODEL_PEEK || step->call == MODEL_LEASE) && step->call != MODEL_SPLIT &&
-                      step->call != MODEL_STREAM && step->call != MODEL_SHARDED &&
-                      step->call != MODEL_APPEND && run_device(run, step) != SVMX_ALL_DEVICES;
+    bool one_device = (step->call <= MODEL_PEEK || step->call == MODEL_LEASE) &&
+                      model_spread(step) == MODEL_LAUNCH && step->call != MODEL_GATHER &&
+                      step->call != MODEL_SHARDED && step->call != MODEL_APPEND &&
+                      run_device(run, step) != SVMX_ALL_DEVICES;
     for (unsigned r = 0; step->call != MODEL_MAP && r < MODEL_RANGES && step->plan.effects[r].kind; r++)
         if (step->places[r].buffer != MODEL_HOST_MEMORY)
             shadow_turn_to(run_shadow(run, &step->places[r]), step->places[r].offset, model_extent(step, r),
                            one_device ? MODEL_BIT(step->lane) : MODEL_BIT(MODEL_LANES) - 1,
                            step->rows || step->plan.effects[r].flags & MODEL_SLICED ||
-                               step->call == MODEL_SHARDED || step->call == MODEL_LARGE);
+                               step->call == MODEL_SHARDED || step->call == MODEL_LARGE ||
+                               model_looks_up(step));
 }
 
 static bool run_slide(runner *run, const model_step *step) {
@@ -207,6 +217,9 @@ static bool run_step(runner *run, const model_step *step) {
         return run_slide(run, step);
     turn_to_ranges(run, step);
     switch (step->call) {
+    case MODEL_INDEXED:
+    case MODEL_GATHER:
+        return run_lookup(run, step);
     case MODEL_APPEND:
         return run_append(run, step);
     case MODEL_PEEK:

@@ -99,10 +99,8 @@ static bool copy_with(runner *run, const model_step *step, unsigned char *host) 
     for (unsigned r = 0; r < 2; r++) {
         model_place row = step->places[r];
         ends[r] = on_host(&row) ? host + row.offset : run_pointer(run, &row);
-        /* Whether the gaps between rows count is left open. */
+        /* Whether a map may have the gaps between rows is left open. */
         expected.allowed |= run_clashes(run, &row, step->plan.effects[r].size, r == 0).due;
-        if (rows > 1 && !on_host(&row))
-            shadow_blur(run_shadow(run, &row), row.offset, step->plan.effects[r].size);
         for (size_t i = 0; i < rows; i++, row.offset += row.pitch)
             expected.due |= run_clashes(run, &row, width, r == 0).due;
     }

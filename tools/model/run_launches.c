@@ -36,14 +36,20 @@ svmx_arg run_access(const runner *run, const model_place *place, const model_eff
     }
 }
 
-static svmx_arg range_arg(const runner *run, const model_step *step, unsigned r) {
+svmx_arg run_argument(const runner *run, const model_step *step, unsigned r) {
     const model_effect *effect = &step->plan.effects[r];
     if (!effect->kind)
         return svmx_null();
     model_effect declared = *effect;
     declared.size = (model_u32)model_extent(step, r);
-    svmx_arg arg = run_access(run, &step->places[r], &declared);
+    svmx_arg arg = step->call != MODEL_TRACKED
+                       ? run_access(run, &step->places[r], &declared)
+                       : with_order(svmx_tracked(run_pointer(run, &step->places[r]), declared.size,
+                                                 (svmx_op)effect->op, (svmx_type)effect->type),
+                                    effect);
     size_t stride = effect->size / step->plan.items;
+    if (effect->layout.run)
+        return svmx_region(arg, run_mapper, (void *)(uintptr_t)effect);
     if (effect->before || effect->after)
         return svmx_halo(arg, stride, effect->before, effect->after);
     return effect->flags & MODEL_SLICED ? svmx_sliced(arg, stride) : arg;
@@ -56,6 +62,16 @@ static size_t chunk_of(const model_step *step) {
 static size_t sends_per_item(const model_step *step) {
     const model_effect *table = &step->plan.effects[0];
     return (model_share(table, step->plan.items) + table->gap - 1) / table->gap;
+}
+
+static size_t sends(const model_step *step) {
+    const model_effect *table = &step->plan.effects[0];
+    size_t count = 0;
+    for (model_u32 item = 0; item < step->plan.items; item++)
+        for (model_walk walk = model_walk_start(table, step->plan.items, item);
+             model_walk_next(table, &walk);)
+            count++;
+    return count;
 }
 
 /* A launch that names a buffer of pointers reaches all of them, and its devices may take turns. */
@@ -79,27 +95,48 @@ static void reach_pointers(runner *run, const model_step *step, refusals *expect
     }
 }
 
-static refusals launch_refusals(runner *run, const model_step *step) {
+/* The span of range `r` that a device cannot do without: that of one strip, one turn or the whole grid. */
+static size_t least_held(const model_step *step, unsigned r) {
+    const model_effect *effect = &step->plan.effects[r];
+    size_t items = step->plan.items, slice = effect->size / items;
+    if (!(effect->flags & MODEL_SLICED) || (model_spread(step) == MODEL_LAUNCH && !effect->layout.run))
+        return model_extent(step, r);
+    size_t part = model_spread(step) == MODEL_STREAM && chunk_of(step) ? chunk_of(step) : MODEL_GROUP;
+    if (!effect->layout.run)
+        return slice * part + effect->before + effect->after;
+    part += (effect->before + effect->after) / slice;
+    bool all = model_spread(step) == MODEL_LAUNCH || effect->flags & MODEL_WRAPS || part > items;
+    return model_span(&effect->layout, all ? items : part);
+}
+
+refusals run_refusals(runner *run, const model_step *step) {
     refusals expected = {0};
     size_t largest = 0, total = 0;
     for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++) {
         const model_effect *effect = &step->plan.effects[r];
         const model_place *place = &step->places[r];
-        refusals clashes = run_clashes(run, place, effect->size, effect->kind != MODEL_READ);
-        expected.due |= clashes.due;
-        size_t size = model_extent(step, r);
-        /* The rules leave open whether bytes in no slice are accessed. */
-        expected.allowed |= clashes.allowed | run_clashes(run, place, size, effect->kind != MODEL_READ).due;
-        if (place->spare)
+        bool writes = effect->kind != MODEL_READ, table = r == 0 && model_looks_up(step);
+        /* A read that overlaps an update counts as one. */
+        bool may_write =
+            writes || (effect->flags & MODEL_MIRROR && step->plan.effects[0].kind >= MODEL_ATOMIC);
+        MODEL_EACH_RUN(at, step, r) {
+            model_place bytes = {place->buffer, at};
+            expected.due |= table ? 0 : run_clashes(run, &bytes, model_run_length(effect), writes).due;
+        }
+        /* The rules leave open whether a map may have bytes in no slice, and whether those past the last are
+         * accessed. The gaps of a region are not. */
+        refusals clashes = run_clashes(run, place, model_extent(step, r), may_write);
+        expected.allowed |= clashes.allowed | clashes.due;
+        if (place->spare && !effect->layout.run)
             shadow_blur(run_shadow(run, place), place->offset + effect->size, place->spare);
-        if (step->call == MODEL_STREAM && effect->flags & MODEL_SLICED)
-            size = effect->size / step->plan.items * (chunk_of(step) ? chunk_of(step) : MODEL_GROUP);
+        size_t size = least_held(step, r);
         total += size;
         /* Arguments that overlap share one allocation. */
         for (unsigned s = 0; s < r; s++)
             if (step->places[s].buffer == step->places[r].buffer)
-                size += model_extent(step, s);
-        bool unlimited = r == 0 && (step->call == MODEL_LARGE || step->call == MODEL_SHARDED);
+                size += least_held(step, s);
+        bool unlimited = r == 0 && (step->call == MODEL_LARGE || step->call == MODEL_SHARDED ||
+                                    step->call == MODEL_GATHER);
         largest = !unlimited && size > largest ? size : largest;
     }
     reach_pointers(run, step, &expected, &total);
@@ -113,20 +150,46 @@ static refusals launch_refusals(runner *run, const model_step *step) {
     return expected;
 }
 
-static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_kernel *kernel,
-                                     svmx_arg *args) {
+/* The lanes' borders rise, and seldom lie on those of work-groups. Other devices get nothing. */
+static void pick_borders(const runner *run, const model_step *step, size_t *borders) {
+    const model_program *program = run->program;
+    unsigned lane = 0;
+    for (unsigned device = 0; device < run->rig->shape.devices; device++) {
+        size_t left = step->plan.items - borders[device], share = 0;
+        if (lane < program->lanes && program->devices[lane] == device) {
+            lane++;
+            share = lane == program->lanes ? left : model_hash(step->variant, lane) % (left * 2 / 3 + 1);
+        }
+        borders[device + 1] = borders[device] + share;
+    }
+}
+
+static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_kernel *kernel, svmx_arg *args,
+                                     size_t count) {
     svmx_grid grid = grid_of(step);
     double weights[SVMX_MAX_DEVICES] = {0};
+    size_t borders[SVMX_MAX_DEVICES + 1] = {0};
     for (unsigned lane = 0; lane < run->program->lanes; lane++)
         weights[run->program->devices[lane]] = (lane == step->lane) + model_hash(step->variant, lane) % 3;
-    svmx_schedule schedule = {.weights = step->variant & 0x100 ? weights : NULL, .chunk = chunk_of(step)};
-    if (step->call == MODEL_STREAM) {
-        args[4] = svmx_strip_start();
-        return svmx_stream(kernel, &grid, args, 5, &schedule);
+    svmx_schedule schedule = {
+        .size = sizeof schedule, .weights = step->variant & 0x100 ? weights : NULL, .chunk = chunk_of(step)};
+    if (run_goes_across(step)) {
+        grid.dims = 2;
+        grid.global[1] = 2;
+        grid.local[1] = 1;
+        schedule.dimension = SVMX_DIMENSION_X;
     }
-    if (!schedule.weights && !schedule.chunk)
-        return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, 5, NULL);
-    return svmx_launch_split(kernel, &grid, args, 5, &schedule, NULL);
+    if (model_spread(step) == MODEL_STREAM) {
+        args[count - 1] = svmx_strip_start();
+        return svmx_stream(kernel, &grid, args, count, &schedule);
+    }
+    if (!schedule.weights && step->variant & 0x200) {
+        pick_borders(run, step, borders);
+        schedule.borders = borders;
+    }
+    if (!schedule.weights && !schedule.chunk && !schedule.borders && !schedule.dimension)
+        return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, count, NULL);
+    return svmx_launch_split(kernel, &grid, args, count, &schedule, NULL);
 }
 
 static svmx_status launch_on_device(runner *run, const model_step *step, svmx_kernel *kernel,
@@ -140,6 +203,12 @@ static svmx_status launch_on_device(runner *run, const model_step *step, svmx_ke
         status = svmx_event_wait(event);
     svmx_event_release(event);
     return status;
+}
+
+svmx_status run_kernel(runner *run, const model_step *step, svmx_kernel *kernel, svmx_arg *args,
+                       size_t count) {
+    return model_spread(step) == MODEL_LAUNCH ? launch_on_device(run, step, kernel, args, count)
+                                              : launch_shared_out(run, step, kernel, args, count);
 }
 
 /* The launch names only a new buffer, which holds a pointer to the first range and is freed in flight. */
@@ -201,23 +270,21 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     void *pointer = run_pointer(run, &step->places[0]);
     const svmx_arg plan = svmx_value(&step->plan, sizeof step->plan);
     const uint64_t no_strip = 0;
-    svmx_arg args[] = {range_arg(run, step, 0), range_arg(run, step, 1), range_arg(run, step, 2), plan,
-                       svmx_value(&no_strip, sizeof no_strip)};
+    svmx_arg args[] = {run_argument(run, step, 0), run_argument(run, step, 1), run_argument(run, step, 2),
+                       plan, svmx_value(&no_strip, sizeof no_strip)};
     svmx_image_format format = {.channel_order = CL_RGBA, .channel_type = CL_UNSIGNED_INT8};
     switch (step->call) {
-    case MODEL_SPLIT:
-    case MODEL_STREAM:
-        return launch_shared_out(run, step, kernel, args);
     case MODEL_TRACKED:
-        args[0] =
-            with_order(svmx_tracked(pointer, first->size, (svmx_op)first->op, (svmx_type)first->type), first);
+        args[1] = plan;
+        return run_kernel(run, step, kernel, args, 2);
+    case MODEL_SHARDED: {
+        size_t total = step->variant & 0x100 ? sends(step) : 0;
+        args[0] = (total ? svmx_sharded_total : svmx_sharded)(pointer, first->size, (svmx_op)first->op,
+                                                              (svmx_type)first->type,
+                                                              total ? total : sends_per_item(step));
         args[1] = plan;
         return launch_on_device(run, step, kernel, args, 2);
-    case MODEL_SHARDED:
-        args[0] = svmx_sharded(pointer, first->size, (svmx_op)first->op, (svmx_type)first->type,
-                               sends_per_item(step));
-        args[1] = plan;
-        return launch_on_device(run, step, kernel, args, 2);
+    }
     case MODEL_LARGE:
         args[0] = svmx_large(args[0]);
         args[2] = plan;
@@ -232,7 +299,7 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
         args[2] = plan;
         return launch_through_pointer(run, step, kernel, args);
     default:
-        return launch_on_device(run, step, kernel, args, 5);
+        return run_kernel(run, step, kernel, args, 5);
     }
 }
 
@@ -241,7 +308,7 @@ static void disturb_ranges(runner *run, const model_step *step) {
     for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r++) {
         const model_place *place = &step->places[r];
         if (run->rig->tight || step->call != MODEL_LAUNCH || holds_pointers(run, place->buffer))
-            shadow_disturb(run_shadow(run, place), place->offset, step->plan.effects[r].size);
+            shadow_disturb(run_shadow(run, place), place->offset, model_extent(step, r));
     }
 }
 
@@ -250,9 +317,11 @@ static bool wait_for_readers(runner *run, const model_step *step, unsigned lane)
     for (unsigned r = 0; r < MODEL_RANGES; r++) {
         const model_place *place = &step->places[r];
         const model_effect *effect = &step->plan.effects[r];
-        if (effect->kind >= MODEL_ATOMIC &&
-            shadow_races(run_shadow(run, place), place->offset, effect, lane) &&
-            !run_wait(run, place, effect->size))
+        bool races = false;
+        MODEL_EACH_RUN(at, step, r) {
+            races |= effect->kind >= MODEL_ATOMIC && shadow_races(run_shadow(run, place), at, effect, lane);
+        }
+        if (races && !run_wait(run, place, model_extent(step, r)))
             return false;
     }
     return true;
@@ -268,8 +337,8 @@ bool run_launch(runner *run, const model_step *step) {
         if (step->plan.effects[r].kind == MODEL_CUSTOM && !run_ok(run, model_rig_build_merge(run->rig)))
             return false;
     }
-    refusals expected = launch_refusals(run, step);
-    unsigned lane = step->call == MODEL_SPLIT || step->call == MODEL_STREAM ? SHADOW_ANY_LANE : step->lane;
+    refusals expected = run_refusals(run, step);
+    unsigned lane = model_spread(step) == MODEL_LAUNCH ? step->lane : SHADOW_ANY_LANE;
     /* The owners apply sharded updates, and the rules leave open whose round that is. */
     bool sharded = step->call == MODEL_SHARDED;
     if (sharded)
@@ -277,9 +346,7 @@ bool run_launch(runner *run, const model_step *step) {
     if (!wait_for_readers(run, step, lane))
         return false;
     svmx_status status = launch(run, step, kernel);
-    /* A stream may report a conflict of its own making, which the shadow has yet to see. */
-    bool reports =
-        step->call == MODEL_STREAM && (status == SVMX_ERROR_CONFLICT || status == SVMX_ERROR_OVERFLOW);
+    bool reports = run_reports_late(step, status);
     if (!run_accept(run, reports ? SVMX_OK : status, expected))
         return false;
 
@@ -287,17 +354,54 @@ bool run_launch(runner *run, const model_step *step) {
     disturb_ranges(run, step);
     shadow_launch(shadows, step, sharded ? SHADOW_ANY_LANE : lane);
     disturb_ranges(run, step);
+    /* A launch that reads what it updates has seen all earlier ones, and may be a round of its own. */
+    if (step->plan.effects[0].kind >= MODEL_ATOMIC && step->plan.effects[0].flags & MODEL_MIRROR)
+        shadow_blur(shadows[0], step->places[0].offset, model_extent(step, 0));
     return !reports || run_ok(run, run_despite_report(run, status));
+}
+
+static svmx_status launch_append(runner *run, const model_step *step, svmx_kernel *kernel, uint32_t records) {
+    const model_effect *effect = &step->plan.effects[0], *second = &step->plan.effects[2];
+    uint32_t capacity = effect->size / effect->width, words[] = {effect->width / 4, second->width / 4};
+    uint32_t *count = (uint32_t *)(void *)run_pointer(run, &step->places[1]), no_step = 0;
+    void *list = run_pointer(run, &step->places[0]);
+    svmx_arg args[] = {svmx_append_list(list, effect->size, effect->width, count),
+                       svmx_append_count(count),
+                       svmx_value(&capacity, 4),
+                       svmx_value(&words[0], 4),
+                       svmx_value(&records, 4),
+                       svmx_value(&effect->seed, 4),
+                       svmx_value(&no_step, 4),
+                       second->kind ? svmx_append_list(run_pointer(run, &step->places[2]), second->size,
+                                                       second->width, count)
+                                    : svmx_null(),
+                       svmx_value(&words[1], 4)};
+    if (second->kind || model_hash(step->variant, step->lane) % 3 == 0)
+        return launch_on_device(run, step, kernel, args, 9);
+    args[1] = svmx_append(list, effect->size, effect->width, count);
+    return launch_on_device(run, step, kernel, args + 1, 8);
+}
+
+/* Gives list `r` records from `first` on, as far as it has room. */
+static void shadow_records(runner *run, const model_step *step, unsigned r, size_t first, size_t records) {
+    const model_place *list = &step->places[r];
+    const model_effect *effect = &step->plan.effects[r];
+    size_t words = effect->width / 4;
+    shadow_access(run_shadow(run, list), list->offset, effect->size, effect);
+    for (size_t word = first * words; word < (first + records) * words && word < effect->size / 4; word++) {
+        uint32_t value = (step->plan.effects[0].seed + (uint32_t)(word % words)) ^ (r ? ~0U : 0);
+        shadow_set(run_shadow(run, list), list->offset + 4 * word, (unsigned char *)&value, 4);
+    }
 }
 
 /* Sets the count, and then appends from each device. All the records are alike, so their order is no matter.
  */
 bool run_append(runner *run, const model_step *step) {
-    const model_place *list = &step->places[0], *counter = &step->places[1];
+    const model_place *counter = &step->places[1];
     const model_effect *effect = &step->plan.effects[0];
-    uint32_t capacity = effect->size / effect->width, words = effect->width / 4, no_step = 0;
+    uint32_t capacity = effect->size / effect->width;
     uint32_t count = step->variant % 2 ? 0 : step->variant / 2 % capacity;
-    refusals expected = launch_refusals(run, step);
+    refusals expected = run_refusals(run, step);
     svmx_kernel *kernel;
     if (expected.due) {
         run_list(run, " (left out)");
@@ -318,29 +422,16 @@ bool run_append(runner *run, const model_step *step) {
         if (!may_overflow && records > capacity - count)
             records = capacity - count;
         run_list(run, ", %u on %u", records, run_device(run, &one));
-        svmx_arg args[] = {svmx_append(run_pointer(run, list), effect->size, effect->width,
-                                       (uint32_t *)(void *)run_pointer(run, counter)),
-                           svmx_value(&capacity, 4),
-                           svmx_value(&words, 4),
-                           svmx_value(&records, 4),
-                           svmx_value(&effect->seed, 4),
-                           svmx_value(&no_step, 4)};
-        if (!run_accept(run, launch_on_device(run, &one, kernel, args, 6), expected))
+        if (!run_accept(run, launch_append(run, &one, kernel, records), expected))
             continue;
         done = true;
-        shadow_access(run_shadow(run, list), list->offset, effect->size, effect);
-        for (size_t word = (size_t)count * words;
-             word < (size_t)(count + records) * words && word < effect->size / 4; word++) {
-            uint32_t value = effect->seed + (uint32_t)(word % words);
-            shadow_set(run_shadow(run, list), list->offset + 4 * word, (unsigned char *)&value, 4);
-        }
+        for (unsigned r = 0; r < MODEL_RANGES && step->plan.effects[r].kind; r += 2)
+            shadow_records(run, step, r, count, records);
         count += records;
     }
     shadow_set(run_shadow(run, counter), counter->offset, (unsigned char *)&count, sizeof count);
-    if (count > capacity) {
-        shadow_add_report(run_shadow(run, list), list->offset, SVMX_ERROR_OVERFLOW);
-        shadow_add_report(run_shadow(run, counter), counter->offset, SVMX_ERROR_OVERFLOW);
-    }
+    for (unsigned r = 0; count > capacity && r < MODEL_RANGES && step->plan.effects[r].kind; r++)
+        shadow_add_report(run_shadow(run, &step->places[r]), step->places[r].offset, SVMX_ERROR_OVERFLOW);
     return done;
 }
 
@@ -353,16 +444,18 @@ bool run_peek(runner *run, const model_step *step) {
     unsigned char *seen = status == SVMX_OK ? svmx_alloc(run->context, effect->size, 0, &status) : NULL;
     if (!run_ok(run, status))
         return false;
-    refusals expected = launch_refusals(run, step);
-    if (run_may_not_fit(run, effect->size, 2 * (size_t)effect->size))
+    refusals expected = run_refusals(run, step);
+    if (run_may_not_fit(run, effect->size, least_held(step, 0) + effect->size))
         expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
-    svmx_arg args[] = {run_access(run, place, effect), svmx_overwrite(seen, effect->size),
-                       svmx_value(&effect->size, 4), svmx_value(&share, 4)};
+    svmx_arg args[] = {run_argument(run, step, 0), svmx_overwrite(seen, effect->size),
+                       svmx_value(effect, sizeof *effect), svmx_value(&share, 4)};
     bool done = run_accept(run, launch_on_device(run, step, kernel, args, 4), expected);
     if (done)
-        shadow_access(run_shadow(run, place), place->offset, effect->size, effect);
+        shadow_enter((shadow *[MODEL_RANGES]){run_shadow(run, place)}, step, step->lane);
     if (done && run_ok(run, run_map(run, seen, effect->size, SVMX_READ))) {
-        run_compare(run, place, seen, effect->size);
+        MODEL_EACH_RUN(at, step, 0) {
+            run_compare(run, &(model_place){place->buffer, at}, seen + at_index, model_run_length(effect));
+        }
         run_ok(run, svmx_unmap(run->context, seen));
     }
     return run_ok(run, run_despite_report(run, svmx_free(run->context, seen))) && done;

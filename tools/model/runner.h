@@ -78,9 +78,10 @@ bool run_flush(runner *run, const model_step *step);
 unsigned char *run_pointer(const runner *run, const model_place *place);
 shadow *run_shadow(const runner *run, const model_place *place);
 
-/* run_launches.c and run_host.c. Each returns whether its step took effect. */
+/* run_launches.c, run_lookups.c and run_host.c. Each returns whether its step took effect. */
 
 bool run_launch(runner *run, const model_step *step);
+bool run_lookup(runner *run, const model_step *step);
 bool run_append(runner *run, const model_step *step);
 bool run_peek(runner *run, const model_step *step);
 bool run_open_map(runner *run, const model_step *step);
@@ -93,6 +94,27 @@ bool run_lease(runner *run, const model_step *step);
 /* The plain argument for an effect. For a custom merge, the rig must have built it. */
 svmx_arg run_access(const runner *run, const model_place *place, const model_effect *effect);
 
+/* The argument for range `r`, with its slices or its region. */
+svmx_arg run_argument(const runner *run, const model_step *step, unsigned r);
+
+/* What open maps, read-only buffers and the devices' sizes make of a launch. */
+refusals run_refusals(runner *run, const model_step *step);
+
+/* Launches a kernel as the step spreads it. A stream replaces the last argument with the strip's start. */
+svmx_status run_kernel(runner *run, const model_step *step, svmx_kernel *kernel, svmx_arg *args,
+                       size_t count);
+
+/* A stream may report a conflict of its own making, which the shadow has yet to see. */
+static inline bool run_reports_late(const model_step *step, svmx_status status) {
+    return model_spread(step) == MODEL_STREAM &&
+           (status == SVMX_ERROR_CONFLICT || status == SVMX_ERROR_OVERFLOW);
+}
+
+/* mapper.c */
+
+/* The svmx_mapper of a region. `user` is its model_effect. */
+size_t run_mapper(void *user, const svmx_grid *part, svmx_box *boxes, size_t room);
+
 /* listing.c */
 
 void run_list_buffer(runner *run, unsigned buffer);
@@ -100,5 +122,8 @@ void run_list_step(runner *run, const model_step *step);
 
 /* The device that a step names, which may be SVMX_ALL_DEVICES or SVMX_HOST. */
 unsigned run_device(const runner *run, const model_step *step);
+
+/* Whether a step's grid gets a second row, and its schedule names the first dimension. */
+bool run_goes_across(const model_step *step);
 
 #endif

@@ -164,35 +164,52 @@ static bool joins(const epoch *open, const model_effect *update, unsigned lane) 
     return open->unordered || (!whole && (open->blurred || !(open->members & MODEL_BIT(lane))));
 }
 
+static void make_way(shadow *self, size_t offset, const model_effect *effect, unsigned lane) {
+    size_t size = model_run_length(effect);
+    if (effect->kind < MODEL_ATOMIC)
+        shadow_access(self, offset, size, effect);
+    for (size_t i = offset; effect->kind >= MODEL_ATOMIC && i < offset + size; i++)
+        if (!joins(&self->epochs[i], effect, lane))
+            end_epoch(self, i, true);
+}
+
+static void join(shadow *self, size_t offset, const model_effect *effect, unsigned lane) {
+    self->plain = false;
+    for (epoch *open = self->epochs + offset, *end = open + model_run_length(effect); open < end; open++)
+        *open = (epoch){.op = (uint8_t)effect->op,
+                        .type = (uint8_t)effect->type,
+                        .width = (uint8_t)effect->width,
+                        .members = (uint8_t)(open->members | MODEL_BIT(lane)),
+                        .unordered = (effect->flags & MODEL_UNORDERED) != 0,
+                        .read = open->read || effect->inputs,
+                        .blurred = open->blurred};
+}
+
 void shadow_enter(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane) {
-    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++) {
-        const model_effect *effect = &step->plan.effects[r];
-        size_t offset = step->places[r].offset;
-        if (effect->kind < MODEL_ATOMIC)
-            shadow_access(shadows[r], offset, effect->size, effect);
-        for (size_t i = offset; effect->kind >= MODEL_ATOMIC && i < offset + effect->size; i++)
-            if (!joins(&shadows[r]->epochs[i], effect, lane))
-                end_epoch(shadows[r], i, true);
-    }
+    /* Reads come first, so that what an overwrite drops is merged if the launch reads it too. */
+    for (int reads = 1; reads >= 0; reads--)
+        for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++)
+            if ((step->plan.effects[r].kind == MODEL_READ) == reads)
+                MODEL_EACH_RUN(at, step, r) {
+                    make_way(shadows[r], at, &step->plan.effects[r], lane);
+                }
     /* Only now, since two ranges of one launch may overlap. */
-    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++) {
-        const model_effect *effect = &step->plan.effects[r];
-        epoch *open = shadows[r]->epochs + step->places[r].offset;
-        for (size_t i = 0; effect->kind >= MODEL_ATOMIC && i < effect->size; i++, open++) {
-            shadows[r]->plain = false;
-            *open = (epoch){.op = (uint8_t)effect->op,
-                            .type = (uint8_t)effect->type,
-                            .width = (uint8_t)effect->width,
-                            .members = (uint8_t)(open->members | MODEL_BIT(lane)),
-                            .unordered = (effect->flags & MODEL_UNORDERED) != 0,
-                            .read = open->read || effect->inputs,
-                            .blurred = open->blurred};
-        }
-    }
+    for (unsigned r = 0; r < MODEL_RANGES && shadows[r]; r++)
+        if (step->plan.effects[r].kind >= MODEL_ATOMIC)
+            MODEL_EACH_RUN(at, step, r) {
+                join(shadows[r], at, &step->plan.effects[r], lane);
+            }
+}
+
+bool shadow_is_settled(const shadow *self, size_t offset, size_t size) {
+    for (size_t i = offset; !self->plain && i < offset + size; i++)
+        if (self->cells[i].marks & CHANGED && self->epochs[i].op >= MODEL_STORE)
+            return false;
+    return known(self, offset, size);
 }
 
 bool shadow_races(const shadow *self, size_t offset, const model_effect *update, unsigned lane) {
-    for (size_t i = offset; self->in_place && i < offset + update->size; i++)
+    for (size_t i = offset; self->in_place && i < offset + model_run_length(update); i++)
         if (self->epochs[i].read && joins(&self->epochs[i], update, lane))
             return true;
     return false;
@@ -210,10 +227,10 @@ void shadow_turn_to(shadow *self, size_t offset, size_t size, unsigned lanes, bo
         size_t *latest = self->latest[lane];
         if (!(lanes & MODEL_BIT(lane)))
             continue;
-        if (latest[0] != offset || latest[1] != size || several(lanes))
+        if (latest[0] != offset || latest[1] != size || several(lanes) || pieces)
             moved |= MODEL_BIT(lane) | MODEL_BIT(SHADOW_ANY_LANE);
         latest[0] = offset;
-        latest[1] = several(lanes) ? 0 : size;
+        latest[1] = several(lanes) || pieces ? 0 : size;
     }
     for (size_t i = 0; moved && !self->plain && i < self->size; i++) {
         const cell *here = &self->cells[i];
@@ -371,9 +388,9 @@ static bool read_input(const shadow *self, size_t at, const model_effect *effect
 static void update(shadow *self, const model_step *step, unsigned r, model_u32 element, unsigned lane) {
     const model_effect *effect = &step->plan.effects[r];
     model_u32 key = element, partner = model_partner(effect, step->plan.items, element);
-    size_t offset = step->places[r].offset, at = offset + (size_t)element * effect->width;
+    size_t offset = step->places[r].offset, at = offset + model_offset(effect, element * effect->width);
     bool sure = !model_is_input(effect, partner) ||
-                read_input(self, offset + (size_t)partner * effect->width, effect, lane, &key);
+                read_input(self, offset + model_offset(effect, partner * effect->width), effect, lane, &key);
     bool contested = note_change(self, at, effect, lane);
     unsigned char *bytes = self->bytes + at;
     if (model_stores(effect)) {
@@ -397,14 +414,14 @@ static void update(shadow *self, const model_step *step, unsigned r, model_u32 e
 static void write_byte(shadow *const shadows[], const model_step *step, unsigned r, model_u32 item,
                        model_u32 index) {
     const model_effect *effect = &step->plan.effects[r];
-    size_t at = step->places[r].offset + index;
+    size_t at = step->places[r].offset + model_offset(effect, index);
     unsigned char byte = model_byte(effect, index, shadows[r]->bytes[at]);
     bool sure = effect->kind == MODEL_OVERWRITE || effect->width > 1 || known(shadows[r], at, 1);
     for (unsigned s = 0; s < MODEL_RANGES; s++) {
-        const model_effect *read = &step->plan.effects[s];
-        if (read->kind != MODEL_READ || !read->size)
+        size_t source = model_input(&step->plan.effects[s], effect, step->plan.items, item, index);
+        if (source == MODEL_NOWHERE)
             continue;
-        size_t source = step->places[s].offset + model_source(read, step->plan.items, item, index);
+        source += step->places[s].offset;
         byte ^= shadows[s]->bytes[source];
         sure &= known(shadows[s], source, 1);
     }

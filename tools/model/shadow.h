@@ -30,8 +30,12 @@ void shadow_access(shadow *self, size_t offset, size_t size, const model_effect 
  * unused range. */
 void shadow_enter(shadow *const shadows[MODEL_RANGES], const model_step *step, unsigned lane);
 
-/* Whether an update could change, in place, what a kernel that is already in its epoch has yet to read. */
+/* Whether a run of an update could change, in place, what a kernel that is already in its epoch has yet to
+ * read. */
 bool shadow_races(const shadow *self, size_t offset, const model_effect *update, unsigned lane);
+
+/* Whether shadow_bytes() has the one value that the next read of a range can give. */
+bool shadow_is_settled(const shadow *self, size_t offset, size_t size);
 
 /* Says that svmx may have merged the open epochs of a range early. Their rounds stay as they are. */
 void shadow_disturb(shadow *self, size_t offset, size_t size);
