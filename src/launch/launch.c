@@ -83,18 +83,31 @@ static bool points(const slot *arg) {
     return arg->use.buffer && (arg->use.buffer->flags & SVMX_ALLOC_POINTERS);
 }
 
+/* The use that says what a launch does to all of a buffer, if there is one and no other disagrees. */
+static const svmx__use *whole_use(const launch *job, const svmx__buffer *buffer) {
+    const svmx__use *found = NULL;
+    unsigned modes = 0;
+    for (const slot *arg = job->slots; arg < job->slots + job->call->count; arg++) {
+        const svmx__request *request = &arg->use.request;
+        if (arg->use.buffer != buffer || !arg->use.bound)
+            continue;
+        modes |= 1U << request->mode;
+        if (svmx__length(request->range) == buffer->host.size && !request->boxes.count)
+            found = &arg->use;
+    }
+    return found && modes == 1U << found->request.mode ? found : NULL;
+}
+
 /* A launch that names a buffer with pointers may reach all such buffers, and the rest of that one. */
 static void add_pointed_at(launch *job, svmx__mode mode) {
     svmx__access *access = &job->access;
     SVMX__EACH(link, &access->context->pointing) {
         svmx__buffer *buffer = SVMX__OWNER(link, svmx__buffer, pointing);
         const svmx__range whole = {0, buffer->host.size};
-        svmx__use use = {
+        const svmx__use *named = whole_use(job, buffer);
+        const svmx__use reached = {
             buffer, {.range = whole, .mode = mode, .reason = "a launch reaches it by pointers"}, whole};
-        for (const slot *arg = job->slots; arg < job->slots + job->call->count; arg++)
-            if (arg->use.buffer == buffer && arg->use.bound && svmx__covers(arg->use.request.range, whole))
-                use = arg->use;
-        access->uses[access->count++] = use;
+        access->uses[access->count++] = named ? *named : reached;
         job->reach.pointers[job->reach.count++] = buffer->host.base;
     }
 }

@@ -5,7 +5,7 @@ if build_tools
     link_whole: [svmx_lib.get_static_lib(), validator_lib],
     dependencies: svmx_internal_dep.partial_dependency(includes: true, compile_args: true, link_args: true),
   )
-  test_sources += files('programs.c', 'shadow.c', 'validator.c')
+  test_sources += files('programs.c', 'scripts.c', 'shadow.c', 'validator.c')
   test_deps = [validated_dep, model_dep] + test_deps
   test_args += layer_args
   test_depends += strict_layer
