@@ -1,9 +1,10 @@
 #include "launch/stream_plan.h"
 
 #include "launch/split.h"
-#include <stdlib.h>
-
 #include "memory/evict.h"
+
+#include <stdio.h>
+#include <stdlib.h>
 
 /* Long enough to hide the cost of a strip's commands, and short enough that the pipeline fills at once. */
 static const size_t good_slice = 32 * SVMX__MIB;
@@ -34,9 +35,10 @@ typedef struct demand {
     size_t resident;  /* for the whole stream */
     size_t per_index; /* and `per_strip`, for each strip in flight */
     size_t per_strip, slices;
-    size_t widest;   /* the largest stride */
-    size_t longest;  /* the most indices whose slices each fit one allocation or constant buffer */
-    size_t overhead; /* that can shrink when memory is short */
+    size_t widest;     /* the largest stride */
+    size_t longest;    /* the most indices whose slices each fit one allocation or constant buffer */
+    size_t overhead;   /* that can shrink when memory is short */
+    char buffers[384]; /* for a refusal */
 } demand;
 
 static void add_range(demand *total, const svmx__device *device, const svmx__operand *operand,
@@ -54,6 +56,10 @@ static void add_range(demand *total, const svmx__device *device, const svmx__ope
         return;
     use->request.place = SVMX__DATA(device->index);
     const size_t copies = 1 + svmx__directory_needs_twin(&use->buffer->directory, &use->request);
+    const size_t at = strlen(total->buffers);
+    (void)snprintf(total->buffers + at, sizeof total->buffers - at, "%s %s of %.128s%s", at ? "," : "",
+                   stride ? "slices" : "all", svmx__buffer_name(use->buffer),
+                   copies > 1 ? " with its twin" : "");
     if (update)
         total->overhead = svmx__max(total->overhead, device->budget / 12);
     if (!stride) {
@@ -113,8 +119,10 @@ static svmx_status check_fit(const svmx__device *device, const demand *needs, si
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
             "a strip of %zu indices needs %zu bytes on device %u, beside %zu bytes that are not "
-            "sliced, but its budget is %zu bytes (SVMX_DEVICE_MEMORY)",
-            indices, strip, device->index, needs->resident, device->budget);
+            "sliced, but its budget is %zu bytes. It takes%s; raise SVMX_DEVICE_MEMORY, shorten the chunk, "
+            "or name less with svmx_sliced() or svmx_region()",
+            indices, strip, device->index, needs->resident, device->budget,
+            *needs->buffers ? needs->buffers : " no buffer");
     if (indices > needs->longest)
         return SVMX__FAIL(
             SVMX_ERROR_DEVICE_MEMORY,
@@ -155,7 +163,10 @@ static svmx_status plan_device(svmx__partition *partition, unsigned d, size_t *p
     size_t chunk = svmx__whole_chunk(partition, partition->schedule.chunk);
     demand needs;
     SVMX__TRY(survey(partition, d, &needs));
-    SVMX__TRY(check_fit(device, &needs, chunk));
+    if (check_fit(device, &needs, chunk) != SVMX_OK) {
+        svmx__say_first("kernel %s: ", partition->kernel->entries[d].name);
+        return SVMX_ERROR_DEVICE_MEMORY;
+    }
     if (!partition->schedule.chunk) {
         chunk = choose_chunk(device, &needs, share < (double)length ? (size_t)share : length);
         chunk = svmx__min(even_out(chunk, length, partition->units[partition->dim]), length);
