@@ -24,6 +24,7 @@ foreach area : [
   'faults',
   'threads',
   'split',
+  'regions',
   'big',
   'index',
   'owners',
