@@ -13,6 +13,7 @@
 #include "index/temporary.h"
 #include "launch/args.h"
 #include "launch/launch.h"
+#include "shard/layout.h"
 
 enum { ALIGNMENT = 128 }; /* that a kernel's pointer keeps */
 
@@ -59,29 +60,29 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
     return SVMX_OK;
 }
 
-static svmx_status find_indices(const svmx__call *call, const svmx__operand *table,
-                                const svmx__footprint **found) {
-    const size_t argument = table->own[ARGUMENT];
+static svmx_status relate(const svmx__call *call, const svmx__operand *table) {
+    const svmx__operand *indices = &call->operands[table->own[ARGUMENT]];
     const svmx_type type = (svmx_type)table->own[INDEX_TYPE];
-    const svmx__operand *operand = call->operands;
-    while (operand->index != argument)
-        operand++;
-    const svmx__footprint *footprint = *found = &operand->footprints[0];
-    const size_t size = svmx__type_size(type);
-    const svmx_type declared = operand->parameter->scalar;
-    if ((operand->kind != &svmx__kind_range && operand->kind != &svmx__kind_large) ||
-        footprint->mode != SVMX__READ)
+    const svmx_type declared = indices->parameter->scalar;
+    if ((indices->kind != &svmx__kind_range && indices->kind != &svmx__kind_large) ||
+        indices->footprints[0].mode != SVMX__READ)
         return SVMX__INVALID("its indices, argument %zu, must come from svmx_read(), and not be indexed too",
-                             argument);
-    if (operand->kind == &svmx__kind_range && declared && svmx__type_size(declared) >= sizeof(uint32_t) &&
-        svmx__type_size(declared) != size)
+                             indices->index);
+    if (indices->kind == &svmx__kind_range && declared && svmx__type_size(declared) >= sizeof(uint32_t) &&
+        svmx__type_size(declared) != svmx__type_size(type))
         return SVMX__INVALID("the index type is %s, but the parameter `%s %s` points at %s",
-                             svmx__type_name(type), operand->parameter->type, operand->parameter->name,
+                             svmx__type_name(type), indices->parameter->type, indices->parameter->name,
                              svmx__type_name(declared));
+    return SVMX_OK;
+}
+
+static svmx_status check_boxes(const indexed *job) {
+    const svmx__footprint *footprint = job->indices.footprint;
+    const size_t size = svmx__type_size(job->indices.type);
     SVMX__EACH_BOX(box, footprint->touched, footprint->boxes) {
         if (!svmx__box_is_aligned(box, 0, size))
             return SVMX__INVALID("%zu bytes at offset %zu of argument %zu are not whole indices of %zu bytes",
-                                 box.width, box.offset, argument, size);
+                                 box.width, box.offset, job->operand->own[ARGUMENT], size);
     }
     return SVMX_OK;
 }
@@ -130,7 +131,8 @@ static bool mirror_fits(const indexed *job) {
         if (other != job->operand)
             bytes = svmx__add_capped(svmx__add_capped(bytes, other->extra),
                                      svmx__length(other->footprints[0].touched));
-    return bytes <= svmx__call_device(call)->budget;
+    const svmx__device *device = svmx__call_device(call);
+    return bytes <= device->budget && svmx__length(list->span) <= svmx__shard_largest(device);
 }
 
 /* Tells whether the packed values are good, and takes them to be from now on. */
@@ -209,39 +211,30 @@ static svmx_status fill_mirror(const indexed *job) {
     return SVMX_OK;
 }
 
-static svmx_status use_mirror(indexed *job) {
-    svmx__cached *cached = job->cached;
-    SVMX__TRY(claim_packed(job) ? SVMX_OK : pack(job));
-    if (!cached->mirror)
-        SVMX__TRY(svmx__temporary_make(job->table.context, job->table.size + ALIGNMENT, false,
-                                       "indexed table", &cached->mirror));
-    job->read.footprints[0].pointer = cached->mirror + (uintptr_t)job->table.pointer % ALIGNMENT;
-    SVMX__TRY(fill_mirror(job));
-    /* Staging must not bring what the mirror held before. */
-    if (job->call->purpose == SVMX__TO_STAGE)
-        job->read.footprints[0].mode = SVMX__OVERWRITE;
-    return SVMX_OK;
+static bool mirror_is_placed(const indexed *job) {
+    svmx_context *context = job->table.context;
+    const svmx__footprint *mirror = &job->read.footprints[0];
+    svmx__use use = {0};
+    bool placed = false;
+    svmx__enter(context);
+    if (svmx__use_of(context, mirror, NULL, &use) == SVMX_OK) {
+        SVMX__EACH_OVERLAP(node, &use.buffer->replicas, use.request.range) {
+            placed |= svmx__replica_of(node)->device->index == job->call->device &&
+                      svmx__covers(node->range, use.request.range);
+        }
+    }
+    svmx__unlock(&context->scheduler);
+    return placed;
 }
 
-/* Settles what the kernel reads. */
-static svmx_status prepare(indexed *job) {
-    svmx__footprint *read = &job->read.footprints[0];
-    SVMX__TRY(take(job));
-    svmx__list *list = &job->cached->list;
-    if (list->span.end == 0) {
-        svmx__range elements;
-        SVMX__TRY(svmx__indices_check(&job->indices, &elements));
-        list->span = (svmx__range){elements.begin * job->table.row, elements.end * job->table.row};
-    }
-    read->touched = list->span;
-    if (job->call->purpose == SVMX__TO_FIT || span_is_free(job))
-        return SVMX_OK;
-    SVMX__TRY(list->built ? SVMX_OK : svmx__list_build(list, &job->table, &job->indices));
-    read->touched = list->span;
-    if (list->count > 0)
-        return !is_output(job) && mirror_fits(job) ? use_mirror(job) : SVMX_OK;
-    read->boxes = (svmx__boxes){list->runs, list->run_count > 1 ? list->run_count : 0};
-    return SVMX_OK;
+/* As an overwrite, so that nothing is brought to the mirror. */
+static svmx_status stage(const indexed *job) {
+    svmx__call call = *job->call;
+    svmx__operand mirror = job->read;
+    call.purpose = SVMX__TO_STAGE;
+    call.event = NULL;
+    mirror.footprints[0].mode = SVMX__OVERWRITE;
+    return svmx__launch_expanded(&call, job->operand, &mirror);
 }
 
 static void count_launch(const indexed *job) {
@@ -252,35 +245,71 @@ static void count_launch(const indexed *job) {
     svmx__unlock(&job->table.context->scheduler);
 }
 
+/* The plain launch makes the mirror's replica, since it knows where the kernel's pointer can start. */
+static svmx_status launch_on_mirror(indexed *job) {
+    const bool runs = job->call->purpose == SVMX__TO_RUN;
+    job->read.footprints[0].pointer = job->cached->mirror + (uintptr_t)job->table.pointer % ALIGNMENT;
+    SVMX__TRY(runs && mirror_is_placed(job) ? SVMX_OK : stage(job));
+    svmx_status status = svmx__blame(job->call, job->operand->index, fill_mirror(job));
+    if (!runs)
+        return status;
+    status = status == SVMX_OK ? svmx__launch_expanded(job->call, job->operand, &job->read) : status;
+    (void)discard(job);
+    if (status == SVMX_OK)
+        count_launch(job);
+    return status;
+}
+
+/* Settles what the kernel reads, and packs for a mirror. */
+static svmx_status prepare(indexed *job, bool *mirrored) {
+    svmx__footprint *read = &job->read.footprints[0];
+    SVMX__TRY(check_boxes(job));
+    SVMX__TRY(take(job));
+    svmx__cached *cached = job->cached;
+    svmx__list *list = &cached->list;
+    if (list->span.end == 0) {
+        svmx__range elements;
+        SVMX__TRY(svmx__indices_check(&job->indices, &elements));
+        list->span = (svmx__range){elements.begin * job->table.row, elements.end * job->table.row};
+    }
+    read->touched = list->span;
+    if (job->call->purpose == SVMX__TO_FIT || span_is_free(job))
+        return SVMX_OK;
+    SVMX__TRY(list->built ? SVMX_OK : svmx__list_build(list, &job->table, &job->indices));
+    read->touched = list->span;
+    if (list->count == 0 && list->run_count > 1)
+        read->boxes = (svmx__boxes){list->runs, list->run_count};
+    *mirrored = list->count > 0 && !is_output(job) && mirror_fits(job);
+    if (!*mirrored)
+        return SVMX_OK;
+    SVMX__TRY(claim_packed(job) ? SVMX_OK : pack(job));
+    return cached->mirror ? SVMX_OK
+                          : svmx__temporary_make(job->table.context, job->table.size + ALIGNMENT, false,
+                                                 "indexed table", &cached->mirror);
+}
+
 static svmx_status launch(const svmx__call *call, const svmx__operand *operand) {
     svmx_context *context = svmx__call_context(call);
     const svmx__footprint *table = &operand->footprints[0];
     const size_t element = operand->own[ELEMENT_SIZE];
+    /* This kind expands first, and to one operand, so each is still in its argument's place. */
+    const svmx__footprint *indices = &call->operands[operand->own[ARGUMENT]].footprints[0];
     indexed job = {call,
                    operand,
                    {context, table->pointer, table->size, element},
-                   {context, NULL, (svmx_type)operand->own[INDEX_TYPE], table->size / element},
+                   {context, indices, (svmx_type)operand->own[INDEX_TYPE], table->size / element},
                    .read = svmx__operand_range(table->pointer, table->size, SVMX__READ)};
-    /* Each is looked at before any has become a plain read, and this one last. */
-    for (const svmx__operand *other = call->operands + call->count; other-- > operand;)
-        if (other->kind == operand->kind)
-            SVMX__TRY(svmx__blame(call, other->index, find_indices(call, other, &job.indices.footprint)));
+    bool mirrored = false;
     job.read.footprints[0].touched = (svmx__range){0};
-    if (svmx__length(job.indices.footprint->touched) == 0)
-        return svmx__launch_expanded(call, operand, &job.read);
-
-    const svmx_status prepared = svmx__blame(call, operand->index, prepare(&job));
-    const svmx_status status =
-        prepared == SVMX_OK ? svmx__launch_expanded(call, operand, &job.read) : prepared;
-    if (job.read.footprints[0].pointer != table->pointer && call->purpose == SVMX__TO_RUN) {
-        (void)discard(&job);
-        if (status == SVMX_OK)
-            count_launch(&job);
-    }
+    const svmx_status prepared = svmx__length(indices->touched) > 0 ? prepare(&job, &mirrored) : SVMX_OK;
+    svmx_status status = svmx__blame(call, operand->index, prepared);
+    if (status == SVMX_OK)
+        status = mirrored ? launch_on_mirror(&job) : svmx__launch_expanded(call, operand, &job.read);
     if (job.cached)
         svmx__cache_return(job.cached, prepared == SVMX_OK);
     return status;
 }
 
-const svmx__kind svmx__kind_indexed = {"svmx_indexed()", 1, SVMX__FITS_POINTER, .parse = parse,
-                                       .launch = launch};
+const svmx__kind svmx__kind_indexed = {
+    "svmx_indexed()", 1, SVMX__FITS_POINTER, .by_index = true, .parse = parse, .relate = relate,
+    .launch = launch};

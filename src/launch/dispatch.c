@@ -88,6 +88,8 @@ static bool all_fits(const svmx__call *call) {
 /* One device has all of the grid's slices. It gets the rest of a read too, where that changes nothing else.
  */
 static svmx_status shape(const svmx__call *call, svmx__box_list **lists) {
+    const svmx__operand *outer = outermost(call);
+    const bool indexed = outer && outer->kind->by_index; /* so indices outside the slices must not count */
     const svmx__range slices = {0, call->grid.global[call->grid.dims - 1]};
     for (size_t i = 0; i < call->count; i++) {
         svmx__operand *operand = &call->operands[i];
@@ -95,8 +97,9 @@ static svmx_status shape(const svmx__call *call, svmx__box_list **lists) {
         const bool mapped = operand->region.mapper != NULL;
         if (mapped && !*lists && !(*lists = calloc(call->count, sizeof **lists)))
             return SVMX__NO_MEMORY();
-        if (mapped || (operand->slicing.stride &&
-                       (footprint->mode != SVMX__READ || meets_output(call, footprint) || !all_fits(call))))
+        if (mapped ||
+            (operand->slicing.stride &&
+             (footprint->mode != SVMX__READ || meets_output(call, footprint) || !all_fits(call) || indexed)))
             SVMX__TRY(svmx__operand_shape(call, operand, slices, mapped ? &(*lists)[i] : NULL));
     }
     return SVMX_OK;

@@ -99,6 +99,7 @@ struct svmx__kind {
     /* If the prelude declares its parameters: the macro, and how the first one's name starts. */
     const char *macro, *prefix;
     bool indirect;  /* the kernel gets svmx's own memory, from which its footprints are changed later */
+    bool by_index;  /* it reads only what another operand's bytes name, which only its `launch` knows */
     bool in_pieces; /* its footprint may be above the largest allocation */
 
     /* Refuses what is wrong with an argument on the call's device, and fills in the rest. Needs the lock. */

@@ -78,6 +78,7 @@ static svmx_status parse_for(svmx__partition *partition, svmx__call call, const 
     }
     for (size_t i = 0; i < call.count; i++) {
         partition->shaped |= svmx__is_shaped(&call.operands[i]);
+        partition->indexed |= call.operands[i].kind->by_index;
         partition->mapped |= call.operands[i].region.mapper != NULL;
     }
     return SVMX_OK;

@@ -18,6 +18,7 @@ typedef struct svmx__partition {
     uint32_t idle;                      /* a bit for each device that takes no part */
     unsigned devices;                   /* that do */
     bool shaped, mapped;                /* any operand is; has a region */
+    bool indexed;                       /* any reads by index, so no part stands for another */
     size_t bytes;                       /* the spans of those operands, for the whole grid */
     uint64_t round;
     size_t locals[SVMX_MAX_DEVICES][3]; /* zeros leave it to the driver */

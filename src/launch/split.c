@@ -114,7 +114,7 @@ static svmx_status plan_turns(svmx__partition *partition, plan *round) {
             continue;
         any = true;
         const size_t shorter = svmx__round_up(svmx__divide_up(*length, RESIDENT_TURNS), unit);
-        *length = *length % shorter == 0 || !partition->mapped ? shorter : *length;
+        *length = *length % shorter == 0 || !(partition->mapped || partition->indexed) ? shorter : *length;
     }
     return any ? svmx__partition_admit(partition, false) : SVMX_ERROR_DEVICE_MEMORY;
 }

@@ -96,6 +96,8 @@ static svmx_status add_all(const svmx__call *call, demand *total) {
         total->resident = svmx__add_capped(total->resident, operand->extra);
         if (operand->extra_per_item)
             add_per_item(total, call, operand);
+        if (operand->kind->by_index && operand->footprints[0].size > svmx__call_device(call)->budget)
+            continue; /* each strip's span of it may still fit */
         /* What is read into extra memory needs its range just once. */
         if (use.buffer && !operand->kind->indirect && !(operand->extra && use.request.mode == SVMX__READ))
             add_range(total, svmx__call_device(call), operand, &use);
@@ -172,7 +174,7 @@ static svmx_status plan_device(svmx__partition *partition, unsigned d, size_t *p
         chunk = svmx__min(even_out(chunk, length, partition->units[partition->dim]), length);
     }
     /* The demand leaves out small things, so near the budget each strip is tried. Else one stands for all. */
-    const bool near = needs.resident + strip_size(&needs, chunk) > device->budget / 2;
+    const bool near = partition->indexed || needs.resident + strip_size(&needs, chunk) > device->budget / 2;
     svmx__range indices = {0};
     do {
         indices = svmx__next_indices(partition, indices, chunk);

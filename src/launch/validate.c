@@ -101,7 +101,8 @@ static svmx_status announce(const svmx__call *call) {
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         const svmx__footprint *footprint = &operand->footprints[0];
         svmx__use use;
-        if (footprint->mode != SVMX__READ || svmx__length(footprint->touched) == 0 || operand->kind->indirect)
+        if (footprint->mode != SVMX__READ || svmx__length(footprint->touched) == 0 ||
+            operand->kind->indirect || operand->kind->by_index)
             continue;
         SVMX__TRY(svmx__use_of(svmx__call_context(call), footprint, NULL, &use));
         if (svmx__use_in_place(&use) || svmx__tree_overlap(&use.buffer->open_ranges[0], use.request.range))

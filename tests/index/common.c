@@ -7,6 +7,9 @@ static const char source[] =
     "    const size_t i = get_global_id(0);\n"
     "    y[i] = x[columns[3 * i]] + 3 * x[columns[3 * i + 1]] + 5 * x[columns[3 * i + 2]];\n"
     "}\n"
+    "kernel void first(global const uint *x, global const uint *columns, global uint *y) {\n"
+    "    y[get_global_id(0)] = x[columns[3 * get_global_id(0)]];\n"
+    "}\n"
     "kernel void feed(global const uint *y, global uint *x) {\n"
     "    x[get_global_id(0)] = y[get_global_id(0)] + 1;\n"
     "}\n"
@@ -38,6 +41,7 @@ kernels kernels_make(svmx_context *ctx) {
     svmx_program *program;
     assert_ok(svmx_program_build(ctx, source, NULL, &program));
     assert_ok(svmx_kernel_create(program, "sum", &all.sum));
+    assert_ok(svmx_kernel_create(program, "first", &all.first));
     assert_ok(svmx_kernel_create(program, "feed", &all.feed));
     assert_ok(svmx_kernel_create(program, "add", &all.add));
     assert_ok(svmx_kernel_create(program, "sum_wide", &all.sum_wide));
@@ -49,7 +53,8 @@ kernels kernels_make(svmx_context *ctx) {
 }
 
 void kernels_release(const kernels *all) {
-    svmx_kernel *each[] = {all->sum, all->feed, all->add, all->sum_wide, all->relax, all->list, all->send};
+    svmx_kernel *each[] = {all->sum,      all->first, all->feed, all->add,
+                           all->sum_wide, all->relax, all->list, all->send};
     for (size_t i = 0; i < COUNT(each); i++)
         svmx_kernel_release(each[i]);
 }
