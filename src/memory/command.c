@@ -15,15 +15,19 @@ bool svmx__command_can_fill(size_t offset, size_t size, uint64_t pattern) {
     return svmx__pattern_from(pattern, fill_period(offset, size)) == pattern;
 }
 
+static svmx__rect_copy copy_of(const svmx__command *command) {
+    if (command->verb == SVMX__DOWNLOAD)
+        return (svmx__rect_copy){command->rect, {{0}, command->at}, command->host};
+    return (svmx__rect_copy){command->rect, {command->at, command->from}, command->host};
+}
+
 static svmx_status run(svmx__task *task) {
     const svmx__command *command = &((command_task *)task)->command;
     const svmx__storage *storage = command->at.block->storage;
     const uint64_t pattern[2] = {command->pattern, command->pattern};
-    if (command->rect.rows && command->verb == SVMX__DOWNLOAD)
-        return svmx__rect_copy(task, (svmx__address){0}, command->at, command->host, &command->rect);
     if (command->rect.rows)
-        return svmx__rect_copy(task, command->at, command->from, command->host, &command->rect);
-    switch (command->verb) {
+return svmx__rect_enqueue(task, copy_of(command));
+switch (command->verb) {
     case SVMX__UPLOAD:
         return storage->upload(task, command->at, command->host, command->size);
     case SVMX__DOWNLOAD:
@@ -70,69 +74,36 @@ static svmx__work work_of(const svmx__command *command) {
     }
 }
 
-/* A rectangle that no driver takes goes a plane, or a row, at a time. */
-static svmx_status run_slabs(svmx__task *task) {
-    svmx__command slab = ((command_task *)task)->command;
-    const svmx__rect rect = slab.rect;
-    const size_t count = rect.planes > 1 ? rect.planes : rect.rows;
-    const size_t *steps = rect.planes > 1 ? rect.plane_pitch : rect.pitch;
-    const bool down = slab.verb == SVMX__DOWNLOAD;
-    slab.size /= count;
-    slab.rect.rows = rect.planes > 1 ? rect.rows : 0;
-    slab.rect.planes = 1;
-    for (size_t i = 0; i < count; i++) {
-        svmx__command each = slab;
-        svmx__deps none = {0};
-        svmx__task *child;
-        each.at.offset += i * steps[down];
-        if (each.host)
-            each.host = (char *)each.host + i * steps[!down];
-        else
-            each.from.offset += i * steps[1];
-        SVMX__TRY(svmx__command_child(&each, &none, task, &child));
-    }
-    return SVMX_OK;
+static svmx_status submit_part(svmx__task *parent, svmx__rect_copy part) {
+    svmx__command command = ((command_task *)parent)->command;
+    svmx__deps none = {0};
+    svmx__task *child;
+    command.at = part.ends[command.verb == SVMX__DOWNLOAD];
+    command.from = command.verb == SVMX__COPY ? part.ends[1] : command.from;
+    command.host = part.host;
+    command.size = part.rect.width * part.rect.rows * part.rect.planes;
+    command.rect = part.rect.rows * part.rect.planes > 1 ? part.rect : (svmx__rect){0};
+    return svmx__command_child(&command, &none, parent, &child);
 }
 
-/* Within one object, drivers look for an overlap by coordinates, so no row may run past the pitch. */
-static size_t safe_width(const svmx__command *command) {
-    const svmx__rect *rect = &command->rect;
-    if (!rect->rows || command->at.block != command->from.block)
-        return rect->width;
-    return svmx__min(svmx__rect_unwrapped(rect, 0, command->at.offset),
-                     svmx__rect_unwrapped(rect, 1, command->from.offset));
-}
-
-static svmx_status run_columns(svmx__task *task) {
-    for (svmx__command rest = ((command_task *)task)->command; rest.rect.width > 0;) {
-        svmx__command each = rest;
-        svmx__deps none = {0};
-        svmx__task *child;
-        each.rect.width = safe_width(&rest);
-        each.size = each.rect.width * each.rect.rows * each.rect.planes;
-        SVMX__TRY(svmx__command_child(&each, &none, task, &child));
-        rest.at.offset += each.rect.width;
-        rest.from.offset += each.rect.width;
-        rest.rect.width -= each.rect.width;
-    }
-    return SVMX_OK;
+static svmx_status run_parts(svmx__task *task) {
+    svmx__rect_copy rest = copy_of(&((command_task *)task)->command);
+    for (svmx__rect_copy first; svmx__rect_divide(&rest, &first);)
+        SVMX__TRY(submit_part(task, first));
+    return submit_part(task, rest);
 }
 
 static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
     static const svmx__task_type single = {SVMX__ON_QUEUE, run, end};
-    static const svmx__task_type slabs = {SVMX__INLINE, run_slabs, NULL};
-    static const svmx__task_type columns = {SVMX__INLINE, run_columns, NULL};
-    const svmx__task_type *type = &single;
-    if (!svmx__rect_is_legal(&command->rect))
-        type = &slabs;
-    else if (safe_width(command) < command->rect.width)
-        type = &columns;
-    command_task *made = svmx__task_new(command->queue->scheduler, type, sizeof *made,
-                                        type == &single ? command->queue : NULL, deps);
+    static const svmx__task_type parts = {SVMX__INLINE, run_parts, NULL};
+    svmx__rect_copy rest = copy_of(command);
+    svmx__rect_copy first;
+    const bool whole = !command->rect.rows || !svmx__rect_divide(&rest, &first);
+    command_task *made = svmx__task_new(command->queue->scheduler, whole ? &single : &parts, sizeof *made, whole ? command->queue : NULL, deps);
     if (!made)
         return NULL;
     made->command = *command;
-    made->task.label = (svmx__label){type == &single ? work_of(command) : SVMX__WORK_NONE, command->reason,
+    made->task.label = (svmx__label){whole ? work_of(command) : SVMX__WORK_NONE, command->reason,
                                      command->buffer, command->size};
     made->task.label.source = command->from.block ? command->from.block->device->index : 0;
     svmx__task_retain(command->map);

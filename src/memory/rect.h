@@ -13,15 +13,15 @@ typedef struct svmx__rect {
 
 /* A box that has its own shape on each side, unless that is `packed`. It has no rows for a run. */
 svmx__rect svmx__rect_of(svmx_box box, bool target_packed, bool source_packed);
-/* Whether drivers take it as one command. */
-bool svmx__rect_is_legal(const svmx__rect *rect);
-/* The bytes of its rows, from an offset on one side, that lie before the next multiple of the pitch. */
-static inline size_t svmx__rect_unwrapped(const svmx__rect *rect, size_t side, size_t offset) {
-    return svmx__min(rect->width, rect->pitch[side] - offset % rect->pitch[side]);
-}
 
-/* Enqueues it. One of the ends may have no block, and is then `host`. */
-svmx_status svmx__rect_copy(svmx__task *task, svmx__address to, svmx__address from, void *host,
-                            const svmx__rect *rect);
+typedef struct svmx__rect_copy {
+    svmx__rect rect;
+    svmx__address ends[2]; /* one may have no block, and is then `host` */
+    char *host;
+} svmx__rect_copy;
+
+/* If some driver would not take a copy as one command, moves a part of it to `first`, and returns true. */
+bool svmx__rect_divide(svmx__rect_copy *rest, svmx__rect_copy *first);
+svmx_status svmx__rect_enqueue(svmx__task *task, svmx__rect_copy copy);
 
 #endif

@@ -33,9 +33,9 @@ Test(refusals, bad_input_changes_nothing) {
         {{good, svmx_per_device(NULL)}, "svmx_per_device"},
         {{good, svmx_per_device(second_is_wrong)}, "argument 1"},
         {{good, svmx_strip_start()}, "svmx_stream"},
-        /* No share overlaps itself, but the first reads what the second writes. */
-        {{good, svmx_sliced(svmx_read(out + N / 2, SIZE / 2), 4)}, "overlap"},
-    };
+        /* No share overlaps itself, but the first updates what the second writes. */
+        {{good, svmx_sliced(svmx_update(out + N / 2, SIZE / 2, SVMX_ADD, SVMX_U32), 4)}, "overlap"},
+};
     for (size_t c = 0; c < COUNT(cases); c++)
         assert_fails(svmx_launch(kernel, SVMX_ALL_DEVICES, LINE(N), cases[c].args, 2, NULL),
                      SVMX_ERROR_INVALID, cases[c].words);
@@ -105,19 +105,26 @@ static int go_on(void *user, size_t done, size_t total) {
     return done > total;
 }
 
+/* The last index touches all of a range, and the others a word of it. */
+static size_t all_at_last(void *size, const svmx_grid *part, svmx_box *boxes, size_t room) {
+    (void)room;
+    boxes[0] = (svmx_box){0, part->offset[0] + part->global[0] == N ? *(size_t *)size : 4};
+    return 1;
+}
+
 TEST_REPLICAS(refusals, no_room_for_a_late_chunk_changes_nothing) {
-    enum { BUDGET = 1 << 20, STRIDE = 2 * BUDGET / N };
+    enum { BUDGET = 1 << 20 };
+size_t size = 2 * BUDGET;
     svmx_context *ctx = test_open_with(setup, 2, (svmx_options){.device_memory = BUDGET});
     svmx_kernel *kernel = test_kernel(ctx, fill_source, "k");
     uint32_t *out = test_alloc(ctx, SIZE);
     char *in = test_alloc(ctx, 2 * BUDGET);
     const svmx_arg to = svmx_sliced(svmx_overwrite(out, SIZE), 4);
-    /* The second range has nothing for the last chunks. */
-    const svmx_arg ranges[] = {svmx_sliced(svmx_read(in, 2 * BUDGET), STRIDE),
-                               svmx_sliced(svmx_read(in, BUDGET + STRIDE), STRIDE),
-                               svmx_sliced(svmx_update(in, 2 * BUDGET, SVMX_ADD, SVMX_U32), STRIDE)};
+    const svmx_arg ranges[] = {svmx_region(svmx_read(in, size), all_at_last, &size),
+                               svmx_halo(svmx_read(in, size), size / N, size, 0),
+                               svmx_region(svmx_update(in, size, SVMX_ADD, SVMX_U32), all_at_last, &size)};
     const svmx_schedule schedules[] = {
-        {.chunk = 8}, {.chunk = 1}, {.progress = go_on}, {.chunk = 8, .weights = (double[]){0, 1}}};
+        {0}, {.chunk = 8}, {.chunk = 1}, {.progress = go_on}, {.chunk = 8, .weights = (double[]){0, 1}}};
     for (size_t c = 0; c < COUNT(ranges) * COUNT(schedules); c++) {
         assert_fails(svmx_launch_split(kernel, &(svmx_grid){1, {N}, {1}}, ARGS(to, ranges[c % COUNT(ranges)]),
                                        &schedules[c / COUNT(ranges)], NULL),
