@@ -180,8 +180,10 @@ static svmx_status place(svmx__access *access) {
             if (use->request.tracked)
                 SVMX__TRY(
                     svmx__replica_add_cards(replica, svmx__cards_size(replica->block->size), access->tight));
-            SVMX__TRY(svmx__scratch_reserve(device, svmx__length(use->request.range),
-                                            use->request.rule.element, true, access->tight));
+            /* Of a share, usually just the edges are merged. The scratch grows then, if there is room. */
+            const size_t merged = svmx__length(use->request.range) / (use->partial ? 64 : 1);
+            SVMX__TRY(svmx__scratch_reserve(device, merged, use->request.rule.element,
+                                            use->partial ? 2 : access->context->count, true, access->tight));
         }
     } while (!find_all(access));
     return SVMX_OK;

@@ -34,7 +34,14 @@ static void anticipate(const svmx__call *call, svmx__use *uses, svmx__use *outpu
             continue;
         const size_t distance = output->reach.begin - input->reach.begin;
         const svmx__range like = {input->request.range.begin + distance, input->request.range.end + distance};
-        if (svmx__length(svmx__hull(own, like)) - svmx__length(own) <= svmx__length(own) / 2)
+        size_t bytes = 0;
+        bool around = false; /* as a halo is, even one that wraps */
+        SVMX__EACH_BOX(box, like, input->request.boxes) {
+            bytes += svmx__box_bytes(box);
+            around |= svmx__box_covers(box, svmx__boxes_at(own, output->request.boxes, 0));
+        }
+        if ((around ? bytes : svmx__length(svmx__hull(own, like))) <=
+            svmx__length(own) + svmx__length(own) / 2)
             output->spare = svmx__hull(output->spare, like);
     }
 }

@@ -24,7 +24,8 @@ static svmx__device *device_behind(svmx_context *context, unsigned stalls) {
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++)
         if (exceeds(device->dying_blocks, most_freed, stalls) ||
             exceeds(device->releasing, most_freed, stalls) ||
-            exceeds(device->superseded, most_superseded, stalls))
+            exceeds(device->superseded, most_superseded, stalls) ||
+            device->superseded.bytes >> stalls > svmx__max(most_superseded, device->held / 8))
             return device;
     return NULL;
 }

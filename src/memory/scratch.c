@@ -17,8 +17,9 @@ static size_t least_size(const svmx__device *device, size_t element, size_t inde
 }
 
 /* With a twin, all of it stays under a tenth of a large range, and under a tenth of the budget. */
-static size_t good_size(const svmx__device *device, size_t size, size_t element, size_t index) {
-    const size_t all_raw = device->context->count * (svmx__round_up(size, 32 * element) + 32);
+static size_t good_size(const svmx__device *device, size_t size, size_t element, unsigned senders,
+                        size_t index) {
+    const size_t all_raw = senders * (svmx__round_up(size, 32 * element) + 32);
     const size_t stage = svmx__min(svmx__max(size / 48, svmx__min(all_raw, 256 * SVMX__KIB)), 64 * SVMX__MIB);
     const size_t sizes[] = {
         [BITMAP] = svmx__min(size / svmx__max(element, 4) / 8 + svmx__min(size / 8, 64 * SVMX__KIB) + 4,
@@ -39,14 +40,14 @@ size_t svmx__scratch_least(const svmx__device *device, size_t element) {
     return bytes;
 }
 
-svmx_status svmx__scratch_reserve(svmx__device *device, size_t size, size_t element, bool may_evict,
-                                  bool tight) {
+svmx_status svmx__scratch_reserve(svmx__device *device, size_t size, size_t element, unsigned senders,
+                                  bool may_evict, bool tight) {
     const svmx__storage *storage = device->context->workspace;
     for (size_t i = 0; i < PARTS; i++) {
         svmx__block **block = part(&device->scratch, i);
         const size_t has = *block ? (*block)->size : 0;
         const size_t least = least_size(device, element, i);
-        const size_t good = tight ? least : svmx__max(good_size(device, size, element, i), least);
+        const size_t good = tight ? least : svmx__max(good_size(device, size, element, senders, i), least);
         /* A part that is large enough to work is replaced only for a real gain, and only in free room. */
         const bool works = has >= least;
         if (works && (good <= has + (i == BITMAP ? 0 : has / 2) || device->held + good > device->budget))

@@ -23,11 +23,11 @@ typedef struct svmx__scratch {
 size_t svmx__scratch_least(const svmx__device *device, size_t element);
 
 /*
- * Grows the scratch to suit a range. With `may_evict` it makes room as svmx__block_claim() does, and with
- * `tight` it takes just the least.
+ * Grows the scratch to suit a range that so many `senders` change. With `may_evict` it makes room as
+ * svmx__block_claim() does, and with `tight` it takes just the least.
  */
-svmx_status svmx__scratch_reserve(svmx__device *device, size_t size, size_t element, bool may_evict,
-                                  bool tight);
+svmx_status svmx__scratch_reserve(svmx__device *device, size_t size, size_t element, unsigned senders,
+                                  bool may_evict, bool tight);
 
 void svmx__scratch_clear(svmx__device *device);
 

@@ -40,14 +40,19 @@ static limits limits_of(const svmx_context *context, const svmx__merge_order *or
     return most;
 }
 
+static svmx_status grow_scratch(svmx__device *device, const svmx__merge_order *order) {
+    const svmx__epoch *epoch = &order->state->epoch;
+    return svmx__scratch_reserve(device, svmx__box_bytes(order->box), epoch->rule.element,
+                                 (unsigned)__builtin_popcountll(epoch->members), false, false);
+}
+
 /* A device that only holds the range, and cannot apply packs to it, gets a copy when it asks. */
 static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
     const svmx__rule *rule = &order->state->epoch.rule;
     const svmx__address data =
         svmx__replica_at(order->state->copies[SVMX__DATA(device->index)].store, order->box.offset);
     return data.offset % svmx__rule_alignment(rule) == 0 &&
-           (rule->type != SVMX_F64 || device->hardware.doubles) &&
-           svmx__scratch_reserve(device, svmx__box_bytes(order->box), rule->element, false, false) == SVMX_OK;
+           (rule->type != SVMX_F64 || device->hardware.doubles) && grow_scratch(device, order) == SVMX_OK;
 }
 
 void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
@@ -57,7 +62,9 @@ void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
     const bool had_receivers = order->receivers != 0;
     for (unsigned d = 0; d < context->count; d++) {
         const svmx__places data = SVMX__AT(SVMX__DATA(d));
-        if ((order->receivers & ~epoch->members & data) && !can_receive(&context->devices[d], order))
+        if (epoch->members & data)
+            (void)grow_scratch(&context->devices[d], order); /* a member has the least already */
+        else if ((order->receivers & data) && !can_receive(&context->devices[d], order))
             order->receivers &= ~(data | data << 1);
     }
     if (had_receivers && !order->receivers)

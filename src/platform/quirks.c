@@ -80,8 +80,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .refuses_exec_info = pocl_cpu,
         /* PoCL 5 removes a cached file before it writes one, and fails if another process was quicker. */
         .cache_races = pocl_cpu,
-        /* OpenCL leaves it open, and Oclgrind aborts. */
-        .nests_kernels = nvidia || pocl_cpu,
+        /* OpenCL leaves it open. Oclgrind aborts, and PoCL gives all work-groups one copy of that memory. */
+        .nests_kernels = nvidia,
         .build_sharers = pocl_cpu ? pocl_build_sharers(hardware) : 0,
     };
 }

@@ -70,6 +70,7 @@ struct svmx_kernel {
     size_t references;
     svmx_kernel *shifted; /* see shift.h; or NULL */
     bool shift_tried;
+    char *extra;               /* what svmx__kernel_rebuild() added to the prelude, or NULL */
     struct svmx__split *split; /* what split launches remember of it */
     /* Set with `split`, and frees it. Called without the lock, perhaps after the context's release. */
     void (*forget_split)(svmx_kernel *kernel);

@@ -1,4 +1,5 @@
 sources += files(
+  'definition.c',
   'effects.c',
   'kernel.c',
   'kernel_task.c',

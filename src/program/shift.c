@@ -1,6 +1,7 @@
 #include "program/shift.h"
 
 #include "os/system.h"
+#include "program/definition.h"
 #include "program/effects.h"
 
 #include <stdio.h>
@@ -30,7 +31,7 @@ static bool may_keep_variables(svmx_program *program, unsigned device) {
     return later && !svmx__has_no_effects(program, device);
 }
 
-static bool can_wrap(const svmx_kernel *kernel) {
+static bool can_shift(const svmx_kernel *kernel) {
     const svmx_context *context = kernel->program->context;
     const svmx__entry *first = &kernel->entries[0];
     bool can = kernel->program->source != NULL;
@@ -38,9 +39,45 @@ static bool can_wrap(const svmx_kernel *kernel) {
         can &= first->parameters[i].kind != SVMX__IS_UNKNOWN && first->parameters[i].type[0];
     for (unsigned d = 0; d < context->count && can; d++)
         can = same_parameters(first, &kernel->entries[d]) &&
-              (!kernel->entries[d].info.local_memory || context->devices[d].hardware.quirks.nests_kernels) &&
+
               !may_keep_variables(kernel->program, d);
     return can;
+}
+
+static bool can_be_called(const svmx_kernel *kernel) {
+    const svmx_context *context = kernel->program->context;
+    bool can = true;
+    for (unsigned d = 0; d < context->count; d++)
+        can &= !kernel->entries[d].info.local_memory || context->devices[d].hardware.quirks.nests_kernels;
+    return can;
+}
+
+/* Gives their number. */
+static cl_uint declare_shifts(FILE *out, const svmx__entry *entry) {
+    cl_uint count = 0;
+    for (cl_uint i = 0; i < entry->count; i++) {
+        if (entry->parameters[i].kind == SVMX__IS_GLOBAL) {
+            (void)fprintf(out, ", svmx_i64 svmx__s%u", i);
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Adds no line, so that the source keeps its numbers. The cast also moves a pointer that is const. */
+static cl_uint write_edited(FILE *out, const char *source, const svmx__entry *entry) {
+    cl_uint shifts = 0;
+    for (svmx__definition found; svmx__definition_find(source, entry->name, &found); source = found.body) {
+        (void)fwrite(source, 1, (size_t)(found.close - source), out);
+        shifts = declare_shifts(out, entry);
+        (void)fwrite(found.close, 1, (size_t)(found.body - found.close), out);
+        for (cl_uint i = 0; i < entry->count; i++)
+            if (entry->parameters[i].kind == SVMX__IS_GLOBAL)
+                (void)fprintf(out, " *(__global svmx_u8 *__private *)&%s += svmx__s%u;",
+                              entry->parameters[i].name, i);
+    }
+    (void)fputs(source, out);
+    return shifts;
 }
 
 /* A global pointer is bytes here. Its qualifiers let a card read it through a faster cache. */
@@ -60,8 +97,9 @@ static void declare(FILE *out, const svmx__parameter *parameter, cl_uint index) 
     (void)fprintf(out, " svmx__p%u", index);
 }
 
-static void write_wrapper(FILE *out, const svmx__entry *entry) {
+static cl_uint write_wrapped(FILE *out, const char *source, const svmx__entry *entry) {
     const size_t *local = entry->info.required_local;
+    (void)fputs(source, out);
     (void)fputs("\n\n#pragma clang diagnostic ignored \"-Weverything\"\n"
                 "#ifdef __cplusplus\n#define SVMX__AS(...) (__global __VA_ARGS__)\n"
                 "#else\n#define SVMX__AS(...) (__global void *)\n#endif\n__kernel ",
@@ -74,9 +112,7 @@ static void write_wrapper(FILE *out, const svmx__entry *entry) {
         (void)fputs(i ? ", " : "", out);
         declare(out, &entry->parameters[i], i);
     }
-    for (cl_uint i = 0; i < entry->count; i++)
-        if (entry->parameters[i].kind == SVMX__IS_GLOBAL)
-            (void)fprintf(out, ", svmx_i64 svmx__s%u", i);
+    const cl_uint shifts = declare_shifts(out, entry);
     (void)fprintf(out, ") {\n    %s(", entry->name);
     for (cl_uint i = 0; i < entry->count; i++) {
         (void)fputs(i ? ", " : "", out);
@@ -86,6 +122,7 @@ static void write_wrapper(FILE *out, const svmx__entry *entry) {
             (void)fprintf(out, "svmx__p%u", i);
     }
     (void)fputs(");\n}\n", out);
+    return shifts;
 }
 
 static svmx_status build(const svmx_program *original, const char *extra, const char *source,
@@ -96,75 +133,87 @@ static svmx_status build(const svmx_program *original, const char *extra, const 
     return svmx__program_build(original->context, extra, source, options, built);
 }
 
-/* Leaves `*built` NULL if the kernel can have no wrapper, or if the compiler does not take that. */
-static svmx_status build_wrapped(const svmx_kernel *kernel, const char *extra, svmx_program **built) {
+/* A wrapper goes by the kernel's name. An edit may have missed the definition that the compiler took. */
+static svmx_status open_shifted(const svmx_kernel *kernel, svmx_program *built, bool wraps, cl_uint shifts,
+                                svmx_kernel **shifted) {
+    const char *name = kernel->entries[0].name;
+    bool right = true;
+    bool named = true;
+    SVMX__TRY(svmx_kernel_create(built, wraps ? symbol : name, shifted));
+    for (svmx__entry *entry = (*shifted)->entries; entry < (*shifted)->entries + built->context->count;
+         entry++) {
+        right &= entry->count == kernel->entries[0].count + shifts;
+        free(entry->name);
+        entry->symbol = wraps ? symbol : NULL;
+        named &= (entry->name = strdup(name)) != NULL;
+    }
+    if (!right || !named) {
+        svmx_kernel_release(*shifted);
+        *shifted = NULL;
+    }
+    return named ? SVMX_OK : SVMX__NO_MEMORY();
+}
+
+/* Leaves `*shifted` NULL if the kernel can have no such form, or if the compiler does not take that. */
+static svmx_status build_shifted(const svmx_kernel *kernel, const char *extra, svmx_kernel **shifted) {
+    const bool wraps = can_be_called(kernel);
+    svmx_program *built = NULL;
     char *source = NULL;
     size_t size;
-    *built = NULL;
-    if (!can_wrap(kernel))
+    *shifted = NULL;
+    if (!can_shift(kernel))
         return SVMX_OK;
     FILE *out = svmx__text_stream(&source, &size);
     if (!out)
         return SVMX__NO_MEMORY();
-    (void)fputs(kernel->program->source, out);
-    write_wrapper(out, &kernel->entries[0]);
+    const cl_uint shifts =
+        (wraps ? write_wrapped : write_edited)(out, kernel->program->source, &kernel->entries[0]);
     const bool failed = ferror(out);
-    const svmx_status status = fclose(out) != 0 || failed || !source
-                                   ? SVMX__NO_MEMORY()
-                                   : build(kernel->program, extra, source, built);
+    svmx_status status = fclose(out) != 0 || failed || !source ? SVMX__NO_MEMORY() : SVMX_OK;
+    status = status == SVMX_OK && shifts > 0 ? build(kernel->program, extra, source, &built) : status;
+    status = built ? open_shifted(kernel, built, wraps, shifts, shifted) : status;
+    svmx_program_release(built);
     free(source);
     return status == SVMX_ERROR_BUILD ? SVMX_OK : status;
 }
 
-/* The wrapper goes by the kernel's name. */
-static svmx_status open_wrapper(const svmx_kernel *kernel, svmx_program *built, svmx_kernel **wrapper) {
-    SVMX__TRY(svmx_kernel_create(built, symbol, wrapper));
-    for (svmx__entry *entry = (*wrapper)->entries; entry < (*wrapper)->entries + built->context->count;
-         entry++) {
-        free(entry->name);
-        entry->symbol = symbol;
-        entry->name = strdup(kernel->entries[0].name);
-        if (!entry->name) {
-            svmx_kernel_release(*wrapper);
-            *wrapper = NULL;
-            return SVMX__NO_MEMORY();
-        }
-    }
-    return SVMX_OK;
-}
-
 svmx_status svmx__kernel_rebuild(const svmx_kernel *original, const char *extra, svmx_kernel **made) {
-    svmx_program *built;
+    const bool wraps = can_be_called(original);
+    svmx_program *built = NULL;
     svmx_kernel *wrapper = NULL;
-    SVMX__TRY(build_wrapped(original, extra, &built));
-    svmx_status status = built ? open_wrapper(original, built, &wrapper)
-                               : build(original->program, extra, original->program->source, &built);
-    status = status == SVMX_OK ? svmx_kernel_create(built, original->entries[0].name, made) : status;
+    char *kept = strdup(extra);
+    svmx_status status = kept ? SVMX_OK : SVMX__NO_MEMORY();
+    status = status == SVMX_OK && wraps ? build_shifted(original, extra, &wrapper) : status;
+    status = status == SVMX_OK && !wrapper
+                 ? build(original->program, extra, original->program->source, &built)
+                 : status;
+    status = status == SVMX_OK
+                 ? svmx_kernel_create(wrapper ? wrapper->program : built, original->entries[0].name, made)
+                 : status;
     svmx_program_release(built);
     if (status != SVMX_OK) {
         svmx_kernel_release(wrapper);
+        free(kept);
         return status;
     }
+    (*made)->extra = kept;
     (*made)->shifted = wrapper;
-    (*made)->shift_tried = true;
+    (*made)->shift_tried = wraps;
     return SVMX_OK;
 }
 
 /* Two threads may both build, and the second throws its work away. */
 svmx_status svmx__kernel_shift(svmx_kernel *kernel) {
     svmx_context *context = kernel->program->context;
-    svmx_program *built;
-    svmx_kernel *wrapper = NULL;
+    svmx_kernel *shifted;
     svmx__unlock(&context->scheduler);
-    svmx_status status = build_wrapped(kernel, NULL, &built);
-    status = built ? open_wrapper(kernel, built, &wrapper) : status;
-    svmx_program_release(built);
+    const svmx_status status = build_shifted(kernel, kernel->extra, &shifted);
     svmx__enter(context);
     SVMX__TRY(status);
     if (kernel->shift_tried)
-        svmx__kernel_drop(wrapper);
+        svmx__kernel_drop(shifted);
     else
-        kernel->shifted = wrapper;
+        kernel->shifted = shifted;
     kernel->shift_tried = true;
     return SVMX__AGAIN;
 }

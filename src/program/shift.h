@@ -1,7 +1,8 @@
 /*
  * A kernel's pointer is the first byte of its range, which a device that holds only a part does not have. So
  * a wrapper moves each global pointer by a number of bytes, and then calls the kernel. It has the kernel's
- * parameters, and after them a `long` for each global pointer.
+ * parameters, and after them a `long` for each global pointer. Where a driver cannot call a kernel that
+ * declares local memory, those parameters and moves are written into the kernel's own definition.
  */
 #ifndef SVMX_PROGRAM_SHIFT_H
 #define SVMX_PROGRAM_SHIFT_H
@@ -9,12 +10,12 @@
 #include "program/kernel.h"
 
 /*
- * Builds a kernel of source again, with `extra` after the prelude, and with a wrapper if it can have one.
+ * Builds a kernel of source again, with `extra` after the prelude, and with a wrapper if it can call one.
  * Called without the lock.
  */
 svmx_status svmx__kernel_rebuild(const svmx_kernel *original, const char *extra, svmx_kernel **made);
 
-/* Gives a kernel its wrapper, if it can have one, without the lock; and then says SVMX__AGAIN. */
+/* Gives a kernel its shifted form, if it can have one, without the lock; and then says SVMX__AGAIN. */
 svmx_status svmx__kernel_shift(svmx_kernel *kernel);
 
 #endif

@@ -136,7 +136,7 @@ Test(budget, what_can_never_fit_is_refused_with_the_sizes) {
     assert_ok(triple(kernel, 0, in, out, KIB));
     assert_fails(triple(kernel, 0, in, out, size), SVMX_ERROR_DEVICE_MEMORY, "81920 bytes");
     cr_assert_not_null(strstr(svmx_error_message(), "65536 bytes"));
-    assert_fails(count(counter, 0, in, size, 1), SVMX_ERROR_DEVICE_MEMORY, "twins");
+    assert_fails(count(counter, 0, in, size, 1), SVMX_ERROR_DEVICE_MEMORY, "with its twin");
     cr_assert_eq(test_counters(ctx).evictions, 0);
     assert_tripled(ctx, out, KIB, 1);
     assert_tripled(ctx, in, size, 0);

@@ -179,7 +179,7 @@ Test(stream, refuses_bad_input_before_any_strip) {
         {{from, svmx_halo(svmx_write(out, size), 4, 4, 0)}, SVMX_ERROR_INVALID, "halo"},
         {{from, svmx_sliced(svmx_write(out, size + 4), 4)}, SVMX_ERROR_INVALID, "argument 1"},
         {{from, svmx_sliced(svmx_update(out, size, SVMX_ADD, SVMX_U32), 6)}, SVMX_ERROR_INVALID, "whole"},
-        {{svmx_sliced(svmx_read(out + size / 8, size / 2), 2), to}, SVMX_ERROR_INVALID, "overlap"},
+        {{svmx_sliced(svmx_update(out + size / 8, size / 2, SVMX_ADD, SVMX_U32), 4), to}, SVMX_ERROR_INVALID, "overlap"},
         {{svmx_sliced(svmx_null(), 4), to}, SVMX_ERROR_INVALID, "can be sliced"},
         {{svmx_strip_start(), to}, SVMX_ERROR_INVALID, "a value"},
         {{svmx_read(in, size), to}, SVMX_ERROR_DEVICE_MEMORY, "65536 bytes that are not sliced"},
