@@ -430,7 +430,8 @@ bool run_append(runner *run, const model_step *step) {
         count += records;
     }
     shadow_set(run_shadow(run, counter), counter->offset, (unsigned char *)&count, sizeof count);
-    for (unsigned r = 0; count > capacity && r < MODEL_RANGES && step->plan.effects[r].kind; r++)
+    /* The report is about the count and one list. */
+    for (unsigned r = 0; count > capacity && r < 2; r++)
         shadow_add_report(run_shadow(run, &step->places[r]), step->places[r].offset, SVMX_ERROR_OVERFLOW);
     return done;
 }
