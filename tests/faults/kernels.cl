@@ -75,3 +75,30 @@ kernel void derive_through(global const ulong *pointer, global uint *to, uint n)
     for (EACH(i, n))
         to[i] = 2 * ((global const uint *)*pointer)[i] + 1;
 }
+
+/* Each work-item has one column of a grid of `pitch` words in a row. */
+kernel void derive_column(global const uint *from, global uint *to, uint first, uint rows, uint pitch) {
+    for (uint row = 0, i = first + get_global_id(0); row < rows; row++, i += pitch)
+        to[i] = 2 * from[i] + 1;
+}
+
+/* Each work-item adds to the words on either side of its own. */
+kernel void hit_neighbours(global uint *bins, uint n) {
+    const uint i = get_global_id(0);
+    if (i > 0)
+        atomic_add(&bins[i - 1], 1);
+    if (i + 1 < n)
+        atomic_add(&bins[i + 1], 2);
+}
+
+kernel void look_up(global const uint *table, global const uint *indices, global uint *to) {
+    to[get_global_id(0)] = table[indices[get_global_id(0)]];
+}
+
+kernel void append_pairs(global uint *count, uint records, global uint *first, global uint *second) {
+    for (EACH(i, records)) {
+        const uint slot = atomic_inc(count);
+        first[slot] = 7;
+        second[slot] = 8;
+    }
+}

@@ -26,6 +26,7 @@ test_faults = executable(
   'builds.c',
   'heap.c',
   'own_opencl.c',
+  'parts.c',
   'scenarios.c',
   'steps.c',
   'sweep.c',

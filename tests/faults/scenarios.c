@@ -98,6 +98,23 @@ TEST_STRATEGIES(sweep, tracked_and_appended) {
     sweep(setup, (scenario){"", 0, tracked_and_appended, .long_sweep = true});
 }
 
+static void shared_count(void) {
+    const words first = allocate(COUNT, 0), second = allocate(COUNT, 0), count = allocate(1, 0);
+    for (unsigned device = 0; device < 2; device++)
+        if (succeeded(launch("append_pairs", device,
+                             ARGS(svmx_append_count(count.shared), U32(30),
+                                  svmx_append_list(first.shared, first.size, BYTES(1), count.shared),
+                                  svmx_append_list(second.shared, second.size, BYTES(1), count.shared)))))
+            for (int i = 0; i < 30; i++) {
+                first.model[count.model[0]] = 7;
+                second.model[count.model[0]++] = 8;
+            }
+}
+
+TEST_STRATEGIES(sweep, shared_count) {
+    sweep(setup, (scenario){"", 0, shared_count, .long_sweep = true});
+}
+
 /* The devices take alternate elements of three words. */
 static void wide_stores(void) {
     const words w = allocate(3 * 512, 0);
@@ -218,6 +235,20 @@ static void beyond_one_allocation(void) {
 Test(sweep, sharded_and_large) {
     sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_SHARED},
           (scenario){"MEMORY=1M,2M MAX_ALLOC=64K,128K", 0, beyond_one_allocation, .long_sweep = true});
+}
+
+static void sharded_total(void) {
+    enum { HITS = 5 * ITEMS + 1 };
+    const words table = allocate(COUNT, 0);
+    piecemeal_begin();
+    model_hit(table, HITS, 1);
+    piecemeal_end(launch("hit_sharded", 1,
+                         ARGS(svmx_sharded_total(table.shared, table.size, SVMX_ADD, SVMX_U32, HITS),
+                              U32(table.count), U32(HITS), U32(1))));
+}
+
+Test(sweep, sharded_total) {
+    sweep(TEST_COPY, (scenario){"", 0, sharded_total, .long_sweep = true});
 }
 
 static void split_and_stream(void) {

@@ -11,7 +11,7 @@
 
 #include <setjmp.h>
 
-enum { ITEMS = 64, MOST_WORDS = 1 << 16, MOST_BUFFERS = 6, MOST_KERNELS = 16 };
+enum { ITEMS = 64, MOST_WORDS = 1 << 16, MOST_BUFFERS = 6, MOST_KERNELS = 20 };
 
 #define LENGTH(array) (sizeof(array) / sizeof(array)[0])
 #define BYTES(words) ((size_t)(words) * sizeof(uint32_t))
