@@ -3,13 +3,18 @@ random_update = executable('random_update', 'random_update.c', dependencies: svm
 
 # Each example, by name, for tests/examples.
 examples = {}
-foreach name : ['heat', 'linked_list', 'photons', 'reduction', 'sharded_update']
+foreach name : ['heat', 'linked_list', 'particle_in_cell', 'photons', 'reduction', 'sharded_update', 'transpose']
   examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, m_dep])}
 endforeach
 foreach name : ['histogram', 'out_of_core']
   examples += {name: executable(name, name + '.c', dependencies: [svmx_dep, setting_dep])}
 endforeach
 examples += {
+  'conjugate_gradients': executable(
+    'conjugate_gradients',
+    ['conjugate_gradients.c', 'matrix_market.c', 'lines.c'],
+    dependencies: [svmx_dep, m_dep],
+  ),
   'shortest_paths': executable('shortest_paths', 'shortest_paths.c', 'edge_list.c', 'lines.c', dependencies: svmx_dep),
   'mandelbrot': executable('mandelbrot', 'porting/mandelbrot.c', dependencies: opencl_dep),
 }

@@ -15,15 +15,6 @@ gives() {
     [[ ${output//$'\n'/,} == "$1" ]]
 }
 
-# refused STATUS MESSAGE COMMAND...
-refused() {
-    local status=0
-    "${@:3}" 2>message || status=$?
-    cat message
-    ((status == $1))
-    grep -qF -- "$2" message
-}
-
 # bad_edges TEXT MESSAGE
 bad_edges() {
     printf '%b' "$1" >edges

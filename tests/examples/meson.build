@@ -36,4 +36,7 @@ if build_examples
     priority: 1,
     timeout: 900,
   )
+  foreach name, example : {'budgets': 'heat', 'matrices': 'conjugate_gradients'}
+    test(name, find_program(name + '.sh'), args: examples[example], protocol: 'tap', suite: 'examples', timeout: 900)
+  endforeach
 endif

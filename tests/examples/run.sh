@@ -28,12 +28,19 @@ expect_moved() {
     [[ ${SVMX_STRATEGY-} != coarse && ${SVMX_STRATEGY-} != copy ]] || grep -E "$1" "$scratch/output"
 }
 
+# expect_received MOST: the same, for the figure that follows "the devices received".
+expect_received() {
+    [[ ${SVMX_STRATEGY-} != coarse && ${SVMX_STRATEGY-} != copy ]] ||
+        awk -v most="$1" '/^the devices received/ { ok = $4 > 0 && $4 <= most } END { exit !ok }' "$scratch/output"
+}
+
 make_input() {
     seq "$(size 600000 3000)" >"$scratch/input"
     export SVMX_DEVICE_MEMORY=4M
 }
 
 case $(basename "$program") in
+conjugate_gradients) run "$(size 13 9)" ;;
 heat)
     run "$(size 203 23)" 5
     expect_moved "received $((2 * borders)).00 rows a step"
@@ -71,6 +78,11 @@ out_of_core)
     [[ $(od -An -N4 -tx1 "$scratch/encoded") == ' 31 d9 28 d8' ]]
     expect_moved " $(stat -c %s "$scratch/input") to the host"
     ;;
+particle_in_cell)
+    run "$(size 203 11)" 5
+    # Across a border, each way: a row that a device added to, and the two that its particles feel.
+    [[ ${SVMX_TEST_SMALL-} == 1 ]] || expect_received "$((6 * borders * 5 / 4))"
+    ;;
 photons) run "$(size 50021 401)" ;;
 reduction)
     run "$(size 10007 131)"
@@ -78,6 +90,11 @@ reduction)
     ;;
 sharded_update) run "$(size 20 13)" ;;
 shortest_paths) run "$(size 5003 53)" ;;
+transpose)
+    run "$(size 301 13)" "$(size 203 7)"
+    # The upload, and then all but each device's own columns.
+    expect_received "$(awk -v n="$((borders + 1))" 'BEGIN { print 2.1 - 1 / n }')"
+    ;;
 *)
     echo "no test for $program"
     exit 1
