@@ -85,12 +85,13 @@ void svmx__outbox_declare(const svmx__call *call, svmx__operand *table, size_t p
     const svmx__device *device = svmx__call_device(call);
     svmx__bound bound = {per_item, total, LIKELY_PER_ITEM};
     memcpy(table->own, &bound, sizeof bound);
-    if (!per_item)
+    const bool resident = !per_item && total <= slots_in(device, table, 0, device->budget / 2);
+    if (resident || (per_item && can_be_cut(call, table, per_item)))
+        bound.likely = (double)allowed(bound, 1);
+    else if (!per_item)
         bound.likely = LIKELY_SHARES * (double)total / (double)svmx__max(items_of(&call->grid), 1);
-    else if (can_be_cut(call, table, per_item))
-        bound.likely = (double)per_item;
     memcpy(table->own, &bound, sizeof bound);
-    if (!per_item && total <= slots_in(device, table, 0, device->budget / 2))
+    if (resident)
         table->extra = total * update_size(table);
     else
         table->extra_per_item =
@@ -115,11 +116,10 @@ svmx_status svmx__outbox_choose(const svmx__call *call, const svmx__operand *tab
     const size_t estimated = likely(bound, items) <= half ? svmx__min(svmx__min(wanted, half), all) : all;
     if (estimated > most)
         return SVMX__FAIL(SVMX_ERROR_DEVICE_MEMORY,
-                          "%zu work-items may send %zu updates, which take %zu bytes each in the outbox, and "
-                          "device %u, with "
-                          "a budget of %zu bytes and a largest allocation of %zu, has room for %zu; launch "
-                          "fewer at a time, "
-                          "use svmx_stream(), or give svmx_sharded_total() a number that fits",
+                          "%zu work-items may send %zu updates, which take %zu bytes each in the outbox, "
+                          "and device %u, with a budget of %zu bytes and a largest allocation of %zu, has "
+                          "room for %zu; launch fewer at a time, use svmx_stream(), or give "
+                          "svmx_sharded_total() a number that fits",
                           items, all, update_size(table), device->index, device->budget,
                           device->hardware.largest_allocation, most);
     choices[0] = shape_of(table, all <= most ? all : estimated);

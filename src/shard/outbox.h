@@ -11,7 +11,7 @@ enum { SVMX__SLOT = 16, SVMX__MOST_SHIFT = 6 };
 typedef struct svmx__bound {
     size_t per_item; /* 0 if there is a total */
     size_t total;
-    double likely; /* updates of a work-item */
+    double likely; /* updates of a work-item, in the estimate. As many as it may send, for no estimate */
 } svmx__bound;
 
 /* As SVMX_SHARDED takes it. */

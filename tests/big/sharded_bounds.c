@@ -153,6 +153,14 @@ Test(sharded_bounds, the_outbox_leaves_room_for_other_arguments) {
     graph_close(&g);
 }
 
+/* Most of the budget would go to a whole share's vertices, and one turn has all of the updates. */
+Test(sharded_bounds, a_total_that_fits_is_kept_through_turns) {
+    graph g = graph_open(open_with_budget(TEST_COPY, 2, 64 * KIB), 12288, 1300, 0);
+    push_and_check(&g, SPLIT, total(&g, g.edges));
+    assert_peaks(&g, 64 * KIB);
+    graph_close(&g);
+}
+
 Test(sharded_bounds, checking_mode_gives_the_same) {
     graph g = graph_open(test_open_with(TEST_COPY, 2, (svmx_options){.check = SVMX_ON}), 256, 8000, 1);
     for (int way = 0; way < WAYS; way++)
