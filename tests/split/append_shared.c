@@ -125,7 +125,7 @@ TEST_STRATEGIES(append_shared, two_parameters_may_pass_one_count) {
 }
 
 Test(append_shared, checking_mode_gives_the_same) {
-    fill_in_every_way(test_open_with(TEST_COPY, 3, (svmx_options){.check = SVMX_ON}), APART, BESIDE);
+    fill_in_every_way(test_open_with(TEST_COPY, 3, (svmx_options){.check = SVMX_ON}), APART, TWICE);
 }
 
 TEST_STRATEGIES(append_shared, launches_may_name_different_lists) {
