@@ -47,6 +47,7 @@ static svmx__want want_of(const svmx__access *access, const svmx__use *use, bool
     want.range.begin = use->bound ? use->start : range.begin;
     want.bound = use->bound;
     want.exact = use->exact;
+    want.aligned = use->staggered;
     want.spare_range = svmx__hull(want.range, use->spare);
     /* What comes before a pointer must leave it aligned. */
     const size_t before =

@@ -15,6 +15,7 @@ typedef struct svmx__use {
     bool bound;         /* there is such a pointer */
     bool exact;         /* it needs a replica of its own */
     bool partial;       /* it touches a part of `reach`, and its device should hold little more */
+    bool staggered;     /* it shares its replica with a pointer to another address */
     size_t start;       /* of the replica that a pointer needs: `reach.begin`, unless the kernel shifts it */
     svmx__range spare;  /* worth having in the same replica, if there is room */
     svmx__range shared; /* if not empty, the span of uses that overlap, and so need one replica */

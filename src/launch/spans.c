@@ -22,7 +22,7 @@ static size_t first_touched(const svmx__use *use) {
 
 /* OpenCL leaves it undefined to change a cl_mem through one of two sub-buffers that overlap. */
 static bool must_shift(const svmx__use *use) {
-    return use->start != use->reach.begin && !use->buffer->storage->replicas->svm;
+    return use->staggered && !use->buffer->storage->replicas->svm;
 }
 
 /* What goes out of one launch often comes into the next, as the input that has this shape now. */

@@ -53,11 +53,14 @@ static svmx_status reconcile_all(const svmx__call *call, svmx__use *uses, size_t
                 const size_t start = svmx__min(a->start, b->start);
                 changed |= svmx__length(a->shared) < svmx__length(both) ||
                            svmx__length(b->shared) < svmx__length(both) || a->start != b->start ||
+                           a->staggered != b->staggered ||
                            (a->request.mode == SVMX__UPDATE) != (b->request.mode == SVMX__UPDATE) ||
                            a->request.round != b->request.round;
                 SVMX__TRY(reconcile(call, uses, stride, j, i, &round));
                 a->shared = b->shared = both;
                 a->start = b->start = start;
+                a->staggered = b->staggered =
+                    a->staggered || b->staggered || a->reach.begin != b->reach.begin;
             }
         }
     }

@@ -21,6 +21,8 @@ static const svmx__storage *storage_for(const svmx__want *want) {
 
 static bool can_bind(const svmx__want *want, size_t origin) {
     svmx__block probe = {.device = want->device};
+    if (want->aligned)
+        return (uintptr_t)(want->buffer->host.base + origin) % ALIGNMENT == 0;
     return !want->bound || storage_for(want)->can_bind((svmx__address){&probe, want->range.begin - origin});
 }
 

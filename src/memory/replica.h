@@ -46,6 +46,7 @@ typedef struct svmx__want {
     bool bound;              /* a kernel's pointer starts at `range` */
     bool exact;              /* it must cover `range` and no more */
     bool writes;
+    bool aligned; /* every byte must be aligned as its address is, for several pointers' sake */
     bool partial; /* the device should hold little more than `range` */
 } svmx__want;
 

@@ -45,8 +45,13 @@ static svmx_status validate_buffer(const svmx__buffer *buffer, census *found) {
     SVMX__EACH_SEGMENT(segment, map, ((svmx__range){0, SIZE_MAX})) {
         const bool open = segment->round.rule.element || (segment->epoch.members && !segment->epoch.closed);
         SVMX__REQUIRE(!open || !svmx__link_alone(&buffer->active));
-        for (unsigned place = 1; place < map->places; place++)
+        for (unsigned place = 1; place < map->places; place++) {
             SVMX__REQUIRE(!segment->copies[place].store || is_stored(buffer, segment, place));
+            if (segment->epoch.members & SVMX__AT(place))
+                SVMX__REQUIRE(svmx__replica_at(segment->copies[place].store, segment->box.offset).offset %
+                                  svmx__rule_alignment(&segment->epoch.rule) ==
+                              0);
+        }
     }
     SVMX__EACH_NODE(node, &buffer->replicas) {
         SVMX__TRY(validate_replica(buffer, svmx__replica_of(node), found));
