@@ -69,7 +69,7 @@ typedef enum svmx_status {
     SVMX_ERROR_BUILD = 7,         /**< Source did not build. The message holds the log. */
     SVMX_ERROR_DEVICE = 8,        /**< An OpenCL call or command failed. */
     SVMX_ERROR_CONFLICT = 9,      /**< Two devices changed one element under ::SVMX_STORE. */
-    SVMX_ERROR_OVERFLOW = 10,     /**< An append list or a bin of sharded updates was too small. */
+    SVMX_ERROR_OVERFLOW = 10,     /**< An append list or the outbox of sharded updates was too small. */
     SVMX_ERROR_FILE = 11,         /**< A file could not be opened, read, written or given space. */
     SVMX_ERROR_CANCELLED = 12,    /**< A progress callback asked to stop. */
     SVMX_ERROR_CHECK = 13         /**< Checking mode found a broken promise. */
@@ -92,7 +92,7 @@ typedef struct svmx_context svmx_context;
 
 #define SVMX_MAX_DEVICES 31          /**< The most logical devices in a context. */
 #define SVMX_ALL_DEVICES 0xffffffffu /**< In place of a device index: every device. */
-#define SVMX_HOST 0xfffffffeu        /**< In place of a device index, for svmx_prefetch(): the host. */
+#define SVMX_HOST 0xfffffffeu        /**< Likewise, to prefetch or gather: the host. */
 
 /** How buffers are stored and kept coherent. */
 typedef enum svmx_strategy {
@@ -144,7 +144,7 @@ typedef struct svmx_options {
      * left to return is printed when the context is released. A launch that there is no memory to check runs
      * unchecked, and says so on stderr. */
     svmx_switch check;
-    svmx_switch stats;  /**< `SVMX_STATS`: print each buffer's traffic to stderr at release. */
+    svmx_switch stats;  /**< `SVMX_STATS`: print each buffer's and device's traffic to stderr at release. */
     svmx_switch timing; /**< `SVMX_TIMING`: fill in the `_ns` members of ::svmx_counters. */
     int reserved;       /**< Zero. */
 } svmx_options;
@@ -308,7 +308,8 @@ svmx_status svmx_program_load(svmx_context *context, const void *const *binaries
 /** Releases a program. Its kernels stay good. NULL is ignored. */
 void svmx_program_release(svmx_program *program);
 
-/** Gives what the compiler said of a program on a device, such as warnings. The program owns the text. */
+/** Gives what the compiler said of a program on a device, with the source's own line numbers, or "". The
+ * program owns the text. */
 svmx_status svmx_program_get_log(svmx_program *program, unsigned device, const char **log);
 
 /** Finds a kernel by name. */
@@ -440,8 +441,9 @@ SVMX_PP_USE_RESULT svmx_arg svmx_unordered(svmx_arg update);
 SVMX_PP_USE_RESULT svmx_arg svmx_append(void *list, size_t size, size_t record_size, uint32_t *count);
 
 /**
- * svmx_append() for the list's parameter alone. The count's may be anywhere, and gets svmx_append_count().
- * Lists with one `count` share it: a slot is the same record of each.
+ * svmx_append() for the list's parameter alone. The count's may be anywhere, and gets svmx_append_count()
+ * or comes with an svmx_append(). Lists with one `count` share it: the kernel stores to each that has room
+ * for its slot, and after the join a slot is the same record of each.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_append_list(void *list, size_t size, size_t record_size, uint32_t *count);
 
@@ -451,13 +453,15 @@ SVMX_PP_USE_RESULT svmx_arg svmx_append_count(uint32_t *count);
 /**
  * Updates to a table that is spread over all devices' memories, for a parameter declared with the prelude's
  * `SVMX_SHARDED`. Each work-item sends at most `per_item` updates with `SVMX_SEND`; svmx bins them by owner
- * and applies them there. Sending more gives ::SVMX_ERROR_OVERFLOW. The launch waits for the binning.
- * `SVMX_PASS_SHARDED` hands the parameter on to a function.
+ * and applies them there. Sending more gives ::SVMX_ERROR_OVERFLOW. If the device has no room for that many
+ * from every work-item, svmx makes room for fewer, and the same error says if that was too few. The launch
+ * waits for the binning. `SVMX_PASS_SHARDED` hands the parameter on to a function.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_sharded(void *pointer, size_t size, svmx_op op, svmx_type type,
                                          size_t per_item);
 
-/** svmx_sharded() for a launch that sends at most `total` updates, however its work-items share them. */
+/** svmx_sharded() for a launch that sends at most `total` updates, however its work-items share them. Its
+ * memory is in proportion to `total`. */
 SVMX_PP_USE_RESULT svmx_arg svmx_sharded_total(void *pointer, size_t size, svmx_op op, svmx_type type,
                                                size_t total);
 
@@ -496,7 +500,7 @@ typedef size_t (*svmx_mapper)(void *user, const svmx_grid *part, svmx_box *boxes
 /**
  * A read, write, overwrite or update of which each part of the grid touches only the boxes that `mapper`
  * gives. Only those travel, a device holds only their span, and other bytes keep their contents. The kernel's
- * pointer is still the range's first byte. An update's boxes are whole elements, and no two parts may write
+ * pointer is still the range's first byte. An update's boxes are whole elements, and no two devices may write
  * or overwrite the same byte.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_region(svmx_arg range, svmx_mapper mapper, void *user);
@@ -513,18 +517,21 @@ SVMX_PP_USE_RESULT svmx_arg svmx_halo(svmx_arg range, size_t stride, size_t befo
 
 /**
  * A read of which the kernel touches only the elements that another argument lists, as in `x[col[j]]`.
- * `indices` is that argument's place in the launch's array. It is a read of integers of 32 or 64 bits, and a
- * device gets the elements that its own part of that names. svmx keeps the list until the indices change, and
- * waits for them if they have. An index outside the range is refused.
+ * `read` comes straight from svmx_read(), and is whole elements. `indices` is that argument's place in the
+ * launch's array. It is a read of integers of 32 or 64 bits, and a device gets the elements that its own part
+ * of that names. svmx keeps the list until the indices change, and waits for them if they have. An index
+ * outside the range is refused.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_indexed(svmx_arg read, size_t element_size, size_t indices,
                                          svmx_type index_type);
 
 /**
  * Queues a copy of rows of a table to `to`, in the order of `count` indices. All three lie in buffers. The
- * table stays spread over the devices, and only the rows that are named travel. They arrive on `device`; with
+ * table stays spread over the devices, and only the rows that are named travel. They arrive on `device`,
+ * which may be ::SVMX_HOST; with
  * ::SVMX_ALL_DEVICES, each device gets an equal run of them. `index_type` is an integer type of 32 or 64
- * bits. The call waits for the indices, and refuses one outside the table.
+ * bits. The table is whole rows, and `to` overlaps neither it nor the indices. The call waits for the
+ * indices, and refuses one outside the table.
  */
 svmx_status svmx_gather(svmx_context *context, unsigned device, void *to, const void *table,
                         size_t table_size, size_t row_size, const void *indices, svmx_type index_type,
