@@ -32,6 +32,7 @@ typedef struct tally {
     size_t offset;
     uint32_t capacity;                      /* of the shortest list */
     svmx__range records;                    /* that list's addresses */
+    size_t devices;                         /* that were used */
     svmx__ledger *hosted[SVMX_MAX_DEVICES]; /* NULL for a device that was not used */
     svmx__ledger ledgers[SVMX_MAX_DEVICES]; /* copies, for a caller that waits */
 } tally;
@@ -96,6 +97,7 @@ static svmx_status submit_tally(svmx_context *context, const svmx__set *set, tal
     sum->offset = uses[0].reach.begin;
     sum->records = svmx__addresses(shortest->pointer, shortest->size);
     sum->capacity = capacity_of(shortest);
+    sum->devices = access.count - 1;
     for (unsigned d = 0, i = 1; d < context->count; d++)
         sum->hosted[d] = set->used[d] ? (void *)uses[i++].buffer->host.bytes : NULL;
     svmx__task_submit(svmx__task_retain(&sum->task), NULL);
@@ -120,9 +122,12 @@ static svmx_status copy_records(svmx_context *context, const svmx__member *list,
     for (unsigned d = 0; d < context->count; d++) {
         const size_t first = svmx__min(sum->ledgers[d].first, capacity);
         const size_t kept = svmx__min(sum->ledgers[d].count, capacity - first);
-        if (kept > 0)
-            SVMX__TRY(svmx_copy(context, list->pointer + first * list->record_size, list->hidden[d],
-                                kept * list->record_size));
+        const size_t size = kept * list->record_size;
+        if (size == 0)
+            continue;
+        /* Among several devices the places differ at each join, and a copy on one would leave a replica. */
+        SVMX__TRY(sum->devices > 1 ? svmx_prefetch(context, list->hidden[d], size, SVMX_HOST) : SVMX_OK);
+        SVMX__TRY(svmx_copy(context, list->pointer + first * list->record_size, list->hidden[d], size));
     }
     return SVMX_OK;
 }

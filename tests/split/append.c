@@ -144,6 +144,21 @@ TEST_REPLICAS(append, only_records_travel) {
     svmx_context_release(ctx);
 }
 
+TEST_REPLICAS(append, joins_for_the_host_take_no_room_on_devices) {
+    svmx_context *ctx = test_open(setup, 2);
+    svmx_kernel *emit = test_kernel(ctx, LIST_SOURCE, "emit");
+    const test_list list = list_make(ctx, emit, 160, 64);
+    uint64_t held = 0;
+    for (size_t round = 0; round < 4; round++) {
+        assert_ok(list_emit(&list, SVMX_ALL_DEVICES, 60 * round, 60));
+        held = round ? held : test_counters(ctx).device_bytes;
+        list_check(&list, 40 * round, 40, 60 * round, 60 * round + 60);
+        cr_assert_eq(test_counters(ctx).device_bytes, held);
+    }
+    svmx_kernel_release(emit);
+    svmx_context_release(ctx);
+}
+
 Test(append, a_list_fits_where_its_twin_does_not) {
     enum { BUDGET = 1 << 20 };
     svmx_context *ctx = test_open_with(TEST_COPY, 2, (svmx_options){.device_memory = BUDGET});
