@@ -5,6 +5,7 @@ kernels = []
 # A folder uses only those in its own row and in the rows above.
 layers = [
   ['base', 'os'],
+  ['facts'],
   ['platform'],
   ['schedule'],
   ['directory'],

@@ -33,7 +33,7 @@ static unsigned source_for(svmx__directory *directory, const svmx__segment *segm
 
 /* A failure in one segment must not spread to its neighbour through a shared transfer. */
 static bool travel_together(svmx__directory *directory, const svmx__segment *first, const svmx__segment *next,
-                            unsigned from, svmx__site to, bool result) {
+                            unsigned from, svmx__location to, bool result) {
     if (result ? !svmx__epoch_equal(&first->epoch, &next->epoch) : svmx__segment_arrived(next, to))
         return false;
     if (source_for(directory, next, to.place, result) != from)
@@ -47,7 +47,7 @@ static bool travel_together(svmx__directory *directory, const svmx__segment *fir
                svmx__task_failed(svmx__segment_writer(first, from));
 }
 
-static void record(svmx__segment *segment, svmx__site to, bool result, svmx__task *task) {
+static void record(svmx__segment *segment, svmx__location to, bool result, svmx__task *task) {
     const svmx__places self = SVMX__AT(to.place);
     svmx__segment_record_write(segment, to, task);
     if (result) {
@@ -62,7 +62,7 @@ static void record(svmx__segment *segment, svmx__site to, bool result, svmx__tas
 }
 
 svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, svmx_box within,
-                                  svmx__site to, bool result, const char *reason) {
+                                  svmx__location to, bool result, const char *reason) {
     assert(to.place < PATTERN);
     const unsigned from = source_for(directory, first, to.place, result);
     svmx_box box = first->box;
@@ -82,8 +82,8 @@ svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *fir
     if (from == PATTERN)
         SVMX__TRY(directory->mover->fill(directory, box, to, first->pattern, &deps, &task));
     else
-        SVMX__TRY(directory->mover->copy(directory, box, (svmx__site){from, first->copies[from].store}, to,
-                                         reason, &deps, &task));
+        SVMX__TRY(directory->mover->copy(directory, box, (svmx__location){from, first->copies[from].store},
+                                         to, reason, &deps, &task));
 
     for (svmx__segment *segment = first; segment != end; segment = svmx__segment_after(segment)) {
         if (from == SVMX__HOST)
@@ -95,7 +95,7 @@ svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *fir
 
 svmx_status svmx__directory_relay(svmx__directory *directory, svmx__segment *segment,
                                   const svmx__request *request) {
-    const svmx__site to = {request->place, request->store};
+    const svmx__location to = {request->place, request->store};
     const svmx__places others =
         request->announced ? segment->readers : SVMX__ALL_DATA & (SVMX__AT(directory->map.places) - 1);
     if (request->mode != SVMX__READ || to.place == SVMX__HOST || segment->epoch.members ||
@@ -104,9 +104,9 @@ svmx_status svmx__directory_relay(svmx__directory *directory, svmx__segment *seg
     const unsigned from = source_for(directory, segment, to.place, false);
     if (from == PATTERN || from == SVMX__HOST || svmx__segment_has(segment, SVMX__HOST) ||
         !directory->mover->relays(directory, svmx__box_bytes(segment->box),
-                                  (svmx__site){from, segment->copies[from].store}, to))
+                                  (svmx__location){from, segment->copies[from].store}, to))
         return SVMX_OK;
     SVMX__TRY(svmx__segment_cut(&directory->map, segment, svmx__box_piece(segment->box, 0, relay_piece)));
-    return svmx__directory_bring(directory, segment, segment->box, (svmx__site){SVMX__HOST}, false,
+    return svmx__directory_bring(directory, segment, segment->box, (svmx__location){SVMX__HOST}, false,
                                  request->reason);
 }

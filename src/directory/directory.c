@@ -35,7 +35,7 @@ bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__re
 }
 
 static svmx_status bring_data(svmx__directory *directory, const svmx__request *request) {
-    const svmx__site to = {request->place, request->store};
+    const svmx__location to = {request->place, request->store};
     SVMX__EACH_ASKED(segment, &directory->map, request) {
         if (!svmx__segment_arrived(segment, to)) {
             SVMX__TRY(svmx__directory_relay(directory, segment, request));
@@ -47,7 +47,7 @@ static svmx_status bring_data(svmx__directory *directory, const svmx__request *r
 }
 
 static svmx_status bring_twin(svmx__directory *directory, const svmx__request *request) {
-    const svmx__site to = {request->place + 1, request->twin};
+    const svmx__location to = {request->place + 1, request->twin};
     SVMX__TRY(svmx__epoch_mend(directory, request));
     SVMX__EACH_ASKED(segment, &directory->map, request) {
         if (!svmx__segment_arrived(segment, to) && !segment->uniform)
@@ -158,7 +158,7 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     } else {
         segment->holders &= ~self;
         segment->epoch.untracked |= request->tracked ? 0 : self;
-        svmx__segment_record_write(segment, (svmx__site){request->place, request->store}, task);
+        svmx__segment_record_write(segment, (svmx__location){request->place, request->store}, task);
     }
     segment->epoch.rule = request->rule;
     segment->epoch.members |= self;
@@ -174,7 +174,7 @@ void svmx__directory_commit(svmx__directory *directory, const svmx__request *req
         if (exclusive(request->mode)) {
             svmx__segment_own(map, segment, request->place);
             segment->follows |= request->place == SVMX__HOST;
-            svmx__segment_record_write(segment, (svmx__site){request->place, request->store}, task);
+            svmx__segment_record_write(segment, (svmx__location){request->place, request->store}, task);
         } else if (request->mode == SVMX__UPDATE) {
             join_epoch(map, segment, request, task);
         } else if (request->place == SVMX__HOST) {

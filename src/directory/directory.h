@@ -62,9 +62,9 @@ typedef struct svmx__directory svmx__directory;
 
 /* Each call that takes `deps` empties them, and gives a submitted task. None may change the directory. */
 typedef struct svmx__mover {
-    svmx_status (*copy)(svmx__directory *directory, svmx_box box, svmx__site from, svmx__site to,
+    svmx_status (*copy)(svmx__directory *directory, svmx_box box, svmx__location from, svmx__location to,
                         const char *reason, svmx__deps *deps, svmx__task **task);
-    svmx_status (*fill)(svmx__directory *directory, svmx_box box, svmx__site to, uint64_t pattern,
+    svmx_status (*fill)(svmx__directory *directory, svmx_box box, svmx__location to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task);
     svmx_status (*merge)(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                          svmx__task **task);
@@ -75,7 +75,7 @@ typedef struct svmx__mover {
     /* Lower is cheaper. */
     unsigned (*cost)(svmx__directory *directory, unsigned from, unsigned to);
     /* Whether a copy between two devices would cross the host, and may as well stay in the buffer there. */
-    bool (*relays)(svmx__directory *directory, size_t bytes, svmx__site from, svmx__site to);
+    bool (*relays)(svmx__directory *directory, size_t bytes, svmx__location from, svmx__location to);
 } svmx__mover;
 
 struct svmx__directory {
@@ -122,10 +122,11 @@ svmx_status svmx__directory_close(svmx__directory *directory, svmx__range range,
 bool svmx__directory_compact(svmx__directory *directory);
 
 /* Takes a range out of a store, saving whatever only it holds. */
-svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site);
+svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__location site);
 
 /* Moves a store's segments that lie wholly in a range, outside epochs, to another store of that place. */
-svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from, void *store);
+svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__location from,
+                                 void *store);
 
 typedef enum svmx__residency {
     SVMX__EMPTY, /* the store holds nothing current */
@@ -134,7 +135,7 @@ typedef enum svmx__residency {
     SVMX__STUCK /* it is in an epoch that a lease holds open */
 } svmx__residency;
 
-svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site);
+svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__location site);
 
 /* Whether any of a range is in an epoch of updates that do not commute, so that an early merge would show. */
 bool svmx__directory_has_stores(svmx__directory *directory, svmx__range range);
@@ -147,7 +148,7 @@ static inline size_t svmx__directory_held(svmx__directory *directory, svmx__rang
 }
 
 /* Likewise, those that one store has. */
-size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site);
+size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__location site);
 
 /* Names the tasks that wrote a range, and those that use it on the host. */
 void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx__deps *deps);
@@ -159,7 +160,7 @@ void svmx__directory_pending(svmx__directory *directory, svmx__range range, svmx
  * With `result`, it gets what their epoch comes to, from a place that has that.
  */
 svmx_status svmx__directory_bring(svmx__directory *directory, svmx__segment *first, svmx_box within,
-                                  svmx__site to, bool result, const char *reason);
+                                  svmx__location to, bool result, const char *reason);
 /* Where other devices may want a segment too, and it would cross the host anyway, first leaves it there. */
 svmx_status svmx__directory_relay(svmx__directory *directory, svmx__segment *segment,
                                   const svmx__request *request);

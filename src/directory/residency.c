@@ -45,7 +45,7 @@ bool svmx__directory_compact(svmx__directory *directory) {
     return svmx__segments_marked(map, 0) != NULL;
 }
 
-static svmx__residency residency(const svmx__segment *segment, svmx__site site) {
+static svmx__residency residency(const svmx__segment *segment, svmx__location site) {
     assert(site.place != SVMX__HOST && site.place < 2 * SVMX_MAX_DEVICES + 1);
     const unsigned device = SVMX__DEVICE_OF(site.place);
     const svmx__places own = SVMX__AT(SVMX__DATA(device)) | SVMX__AT(SVMX__TWIN(device));
@@ -59,7 +59,8 @@ static svmx__residency residency(const svmx__segment *segment, svmx__site site) 
     return segment->uniform || (segment->holders & ~going) ? SVMX__CLEAN : SVMX__DIRTY;
 }
 
-svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range, svmx__site site) {
+svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__range range,
+                                          svmx__location site) {
     svmx__assert_locked(directory->scheduler);
     svmx__residency worst = SVMX__EMPTY;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
@@ -70,7 +71,7 @@ svmx__residency svmx__directory_residency(svmx__directory *directory, svmx__rang
 }
 
 /* Whether a device copy outlasts the eviction of `site`, and has really been made. */
-static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__site site) {
+static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segment, svmx__location site) {
     if (residency(segment, site) != SVMX__CLEAN)
         return false;
     if (segment->uniform || segment->epoch.members || (segment->holders & SVMX__AT(SVMX__HOST)))
@@ -83,7 +84,7 @@ static bool safe_elsewhere(const svmx__segments *map, const svmx__segment *segme
     return svmx__task_failed(segment->copies[site.place].writer);
 }
 
-svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__site site) {
+svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range, svmx__location site) {
     svmx__segments *map = &directory->map;
     const svmx__places member = SVMX__AT(SVMX__DATA(SVMX__DEVICE_OF(site.place)));
     const svmx_box box = svmx__box_of(range);
@@ -101,8 +102,8 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
         if (!svmx__segment_arrived(segment, site))
             continue;
         if (!safe_elsewhere(map, segment, site) && !svmx__segment_has(segment, SVMX__HOST))
-            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box, (svmx__site){SVMX__HOST, NULL},
-                                            false, "eviction"));
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box,
+                                            (svmx__location){SVMX__HOST, NULL}, false, "eviction"));
         segment->holders &= ~SVMX__AT(site.place);
         segment->epoch.results &= ~SVMX__AT(site.place);
         svmx__segment_forget(map, segment, ~SVMX__AT(site.place));
@@ -110,20 +111,21 @@ svmx_status svmx__directory_evict(svmx__directory *directory, svmx__range range,
     return SVMX_OK;
 }
 
-svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__site from,
+svmx_status svmx__directory_move(svmx__directory *directory, svmx__range range, svmx__location from,
                                  void *store) {
     svmx__assert_locked(directory->scheduler);
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {
         svmx__segment_settle(&directory->map, segment);
         if (svmx__segment_arrived(segment, from) && svmx__covers(range, segment->range) &&
             !segment->epoch.members)
-            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box, (svmx__site){from.place, store},
-                                            false, "a newer replica takes it"));
+            SVMX__TRY(svmx__directory_bring(directory, segment, segment->box,
+                                            (svmx__location){from.place, store}, false,
+                                            "a newer replica takes it"));
     }
     return SVMX_OK;
 }
 
-size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__site site) {
+size_t svmx__directory_stored(svmx__directory *directory, svmx__range range, svmx__location site) {
     svmx__assert_locked(directory->scheduler);
     size_t bytes = 0;
     SVMX__EACH_SEGMENT(segment, &directory->map, range) {

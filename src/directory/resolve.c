@@ -155,13 +155,13 @@ static svmx_status pull(svmx__directory *directory, svmx__segment *first, svmx_b
     if (order.receivers != receivers)
         return svmx__epoch_resolve(directory, first, within, reason);
 
-    svmx__site members[SVMX_MAX_DEVICES];
+    svmx__location members[SVMX_MAX_DEVICES];
     size_t count = 0;
     for (unsigned place = 1; place < map->places; place++)
         if (first->epoch.members & SVMX__AT(place))
-            members[count++] = (svmx__site){place, first->copies[place].store};
+            members[count++] = (svmx__location){place, first->copies[place].store};
     SVMX__TRY(submit(directory, &order));
-    for (const svmx__site *member = members; member < members + count; member++) {
+    for (const svmx__location *member = members; member < members + count; member++) {
         SVMX__EACH_IN(segment, map, order.box) {
             if (!svmx__segment_has(segment, member->place))
                 SVMX__TRY(
@@ -194,8 +194,8 @@ static svmx_status copy_result(svmx__directory *directory, svmx__segment *segmen
     const svmx__places members = segment->epoch.members;
     if (!svmx__epoch_results(&segment->epoch))
         return pull(directory, segment, box, lowest(members) | (segment->readers & members), request->reason);
-    return svmx__directory_bring(directory, segment, box, (svmx__site){request->place, request->store}, true,
-                                 request->reason);
+    return svmx__directory_bring(directory, segment, box, (svmx__location){request->place, request->store},
+                                 true, request->reason);
 }
 
 /* A fill usually follows the host's read of a filled range, so devices get no part in that. */
@@ -212,7 +212,7 @@ static svmx_status advance_host(svmx__directory *directory, svmx__segment *segme
         return merge(directory, order);
     }
     if (host_can_merge(directory, segment) && segment->uniform)
-        return svmx__directory_bring(directory, segment, order.box, (svmx__site){SVMX__HOST}, false,
+        return svmx__directory_bring(directory, segment, order.box, (svmx__location){SVMX__HOST}, false,
                                      request->reason);
     if (last && !svmx__epoch_results(&segment->epoch)) {
         order.receivers = lowest(members);
@@ -235,7 +235,8 @@ svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segme
         return advance_host(directory, segment, box, request);
     if (!svmx__segment_has(segment, request->place) && segment->uniform)
         return svmx__directory_bring(directory, segment, merge_box(map, segment, box),
-                                     (svmx__site){request->place, request->store}, false, request->reason);
+                                     (svmx__location){request->place, request->store}, false,
+                                     request->reason);
 
     if (request->mode == SVMX__UPDATE && segment->epoch.results && svmx__several(devices) &&
         (!segment->uniform || (segment->epoch.results & ~host)))

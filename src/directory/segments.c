@@ -130,7 +130,7 @@ void svmx__segment_give(const svmx__segments *map, svmx__segment *segment, svmx_
     svmx__segment_forget(map, segment, holders);
 }
 
-void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task) {
+void svmx__segment_record_write(svmx__segment *segment, svmx__location site, svmx__task *task) {
     if (site.place == SVMX__HOST) {
         svmx__hazard_record(&segment->host, true, task);
         segment->host_may_hold = false;

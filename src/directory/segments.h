@@ -28,10 +28,10 @@ typedef uint64_t svmx__places;
 #define SVMX__ALL_DATA ((svmx__places)0x2aaaaaaaaaaaaaaaU)
 
 /* One end of a copy. */
-typedef struct svmx__site {
+typedef struct svmx__location {
     unsigned place;
     void *store;
-} svmx__site;
+} svmx__location;
 
 /* Which launches share a round. Any other value is the number of one split launch or stream. */
 #define SVMX__ONE_EACH ((uint64_t)0) /* one launch of each device */
@@ -147,7 +147,7 @@ static inline void svmx__segment_own(const svmx__segments *map, svmx__segment *s
     svmx__segment_give(map, segment, SVMX__AT(place));
 }
 
-void svmx__segment_record_write(svmx__segment *segment, svmx__site site, svmx__task *task);
+void svmx__segment_record_write(svmx__segment *segment, svmx__location site, svmx__task *task);
 
 /* Whether one merge can serve both. */
 bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b);
@@ -170,7 +170,7 @@ static inline svmx__places svmx__epoch_results(const svmx__epoch *epoch) {
     return epoch->results | (svmx__several(epoch->members) ? 0 : epoch->members & SVMX__ALL_DATA);
 }
 
-static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__site site) {
+static inline bool svmx__segment_arrived(const svmx__segment *segment, svmx__location site) {
     return svmx__segment_has(segment, site.place) && segment->copies[site.place].store == site.store;
 }
 

@@ -26,8 +26,8 @@ static svmx_status run(svmx__task *task) {
     const svmx__storage *storage = command->at.block->storage;
     const uint64_t pattern[2] = {command->pattern, command->pattern};
     if (command->rect.rows)
-return svmx__rect_enqueue(task, copy_of(command));
-switch (command->verb) {
+        return svmx__rect_enqueue(task, copy_of(command));
+    switch (command->verb) {
     case SVMX__UPLOAD:
         return storage->upload(task, command->at, command->host, command->size);
     case SVMX__DOWNLOAD:
@@ -58,7 +58,7 @@ static void end(svmx__task *task) {
     svmx__task_release(((command_task *)task)->command.map);
 }
 
-static svmx__work work_of(const svmx__command *command) {
+static svmx__work_kind work_of(const svmx__command *command) {
     switch (command->verb) {
     case SVMX__UPLOAD:
         return SVMX__WORK_TO_DEVICE;
@@ -99,7 +99,8 @@ static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
     svmx__rect_copy rest = copy_of(command);
     svmx__rect_copy first;
     const bool whole = !command->rect.rows || !svmx__rect_divide(&rest, &first);
-    command_task *made = svmx__task_new(command->queue->scheduler, whole ? &single : &parts, sizeof *made, whole ? command->queue : NULL, deps);
+    command_task *made = svmx__task_new(command->queue->scheduler, whole ? &single : &parts, sizeof *made,
+                                        whole ? command->queue : NULL, deps);
     if (!made)
         return NULL;
     made->command = *command;

@@ -18,7 +18,8 @@ svmx_status svmx__replica_evict(svmx__replica *replica, svmx__range range) {
     svmx__buffer *buffer = replica->buffer;
     if (replica->place != SVMX__IMAGE) {
         svmx__buffer_touch(buffer);
-        SVMX__TRY(svmx__directory_evict(&buffer->directory, range, (svmx__site){replica->place, replica}));
+        SVMX__TRY(
+            svmx__directory_evict(&buffer->directory, range, (svmx__location){replica->place, replica}));
         svmx__segments_tidy(&buffer->directory.map, range);
         if (svmx__replica_residency(replica) != SVMX__EMPTY)
             return SVMX_OK;

@@ -10,7 +10,7 @@ typedef struct svmx__hostwork {
     svmx_box box;
     char *memory;     /* the other side of a read or a write */
     uint64_t pattern; /* of a fill */
-    svmx__work work;
+    svmx__work_kind work;
     const char *reason;
     svmx_box layout; /* of as many bytes, in `memory`; with no width they are packed */
 } svmx__hostwork;

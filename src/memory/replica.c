@@ -110,7 +110,7 @@ static bool gathers(const svmx__want *want, svmx__range *window) {
 /* Moves what an older replica holds into a newer one, or else off the device, and frees it. */
 static svmx_status retire(svmx__replica *old, svmx__replica *newer) {
     svmx__directory *directory = &old->buffer->directory;
-    const svmx__site site = {old->place, old};
+    const svmx__location site = {old->place, old};
     if (old->place != SVMX__IMAGE) {
         svmx__buffer_touch(old->buffer);
         SVMX__TRY(svmx__directory_move(directory, svmx__intersection(old->range, newer->range), site, newer));
@@ -149,10 +149,10 @@ static svmx_status thin_out(svmx__replica *made, enum thinning which) {
         if (beneath / DEEP < size && made->device->context->count > 1 &&
             svmx__directory_has_stores(&old->buffer->directory, old->range))
             continue;
-        const size_t current =
-            old->place == SVMX__IMAGE
-                ? 0
-                : svmx__directory_stored(&old->buffer->directory, old->range, (svmx__site){old->place, old});
+        const size_t current = old->place == SVMX__IMAGE
+                                   ? 0
+                                   : svmx__directory_stored(&old->buffer->directory, old->range,
+                                                            (svmx__location){old->place, old});
         const size_t common = svmx__length(svmx__intersection(old->range, made->range));
         bool goes = current <= svmx__length(old->range) / 2;
         if (which != STALE)
@@ -264,7 +264,7 @@ svmx__residency svmx__replica_residency(const svmx__replica *replica) {
     if (replica->place == SVMX__IMAGE)
         return replica->stale ? SVMX__EMPTY : SVMX__CLEAN;
     return svmx__directory_residency(&replica->buffer->directory, replica->range,
-                                     (svmx__site){replica->place, svmx__unconst(replica)});
+                                     (svmx__location){replica->place, svmx__unconst(replica)});
 }
 
 void svmx__replica_supersede(svmx__replica *replica) {

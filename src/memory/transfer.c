@@ -19,7 +19,7 @@ typedef struct transfer {
     uint64_t pattern;       /* of a fill */
 } transfer;
 
-static svmx__address address_of(svmx__site site, size_t offset) {
+static svmx__address address_of(svmx__location site, size_t offset) {
     return site.place == SVMX__HOST ? (svmx__address){0} : svmx__replica_at(site.store, offset);
 }
 
@@ -231,8 +231,8 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, svm
     return SVMX_OK;
 }
 
-svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__site from, svmx__site to,
-                                const char *reason, svmx__deps *deps, svmx__task **task) {
+svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__location from,
+                                svmx__location to, const char *reason, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type staged = {SVMX__INLINE, run_staged, NULL};
     static const svmx__task_type pinned = {SVMX__INLINE, run_pinned, NULL};
     svmx__buffer *buffer = svmx__buffer_of(directory);
@@ -263,7 +263,7 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
     return svmx__command_submit(&command, deps, task);
 }
 
-svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__site to, uint64_t pattern,
+svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__location to, uint64_t pattern,
                                 svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type in_steps = {SVMX__INLINE, run_box_fill, NULL};
     static const svmx__task_type mapped = {SVMX__INLINE, run_mapped_fill, NULL};
@@ -308,7 +308,7 @@ bool svmx__transfer_is_zero(svmx__directory *directory, svmx__range range) {
 }
 
 /* The host's copy takes memory that would otherwise stay untouched. */
-bool svmx__transfer_relays(svmx__directory *directory, size_t bytes, svmx__site from, svmx__site to) {
+bool svmx__transfer_relays(svmx__directory *directory, size_t bytes, svmx__location from, svmx__location to) {
     const svmx__buffer *buffer = svmx__buffer_of(directory);
     const svmx__end source = end_of(address_of(from, 0), buffer);
     return !buffer->host.kind->on_disk && !buffer->host.kind->in_place &&

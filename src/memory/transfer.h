@@ -5,11 +5,11 @@
 #include "memory/buffer.h"
 
 /* The mover's `copy`, `fill`, `is_zero` and `relays`. */
-svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__site from, svmx__site to,
-                                const char *reason, svmx__deps *deps, svmx__task **task);
-svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__site to, uint64_t pattern,
+svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__location from,
+                                svmx__location to, const char *reason, svmx__deps *deps, svmx__task **task);
+svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__location to, uint64_t pattern,
                                 svmx__deps *deps, svmx__task **task);
 bool svmx__transfer_is_zero(svmx__directory *directory, svmx__range range);
-bool svmx__transfer_relays(svmx__directory *directory, size_t bytes, svmx__site from, svmx__site to);
+bool svmx__transfer_relays(svmx__directory *directory, size_t bytes, svmx__location from, svmx__location to);
 
 #endif

@@ -77,6 +77,7 @@ static svmx_status read_text(cl_kernel kernel, cl_uint index, cl_kernel_arg_info
 /* A binary, or a kernel of the user's, may have none of this. Its arguments are then taken on trust. */
 static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__parameter *parameter) {
     cl_kernel_arg_address_qualifier space;
+    parameter->kind = SVMX__IS_UNKNOWN;
     const cl_int code =
         clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
     if (code != CL_SUCCESS)
@@ -128,6 +129,7 @@ static svmx_status read_limits(cl_kernel kernel, const svmx__device *device, svm
 static svmx_status open_entry(svmx_kernel *kernel, unsigned d, const char *name) {
     svmx__entry *entry = &kernel->entries[d];
     cl_kernel first;
+    entry->unknown = "its program was not analysed";
     entry->name = strdup(name);
     if (!entry->name)
         return SVMX__NO_MEMORY();

@@ -3,6 +3,7 @@
 #define SVMX_PROGRAM_KERNEL_H
 
 #include "directory/rule.h"
+#include "facts/facts.h"
 #include "memory/context.h"
 
 struct svmx_program {
@@ -16,20 +17,16 @@ struct svmx_program {
         char *options;       /* the user's, or NULL */
         size_t lines_before; /* the user's first, in the text that was built */
         char *log;           /* NULL until the user asks for it */
+        char *expanded; /* `source` with the files that it included; NULL if it has none, or if unknown */
     } parts[];
 };
 
+/* The argument for such a parameter is taken on trust. */
+#define SVMX__IS_UNKNOWN SVMX__IS_OTHER
+
 /* What the compiler tells of a kernel's parameter. */
 typedef struct svmx__parameter {
-    enum {
-        SVMX__IS_UNKNOWN,
-        SVMX__IS_VALUE,
-        SVMX__IS_GLOBAL,
-        SVMX__IS_CONSTANT,
-        SVMX__IS_LOCAL,
-        SVMX__IS_IMAGE,
-        SVMX__IS_SAMPLER
-    } kind;
+    svmx__parameter_kind kind;
     svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
     bool constant;    /* what it points at is const */
     bool restricted;
@@ -59,6 +56,8 @@ typedef struct svmx__entry {
     const char *symbol; /* if not NULL, the cl_kernel's name, where messages use `name` */
     cl_uint count;
     svmx__parameter *parameters;
+    const svmx__kernel_facts *facts; /* what svmx-analyze has proved, or NULL */
+    const char *unknown;             /* why there are no facts, as a clause; else NULL */
     svmx_kernel_info info;
     size_t local[3];
     struct svmx__variant *variants;
@@ -88,15 +87,24 @@ typedef struct svmx__binding {
 /* Refuses a rule that the device's kernels cannot follow. */
 svmx_status svmx__rule_check(const svmx_context *context, unsigned device, const svmx__rule *rule);
 
-/* These three are called without the lock. */
+/* The user's source for one device, with the files that it included as they were then, if that is known. */
+static inline const char *svmx__program_text(const svmx_program *program, unsigned device) {
+    return program->parts[device].expanded ? program->parts[device].expanded : program->source;
+}
+
+/* These four are called without the lock. */
 
 /* Builds the concatenation of `texts`, with no prelude, and with `options` for each device. */
 svmx_status svmx__program_compile(svmx_context *context, const char *const *texts, size_t count,
                                   const char *const *options, svmx_program **made);
 
-/* svmx_program_build_each(), with `extra` between the prelude and the source. */
+/* Like svmx_program_build_each(), with `extra` between the prelude and the source, and with no analysis. */
 svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
                                 const char *const *options, svmx_program **made);
+
+/* Builds a user's program again, with its options. Each device's source is made from svmx__program_text(). */
+svmx_status svmx__program_rebuild(const svmx_program *original, const char *extra, const char *const *sources,
+                                  svmx_program **made);
 
 /* A program with no parts yet. */
 svmx_status svmx__program_new(svmx_context *context, svmx_program **made);

@@ -36,6 +36,7 @@ void svmx__program_drop(svmx_program *program) {
                           (svmx__garbage){.program = program->parts[d].program});
         free(program->parts[d].options);
         free(program->parts[d].log);
+        free(program->parts[d].expanded);
     }
     program->context->references--;
     free(program->source);
@@ -209,7 +210,7 @@ static svmx_status remember(svmx_program *program, const char *source, const cha
     return kept ? SVMX_OK : SVMX__NO_MEMORY();
 }
 
-static svmx_status compile_after_prelude(svmx_context *context, const char *extra, const char *source,
+static svmx_status compile_after_prelude(svmx_context *context, const char *extra, const char *const *sources,
                                          const char *const *options, bool renames, bool *raised,
                                          svmx_program **made) {
     svmx__prelude preludes[SVMX_MAX_DEVICES];
@@ -220,7 +221,7 @@ static svmx_status compile_after_prelude(svmx_context *context, const char *extr
     for (; d < context->count && status == SVMX_OK; d++) {
         status = svmx__prelude_make(&context->devices[d], extra, options ? options[d] : NULL, renames,
                                     &preludes[d]);
-        const char *const all[] = {preludes[d].text, svmx__line_one, source, "\n"};
+        const char *const all[] = {preludes[d].text, svmx__line_one, sources[d], "\n"};
         memcpy(texts[d], all, sizeof all);
         jobs[d] = (job){texts[d], SVMX__COUNT(all), preludes[d].options};
         *raised |= preludes[d].raised;
@@ -233,20 +234,37 @@ static svmx_status compile_after_prelude(svmx_context *context, const char *extr
     return status;
 }
 
-svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
-                                const char *const *options, svmx_program **made) {
-    svmx_program *program = NULL;
+static svmx_status build_sources(svmx_context *context, const char *extra, const char *const *sources,
+                                 const char *const *options, svmx_program **made) {
     bool raised = false;
-    source = svmx__after_mark(source);
-    svmx_status status = compile_after_prelude(context, extra, source, options, false, &raised, &program);
+    svmx_status status = compile_after_prelude(context, extra, sources, options, false, &raised, made);
     /* Renaming comes second, because it would also rename a kernel or undo a -D. */
     if (status == SVMX_ERROR_BUILD && raised)
-        status = compile_after_prelude(context, extra, source, options, true, &raised, &program);
+        status = compile_after_prelude(context, extra, sources, options, true, &raised, made);
     if (status == SVMX_ERROR_BUILD && raised)
         svmx__say_first("fine builds with %s on these devices, for atomics that reach them all, and coarse "
                         "does not; ",
                         context->standard);
-    return keep_or_release(program, status == SVMX_OK ? remember(program, source, options) : status, made);
+    return status;
+}
+
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **made) {
+    const char *sources[SVMX_MAX_DEVICES];
+    svmx_program *program = NULL;
+    source = svmx__after_mark(source);
+    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
+        sources[d] = source;
+    SVMX__TRY(build_sources(context, extra, sources, options, &program));
+    return keep_or_release(program, remember(program, source, options), made);
+}
+
+svmx_status svmx__program_rebuild(const svmx_program *original, const char *extra, const char *const *sources,
+                                  svmx_program **made) {
+    const char *options[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < original->context->count; d++)
+        options[d] = original->parts[d].options;
+    return build_sources(original->context, extra, sources, options, made);
 }
 
 svmx_status svmx_program_build_each(svmx_context *context, const char *source, const char *const *options,

@@ -29,7 +29,7 @@ typedef struct svmx__task_type {
 } svmx__task_type;
 
 /* What a task counts as, in counters and on the timeline. */
-typedef enum svmx__work {
+typedef enum svmx__work_kind {
     SVMX__WORK_NONE,
     SVMX__WORK_KERNEL,
     SVMX__WORK_TO_DEVICE,
@@ -40,10 +40,10 @@ typedef enum svmx__work {
     SVMX__WORK_DIFF,
     SVMX__WORK_APPLY,
     SVMX__WORK_MERGE
-} svmx__work;
+} svmx__work_kind;
 
 typedef struct svmx__label {
-    svmx__work work;
+    svmx__work_kind work;
     const char *reason;          /* outlives the task */
     struct svmx__buffer *buffer; /* or NULL */
     size_t bytes;

@@ -34,7 +34,7 @@ static void note_box(svmx_box box) {
     note("; ");
 }
 
-static svmx_status copy(svmx__directory *self, svmx_box box, svmx__site from, svmx__site to,
+static svmx_status copy(svmx__directory *self, svmx_box box, svmx__location from, svmx__location to,
                         const char *reason, svmx__deps *deps, svmx__task **task) {
     (void)reason;
     note("%s>%s", name(from.place), name(to.place));
@@ -42,7 +42,7 @@ static svmx_status copy(svmx__directory *self, svmx_box box, svmx__site from, sv
     return svmx__task_join(self->scheduler, deps, NULL, task);
 }
 
-static svmx_status fill(svmx__directory *self, svmx_box box, svmx__site to, uint64_t pattern,
+static svmx_status fill(svmx__directory *self, svmx_box box, svmx__location to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task) {
     note("%x>%s", (unsigned)pattern, name(to.place));
     note_box(box);
@@ -75,7 +75,7 @@ static unsigned cost(svmx__directory *self, unsigned from, unsigned to) {
     return from == SVMX__HOST ? 1 : to != SVMX__HOST && SVMX__DEVICE_OF(from) == SVMX__DEVICE_OF(to) ? 0 : 2;
 }
 
-static bool relays(svmx__directory *self, size_t bytes, svmx__site from, svmx__site to) {
+static bool relays(svmx__directory *self, size_t bytes, svmx__location from, svmx__location to) {
     (void)bytes;
     return through_host && cost(self, from.place, to.place) > 0;
 }
@@ -235,7 +235,7 @@ Test(directory, a_border_inside_an_element_merges_that_element_first) {
 }
 
 Test(directory, eviction_saves_only_what_nobody_else_has) {
-    const svmx__site site = {SVMX__DATA(0U), &stores[SVMX__DATA(0U)]};
+    const svmx__location site = {SVMX__DATA(0U), &stores[SVMX__DATA(0U)]};
     const svmx__range all = {0, SIZE};
     MOVES(READ(0, 0, SIZE), "host>d0 0-1000; ");
     cr_assert_eq(svmx__directory_residency(&directory, all, site), SVMX__CLEAN);
