@@ -69,6 +69,9 @@ static svmx_status pack(batch *part) {
     const size_t lists = svmx__round_up((part->count + part->packed) * sizeof(uint32_t), 128);
     SVMX__TRY(svmx__temporary_make(table->context, lists + part->packed * table->row, part->job->in_place,
                                    "gathered rows", &part->temporary));
+    svmx__enter(table->context);
+    svmx__buffer_at(table->context, part->temporary)->brief = true;
+    svmx__unlock(&table->context->scheduler);
     uint32_t *codes = (void *)part->temporary;
     uint32_t *list = codes + part->count;
     const char *packed = part->temporary + lists;
@@ -105,34 +108,48 @@ static svmx_status run_batch(batch *part) {
     return SVMX_OK;
 }
 
-static svmx_status run_share(gather *job, unsigned device, svmx__range share) {
-    svmx_context *context = job->table.context;
+/* Runs some `indices` of a share, counted from its start. */
+static svmx_status run_part(gather *job, unsigned device, svmx__range share, svmx__range indices,
+                            char **temporary) {
     const size_t row = job->table.row;
-    const size_t most = svmx__max(svmx__move_limit(context) / (row + sizeof(uint32_t)), 1);
-    svmx_status status = SVMX_OK;
-    for (size_t done = 0; done < svmx__length(share) && status == SVMX_OK; done += most) {
-        const size_t count = svmx__min(svmx__length(share) - done, most);
-        batch part = {job,
-                      device,
-                      {job->to.pointer + share.begin * row,
-                       svmx__length(share) * row,
-                       {done * row, (done + count) * row},
-                       SVMX__OVERWRITE,
-                       .window = true},
-                      job->rows + share.begin + done,
-                      count,
-                      .ranks = malloc(count * sizeof(uint32_t)),
-                      .codes = malloc(count * sizeof(uint32_t)),
-                      .pieces = malloc(count * sizeof(svmx__piece))};
-        status = part.ranks && part.codes && part.pieces ? run_batch(&part) : SVMX__NO_MEMORY();
-        svmx__enter(context);
-        svmx__temporary_drop(context, part.temporary, svmx__block_spare);
-        svmx__unlock(&context->scheduler);
-        free(part.ranks);
-        free(part.codes);
-        free(part.pieces);
-    }
+    const size_t count = svmx__length(indices);
+    batch part = {job,
+                  device,
+                  {job->to.pointer + share.begin * row,
+                   svmx__length(share) * row,
+                   {indices.begin * row, indices.end * row},
+                   SVMX__OVERWRITE,
+                   .window = true},
+                  job->rows + share.begin + indices.begin,
+                  count,
+                  .ranks = malloc(count * sizeof(uint32_t)),
+                  .codes = malloc(count * sizeof(uint32_t)),
+                  .pieces = malloc(count * sizeof(svmx__piece))};
+    const svmx_status status = part.ranks && part.codes && part.pieces ? run_batch(&part) : SVMX__NO_MEMORY();
+    *temporary = part.temporary;
+    free(part.ranks);
+    free(part.codes);
+    free(part.pieces);
     return status;
+}
+
+/* A batch for each share. They keep their memory until all are queued, so that none waits for another's. */
+static svmx_status run_round(gather *job, unsigned device, size_t count, svmx__range indices) {
+    svmx_context *context = job->table.context;
+    const unsigned shares = device == SVMX_ALL_DEVICES ? context->count : 1;
+    char *temporaries[SVMX_MAX_DEVICES] = {0};
+    svmx__range share = {0};
+    svmx_status status = SVMX_OK;
+    for (unsigned i = 0; i < shares && status == SVMX_OK; i++) {
+        share = (svmx__range){share.end, share.end + count / shares + (i < count % shares)};
+        const svmx__range own = svmx__intersection(indices, (svmx__range){0, svmx__length(share)});
+        if (svmx__length(own) > 0)
+            status = run_part(job, device == SVMX_ALL_DEVICES ? i : device, share, own, &temporaries[i]);
+    }
+    svmx__enter(context);
+    for (unsigned i = 0; i < shares; i++)
+        svmx__temporary_drop(context, temporaries[i], svmx__block_spare);
+    return svmx__leave(context, status);
 }
 
 static svmx_status admit_one(gather *job, const svmx__footprint *footprint, const char *name, unsigned device,
@@ -168,7 +185,6 @@ static svmx_status admit(gather *job, unsigned device) {
 
 static svmx_status run(gather *job, unsigned device, svmx_type type, size_t count) {
     svmx_context *context = job->table.context;
-    const unsigned shares = device == SVMX_ALL_DEVICES ? context->count : 1;
     SVMX__TRY(admit(job, device));
     const svmx_status status = svmx__indices_read(
         &(svmx__indices){context, &job->indices, type, job->table.size / job->table.row}, &job->rows);
@@ -176,16 +192,14 @@ static svmx_status run(gather *job, unsigned device, svmx_type type, size_t coun
         svmx__say_first("svmx_gather, `indices`: ");
         return status;
     }
-    /* A device may need room for its rows, for those packed for it, and for those that it packs. */
-    const size_t share = svmx__divide_up(count, shares) * (job->table.row + sizeof(uint32_t));
-    if (device != SVMX_HOST)
-        SVMX__TRY(svmx__table_spread(&job->table, job->rows, count,
-                                     3 * svmx__min(share, svmx__move_limit(context))));
-    svmx__range indices = {0};
-    for (unsigned i = 0; i < shares; i++) {
-        indices = (svmx__range){indices.end, indices.end + count / shares + (i < count % shares)};
-        SVMX__TRY(run_share(job, device == SVMX_ALL_DEVICES ? i : device, indices));
-    }
+    const size_t each = job->table.row + sizeof(uint32_t);
+    const size_t share = svmx__divide_up(count, device == SVMX_ALL_DEVICES ? context->count : 1);
+    const size_t most = svmx__min(share, svmx__max(svmx__move_limit(context) / each, 1));
+    /* A device may need room for a batch's rows, for those packed for it, and for those that it packs. */
+    SVMX__TRY(device == SVMX_HOST ? SVMX_OK
+                                  : svmx__table_spread(&job->table, job->rows, count, 3 * most * each));
+    for (size_t done = 0; done < share; done += most)
+        SVMX__TRY(run_round(job, device, count, (svmx__range){done, done + most}));
     return SVMX_OK;
 }
 

@@ -23,6 +23,7 @@ typedef struct svmx__buffer {
     size_t pack_guess;                  /* bytes that a device's next pack may take */
     svmx__hazard audits; /* as users: the tasks that may find a conflict or an overflow in it */
     svmx__tree lists[2]; /* for reads by index: those whose indices it holds, and those whose table */
+    bool brief; /* it lasts one call, so it takes over the last call's blocks while they are still in use */
     bool has_images;
     svmx_counters counters;
     struct svmx__displaced *displaced; /* one for each device, or NULL */

@@ -230,7 +230,10 @@ svmx_status svmx__replica_make(const svmx__want *want, bool tight, svmx__replica
     }
     svmx__block *block;
     SVMX__TRY(svmx__block_claim(device, storage_for(want), size_for(origin, chosen.range.end),
-                                tight ? SVMX__CLAIM_EXACT : SVMX__CLAIM_IDLE, &block));
+                                tight                 ? SVMX__CLAIM_EXACT
+                                : want->buffer->brief ? SVMX__CLAIM_QUEUED
+                                                      : SVMX__CLAIM_IDLE,
+                                &block));
     SVMX__TRY(svmx__replica_adopt(&chosen, origin, block, replica));
     return gathered || want->partial ? thin_out(*replica, gathered ? COVERED : MOVED) : SVMX_OK;
 }

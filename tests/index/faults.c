@@ -29,6 +29,26 @@ Test(index_faults, a_repeated_launch_does_not_wait, .timeout = 120) {
     sparse_release(&job);
 }
 
+Test(index_faults, gathers_that_run_ahead_share_their_memory, .timeout = 120) {
+    const layer_control *layer = layer_load("PROFILE=1.2");
+    sparse job = sparse_make(test_open(separate, 2), 4096, 1, 3);
+    size_t held[2];
+    for (unsigned d = 0; d < 2; d++)
+        layer->hold(queue_of(job.ctx, d));
+    for (unsigned round = 0; round < 12; round++) {
+        assert_ok(svmx_gather(job.ctx, SVMX_ALL_DEVICES, job.y, job.x, 4 * job.rows, 4, job.columns + round,
+                              SVMX_U32, job.rows));
+        held[round > 0] = device_info(job.ctx, 0).held;
+    }
+    for (unsigned d = 0; d < 2; d++)
+        layer->let_go(queue_of(job.ctx, d));
+    cr_assert_leq(held[1], 2 * held[0]);
+    for (size_t i = 0; i < job.rows; i++)
+        job.model_y[i] = job.model_x[job.model_columns[11 + i]];
+    sparse_assert_right(&job);
+    sparse_release(&job);
+}
+
 /* Whether it holds them, or says that it cannot. */
 static bool holds_or_fails(svmx_context *ctx, const void *range, const void *expected, size_t size) {
     if (svmx_map(ctx, range, size, SVMX_READ) != SVMX_OK)

@@ -60,7 +60,7 @@ TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
     for (size_t i = 0; i < COUNT(counts); i++) {
         const unsigned devices = counts[i];
         sparse job =
-            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 50), i);
+            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 300), i);
         assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
         iterate(&job, SVMX_ALL_DEVICES, 1);
         const uint64_t before = moved(job.ctx);
