@@ -29,7 +29,7 @@ static bool must_shift(const svmx__use *use) {
 static void anticipate(const svmx__call *call, svmx__use *uses, svmx__use *output) {
     const svmx__range own = output->request.range;
     for (const svmx__use *input = uses; input < uses + call->count; input++) {
-        if (!input->partial || input->request.mode != SVMX__READ ||
+        if (!(input->partial || input->request.boxes.count) || input->request.mode != SVMX__READ ||
             svmx__length(input->reach) != svmx__length(output->reach))
             continue;
         const size_t distance = output->reach.begin - input->reach.begin;
