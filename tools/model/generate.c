@@ -406,6 +406,7 @@ static bool make_step(generator *g, model_step *step) {
     case MODEL_SHARDED: {
         model_effect effect = pick_typed_update(g, true);
         effect.flags = 0;
+        step->spread = has(g, MODEL_WITH_SPLIT) && chance(g, 40) ? MODEL_SPLIT : MODEL_LAUNCH;
         return !model_stores(&effect) &&
                generate_range(g, step, 0, effect, effect.width, g->shape->largest_large);
     }
@@ -456,7 +457,7 @@ static model_call pick_call(generator *g) {
         [MODEL_SYNC] = {9, MODEL_WITH_BASICS},      [MODEL_FREE] = {2, MODEL_WITH_BASICS},
         [MODEL_FILL] = {12, MODEL_WITH_FILL},       [MODEL_COPY] = {14, MODEL_WITH_COPY},
         [MODEL_PREFETCH] = {7, MODEL_WITH_HINTS},   [MODEL_EVICT] = {7, MODEL_WITH_HINTS},
-        [MODEL_WAIT] = {3, MODEL_WITH_HINTS},       [MODEL_FLUSH] = {2, MODEL_WITH_FILES},
+        [MODEL_WAIT] = {3, MODEL_WITH_HINTS},       [MODEL_FLUSH] = {8, MODEL_WITH_FILES},
         [MODEL_LEASE] = {12, MODEL_WITH_LEASES},    [MODEL_INDEXED] = {30, MODEL_WITH_INDEXED},
         [MODEL_GATHER] = {24, MODEL_WITH_GATHER}};
     for (;;) {

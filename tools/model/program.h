@@ -108,8 +108,9 @@ typedef struct model_place {
 
 typedef struct model_step {
     model_call call;
-    model_call spread; /* Of a tracked or indexed launch: MODEL_LAUNCH, MODEL_SPLIT or MODEL_STREAM. */
-    unsigned lane;     /* An index into the program's devices. */
+    model_call
+        spread;    /* Of a tracked, sharded or indexed launch: MODEL_LAUNCH, MODEL_SPLIT or MODEL_STREAM. */
+    unsigned lane; /* An index into the program's devices. */
     model_place places[MODEL_RANGES]; /* Where each effect's range starts. */
     model_plan plan;
     size_t rows; /* Of a two-dimensional copy, or 0. */

@@ -43,7 +43,7 @@ bool run_accept(runner *run, svmx_status status, refusals expected) {
     if (!((expected.due | expected.allowed) & MODEL_BIT(status)))
         return run_fail(run, "%s: %s", svmx_status_name(status), svmx_error_message());
     run_list(run, " -> %s", svmx_status_name(status));
-    if (status == SVMX_ERROR_DEVICE_MEMORY)
+    if (status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_OVERFLOW)
         run->outcome->tally.too_large++;
     else
         run->outcome->tally.clashes++;
@@ -139,7 +139,8 @@ bool run_goes_across(const model_step *step) {
     for (unsigned r = 0; r < MODEL_RANGES; r++)
         if (step->plan.effects[r].flags & MODEL_SLICED && !step->plan.effects[r].layout.run)
             return false;
-    return model_spread(step) != MODEL_LAUNCH && step->call != MODEL_TRACKED && (step->variant & 0xc00) == 0;
+    bool idles = step->call <= MODEL_STREAM || step->call == MODEL_INDEXED; /* in the second row */
+    return model_spread(step) != MODEL_LAUNCH && idles && (step->variant & 0xc00) == 0;
 }
 
 static bool run_sync(runner *run) {

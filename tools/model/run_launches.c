@@ -64,6 +64,11 @@ static size_t sends_per_item(const model_step *step) {
     return (model_share(table, step->plan.items) + table->gap - 1) / table->gap;
 }
 
+/* An overflow in a later share would spoil the table, so a split launch says exactly what it sends. */
+static bool gives_total(const model_step *step) {
+    return step->variant & 0x1000 || step->spread == MODEL_SPLIT;
+}
+
 static size_t sends(const model_step *step) {
     const model_effect *table = &step->plan.effects[0];
     size_t count = 0;
@@ -142,11 +147,15 @@ refusals run_refusals(runner *run, const model_step *step) {
     reach_pointers(run, step, &expected, &total);
     /* Each update that is sent takes a record in a bin. */
     if (step->call == MODEL_SHARDED) {
-        largest = 16 * sends_per_item(step) * step->plan.items;
+        largest = 16 * (gives_total(step) ? sends(step) : sends_per_item(step) * step->plan.items);
         total += 2 * largest;
     }
-    if (run_may_not_fit(run, largest, total))
-        expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
+    if (!run_may_not_fit(run, largest, total))
+        return expected;
+    expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
+    /* Without room for all that the work-items might send, svmx tries with what there is. */
+    if (step->call == MODEL_SHARDED && !gives_total(step))
+        expected.allowed |= MODEL_BIT(SVMX_ERROR_OVERFLOW);
     return expected;
 }
 
@@ -277,14 +286,12 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     case MODEL_TRACKED:
         args[1] = plan;
         return run_kernel(run, step, kernel, args, 2);
-    case MODEL_SHARDED: {
-        size_t total = step->variant & 0x100 ? sends(step) : 0;
-        args[0] = (total ? svmx_sharded_total : svmx_sharded)(pointer, first->size, (svmx_op)first->op,
-                                                              (svmx_type)first->type,
-                                                              total ? total : sends_per_item(step));
+    case MODEL_SHARDED:
+        args[0] = (gives_total(step) ? svmx_sharded_total : svmx_sharded)(
+            pointer, first->size, (svmx_op)first->op, (svmx_type)first->type,
+            gives_total(step) ? sends(step) : sends_per_item(step));
         args[1] = plan;
-        return launch_on_device(run, step, kernel, args, 2);
-    }
+        return run_kernel(run, step, kernel, args, 2);
     case MODEL_LARGE:
         args[0] = svmx_large(args[0]);
         args[2] = plan;
