@@ -4,6 +4,7 @@
 /* One side of a transfer. */
 typedef struct rectangle {
     size_t offset, end;
+    size_t row, plane; /* Of its origin. */
     layout shape;
 } rectangle;
 
@@ -27,6 +28,8 @@ static const char *measure(rectangle *self, const size_t *origin, const size_t *
     size_t span;
     if (!origin || !region || !region[0] || !region[1] || !region[2])
         return "no origin, or an empty region";
+    self->row = origin[1];
+    self->plane = origin[2];
     *shape = (layout){region[0], region[1], pitch ? pitch : region[0], region[2]};
     if (shape->pitch < shape->width)
         return "a row pitch below the region's width";
@@ -51,6 +54,13 @@ static rectangle rectangle_of(enqueue *e, const size_t *origin, const size_t *re
     return self;
 }
 
+/* NVIDIA counts the last row, and the last of several planes, with all of its pitch. */
+static bool pitches_fit(const rectangle *side, size_t size) {
+    const layout *shape = &side->shape;
+    return side->row + shape->rows <= size / shape->pitch &&
+           (shape->planes == 1 || side->plane + shape->planes <= size / shape->plane_pitch);
+}
+
 static memory *use_buffer(enqueue *e, cl_mem handle, const rectangle *side, use_mode mode) {
     if (e->status != CL_SUCCESS)
         return NULL;
@@ -59,6 +69,8 @@ static memory *use_buffer(enqueue *e, cl_mem handle, const rectangle *side, use_
         e->command->uses[e->command->use_count - 1].shape = side->shape;
     else if (e->status == CL_INVALID_VALUE)
         refuse(e, CL_INVALID_VALUE, "a region that passes the end of its buffer");
+    if (target && !pitches_fit(side, target->size))
+        refuse(e, CL_INVALID_VALUE, "a last row or slice whose pitch passes the end of its buffer");
     return target;
 }
 

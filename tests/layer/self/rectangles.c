@@ -38,6 +38,10 @@ Test(rectangles, pitches_and_bounds) {
         {{1, 2, 3}, {8, 4, 2}, 16, 80, true},
         {{BYTES - 3 * 64 - 8}, {8, 4, 1}, 64, 0, true},
         {{BYTES - 3 * 64 - 7}, {8, 4, 1}, 64, 0, false},
+        {{0, BYTES / 100 - 4}, {8, 4, 1}, 100, 0, true},
+        {{0, BYTES / 100 - 3}, {8, 4, 1}, 100, 0, false},
+        {{0, 0, BYTES / 1000 - 2}, {8, 4, 2}, 100, 1000, true},
+        {{0, 0, BYTES / 1000 - 1}, {8, 4, 2}, 100, 1000, false},
         {{0}, {8, 0, 1}, 0, 0, false},
         {{0}, {8, 4, 1}, 7, 0, false},
         {{0}, {8, 4, 2}, 16, 48, false},
@@ -56,7 +60,7 @@ Test(rectangles, pitches_and_bounds) {
                                           column, PITCH, 0, WIDTH - 1, 0, host, 0, NULL, NULL),
                  CL_INVALID_VALUE);
     rig_expect(LAYER_INVALID);
-    cr_assert_eq(rig.layer->counts().bytes_to_host, 64 + 64 + 32);
+    cr_assert_eq(rig.layer->counts().bytes_to_host, 64 + 64 + 32 + 32 + 64);
     rig_close();
 }
 
