@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* A replica in SVM keeps an address's alignment up to this, so a shadow does too. */
+/* A replica keeps an address's alignment up to this where it can, so a shadow does too. */
 enum { ALIGNMENT = 128 };
 
 #define EACH_FOOTPRINT(shadow)                                    \
@@ -41,11 +41,15 @@ void svmx__shadow_lay_out(svmx__shadow *shadow, const svmx__device *device, cons
     const size_t room = largest - svmx__min(largest, svmx__length(body) + 2 * unit);
     const size_t guard =
         shadow->in_place ? 0 : svmx__min(svmx__round_up(level->guard, unit), room / 2 / unit * unit);
-    const bool in_svm = body.end - whole.begin + 2 * guard + ALIGNMENT <= context->largest_svm;
+    /* A cl_mem must start at the pointer, unless there are several, which then each keep their alignment. */
+    bool as_real = body.end - whole.begin + 2 * guard + ALIGNMENT <= context->largest_svm;
+    EACH_FOOTPRINT(shadow) {
+        as_real |= (uintptr_t)footprint->pointer != whole.begin;
+    }
     /* A replica for a shifted pointer starts a whole number of units after it. */
     const size_t slack = (body.begin - whole.begin) % unit;
     shadow->guard = guard;
-    shadow->lead = (in_svm ? whole.begin % ALIGNMENT : 0) + body.begin - whole.begin - slack;
+    shadow->lead = (as_real ? whole.begin % ALIGNMENT : 0) + body.begin - whole.begin - slack;
     shadow->start = body.begin - guard - slack;
     shadow->size = slack + guard + svmx__length(body) + guard;
 }

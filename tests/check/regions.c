@@ -125,6 +125,8 @@ TEST_STRATEGIES(regions, a_byte_may_change_if_any_argument_lets_it) {
                  "argument 1 `second`, on device 0, at offset 384 (byte 512 of buffer 1): it wrote outside");
     assert_found(test_launch(kernel, 0, 1, svmx_overwrite(words + 32, 4 * 64), read, VALUE(int32_t, 0)),
                  "argument 0 `first`, on device 0, at offset 0 (byte 128 of buffer 1): it left 128 bytes");
+    assert_found(test_launch(kernel, 0, 1, svmx_write(words + 33, 4 * 64), read, VALUE(int32_t, -1000)),
+                 "argument 0 `first`, on device 0, at offset -3876");
     assert_counting(ctx, words, WORDS, 0);
     assert_ok(test_launch(kernel, 0, 1, write, read, VALUE(int32_t, 31)));
     assert_holds(ctx, words + 94, ((uint32_t[]){94, 0, 96}), 12);

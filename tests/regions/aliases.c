@@ -86,7 +86,7 @@ Test(aliases, in_checking_mode) {
 }
 
 Test(aliases, share_one_replica) {
-    enum { STRIDE = 4096, ROWS = 64, BYTES = 4 * STRIDE * ROWS };
+    enum { STRIDE = 512, ROWS = 64, BYTES = 4 * STRIDE * ROWS };
     static const pattern each = {0, {STRIDE}, 1};
     rig *r = rig_open(TEST_COPY, 2, (svmx_options){0});
     const table t = table_new(r, STRIDE * ROWS);
@@ -101,4 +101,24 @@ Test(aliases, share_one_replica) {
         cr_assert_leq(peak_of(r, d), BYTES / 2 * 5 / 4);
     assert_right(r, t);
     rig_close(r);
+}
+
+/* A GPU faults on an element that is not aligned, where a CPU only shows it in the address. */
+Test(aliases, each_pointer_keeps_its_alignment) {
+    static const pattern within = {63, {1}, 2, 1};
+    for (svmx_switch check = SVMX_ON; check <= SVMX_OFF; check++) {
+        rig *r = rig_open(TEST_COPY, 2, (svmx_options){.check = check});
+        svmx_kernel *kernel = rig_kernel(r, "addresses");
+        const table out = table_new(r, 3);
+        for (int updates = 0; updates < 2; updates++) {
+            const table t = table_new(r, 256);
+            const svmx_arg read = region_of(READS, (table){t.words + 1, .count = 255}, by_taps, &within);
+            const svmx_arg wide =
+                updates ? svmx_update_wide(t.words + 64, 64, SVMX_STORE, 8) : svmx_write(t.words + 64, 64);
+            assert_ok(
+                svmx_launch(kernel, 0, LINE(1), ARGS(read, wide, svmx_write(out.words, out.size)), NULL));
+            assert_holds(r->ctx, out.words, ((uint32_t[]){4, 0, 252}), out.size);
+        }
+        rig_close(r);
+    }
 }

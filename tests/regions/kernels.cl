@@ -58,3 +58,9 @@ kernel void relay(global uint *a, global uint *b, global uint *out, uint2 first,
         seen = visit(a + (i - first.x), 0, seen);
     out[i] = seen;
 }
+
+kernel void addresses(global uchar *a, global ulong *b, global uint *out) {
+    out[0] = (size_t)a % 8;
+    out[1] = (size_t)b % 8;
+    out[2] = (size_t)b - (size_t)a;
+}
