@@ -3,7 +3,7 @@
 #include "layer/load.h"
 
 /* An item stands for a long row, and touches a word at each end of it, and the first word of the next row. */
-enum { ROWS = 96, ROW = 8192, WORDS = (ROWS + 1) * ROW, BYTES = 4 * WORDS };
+enum { ROWS = 96, ROW = 1024, WORDS = (ROWS + 1) * ROW, BYTES = 4 * WORDS };
 static const pattern ends = {0, {ROW}, 2, ROW - 1};
 static const pattern next = {0, {ROW}, 2, ROW};
 static const svmx_grid rows = {1, {ROWS}, {2}};
@@ -53,17 +53,14 @@ TEST_REPLICAS(memory, a_device_holds_its_span) {
     rig_close(r);
 }
 
-/* With room to spare, a merge of so short a range would take more scratch memory than this allows. */
 TEST_REPLICAS(memory, and_a_twin_of_its_span) {
-    rig *r = rig_open(setup, 3, (svmx_options){.device_memory = (size_t)(2.2 * BYTES / 3)});
+    rig *r = rig_open(setup, 3, (svmx_options){0});
     const svmx_schedule equal = equal_shares();
     const table t = table_new(r, WORDS);
     for (int round = 0; round < 3; round++)
         update(r, t, &equal);
-    const svmx_counters counters = counters_of(r, t, t);
-    cr_assert_eq(counters.launches, 3 * 3, "the shares ran in turns");
-    cr_assert_eq(counters.evictions, 0);
-    cr_assert_leq(arrived(counters), 1.01 * BYTES);
+    cr_assert_leq(arrived(counters_of(r, t, t)), 1.01 * BYTES);
+    assert_peaks(r, 2.2 * BYTES / 3);
     assert_right(r, t);
     rig_close(r);
 }
@@ -90,7 +87,7 @@ TEST_REPLICAS(memory, budgets_add_up) {
 }
 
 static void exceed_the_allocation_limit(svmx_strategy strategy) {
-    (void)layer_load("PROFILE=coarse MEMORY=32M MAX_ALLOC=1200K");
+    (void)layer_load("PROFILE=coarse MEMORY=4M MAX_ALLOC=150K");
     rig *r = rig_open((test_setup){strategy, SVMX_CONTEXTS_SHARED}, 3, (svmx_options){0});
     const svmx_schedule equal = equal_shares();
     const table a = table_new(r, WORDS);

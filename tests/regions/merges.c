@@ -1,7 +1,7 @@
 /* Changes go only to the devices that read them, and data for several devices is downloaded once. */
 #include "common.h"
 
-enum { DEVICES = 4, WORDS = 1 << 16, BYTES = 4 * WORDS, CHANGES = 256 };
+enum { DEVICES = 4, WORDS = 1 << 14, BYTES = 4 * WORDS, CHANGES = 64 };
 
 typedef struct scene {
     rig *r;
@@ -107,7 +107,7 @@ TEST_REPLICAS(merges, a_conflict_that_nobody_reads_is_reported) {
         if (end == FILL)
             assert_ok(svmx_fill(s.r->ctx, &s.t.words[WORDS - 16], 64, "", 1));
         assert_fails(end == FREE ? svmx_free(s.r->ctx, s.t.words) : svmx_sync(s.r->ctx), SVMX_ERROR_CONFLICT,
-                     "offset 262140");
+                     "offset 65532");
     }
     rig_close(s.r);
 }

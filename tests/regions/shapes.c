@@ -45,6 +45,9 @@ static void run_shape(rig *r, const struct shape *s, table a, table b) {
                                     region_of(READS, from, s->mapper, &s->read), &s->read, what == WRITES)));
             model_blend(grid, to, &s->written, from, &s->read, what == WRITES);
         }
+        /* A merge takes a simulator a second, so there each shape has one way to update. */
+        if (test_scale(0, 1) && how != (size_t)(s - shapes) % WAYS)
+            continue;
         assert_ok(go(how, r->scatter, r->devices, grid,
                      SCATTER_ARGS(region_of(UPDATES, b, s->mapper, &s->read), &s->read, 1 + how)));
         model_scatter(grid, b, &s->read, 1 + how);
@@ -76,6 +79,7 @@ Test(shapes, in_checking_mode) {
 Test(shapes, in_a_file_and_in_registered_memory) {
     static uint32_t own[1 + WORDS];
     char path[] = "/tmp/svmx-regions-XXXXXX";
+    test_skip_on_oclgrind("the devices do nothing new here, and are slow");
     rig *r = rig_open(TEST_COPY, 2, (svmx_options){0});
     close(mkstemp(path));
     void *file = svmx_open(r->ctx, path, 4 * WORDS, SVMX_CREATE, NULL);
@@ -93,7 +97,7 @@ Test(shapes, in_buffers_with_pointers) {
 }
 
 TEST_REPLICAS(shapes, only_the_boxes_travel) {
-    enum { WIDTH = 16, ROWS = 48, PITCH = 1024, BYTES = 4 * WIDTH * ROWS };
+    enum { WIDTH = 16, ROWS = 48, PITCH = 256, BYTES = 4 * WIDTH * ROWS };
     static const pattern tile = {100, {1, PITCH}, 1};
     const svmx_grid grid = {2, {WIDTH, ROWS}, {4, 4}};
     rig *r = rig_open(setup, 3, (svmx_options){0});

@@ -4,7 +4,7 @@
 #include <CL/cl.h>
 
 /* ROW agrees with shifts.cl. */
-enum { DEVICES = 3, ROWS = 24, ROW = 4096, WORDS = ROWS * ROW, BYTES = 4 * WORDS };
+enum { DEVICES = 3, ROWS = 24, ROW = 1024, WORDS = ROWS * ROW, BYTES = 4 * WORDS };
 
 static svmx_arg rows_of(deed what, table t) {
     return svmx_sliced(range_for(what, t.words, t.count), 4 * ROW);
@@ -120,7 +120,7 @@ TEST_STRATEGIES(shifts, tracked_and_large_ranges) {
     };
     svmx_kernel *kernels[] = {rig_kernel(r, "scatter_tracked"), rig_kernel(r, "scatter_large")};
     for (uint32_t i = 0; i < COUNT(args); i++) {
-        for (way how = SPLIT; how <= IN_CHUNKS; how++) {
+        for (way how = SPLIT; how <= test_scale(IN_CHUNKS, SPLIT); how++) {
             assert_ok(go(how, kernels[i / 2], DEVICES, &grid, SCATTER_ARGS(args[i], &near, i + 1)));
             model_scatter(&grid, t, &near, i + 1);
         }

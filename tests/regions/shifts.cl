@@ -1,5 +1,5 @@
 /* Each kernel adds an amount to the first word of its item's row, by way of one feature of the language. */
-#define ROW 4096
+#define ROW 1024
 #define WORD (get_global_id(0) * ROW)
 
 typedef struct {
