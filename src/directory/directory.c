@@ -149,9 +149,10 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     const bool in_place = request->place == SVMX__HOST;
     if (in_place && segment->epoch.members != self)
         svmx__segment_own(map, segment, SVMX__HOST);
-    /* Two arguments of one launch may update the same bytes. */
-    if (task !=
-        (in_place ? last_update_by(segment, request->device) : segment->copies[request->place].writer))
+    /* Several arguments or boxes of one launch may update the same bytes. */
+    const bool first = task != (in_place ? last_update_by(segment, request->device)
+                                         : segment->copies[request->place].writer);
+    if (first)
         svmx__epoch_enter(segment, request);
     if (in_place) {
         svmx__hazard_record(&segment->host, false, task);
@@ -162,7 +163,7 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     }
     segment->epoch.rule = request->rule;
     segment->epoch.members |= self;
-    segment->epoch.leases += request->leases;
+    segment->epoch.leases += first || request->leases < 0 ? request->leases : 0;
     assert(segment->epoch.leases >= 0);
 }
 

@@ -156,3 +156,23 @@ TEST_REPLICAS(regions, a_problem_that_fits_only_all_devices_is_checked) {
                  "on device 1, at offset 484288 (byte 484288 of buffer 1): it wrote outside its slice");
     close_all(ctx);
 }
+
+static size_t one_tile_often(void *user, const svmx_grid *part, svmx_box *boxes, size_t room) {
+    const size_t count = *(size_t *)user;
+    (void)part;
+    for (size_t i = 0; i < count && i < room; i++)
+        boxes[i] = (svmx_box){400, 8, 2, 40};
+    return count;
+}
+
+/* As the particles of one cell would. The check holds the epoch open once, however many name its bytes. */
+Test(regions, very_many_boxes_on_the_same_bytes) {
+    size_t count = test_scale(40000, 100);
+    svmx_context *ctx = open_checked(TEST_COPY);
+    uint32_t *words = counting_words(ctx, WORDS);
+    assert_ok(poke(kernel_named(ctx, "poke"),
+                   svmx_region(svmx_update(words, BYTES, SVMX_STORE, SVMX_U32), one_tile_often, &count),
+                   110));
+    assert_holds(ctx, words + 109, ((uint32_t[]){109, 0, 111}), 12);
+    close_all(ctx);
+}
