@@ -11,9 +11,8 @@ enum { LONGEST_BODY = 40 };
 enum { EVERY_WIDTH = 240 };
 
 static size_t pick_buffer_size(generator *g, bool big) {
-    /* On small devices, a share of such a buffer runs in turns. */
-    if (big && g->shape->largest_argument < (size_t)128 << 10 && chance(g, 85))
-        return g->shape->largest_argument * (4 + below(g, 20)) + below(g, 4096);
+    if (g->oversize && big)
+        return g->shape->largest_argument * (13 + below(g, 24)) + below(g, 4096);
     if (big)
         return ((size_t)1 << 20) + below(g, (size_t)5 << 20);
     if (chance(g, 20)) {
@@ -54,7 +53,8 @@ static model_buffer pick_buffer(generator *g, bool big) {
 
 static void pick_buffers(generator *g) {
     g->buffers = 1 + below(g, MODEL_BUFFERS);
-    bool big = chance(g, has(g, MODEL_WITH_SPLIT) && g->shape->largest_argument < (size_t)128 << 10 ? 20 : 2);
+    g->oversize = has(g, MODEL_WITH_SPLIT) && g->shape->largest_argument < (size_t)128 << 10 && chance(g, 15);
+    bool big = g->oversize || chance(g, 2);
     for (unsigned b = 0; b < MODEL_BUFFERS; b++) {
         g->program->buffers[b] = pick_buffer(g, big && b == 0);
         size_t size = g->program->buffers[b].size;
@@ -93,12 +93,16 @@ static size_t pick_border(generator *g, unsigned buffer) {
 /* Gives range `r` a place and a size of whole `unit`s, at most `most`. The size may come out as 0. */
 static void pick_range(generator *g, model_step *step, unsigned r, size_t unit, size_t most) {
     unsigned b = chance(g, 40) ? 0 : below(g, g->buffers);
-    b = g->focus && r == 0 ? g->focus->places[0].buffer : b;
+    bool most_of_it = g->oversize && r == 0 && model_spread(step) != MODEL_LAUNCH && chance(g, 75);
+    b = g->focus && r == 0 ? g->focus->places[0].buffer : most_of_it ? 0 : b;
     size_t size = g->program->buffers[b].size, *ends = g->last[b];
     if (g->focus && r == 0) {
         size_t first = below(g, 4), last = first + 1 + below(g, 4 - first);
         ends[0] = g->focus->places[0].offset + model_extent(g->focus, 0) * first / 4;
         ends[1] = g->focus->places[0].offset + model_extent(g->focus, 0) * last / 4;
+    } else if (most_of_it) {
+        ends[0] = below(g, size / 8);
+        ends[1] = size - below(g, size / 8);
     } else if (chance(g, 15)) {
         ends[0] = 0;
         ends[1] = size;
@@ -630,7 +634,7 @@ void model_generate(const model_shape *shape, unsigned features, uint64_t seed, 
     pick_devices(&g);
     pick_buffers(&g);
     for (unsigned length = 4 + below(&g, LONGEST_BODY - 3); program->count < length;) {
-        model_step step = generate_step(&g, pick_call(&g));
+        model_step step = generate_step(&g, g.oversize && chance(&g, 20) ? MODEL_SPLIT : pick_call(&g));
         if (!make_step(&g, &step))
             continue;
         slide(&g, &step);

@@ -10,6 +10,7 @@ typedef struct generator {
     uint64_t state;
     const model_shape *shape;
     unsigned features, buffers;
+    bool oversize; /* The first buffer is larger than a device, so its shares may have to run in turns. */
     model_program *program;
     size_t borders[MODEL_BUFFERS][BORDERS];
     size_t pitches[MODEL_BUFFERS]; /* That most boxes in a buffer have. */

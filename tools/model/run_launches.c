@@ -159,6 +159,17 @@ refusals run_refusals(runner *run, const model_step *step) {
     return expected;
 }
 
+static bool wants_event(const model_step *step) {
+    return step->variant % 8 == 0;
+}
+
+static svmx_status finish_event(const model_step *step, svmx_event *event, svmx_status status) {
+    if (event && step->variant % 16 == 0)
+        status = svmx_event_wait(event);
+    svmx_event_release(event);
+    return status;
+}
+
 /* The lanes' borders rise, and seldom lie on those of work-groups. Other devices get nothing. */
 static void pick_borders(const runner *run, const model_step *step, size_t *borders) {
     const model_program *program = run->program;
@@ -196,22 +207,20 @@ static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_k
         pick_borders(run, step, borders);
         schedule.borders = borders;
     }
-    if (!schedule.weights && !schedule.chunk && !schedule.borders && !schedule.dimension)
-        return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, count, NULL);
-    return svmx_launch_split(kernel, &grid, args, count, &schedule, NULL);
+    svmx_event *event = NULL, **wanted = wants_event(step) ? &event : NULL;
+    svmx_status status = schedule.weights || schedule.chunk || schedule.borders || schedule.dimension
+                             ? svmx_launch_split(kernel, &grid, args, count, &schedule, wanted)
+                             : svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, count, wanted);
+    return finish_event(step, event, status);
 }
 
 static svmx_status launch_on_device(runner *run, const model_step *step, svmx_kernel *kernel,
                                     const svmx_arg *args, size_t count) {
     svmx_grid grid = grid_of(step);
     svmx_event *event = NULL;
-    bool wants_event = step->variant % 8 == 0;
     svmx_status status =
-        svmx_launch(kernel, run_device(run, step), &grid, args, count, wants_event ? &event : NULL);
-    if (event && step->variant % 16 == 0)
-        status = svmx_event_wait(event);
-    svmx_event_release(event);
-    return status;
+        svmx_launch(kernel, run_device(run, step), &grid, args, count, wants_event(step) ? &event : NULL);
+    return finish_event(step, event, status);
 }
 
 svmx_status run_kernel(runner *run, const model_step *step, svmx_kernel *kernel, svmx_arg *args,
