@@ -13,6 +13,7 @@ static void destroy(svmx__block *block) {
     svmx__device_count(block->device, block->size, false);
     block->storage->release(block);
     svmx__hazard_clear(&block->hazard);
+    free(block->views);
     free(block);
 }
 

@@ -20,4 +20,5 @@ sources += files(
   'staging.c',
   'transfer.c',
   'unwritten.c',
+  'views.c',
 )

@@ -22,7 +22,8 @@ typedef struct svmx__block {
     uint64_t serial; /* unique in its context; 0 for one that is not counted */
     bool superseded; /* it is dying because a newer replica took over */
     svmx__hazard hazard;
-    svmx__link link; /* among its device's spare or dying blocks */
+    struct svmx__views *views; /* from malloc(), or NULL; see views.h */
+    svmx__link link;           /* among its device's spare or dying blocks */
 } svmx__block;
 
 /* NULL is ignored. */

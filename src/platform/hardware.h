@@ -19,6 +19,7 @@ typedef struct svmx__quirks {
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */
     bool reports_races;      /* even a plain load that only guesses for a compare-and-swap */
     bool no_sub_buffers;     /* kernels get the wrong part of the parent */
+    bool stacks_sub_buffers; /* it crashes unless those that overlap are released newest first */
     bool short_loops;        /* a work-item's loops silently end early if they are long */
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */

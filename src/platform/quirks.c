@@ -58,6 +58,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .cannot_pin = neo || remote,
         /* Seen on driver 580, for buffers, SVM, pinned memory and programs. */
         .frees_wait = nvidia,
+        /* Seen there too. Releasing one as soon as its kernel is enqueued loses what that writes. */
+        .stacks_sub_buffers = nvidia,
         .third_party = rusticl || pocl,
         /* Oclgrind 21.10 aborts or miscounts when two threads call it, even in separate contexts. */
         .one_call_at_a_time = oclgrind,

@@ -1,10 +1,12 @@
 /* The task that enqueues a kernel. It sets the arguments under the lock, so threads never race. */
 #include "memory/release.h"
+#include "memory/views.h"
 #include "program/kernel.h"
 
 typedef struct bound {
     svmx__binding binding;
     cl_mem view;
+    unsigned *viewers; /* if it is counted among those */
 } bound;
 
 typedef struct kernel_task {
@@ -77,7 +79,10 @@ static svmx_status run(svmx__task *task) {
 
 static void end(svmx__task *task) {
     kernel_task *job = (kernel_task *)task;
-    for (bound *arg = job->args; arg < job->args + job->count; arg++) {
+    for (size_t i = job->count; i-- > 0;) { /* the newest view goes first */
+        const bound *arg = &job->args[i];
+        if (arg->viewers)
+            --*arg->viewers;
         if (arg->view)
             (void)clReleaseMemObject(arg->view);
         if (arg->binding.kind == SVMX__BIND_MEM)
@@ -95,6 +100,7 @@ static svmx_status keep(bound *arg, char **bytes, unsigned device) {
         binding->value = memcpy(*bytes, binding->value, binding->size);
         *bytes += svmx__round_up(binding->size, 8);
     }
+    arg->viewers = svmx__view_take(binding->at, binding->size);
     if (binding->kind == SVMX__BIND_MEM)
         return SVMX__CL(device, clRetainMemObject, svmx__unconst(binding->value));
     if (binding->kind == SVMX__BIND_SAMPLER)
@@ -108,6 +114,8 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svm
     static const svmx__task_type type = {SVMX__ON_QUEUE, run, end};
     svmx__variant *variant;
     svmx_status status = svmx__kernel_variant(kernel, queue->device, bindings, reach.count > 0, &variant);
+    for (size_t i = 0; i < count && status == SVMX_OK; i++)
+        status = svmx__view_order(bindings[i].at, bindings[i].size, deps);
     if (status != SVMX_OK) {
         svmx__deps_clear(deps);
         return status;
