@@ -125,6 +125,8 @@ TEST_STRATEGIES(regions, a_byte_may_change_if_any_argument_lets_it) {
                  "argument 1 `second`, on device 0, at offset 384 (byte 512 of buffer 1): it wrote outside");
     assert_found(test_launch(kernel, 0, 1, svmx_overwrite(words + 32, 4 * 64), read, VALUE(int32_t, 0)),
                  "argument 0 `first`, on device 0, at offset 0 (byte 128 of buffer 1): it left 128 bytes");
+    assert_found(test_launch(kernel, 0, 1, svmx_write(words + 33, 4 * 64), read, VALUE(int32_t, -1000)),
+                 "argument 0 `first`, on device 0, at offset -3876");
     assert_counting(ctx, words, WORDS, 0);
     assert_ok(test_launch(kernel, 0, 1, write, read, VALUE(int32_t, 31)));
     assert_holds(ctx, words + 94, ((uint32_t[]){94, 0, 96}), 12);
@@ -152,5 +154,25 @@ TEST_REPLICAS(regions, a_problem_that_fits_only_all_devices_is_checked) {
     args[3] = VALUE(int32_t, -10000);
     assert_found(svmx_launch_split(kernel, &grid, args, 4, &halves, NULL),
                  "on device 1, at offset 484288 (byte 484288 of buffer 1): it wrote outside its slice");
+    close_all(ctx);
+}
+
+static size_t one_tile_often(void *user, const svmx_grid *part, svmx_box *boxes, size_t room) {
+    const size_t count = *(size_t *)user;
+    (void)part;
+    for (size_t i = 0; i < count && i < room; i++)
+        boxes[i] = (svmx_box){400, 8, 2, 40};
+    return count;
+}
+
+/* As the particles of one cell would. The check holds the epoch open once, however many name its bytes. */
+Test(regions, very_many_boxes_on_the_same_bytes) {
+    size_t count = test_scale(40000, 100);
+    svmx_context *ctx = open_checked(TEST_COPY);
+    uint32_t *words = counting_words(ctx, WORDS);
+    assert_ok(poke(kernel_named(ctx, "poke"),
+                   svmx_region(svmx_update(words, BYTES, SVMX_STORE, SVMX_U32), one_tile_often, &count),
+                   110));
+    assert_holds(ctx, words + 109, ((uint32_t[]){109, 0, 111}), 12);
     close_all(ctx);
 }

@@ -64,6 +64,11 @@ static size_t sends_per_item(const model_step *step) {
     return (model_share(table, step->plan.items) + table->gap - 1) / table->gap;
 }
 
+/* An overflow in a later share would spoil the table, so a split launch says exactly what it sends. */
+static bool gives_total(const model_step *step) {
+    return step->variant & 0x1000 || step->spread == MODEL_SPLIT;
+}
+
 static size_t sends(const model_step *step) {
     const model_effect *table = &step->plan.effects[0];
     size_t count = 0;
@@ -142,12 +147,27 @@ refusals run_refusals(runner *run, const model_step *step) {
     reach_pointers(run, step, &expected, &total);
     /* Each update that is sent takes a record in a bin. */
     if (step->call == MODEL_SHARDED) {
-        largest = 16 * sends_per_item(step) * step->plan.items;
+        largest = 16 * (gives_total(step) ? sends(step) : sends_per_item(step) * step->plan.items);
         total += 2 * largest;
     }
-    if (run_may_not_fit(run, largest, total))
-        expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
+    if (!run_may_not_fit(run, largest, total))
+        return expected;
+    expected.allowed |= MODEL_BIT(SVMX_ERROR_DEVICE_MEMORY);
+    /* Without room for all that the work-items might send, svmx tries with what there is. */
+    if (step->call == MODEL_SHARDED && !gives_total(step))
+        expected.allowed |= MODEL_BIT(SVMX_ERROR_OVERFLOW);
     return expected;
+}
+
+static bool wants_event(const model_step *step) {
+    return step->variant % 8 == 0;
+}
+
+static svmx_status finish_event(const model_step *step, svmx_event *event, svmx_status status) {
+    if (event && step->variant % 16 == 0)
+        status = svmx_event_wait(event);
+    svmx_event_release(event);
+    return status;
 }
 
 /* The lanes' borders rise, and seldom lie on those of work-groups. Other devices get nothing. */
@@ -187,22 +207,20 @@ static svmx_status launch_shared_out(runner *run, const model_step *step, svmx_k
         pick_borders(run, step, borders);
         schedule.borders = borders;
     }
-    if (!schedule.weights && !schedule.chunk && !schedule.borders && !schedule.dimension)
-        return svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, count, NULL);
-    return svmx_launch_split(kernel, &grid, args, count, &schedule, NULL);
+    svmx_event *event = NULL, **wanted = wants_event(step) ? &event : NULL;
+    svmx_status status = schedule.weights || schedule.chunk || schedule.borders || schedule.dimension
+                             ? svmx_launch_split(kernel, &grid, args, count, &schedule, wanted)
+                             : svmx_launch(kernel, SVMX_ALL_DEVICES, &grid, args, count, wanted);
+    return finish_event(step, event, status);
 }
 
 static svmx_status launch_on_device(runner *run, const model_step *step, svmx_kernel *kernel,
                                     const svmx_arg *args, size_t count) {
     svmx_grid grid = grid_of(step);
     svmx_event *event = NULL;
-    bool wants_event = step->variant % 8 == 0;
     svmx_status status =
-        svmx_launch(kernel, run_device(run, step), &grid, args, count, wants_event ? &event : NULL);
-    if (event && step->variant % 16 == 0)
-        status = svmx_event_wait(event);
-    svmx_event_release(event);
-    return status;
+        svmx_launch(kernel, run_device(run, step), &grid, args, count, wants_event(step) ? &event : NULL);
+    return finish_event(step, event, status);
 }
 
 svmx_status run_kernel(runner *run, const model_step *step, svmx_kernel *kernel, svmx_arg *args,
@@ -277,14 +295,12 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     case MODEL_TRACKED:
         args[1] = plan;
         return run_kernel(run, step, kernel, args, 2);
-    case MODEL_SHARDED: {
-        size_t total = step->variant & 0x100 ? sends(step) : 0;
-        args[0] = (total ? svmx_sharded_total : svmx_sharded)(pointer, first->size, (svmx_op)first->op,
-                                                              (svmx_type)first->type,
-                                                              total ? total : sends_per_item(step));
+    case MODEL_SHARDED:
+        args[0] = (gives_total(step) ? svmx_sharded_total : svmx_sharded)(
+            pointer, first->size, (svmx_op)first->op, (svmx_type)first->type,
+            gives_total(step) ? sends(step) : sends_per_item(step));
         args[1] = plan;
-        return launch_on_device(run, step, kernel, args, 2);
-    }
+        return run_kernel(run, step, kernel, args, 2);
     case MODEL_LARGE:
         args[0] = svmx_large(args[0]);
         args[2] = plan;
