@@ -74,6 +74,16 @@ enum svmx__purpose {
     SVMX__TO_STAGE /* only to find its memory and start its transfers, which changes no data */
 };
 
+/* A later build of a kernel, which sees the whole grid from any share; see whole.c. */
+typedef struct svmx__rebuilt {
+    svmx_kernel *kernel;
+    unsigned dim;       /* that is divided */
+    size_t carriers[3]; /* the offsets to enqueue in the others */
+} svmx__rebuilt;
+
+/* The grid that it is enqueued with. */
+svmx_grid svmx__rebuilt_grid(const svmx__rebuilt *rebuilt, svmx_grid share);
+
 /* One kernel on one device. */
 typedef struct svmx__call {
     svmx_kernel *kernel;
@@ -89,7 +99,8 @@ typedef struct svmx__call {
     bool announced; /* the reads of all devices are */
     bool spread;    /* other devices run it too */
     uint64_t round;
-    const uint64_t *strip_start; /* NULL outside a stream */
+    const uint64_t *strip_start;  /* NULL outside a stream */
+    const svmx__rebuilt *rebuilt; /* runs in the kernel's place; or NULL */
 } svmx__call;
 
 struct svmx__kind {

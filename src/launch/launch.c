@@ -211,7 +211,7 @@ static svmx__binding *bind_shifts(const launch *job, svmx__binding *binding) {
     return binding;
 }
 
-static size_t bind_all(launch *job) {
+static size_t bind_all(launch *job, const svmx_kernel *form) {
     svmx__binding *binding = job->bindings;
     for (slot *here = job->slots; here < job->slots + job->call->count; here++) {
         if (here->block)
@@ -227,7 +227,7 @@ static size_t bind_all(launch *job) {
             *binding++ = (svmx__binding){SVMX__BIND_VALUE, .size = sizeof here->at, .value = &here->at};
         }
     }
-    return (size_t)((job->shifts ? bind_shifts(job, binding) : binding) - job->bindings);
+    return (size_t)((form->takes_shifts ? bind_shifts(job, binding) : binding) - job->bindings);
 }
 
 /* Orders the kernel on its images and scratch if `deps` is given, else records it. */
@@ -282,9 +282,10 @@ static svmx_status submit(launch *job, svmx__task **task) {
 
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
-    svmx_kernel *kernel = job->shifts ? call->kernel->shifted : call->kernel;
-    SVMX__TRY(
-        svmx__kernel_task(kernel, queue, &call->grid, job->bindings, bind_all(job), job->reach, &deps, task));
+    svmx_kernel *kernel = svmx__call_form(call, job->shifts);
+    const svmx_grid grid = call->rebuilt ? svmx__rebuilt_grid(call->rebuilt, call->grid) : call->grid;
+    SVMX__TRY(svmx__kernel_task(kernel, queue, &grid, job->bindings, bind_all(job, kernel), job->reach, &deps,
+                                task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
                                    kernel->entries[call->device].name};
     (*task)->timed = call->event != NULL;

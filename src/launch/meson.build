@@ -1,6 +1,7 @@
 sources += files(
   'args.c',
   'balance.c',
+  'confine.c',
   'disjoint.c',
   'dispatch.c',
   'image.c',

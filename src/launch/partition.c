@@ -151,7 +151,7 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
 void svmx__partition_close(svmx__partition *partition) {
     free(partition->operands);
     svmx__box_lists_free(partition->lists, partition->count);
-    svmx_kernel_release(partition->rebuilt);
+    svmx_kernel_release(partition->rebuilt.kernel);
 }
 
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {
@@ -164,15 +164,13 @@ svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range 
     const unsigned last = partition->grid.dims - 1;
     const svmx__range slices =
         partition->dim == last ? indices : (svmx__range){0, partition->grid.global[last]};
-    *call = (svmx__call){partition->rebuilt ? partition->rebuilt : partition->kernel,
-                         device,
-                         partition->grid,
-                         operands_of(partition, partition->context->count),
-                         partition->count,
-                         .round = partition->round};
+    *call = (svmx__call){partition->kernel, device,
+                         partition->grid,   operands_of(partition, partition->context->count),
+                         partition->count,  .round = partition->round};
     memcpy(call->grid.local, partition->locals[device], sizeof call->grid.local);
     call->grid.offset[partition->dim] += indices.begin;
     call->grid.global[partition->dim] = svmx__length(indices);
+    call->rebuilt = partition->rebuilt.kernel ? &partition->rebuilt : NULL;
     memcpy(call->operands, operands_of(partition, device), call->count * sizeof *call->operands);
     for (size_t i = 0; i < call->count; i++) {
         svmx__operand *operand = &call->operands[i];

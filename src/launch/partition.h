@@ -10,7 +10,9 @@
 typedef struct svmx__partition {
     svmx_context *context;
     svmx_kernel *kernel;
-    svmx_kernel *rebuilt; /* runs in its place, unless it is NULL */
+    svmx__rebuilt rebuilt; /* runs in its place, if it has a kernel */
+    const char *confined;  /* why one device must run it all, as a clause; or NULL */
+    unsigned uneven[2];    /* two devices with different local sizes, unless the second is 0 */
     svmx_grid grid;
     size_t count; /* of arguments */
     svmx_schedule schedule;

@@ -98,23 +98,26 @@ static svmx_status shape(svmx__partition *partition) {
     for (unsigned d = 0; d < partition->context->count; d++)
         if (svmx__takes_part(partition, d))
             add_device(partition, d, &all);
-    const unsigned asks = partition->kernel->split->asks;
-    if (all.dissenter && (asks & SVMX__ASKS_GROUPS))
-        return SVMX__INVALID(
-            "kernel %s has different local sizes on devices %u and %u, but its source may count "
-            "work-groups, which a split launch numbers once; give the grid a local size",
-            partition->kernel->entries[0].name, all.first, all.dissenter);
+    partition->uneven[0] = all.first;
+    partition->uneven[1] = all.dissenter;
     const bool any = !partition->shaped && !partition->schedule.dimension && !partition->schedule.borders;
     while (any && partition->dim > 0 &&
            partition->grid.global[partition->dim] == partition->units[partition->dim])
         partition->dim--;
-    const bool one_local = asks & (SVMX__ASKS_GROUPS | SVMX__ASKS_LOCAL);
+    const bool one_local = partition->kernel->split->may & (SVMX__MAY_ASK_GROUPS | SVMX__MAY_ASK_LOCAL);
     if (!all.local[0])
         return leave_or_choose(partition, &all, one_local);
     return !all.dissenter && one_local ? set_all(partition, all.local) : SVMX_OK;
 }
 
-svmx_status svmx__split_shape(svmx__partition *partition) {
-
+static svmx_status shape_locked(svmx__partition *partition) {
     SVMX__RETURN_LOCKED(partition->context, shape(partition));
+}
+
+svmx_status svmx__split_shape(svmx__partition *partition) {
+    SVMX__TRY(svmx__confine_variables(partition, false));
+    if (partition->confined)
+        return SVMX_OK;
+    SVMX__TRY(shape_locked(partition));
+    return svmx__confine_unbuilt(partition);
 }

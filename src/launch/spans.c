@@ -48,7 +48,7 @@ static void anticipate(const svmx__call *call, svmx__use *uses, svmx__use *outpu
 
 /* Only global pointers move, and one that stays must not stand beside the whole of its block. */
 static bool wrapper_suits(const svmx__call *call, const svmx__use *uses) {
-    const svmx_kernel *wrapper = call->kernel->shifted;
+    const svmx_kernel *wrapper = svmx__call_form(call, true);
     size_t items = 1;
     for (unsigned i = 0; i < call->grid.dims; i++)
         items *= call->grid.local[i];
@@ -75,7 +75,8 @@ svmx_status svmx__spans_choose(const svmx__call *call, svmx__use *uses, bool *sh
                  svmx__parameter_of(call, &call->operands[use - uses])->kind == SVMX__IS_GLOBAL;
     }
     *shifts = must || gains;
-    SVMX__TRY(*shifts && !call->kernel->shift_tried ? svmx__kernel_shift(call->kernel) : SVMX_OK);
+    SVMX__TRY(*shifts && !call->rebuilt && !call->kernel->shift_tried ? svmx__kernel_shift(call->kernel)
+                                                                      : SVMX_OK);
     *shifts = *shifts && wrapper_suits(call, uses);
     if (must && !*shifts)
         return svmx__blame(

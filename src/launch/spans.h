@@ -8,6 +8,12 @@
  */
 const svmx__parameter *svmx__parameter_of(const svmx__call *call, const svmx__operand *operand);
 
+/* The build that runs a call, with its pointers shifted or not. NULL if there is none that shifts. */
+static inline svmx_kernel *svmx__call_form(const svmx__call *call, bool shifts) {
+    svmx_kernel *kernel = call->rebuilt ? call->rebuilt->kernel : call->kernel;
+    return shifts && !kernel->takes_shifts ? kernel->shifted : kernel;
+}
+
 /*
  * Sets where the replica of each operand's use must start, and whether the kernel then needs its pointers
  * shifted. Needs the lock, and says SVMX__AGAIN after it has built the wrapper for that.

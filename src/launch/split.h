@@ -4,19 +4,18 @@
 
 #include "launch/partition.h"
 
-/* What a program's source may ask about its grid. */
-enum svmx__asks {
-    SVMX__ASKS_SIZE = 1,
-    SVMX__ASKS_OFFSET = 2,
-    SVMX__ASKS_GROUPS = 4, /* their number, or which one it is in */
-    SVMX__ASKS_LOCAL = 8   /* a group's size, or its place in one */
-};
+/* What is compiled into a kernel that sees the whole grid. */
+typedef struct svmx__layout {
+    unsigned dims, dim;
+    bool uneven; /* devices have different local sizes */
+    /* Of the three offsets, and of the size of `dim`: how many low bits a launch carries, and the rest. */
+    unsigned bits[4];
+    uint64_t high[4];
+} svmx__layout;
 
-/* The kernel, built again for one extent of one dimension. */
 typedef struct svmx__rebuild {
     svmx_kernel *kernel;
-    unsigned dim;
-    size_t size, offset;
+    svmx__layout layout;
 } svmx__rebuild;
 
 /* One launch on each device, to be timed. */
@@ -36,19 +35,29 @@ typedef struct svmx__balance {
 
 /* The context's lock guards `rebuilds` and `balance`. */
 typedef struct svmx__split {
-    unsigned asks;
+    unsigned may;               /* as facts have it, on any device */
     svmx__rebuild rebuilds[16]; /* most recently used first */
     svmx__balance balance;
     atomic_uint backward; /* the order of its last turns */
 } svmx__split;
 
-/* Chooses the dimension to cut, the local size, and where borders may lie. */
+/* Chooses the dimension to cut, the local size, and where borders may lie; or confines the launch. */
 svmx_status svmx__split_shape(svmx__partition *partition);
 
 /* Gives a kernel its `split`, or refuses one that has no source. */
 svmx_status svmx__split_remember(svmx_kernel *kernel);
 /* For a grid that runs in several parts: sees to it that the kernel sees the whole grid from each. */
 svmx_status svmx__split_whole(svmx__partition *partition);
+/* Why that cannot be done, as a clause; or NULL. It builds nothing, but takes a build that is kept. */
+const char *svmx__split_obstacle(svmx__partition *partition);
+
+/*
+ * These give all of a launch to one device, and set `confined`, or refuse it: if its kernel uses
+ * program-scope variables; if it meets that obstacle. It then runs in one piece, unless its strips are
+ * launches of their own.
+ */
+svmx_status svmx__confine_variables(svmx__partition *partition, bool in_strips);
+svmx_status svmx__confine_unbuilt(svmx__partition *partition);
 
 /* Who has had how much of a launch so far. It starts as {0}. */
 typedef struct svmx__dealer {

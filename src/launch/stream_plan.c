@@ -240,7 +240,7 @@ svmx_status svmx__stream_plan(svmx__partition *partition, size_t *chunks) {
     const bool whole = svmx__stream_is_whole(partition);
     bool any = false;
     SVMX__TRY(svmx__partition_admit(partition, true));
-    SVMX__TRY(whole ? prepare_whole(partition) : SVMX_OK);
+    SVMX__TRY(whole ? prepare_whole(partition) : svmx__confine_variables(partition, true));
     for (unsigned d = 0; d < partition->context->count; d++) {
         if (!svmx__takes_part(partition, d))
             continue;

@@ -1,87 +1,23 @@
-/* Builds a kernel again so that a share sees the whole grid, if its source could tell the difference. */
+/*
+ * Builds a kernel again so that a share sees the whole grid, if it could tell the difference. A helper
+ * function cannot see arguments, so the grid's size and offsets reach whole.cl through the global offsets of
+ * the two dimensions that are not divided.
+ */
 #include "launch/split.h"
+#include "program/includes.h"
 #include "program/shift.h"
 
 #include "embedded.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ASKS_ALL = SVMX__ASKS_SIZE | SVMX__ASKS_OFFSET | SVMX__ASKS_GROUPS | SVMX__ASKS_LOCAL };
+/* Drivers keep offsets in 32 bits, some with a sign, and the ids that follow must fit too. */
+enum { CARRIER_BITS = 30 };
 
-static const struct {
-    const char *name;
-    unsigned asks;
-} functions[] = {
-    {"get_global_size", SVMX__ASKS_SIZE},
-    {"get_global_offset", SVMX__ASKS_OFFSET},
-    {"get_global_linear_id", SVMX__ASKS_SIZE | SVMX__ASKS_OFFSET},
-    {"get_num_groups", SVMX__ASKS_SIZE | SVMX__ASKS_GROUPS},
-    {"get_group_id", SVMX__ASKS_OFFSET | SVMX__ASKS_GROUPS},
-    {"get_local_size", SVMX__ASKS_LOCAL},
-    {"get_enqueued_local_size", SVMX__ASKS_LOCAL},
-    {"get_local_id", SVMX__ASKS_LOCAL},
-    {"get_local_linear_id", SVMX__ASKS_LOCAL},
-};
-
-/* What a text shows. */
-typedef struct evidence {
-    unsigned named;
-    unsigned begun; /* a word starts the function's name, so pasting tokens could finish it */
-    bool pastes;
-} evidence;
-
-static bool in_word(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
-/* Passes the breaks of continued lines. */
-static const char *spliced(const char *at) {
-    while (at[0] == '\\' && (at[1] == '\n' || (at[1] == '\r' && at[2] == '\n')))
-        at += at[1] == '\n' ? 2 : 3;
-    return at;
-}
-
-static void weigh_word(const char *word, char before, evidence *found) {
-    for (size_t i = 0; i < SVMX__COUNT(functions); i++) {
-        if (strcmp(functions[i].name, word) == 0)
-            found->named |= functions[i].asks;
-        else if (strncmp(functions[i].name, word, strlen(word)) == 0)
-            found->begun |= functions[i].asks;
-    }
-    /* After `#`, its digraph or trigraph, a comment, or an option's dash. The file could hold anything. */
-    if ((strncmp(word, "include", 7) == 0 || strcmp(word, "import") == 0 || strcmp(word, "imacros") == 0) &&
-        before && strchr("#:=/-", before))
-        found->named = ASKS_ALL;
-}
-
-/* Comments and strings count too: a mistake that way only costs a build. */
-static void scan(const char *text, evidence *found) {
-    char before = 0;
-    for (const char *at = spliced(text); *at;) {
-        char word[32] = "";
-        size_t length = 0;
-        for (; in_word(*at); at = spliced(at + 1))
-            if (length < sizeof word - 1)
-                word[length++] = *at;
-        if (length > 0) {
-            weigh_word(word, before, found);
-            before = 0;
-            continue;
-        }
-        found->pastes |= (*at == '#' && before == '#') || (*at == '%' && before == ':');
-        before = *at == ' ' || *at == '\t' ? before : *at;
-        at = spliced(at + 1);
-    }
-}
-
-static unsigned asks_of(const svmx_program *program) {
-    evidence found = {0};
-    scan(program->source, &found);
-    for (unsigned d = 0; d < program->context->count; d++)
-        scan(program->parts[d].options ? program->parts[d].options : "", &found);
-    return found.named | (found.pastes ? found.begun : 0);
-}
+/* The numbers, after the three offsets. */
+enum { SIZE = 3, NUMBERS };
 
 static void forget(svmx_kernel *kernel) {
     svmx__split *memory = kernel->split;
@@ -103,43 +39,112 @@ svmx_status svmx__split_remember(svmx_kernel *kernel) {
     svmx__enter(context);
     if (!kernel->split && (kernel->split = calloc(1, sizeof *kernel->split))) {
         kernel->forget_split = forget;
-        kernel->split->asks = asks_of(kernel->program);
+        for (const svmx__entry *entry = kernel->entries; entry < kernel->entries + context->count; entry++)
+            kernel->split->may |= entry->facts ? entry->facts->may : SVMX__MAY_DO_ALL;
         svmx__balance_init(&kernel->split->balance, context->count);
     }
     return svmx__leave(context, kernel->split ? SVMX_OK : SVMX__NO_MEMORY());
 }
 
-static svmx_status build(const svmx_kernel *original, svmx__rebuild *rebuild) {
-    const size_t size = strlen(svmx__whole_cl) + 160;
+static bool could_tell(const svmx__partition *partition) {
+    return (partition->kernel->split->may & (SVMX__MAY_ASK_SIZE | SVMX__MAY_ASK_OFFSET)) &&
+           svmx__all_indices(partition).end > partition->units[partition->dim];
+}
+
+/*
+ * Gives the build that a grid needs, and the offsets that go with it. The numbers that the kernel can see
+ * share the carriers' bits equally, and the offsets that are not divided take part only if one is not 0.
+ */
+static svmx__layout lay_out(const svmx__partition *partition, size_t carriers[3]) {
+    const svmx_grid *grid = &partition->grid;
+    const unsigned dim = partition->dim;
+    const unsigned may = partition->kernel->split->may;
+    bool moved = false;
+    bool wide = false;
+    for (unsigned i = 0; i < grid->dims; i++) {
+        moved |= i != dim && grid->offset[i] != 0;
+        wide |= i != dim && grid->global[i] >> CARRIER_BITS != 0;
+    }
+    const bool seen[NUMBERS] = {dim == 0 ? may & SVMX__MAY_ASK_OFFSET : moved,
+                                dim == 1 ? may & SVMX__MAY_ASK_OFFSET : moved && grid->dims > 1,
+                                dim == 2 ? may & SVMX__MAY_ASK_OFFSET : moved && grid->dims > 2,
+                                may & SVMX__MAY_ASK_SIZE};
+    const unsigned count = (unsigned)(seen[0] + seen[1] + seen[2] + seen[SIZE]);
+    const unsigned bits = wide || count == 0 ? 0 : 2 * CARRIER_BITS / count;
+    svmx__layout layout = {grid->dims, dim, partition->uneven[1] && (may & SVMX__MAY_ASK_GROUPS)};
+    uint64_t carried = 0;
+    for (unsigned i = 0, shift = 0; i < NUMBERS; shift += layout.bits[i++]) {
+        const uint64_t number = !seen[i] ? 0 : i == SIZE ? grid->global[dim] : grid->offset[i];
+        layout.bits[i] = seen[i] ? bits : 0;
+        layout.high[i] = number >> layout.bits[i] << layout.bits[i];
+        carried |= (number - layout.high[i]) << shift;
+    }
+    carriers[(dim + 1) % 3] = (size_t)(carried % (1U << CARRIER_BITS));
+    carriers[(dim + 2) % 3] = (size_t)(carried >> CARRIER_BITS);
+    return layout;
+}
+
+svmx_grid svmx__rebuilt_grid(const svmx__rebuilt *rebuilt, svmx_grid share) {
+    for (unsigned i = 0; i < 3; i++) {
+        share.offset[i] = i == rebuilt->dim ? share.offset[i] : rebuilt->carriers[i];
+        share.global[i] = i < share.dims ? share.global[i] : 1;
+        share.local[i] = i < share.dims ? share.local[i] : share.local[0] != 0;
+    }
+    share.dims = 3;
+    return share;
+}
+
+static svmx_status build(const svmx__partition *partition, svmx__rebuild *rebuild) {
+    static const char *const names[NUMBERS] = {"OFFSET_0", "OFFSET_1", "OFFSET_2", "SIZE"};
+    const svmx__layout *layout = &rebuild->layout;
+    const char *name = partition->kernel->entries[0].name;
+    const size_t size = strlen(svmx__whole_cl) + 1024;
     char *extra = malloc(size);
     if (!extra)
         return SVMX__NO_MEMORY();
-    (void)snprintf(extra, size,
-                   "\n#define SVMX__DIM %uU\n#define SVMX__SIZE %zuUL\n#define SVMX__OFFSET %zuUL\n%s",
-                   rebuild->dim, rebuild->size, rebuild->offset, svmx__whole_cl);
-    const svmx_status status = svmx__kernel_rebuild(original, extra, &rebuild->kernel);
+    size_t at = (size_t)snprintf(extra, size,
+                                 "\n#define SVMX__DIMS %uU\n#define SVMX__DIM %uU\n#define SVMX__UNEVEN %d\n"
+                                 "#define SVMX__CARRIER_BITS %d\n",
+                                 layout->dims, layout->dim, layout->uneven, CARRIER_BITS);
+    for (unsigned i = 0, shift = 0; i < NUMBERS; shift += layout->bits[i++])
+        at += (size_t)snprintf(extra + at, size - at,
+                               "#define SVMX__%s SVMX__NUMBER(%" PRIu64 "UL, %u, %" PRIu64 "UL)\n", names[i],
+                               layout->high[i], shift, ((uint64_t)1 << layout->bits[i]) - 1);
+    (void)snprintf(extra + at, size - at, "%s", svmx__whole_cl);
+    const svmx_status status = svmx__kernel_rebuild(partition->kernel, extra, &rebuild->kernel);
     free(extra);
-    if (status == SVMX_ERROR_BUILD)
-        svmx__say_first("a split launch builds kernel %s again, but ", original->entries[0].name);
+    if (status == SVMX_ERROR_BUILD && layout->uneven)
+        return SVMX__INVALID(
+            "kernel %s has different local sizes on devices %u and %u, but its source may count "
+            "work-groups, which a split launch numbers once; give the grid a local size",
+            name, partition->uneven[0], partition->uneven[1]);
+    if (status == SVMX_ERROR_BUILD || status == SVMX_ERROR_UNSUPPORTED)
+        svmx__say_first("a split launch builds kernel %s again, but ", name);
     return status;
+}
+
+static bool serves(const svmx__rebuild *rebuild, const svmx__layout *wanted) {
+    const svmx__layout *own = &rebuild->layout;
+    return rebuild->kernel && own->dims == wanted->dims && own->dim == wanted->dim &&
+           own->uneven == wanted->uneven && memcmp(own->bits, wanted->bits, sizeof own->bits) == 0 &&
+           memcmp(own->high, wanted->high, sizeof own->high) == 0;
 }
 
 /*
  * Gives a reference to the kernel that is kept for `wanted`, or NULL. If there is none and `wanted` has a
  * kernel, that one takes the place of the oldest.
  */
-static svmx_kernel *exchange(const svmx__partition *partition, svmx__rebuild wanted) {
+static svmx_kernel *exchange(const svmx__partition *partition, const svmx__rebuild *wanted) {
     svmx__rebuild *all = partition->kernel->split->rebuilds;
     svmx__enter(partition->context);
     size_t i = 0;
     bool found;
-    while (!(found = all[i].kernel && all[i].dim == wanted.dim && all[i].size == wanted.size &&
-                     all[i].offset == wanted.offset) &&
+    while (!(found = serves(&all[i], &wanted->layout)) &&
            i + 1 < SVMX__COUNT(partition->kernel->split->rebuilds))
         i++;
-    const svmx__rebuild chosen = found ? all[i] : wanted;
+    const svmx__rebuild chosen = found ? all[i] : *wanted;
     if (chosen.kernel) {
-        svmx__kernel_drop(found ? wanted.kernel : all[i].kernel);
+        svmx__kernel_drop(found ? wanted->kernel : all[i].kernel);
         memmove(all + 1, all, i * sizeof *all);
         all[0] = chosen;
         chosen.kernel->references++;
@@ -148,19 +153,25 @@ static svmx_kernel *exchange(const svmx__partition *partition, svmx__rebuild wan
     return chosen.kernel;
 }
 
+/* Tells whether the partition now has the build that is wanted. */
+static bool find(svmx__partition *partition, svmx__rebuild *wanted) {
+    svmx__rebuilt *rebuilt = &partition->rebuilt;
+    rebuilt->dim = partition->dim;
+    wanted->layout = lay_out(partition, rebuilt->carriers);
+    return (rebuilt->kernel = exchange(partition, wanted)) != NULL;
+}
+
+const char *svmx__split_obstacle(svmx__partition *partition) {
+    if (!could_tell(partition) || find(partition, &(svmx__rebuild){0}))
+        return NULL;
+    return svmx__includes_obstacle(partition->kernel->program);
+}
+
 svmx_status svmx__split_whole(svmx__partition *partition) {
-    const unsigned asks = partition->kernel->split->asks;
-    if (partition->rebuilt || !(asks & (SVMX__ASKS_SIZE | SVMX__ASKS_OFFSET)) ||
-        svmx__all_indices(partition).end <= partition->units[partition->dim])
+    svmx__rebuild wanted = {0};
+    if (partition->rebuilt.kernel || !could_tell(partition) || find(partition, &wanted))
         return SVMX_OK;
-    /* What the source cannot see is left out, so that more grids share a build. */
-    svmx__rebuild wanted = {NULL, partition->dim,
-                            asks & SVMX__ASKS_SIZE ? partition->grid.global[partition->dim] : 0,
-                            asks & SVMX__ASKS_OFFSET ? partition->grid.offset[partition->dim] : 0};
-    partition->rebuilt = exchange(partition, wanted);
-    if (partition->rebuilt)
-        return SVMX_OK;
-    SVMX__TRY(build(partition->kernel, &wanted));
-    partition->rebuilt = exchange(partition, wanted);
+    SVMX__TRY(build(partition, &wanted));
+    (void)find(partition, &wanted);
     return SVMX_OK;
 }

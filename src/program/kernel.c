@@ -160,7 +160,6 @@ void svmx__kernel_drop(svmx_kernel *kernel) {
         free(entry->name);
     }
     svmx__kernel_drop(kernel->shifted);
-    free(kernel->extra);
     svmx__program_drop(kernel->program);
     free(kernel);
 }

@@ -13,10 +13,13 @@ struct svmx_program {
     _Atomic uint32_t no_effects; /* see effects.c; 0 until it has been examined */
     struct {
         cl_program program;
-        cl_kernel original;  /* stands in for a program that the driver would not retain */
-        char *options;       /* the user's, or NULL */
-        size_t lines_before; /* the user's first, in the text that was built */
-        char *log;           /* NULL until the user asks for it */
+        cl_kernel original;         /* stands in for a program that the driver would not retain */
+        char *options;              /* the user's, or NULL */
+        const svmx__facts *facts;   /* of all its kernels; set if an entry has facts */
+        uint64_t includes;          /* svmx__includes_hash() just before the build */
+        _Atomic unsigned variables; /* a svmx__variables, by the driver's word; 0 until it has been asked */
+        size_t lines_before;        /* the user's first, in the text that was built */
+        char *log;                  /* NULL until the user asks for it */
         char *expanded; /* `source` with the files that it included; NULL if it has none, or if unknown */
     } parts[];
 };
@@ -69,7 +72,7 @@ struct svmx_kernel {
     size_t references;
     svmx_kernel *shifted; /* see shift.h; or NULL */
     bool shift_tried;
-    char *extra;               /* what svmx__kernel_rebuild() added to the prelude, or NULL */
+    bool takes_shifts;         /* it is such a form */
     struct svmx__split *split; /* what split launches remember of it */
     /* Set with `split`, and frees it. Called without the lock, perhaps after the context's release. */
     void (*forget_split)(svmx_kernel *kernel);

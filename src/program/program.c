@@ -1,6 +1,6 @@
 /* Builds programs. The compiler runs without the context's lock. */
 #include "memory/release.h"
-#include "program/kernel.h"
+#include "program/includes.h"
 #include "program/prelude.h"
 
 #include <stdio.h>
@@ -273,7 +273,13 @@ svmx_status svmx_program_build_each(svmx_context *context, const char *source, c
     *program = NULL;
     SVMX__USE(context);
     SVMX__NEED(source);
-    return svmx__program_build(context, NULL, source, options, program);
+    uint64_t includes[SVMX_MAX_DEVICES];
+    for (unsigned d = 0; d < context->count; d++)
+        includes[d] = svmx__includes_hash(source, options ? options[d] : NULL);
+    SVMX__TRY(svmx__program_build(context, NULL, source, options, program));
+    for (unsigned d = 0; d < context->count; d++)
+        (*program)->parts[d].includes = includes[d];
+    return SVMX_OK;
 }
 
 svmx_status svmx_program_build(svmx_context *context, const char *source, const char *options,

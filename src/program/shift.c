@@ -2,7 +2,8 @@
 
 #include "os/system.h"
 #include "program/definition.h"
-#include "program/effects.h"
+#include "program/includes.h"
+#include "program/variables.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,15 +23,6 @@ static bool same_parameters(const svmx__entry *a, const svmx__entry *b) {
     return same;
 }
 
-/* Each build has its own variables, which only OpenCL C 2.0 and later can declare. */
-static bool may_keep_variables(svmx_program *program, unsigned device) {
-    const char *options = program->parts[device].options;
-    bool later = false;
-    for (const char *at = options; at && (at = strstr(at, "-cl-std=")); at++)
-        later = strncasecmp(at, "-cl-std=CL1.", 12) != 0;
-    return later && !svmx__has_no_effects(program, device);
-}
-
 static bool can_shift(const svmx_kernel *kernel) {
     const svmx_context *context = kernel->program->context;
     const svmx__entry *first = &kernel->entries[0];
@@ -38,10 +30,8 @@ static bool can_shift(const svmx_kernel *kernel) {
     for (cl_uint i = 0; i < first->count; i++)
         can &= first->parameters[i].kind != SVMX__IS_UNKNOWN && first->parameters[i].type[0];
     for (unsigned d = 0; d < context->count && can; d++)
-        can = same_parameters(first, &kernel->entries[d]) &&
-
-              !may_keep_variables(kernel->program, d);
-    return can;
+        can = same_parameters(first, &kernel->entries[d]);
+    return can && svmx__variables_of(kernel) == SVMX__USES_NO_VARIABLES;
 }
 
 static bool can_be_called(const svmx_kernel *kernel) {
@@ -125,12 +115,17 @@ static cl_uint write_wrapped(FILE *out, const char *source, const svmx__entry *e
     return shifts;
 }
 
-static svmx_status build(const svmx_program *original, const char *extra, const char *source,
+/* A file may change at any moment, so it is looked at afterwards too. */
+static svmx_status build(const svmx_program *original, const char *extra, const char *const *sources,
                          svmx_program **built) {
-    const char *options[SVMX_MAX_DEVICES];
-    for (unsigned d = 0; d < original->context->count; d++)
-        options[d] = original->parts[d].options;
-    return svmx__program_build(original->context, extra, source, options, built);
+    const char *obstacle = svmx__includes_obstacle(original);
+    const svmx_status status = obstacle ? SVMX_OK : svmx__program_rebuild(original, extra, sources, built);
+    obstacle = obstacle ? obstacle : svmx__includes_obstacle(original);
+    if (!obstacle)
+        return status;
+    svmx_program_release(*built);
+    *built = NULL;
+    return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s", obstacle);
 }
 
 /* A wrapper goes by the kernel's name. An edit may have missed the definition that the compiler took. */
@@ -140,6 +135,7 @@ static svmx_status open_shifted(const svmx_kernel *kernel, svmx_program *built, 
     bool right = true;
     bool named = true;
     SVMX__TRY(svmx_kernel_create(built, wraps ? symbol : name, shifted));
+    (*shifted)->takes_shifts = true;
     for (svmx__entry *entry = (*shifted)->entries; entry < (*shifted)->entries + built->context->count;
          entry++) {
         right &= entry->count == kernel->entries[0].count + shifts;
@@ -154,52 +150,68 @@ static svmx_status open_shifted(const svmx_kernel *kernel, svmx_program *built, 
     return named ? SVMX_OK : SVMX__NO_MEMORY();
 }
 
-/* Leaves `*shifted` NULL if the kernel can have no such form, or if the compiler does not take that. */
-static svmx_status build_shifted(const svmx_kernel *kernel, const char *extra, svmx_kernel **shifted) {
-    const bool wraps = can_be_called(kernel);
-    svmx_program *built = NULL;
-    char *source = NULL;
+/* Sets `*shifts` to how many parameters it adds. The caller frees the text, even after a failure. */
+static svmx_status write_shifted(const svmx_kernel *kernel, unsigned device, bool wraps, char **text,
+                                 cl_uint *shifts) {
     size_t size;
-    *shifted = NULL;
-    if (!can_shift(kernel))
-        return SVMX_OK;
-    FILE *out = svmx__text_stream(&source, &size);
+    FILE *out = svmx__text_stream(text, &size);
     if (!out)
         return SVMX__NO_MEMORY();
-    const cl_uint shifts =
-        (wraps ? write_wrapped : write_edited)(out, kernel->program->source, &kernel->entries[0]);
+    *shifts = (wraps ? write_wrapped : write_edited)(out, svmx__program_text(kernel->program, device),
+                                                     &kernel->entries[device]);
     const bool failed = ferror(out);
-    svmx_status status = fclose(out) != 0 || failed || !source ? SVMX__NO_MEMORY() : SVMX_OK;
-    status = status == SVMX_OK && shifts > 0 ? build(kernel->program, extra, source, &built) : status;
+    return fclose(out) != 0 || failed || !*text ? SVMX__NO_MEMORY() : SVMX_OK;
+}
+
+/* Leaves `*shifted` NULL if the kernel can have no such form, or if the compiler does not take that. */
+static svmx_status build_shifted(const svmx_kernel *kernel, const char *extra, svmx_kernel **shifted) {
+    const unsigned devices = kernel->program->context->count;
+    const bool wraps = can_be_called(kernel);
+    char *texts[SVMX_MAX_DEVICES] = {0};
+    svmx_program *built = NULL;
+    svmx_status status = SVMX_OK;
+    cl_uint shifts = can_shift(kernel);
+    *shifted = NULL;
+    for (unsigned d = 0; d < devices && shifts > 0 && status == SVMX_OK; d++)
+        status = write_shifted(kernel, d, wraps, &texts[d], &shifts);
+    if (status == SVMX_OK && shifts > 0)
+        status = build(kernel->program, extra, (const char *const *)texts, &built);
     status = built ? open_shifted(kernel, built, wraps, shifts, shifted) : status;
     svmx_program_release(built);
-    free(source);
-    return status == SVMX_ERROR_BUILD ? SVMX_OK : status;
+    for (unsigned d = 0; d < devices; d++)
+        free(texts[d]);
+    return status == SVMX_ERROR_BUILD || status == SVMX_ERROR_UNSUPPORTED ? SVMX_OK : status;
+}
+
+/* An edited kernel is the kernel itself when its shifts are 0, unless it takes only smaller work-groups. */
+static bool stands_in(const svmx_kernel *shifted, const svmx_kernel *original) {
+    bool does = shifted && !shifted->entries[0].symbol;
+    for (unsigned d = 0; d < original->program->context->count && does; d++)
+        does = shifted->entries[d].info.max_group_size >= original->entries[d].info.max_group_size;
+    return does;
 }
 
 svmx_status svmx__kernel_rebuild(const svmx_kernel *original, const char *extra, svmx_kernel **made) {
-    const bool wraps = can_be_called(original);
+    const char *texts[SVMX_MAX_DEVICES];
     svmx_program *built = NULL;
-    svmx_kernel *wrapper = NULL;
-    char *kept = strdup(extra);
-    svmx_status status = kept ? SVMX_OK : SVMX__NO_MEMORY();
-    status = status == SVMX_OK && wraps ? build_shifted(original, extra, &wrapper) : status;
-    status = status == SVMX_OK && !wrapper
-                 ? build(original->program, extra, original->program->source, &built)
-                 : status;
-    status = status == SVMX_OK
-                 ? svmx_kernel_create(wrapper ? wrapper->program : built, original->entries[0].name, made)
-                 : status;
-    svmx_program_release(built);
-    if (status != SVMX_OK) {
-        svmx_kernel_release(wrapper);
-        free(kept);
-        return status;
+    svmx_kernel *shifted;
+    SVMX__TRY(build_shifted(original, extra, &shifted));
+    if (stands_in(shifted, original)) {
+        *made = shifted;
+        return SVMX_OK;
     }
-    (*made)->extra = kept;
-    (*made)->shifted = wrapper;
-    (*made)->shift_tried = wraps;
-    return SVMX_OK;
+    for (unsigned d = 0; d < original->program->context->count; d++)
+        texts[d] = svmx__program_text(original->program, d);
+    const bool wrapped = shifted && shifted->entries[0].symbol;
+    svmx_status status = wrapped ? SVMX_OK : build(original->program, extra, texts, &built);
+    if (status == SVMX_OK)
+        status = svmx_kernel_create(wrapped ? shifted->program : built, original->entries[0].name, made);
+    svmx_program_release(built);
+    if (status == SVMX_OK)
+        (*made)->shifted = shifted;
+    else
+        svmx_kernel_release(shifted);
+    return status;
 }
 
 /* Two threads may both build, and the second throws its work away. */
@@ -207,7 +219,7 @@ svmx_status svmx__kernel_shift(svmx_kernel *kernel) {
     svmx_context *context = kernel->program->context;
     svmx_kernel *shifted;
     svmx__unlock(&context->scheduler);
-    const svmx_status status = build_shifted(kernel, kernel->extra, &shifted);
+    const svmx_status status = build_shifted(kernel, NULL, &shifted);
     svmx__enter(context);
     SVMX__TRY(status);
     if (kernel->shift_tried)

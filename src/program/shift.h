@@ -10,8 +10,8 @@
 #include "program/kernel.h"
 
 /*
- * Builds a kernel of source again, with `extra` after the prelude, and with a wrapper if it can call one.
- * Called without the lock.
+ * Builds a kernel again from the same text, with `extra` after the prelude. If it can be shifted, what is
+ * made has that form or is it, as a rule from the one build. Called without the lock.
  */
 svmx_status svmx__kernel_rebuild(const svmx_kernel *original, const char *extra, svmx_kernel **made);
 

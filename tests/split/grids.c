@@ -1,23 +1,24 @@
 /* An unchanged kernel sees the whole grid. */
-#include "common.h"
+#include "counted.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-enum { FACTS = 7, WORDS = 3 * FACTS };
+enum { FACTS = 8, WORDS = 3 * FACTS };
 
 static const char describe_source[] =
     "void tell(global uint *to, uint d) {\n"
     "    to[0] = get_global_id(d); to[1] = get_global_size(d); to[2] = get_global_offset(d);\n"
     "    to[3] = get_group_id(d); to[4] = get_num_groups(d); to[5] = get_local_id(d); to[6] = "
     "get_local_size(d);\n"
+    "    to[7] = get_work_dim() + get_global_id(3) + get_global_offset(3) + get_group_id(3);\n"
     "}\n"
     "kernel void describe(global uint *out) {\n"
     "    size_t at = 0;\n"
     "    for (int d = 2; d >= 0; d--)\n"
     "        at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);\n"
     "    for (uint d = 0; d < 3; d++)\n"
-    "        tell(out + 21 * at + 7 * d, d);\n"
+    "        tell(out + 24 * at + 8 * d, d);\n"
     "}\n";
 
 /* Where the grid gives no local size, the first work-item's must be everyone's. */
@@ -31,7 +32,7 @@ static void check_description(const svmx_grid *grid, const uint32_t *out, size_t
             const size_t id = rest % size;
             const size_t offset = grid->offset[d];
             const size_t expected[] = {id + offset,  size,       offset, id / local,
-                                       size / local, id % local, local};
+                                       size / local, id % local, local,  grid->dims};
             for (size_t f = 0; f < FACTS; f++)
                 assert_that(out[WORDS * i + FACTS * d + f] == expected[f],
                             "item %zu of %zu, dimension %u, fact %zu: %u, not %zu", i, items, d, f,
@@ -79,6 +80,53 @@ Test(grids, work_item_functions_describe_the_whole) {
         cr_assert_eq(test_counters(ctx).launches - before, cases[c].launches, "case %zu", c);
         assert_ok(svmx_free(ctx, out));
     }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
+static void expect_description(svmx_context *ctx, svmx_kernel *kernel, const svmx_grid *grid, unsigned dim) {
+    size_t items = 1;
+    for (unsigned d = 0; d < grid->dims; d++)
+        items *= grid->global[d];
+    const size_t size = items * WORDS * sizeof(uint32_t);
+    const svmx_schedule schedule = {sizeof schedule, (const double[]){1, 1}, .dimension = dim + 1};
+    uint32_t *out = test_alloc(ctx, size);
+    assert_ok(
+        svmx_launch_split(kernel, grid, ARGS(svmx_update(out, size, SVMX_STORE, SVMX_U32)), &schedule, NULL));
+    assert_ok(svmx_map(ctx, out, size, SVMX_READ));
+    check_description(grid, out, items);
+    assert_ok(svmx_unmap(ctx, out));
+    assert_ok(svmx_free(ctx, out));
+}
+
+/* Each dimension of each kind of grid takes one build, and one more if the others have offsets. */
+Test(grids, new_sizes_and_offsets_need_no_build) {
+    static const struct {
+        unsigned dims, dim, bits; /* of the offsets that one build takes */
+        bool moved;
+    } cases[] = {{1, 0, 30}, {2, 1, 30}, {2, 0, 30}, {2, 1, 20, true}, {3, 2, 30}, {3, 1, 15, true}};
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_kernel *kernel = counted_kernel(ctx, describe_source, NULL, "describe");
+    uint64_t seed = 14;
+    for (size_t c = 0; c < COUNT(cases); c++) {
+        const size_t most = ((size_t)1 << cases[c].bits) - 1;
+        for (size_t round = 0; round < 6; round++) {
+            svmx_grid grid = {cases[c].dims};
+            for (unsigned d = 0; d < grid.dims; d++) {
+                grid.local[d] = 2;
+                grid.global[d] = 2 * (2 + test_random(&seed) % 3);
+                grid.offset[d] = d != cases[c].dim && !cases[c].moved ? 0
+                                 : round == 0                         ? most
+                                                                      : 1 + test_random(&seed) % most;
+            }
+            expect_description(ctx, kernel, &grid, cases[c].dim);
+        }
+        cr_assert_eq(later_builds(), c + 1, "case %zu", c);
+    }
+
+    /* What a launch cannot carry is compiled in. */
+    expect_description(ctx, kernel, &(svmx_grid){1, {8}, {2}, {((size_t)1 << 30) + 5}}, 0);
+    expect_description(ctx, kernel, &(svmx_grid){3, {4, 6, 2}, {2, 1, 1}, {1 << 30, 100000, 40000}}, 1);
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
@@ -148,17 +196,19 @@ Test(grids, the_linear_id_counts_through_the_whole) {
     svmx_context_release(ctx);
 }
 
-/* More offsets than a kernel keeps builds for, with launches still in flight, and then the first again. */
+/* More builds than a kernel keeps, with launches still in flight, and then the first again. */
 Test(grids, old_builds_make_way) {
-    enum { SHAPES = 17 };
+    enum { SHAPES = 17, FAR = 1 << 24 };
     svmx_context *ctx = test_open(TEST_COPY, 2);
-    svmx_kernel *kernel =
-        test_kernel(ctx, "kernel void k(global uint *p) { atomic_add(p, get_global_offset(0)); }", "k");
+    svmx_kernel *kernel = counted_kernel(
+        ctx, "kernel void k(global uint *p) { atomic_add(p, get_global_offset(2) >> 24); }", NULL, "k");
     uint32_t *sum = test_alloc(ctx, 4);
     for (size_t i = 0; i <= SHAPES; i++)
-        assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){1, {2}, {1}, {1 + i % SHAPES}},
+        assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES,
+                              &(svmx_grid){3, {1, 1, 2}, {1, 1, 1}, {1, 1, (1 + i % SHAPES) * FAR}},
                               ARGS(svmx_update(sum, 4, SVMX_ADD, SVMX_U32)), NULL));
     assert_holds(ctx, sum, &(uint32_t){SHAPES * (SHAPES + 1) + 2}, 4);
+    cr_assert_eq(later_builds(), SHAPES + 1);
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
