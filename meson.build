@@ -52,7 +52,7 @@ m_dep = cc.find_library('m', required: false)
 
 # A parent project gets the library alone, unless it asks for more.
 features = {}
-foreach name : ['tools', 'examples', 'tests', 'docs', 'starpu', 'clblast']
+foreach name : ['tools', 'analyzer', 'examples', 'tests', 'docs', 'starpu', 'clblast']
   features += {name: get_option(name).disable_auto_if(meson.is_subproject())}
 endforeach
 
@@ -66,6 +66,8 @@ clblast_dep = dependency('clblast', required: features['clblast'], include_type:
 doxygen = find_program('doxygen', required: features['docs'])
 
 build_tools = features['tools'].allowed() and jansson_dep.found()
+subdir('tools/analyze/llvm')
+build_analyzer = build_tools and llvm_dep.found()
 build_examples = features['examples'].allowed()
 build_tests = criterion_dep.found() and jansson_dep.found()
 
@@ -104,6 +106,7 @@ endif
 summary(
   {
     'tools': build_tools,
+    'svmx-analyze': build_analyzer,
     'examples': build_examples,
     'tests': build_tests,
     'reference and man pages': doxygen.found(),

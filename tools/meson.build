@@ -3,3 +3,6 @@ subdir('model')
 subdir('info')
 subdir('check')
 subdir('bench')
+if build_analyzer
+  subdir('analyze')
+endif

@@ -31,10 +31,11 @@ typedef enum svmx__result {
 typedef struct svmx__site {
     svmx__place place;
     uint32_t kind; /* one of the bits above */
-    /* An atomic's svmx_op. A subtraction is SVMX_ADD, and an exchange or an atomic store SVMX_STORE_ANY. It is
-     * 0 for any other compare-and-swap, and for an atomic load. */
+    /* An atomic's svmx_op. A subtraction is SVMX_ADD, and an exchange or an atomic store SVMX_STORE_ANY. It
+     * is 0 for any other compare-and-swap, and for an atomic load. */
     uint32_t op;
-    /* The svmx_type of its elements, or 0 for a copy of bytes or a half. Signs are certain only for atomics. */
+    /* The svmx_type of its elements, or 0 for a copy of bytes or a half. Signs are certain only for atomics.
+     */
     uint32_t type;
     uint32_t result;                    /* a svmx__result */
     uint32_t offset, size, guard, loop; /* private: see node.h */
@@ -69,6 +70,7 @@ typedef struct svmx__parameter_facts {
     const char *name, *type_name; /* as the source spells them */
     uint32_t kind;                /* a svmx__parameter_kind */
     uint32_t size;                /* bytes of a value; else 0 */
+    bool decides;                 /* a value that some address, condition or capacity depends on */
     uint32_t element;             /* the svmx_type behind a pointer's typedefs and vectors, or 0 */
     uint32_t kinds;               /* those of all its sites; for an image, what its qualifier allows */
 
@@ -111,7 +113,7 @@ typedef struct svmx__kernel_facts {
 
     /* Private: see node.h. */
     uint32_t node_count, loop_count;
-    struct svmx__node *nodes;
+    struct svmx__expr *nodes;
     struct svmx__loop *loops;
 } svmx__kernel_facts;
 
@@ -129,8 +131,8 @@ typedef struct svmx__facts {
     svmx__kernel_facts *kernels;
 } svmx__facts;
 
-/* Reads the compact form, and keeps no pointer to it. Gives NULL if it is damaged, or from another version, or
- * if there is no memory. */
+/* Reads the compact form, and keeps no pointer to it. Gives NULL if it is damaged, or from another version,
+ * or if there is no memory. */
 svmx__facts *svmx__facts_read(const void *bytes, size_t size);
 void svmx__facts_free(svmx__facts *facts);
 /* Gives the compact form, for free(); or NULL if there is no memory. */

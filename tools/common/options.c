@@ -111,9 +111,11 @@ static svmx_contexts parse_contexts(const char *text) {
     tool_usage_error("--contexts takes auto, shared or separate, not '%s'", text);
 }
 
-static bool replaced(const tool_command *command, const char *name) {
+static bool left_out(const tool_command *command, const struct option *option) {
+    if (command->operands && option->val < JSON)
+        return true;
     for (const struct option *own = command->options; own && own->name; own++)
-        if (strcmp(own->name, name) == 0)
+        if (strcmp(own->name, option->name) == 0)
             return true;
     return false;
 }
@@ -128,17 +130,18 @@ static struct option *join_options(const tool_command *command) {
     for (size_t i = 0; i < count; i++)
         all[i] = command->options[i];
     for (size_t i = 0; i < SHARED_COUNT; i++)
-        if (!replaced(command, shared[i].option.name))
+        if (!left_out(command, &shared[i].option))
             all[count++] = shared[i].option;
     return all;
 }
 
 static void print_help(const tool_command *command) {
-    printf("Usage: %s [OPTION]...\n%s\n\n", command->name, command->summary);
+    printf("Usage: %s [OPTION]...%s%s\n%s\n\n", command->name, command->operands ? " " : "",
+           command->operands ? command->operands : "", command->summary);
     if (command->options_help)
         fputs(command->options_help, stdout);
     for (size_t i = 0; i < SHARED_COUNT; i++)
-        if (!replaced(command, shared[i].option.name))
+        if (!left_out(command, &shared[i].option))
             printf("  %-24s%s\n", shared[i].usage, shared[i].help);
 }
 
@@ -147,7 +150,7 @@ tool_options tool_parse(const tool_command *command, int argc, char **argv, void
     tool_options parsed = {.context = {.size = sizeof(svmx_options)}};
     static struct option *all; /* Several options end the program from inside the loop. */
     all = join_options(command);
-    for (int option; (option = getopt_long(argc, argv, "", all, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, command->operands ? "+" : "", all, NULL)) != -1;) {
         switch (option) {
         case DEVICES:
             parsed.context.devices = optarg;
@@ -177,7 +180,7 @@ tool_options tool_parse(const tool_command *command, int argc, char **argv, void
         }
     }
     free(all);
-    if (optind < argc)
+    if (optind < argc && !command->operands)
         tool_usage_error("unexpected argument '%s'", argv[optind]);
     return parsed;
 }
