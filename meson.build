@@ -50,16 +50,16 @@ hwloc_dep = dependency('hwloc', version: '>= 2.0')
 threads_dep = dependency('threads')
 m_dep = cc.find_library('m', required: false)
 
-# A parent project gets the library alone, unless it asks for more.
-features = {}
-foreach name : ['tools', 'analyzer', 'examples', 'tests', 'docs', 'starpu', 'clblast']
+# A parent project gets the library and the analyzer that it runs, unless it asks for more.
+features = {'analyzer': get_option('analyzer')}
+foreach name : ['tools', 'examples', 'tests', 'docs', 'starpu', 'clblast']
   features += {name: get_option(name).disable_auto_if(meson.is_subproject())}
 endforeach
 
 criterion_dep = dependency('criterion', required: features['tests'], include_type: 'system')
 jansson_dep = dependency(
   'jansson',
-  required: features['tests'].enabled() ? features['tests'] : features['tools'],
+  required: features['tests'].enabled() or features['tools'].enabled() or features['analyzer'].enabled(),
 )
 starpu_dep = dependency('starpu-1.4', 'starpu-1.3', required: features['starpu'], include_type: 'system')
 clblast_dep = dependency('clblast', required: features['clblast'], include_type: 'system')
@@ -67,11 +67,22 @@ doxygen = find_program('doxygen', required: features['docs'])
 
 build_tools = features['tools'].allowed() and jansson_dep.found()
 subdir('tools/analyze/llvm')
-build_analyzer = build_tools and llvm_dep.found()
+build_analyzer = jansson_dep.found() and llvm_dep.found()
 build_examples = features['examples'].allowed()
 build_tests = criterion_dep.found() and jansson_dep.found()
 
 subdir('src')
+if build_tools or build_analyzer
+  subdir('tools/common')
+endif
+if build_analyzer
+  subdir('tools/analyze')
+  # Whatever uses the library has the analyzer built too. Meson makes a target wait for a generated header.
+  ready = custom_target(output: 'analyzer-ready.h', command: ['touch', '@OUTPUT@'], depends: svmx_analyze)
+  svmx_dep = declare_dependency(dependencies: svmx_dep, sources: ready)
+  svmx_internal_dep = declare_dependency(dependencies: svmx_internal_dep, sources: ready)
+  tool_dep = declare_dependency(dependencies: tool_dep, sources: ready)
+endif
 install_headers('include/svmx.h')
 meson.override_dependency('svmx', svmx_dep)
 

@@ -24,6 +24,21 @@ foreach layer : layers
   endforeach
 endforeach
 
+# The library looks for svmx-analyze by paths from its own file, so that a build tree or a prefix can move.
+to_bindir = []
+foreach part : get_option('libdir').split('/')
+  to_bindir += '..'
+endforeach
+to_bindir += get_option('bindir')
+built_analyzer = meson.project_build_root() / 'tools/analyze/svmx-analyze'
+config = configuration_data()
+config.set10('SVMX__ANALYZER_IS_BUILT', build_analyzer)
+config.set_quoted('SVMX__ANALYZER_FROM_BUILD_ROOT', built_analyzer.replace(meson.global_build_root() + '/', ''))
+config.set_quoted('SVMX__ANALYZER_FROM_LIBDIR', '/'.join(to_bindir) / 'svmx-analyze')
+config.set_quoted('SVMX__ANALYZER_INSTALLED', get_option('prefix') / get_option('bindir') / 'svmx-analyze')
+config.set10('SVMX__HAS_CLOSEFROM', cc.has_function('posix_spawn_file_actions_addclosefrom_np'))
+configure_file(output: 'config.h', configuration: config)
+
 embedded = custom_target(
   input: kernels,
   output: ['embedded.c', 'embedded.h'],

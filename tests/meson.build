@@ -66,7 +66,7 @@ endforeach
 named_suites = ['compat', 'install', 'machines', 'races', 'remote', 'slow', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
-setup_env = {'SVMX_TEST_LAYER': strict_layer.full_path()}
+setup_env = {'SVMX_TEST_LAYER': strict_layer.full_path(), 'SVMX_TEST_CACHE': meson.current_build_dir() / 'cache'}
 if 'address' in get_option('b_sanitize').split(',')
   setup_env += {'LD_PRELOAD': unwatched_builds.full_path()}
 endif

@@ -65,7 +65,9 @@ static void join(candidate *all, size_t count, candidate one, candidate other) {
 /* Needs the lock. */
 static void assign(svmx__shadows *shadows, const svmx__call *call, candidate *all) {
     /* A pointer can reach a kernel in any argument, so it may write such a buffer without naming one. */
-    shadows->repeatable = svmx__link_alone(&svmx__call_context(call)->pointing);
+    const svmx__kernel_facts *facts = call->kernel->entries[call->device].facts;
+    shadows->repeatable = facts && !(facts->may & (SVMX__MAY_PRINT | SVMX__MAY_WRITE_VARIABLES)) &&
+                          svmx__link_alone(&svmx__call_context(call)->pointing);
     for (size_t i = 0; i < call->count; i++) {
         const svmx__operand *operand = &call->operands[i];
         shadows->repeatable &= operand->kind != &svmx__kind_mem && !svmx__image_is_unsure(operand);

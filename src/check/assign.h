@@ -8,7 +8,7 @@
 typedef struct svmx__shadows {
     svmx__shadow *each;
     size_t count;
-    bool repeatable; /* all that the arguments let the kernel change is shadowed */
+    bool repeatable; /* the kernel does not print, and all that it may change is shadowed */
     bool in_place;   /* it writes real buffers, such as those with pointers */
 
     /* What the shadows point into. */

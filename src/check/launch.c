@@ -8,7 +8,6 @@
 #include "check/exclusion.h"
 #include "check/findings.h"
 #include "launch/image.h"
-#include "program/effects.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,7 +86,7 @@ static svmx_status run_once(checked_launch *job, unsigned run) {
 
 /* Runs the kernel until it is clear that it wrote every byte of its overwrites, or that it did not. */
 static svmx_status run_and_compare(checked_launch *job) {
-    svmx_program *program = job->call->kernel->program;
+    const bool repeats = job->all.repeatable;
     bool doubt = true;
     for (unsigned run = 0; doubt; run++) {
         SVMX__TRY(run_once(job, run));
@@ -100,7 +99,6 @@ static svmx_status run_and_compare(checked_launch *job) {
                 return report_finding(job, shadow, finding);
             if (svmx__find_unwritten(shadow, 1, &finding) == SVMX_OK)
                 continue;
-            const bool repeats = job->all.repeatable && svmx__has_no_effects(program, job->call->device);
             if ((!repeats || run + 1 == PROOF) &&
                 svmx__find_unwritten(shadow, repeats ? 1 : PROOF, &finding) != SVMX_OK)
                 return report_finding(job, shadow, finding);

@@ -190,6 +190,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     scheduler->spin &= !scheduler->serial;
     svmx__scheduler_init(scheduler, &svmx__accountant);
     SVMX__TRY(surveyed);
+    svmx__analyzer_find(&settings->analyzer, &settings->cache, &context->analyzer);
     SVMX__TRY(configure(context, settings, queues != NULL));
     SVMX__TRY(svmx__scheduler_start(scheduler, svmx__min(cores, MAX_WORKERS)));
     for (unsigned d = 0; d < context->count; d++)

@@ -83,6 +83,20 @@ static svmx_status read_trace(svmx__settings *settings) {
               : SVMX_OK;
 }
 
+/* A path must have a slash, so that a misspelt word is not taken for one. */
+static svmx_status read_path(const char *name, const char *noun, svmx__path_setting *setting) {
+    const char *value = NULL;
+    bool on = true;
+    SVMX__TRY(read_text(name, &value, setting->path, sizeof setting->path));
+    if (!value || svmx__setting_switch(value, &on))
+        *setting->path = '\0';
+    setting->off = !on;
+    return *setting->path && !strchr(value, '/')
+               ? SVMX__INVALID("%s is \"%s\"; use on, off, or the path of %s, with a slash in it", name,
+                               value, noun)
+               : SVMX_OK;
+}
+
 svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *settings) {
     svmx_options *options = &settings->options;
     SVMX__TRY(svmx__struct_take(options, sizeof *options, given,
@@ -101,5 +115,7 @@ svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *set
     SVMX__TRY(read_size("SVMX_DEVICE_MEMORY", options->device_memory, &settings->device_memory));
     SVMX__TRY(read_size("SVMX_PINNED_MEMORY", options->pinned_memory, &settings->pinned_memory));
     SVMX__TRY(read_text("SVMX_DEVICES", &options->devices, settings->devices, sizeof settings->devices));
+    SVMX__TRY(read_path("SVMX_ANALYZE", "svmx-analyze", &settings->analyzer));
+    SVMX__TRY(read_path("SVMX_CACHE", "a folder", &settings->cache));
     return read_trace(settings);
 }

@@ -39,8 +39,8 @@ static svmx_status parse_value(const svmx__call *call, const svmx__arg *arg, svm
     if (!arg->pointer || arg->size == 0)
         return SVMX__INVALID("the value is NULL, or has a size of 0");
     operand->binding = (svmx__binding){SVMX__BIND_VALUE, .size = arg->size, .value = arg->pointer};
-    bool fits = arg->size == svmx__type_size(parameter->scalar);
-    if (!parameter->scalar) { /* only the driver knows its size */
+    bool fits = arg->size == parameter->size;
+    if (!parameter->size) { /* only the driver knows its size */
         const cl_uint index = (cl_uint)(parameter - call->kernel->entries[call->device].parameters);
         svmx__variant *variant;
         SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, false, &variant));

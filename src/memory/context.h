@@ -8,6 +8,7 @@
 #include "memory/host.h"
 #include "memory/scratch.h"
 #include "memory/staging.h"
+#include "platform/analyzer.h"
 #include "platform/discover.h"
 #include "platform/locality.h"
 #include "platform/ordinal.h"
@@ -92,6 +93,7 @@ struct svmx_context {
     size_t largest_svm, most_in_svm; /* auto keeps a larger buffer, or a later one, in `plain` */
     size_t pinned_budget, pinned, ram;
     size_t pinned_for_svm; /* the part of `pinned` that drivers take for SVM, whatever the budget */
+    svmx__analyzer analyzer;
     struct hwloc_topology *topology;
     svmx__device *pinner; /* whose driver pins memory that several devices use */
 

@@ -7,7 +7,18 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+static uint64_t nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+uint64_t svmx__file_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return nanoseconds(now);
+}
 
 int svmx__file_open(const char *path, unsigned how, int *file, svmx__file_info *info) {
     int flags = O_RDONLY;
@@ -32,8 +43,10 @@ int svmx__file_examine(int file, svmx__file_info *info) {
     struct stat status;
     if (fstat(file, &status) != 0)
         return errno;
-    *info =
-        (svmx__file_info){{status.st_dev, status.st_ino}, (size_t)status.st_size, S_ISREG(status.st_mode)};
+    *info = (svmx__file_info){{status.st_dev, status.st_ino},
+                              (size_t)status.st_size,
+                              S_ISREG(status.st_mode),
+                              nanoseconds(status.st_ctim)};
     return 0;
 }
 

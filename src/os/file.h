@@ -12,7 +12,11 @@ typedef struct svmx__file_info {
     svmx__file_id id;
     size_t size;
     bool regular;
+    uint64_t changed; /* its bytes or its name, by svmx__file_clock() */
 } svmx__file_info;
+
+/* The time of day, in nanoseconds. */
+uint64_t svmx__file_clock(void);
 
 enum { SVMX__FILE_READ = 1, SVMX__FILE_WRITE = 2, SVMX__FILE_CREATE = 4 };
 

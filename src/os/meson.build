@@ -1,4 +1,5 @@
 sources += files(
+  'cache.c',
   'exit.c',
   'fault.c',
   'file.c',
@@ -6,6 +7,7 @@ sources += files(
   'locks.c',
   'mappings.c',
   'pages.c',
+  'process.c',
   'system.c',
   'thread.c',
   'zeros.c',

@@ -10,20 +10,21 @@ static svmx_status get(cl_device_id id, cl_device_info name, void *value, size_t
 
 #define GET(name, value) SVMX__TRY(get(hardware->id, name, &(value), sizeof(value)))
 
-static svmx_status get_text(cl_device_id id, cl_device_info name, char **text) {
+svmx_status svmx__device_text(cl_device_id id, cl_device_info name, char **text) {
     size_t size = 0;
     SVMX__TRY(SVMX__CL(SVMX_HOST, clGetDeviceInfo, id, name, 0, NULL, &size));
     *text = calloc(size + 1, 1);
     if (!*text)
         return SVMX__NO_MEMORY();
     const svmx_status status = get(id, name, *text, size);
-    if (status != SVMX_OK)
+    if (status != SVMX_OK) {
         free(*text);
+        *text = NULL;
+    }
     return status;
 }
 
-/* Versions read "OpenCL <major>.<minor> ..." or "OpenCL C <major>.<minor> ...". This gives 120 for 1.2. */
-static size_t version_of(const char *text) {
+size_t svmx__version_of(const char *text) {
     char *end;
     const size_t major = strtoul(text + strcspn(text, "0123456789"), &end, 10);
     return 100 * major + (*end == '.' ? 10 * strtoul(end + 1, NULL, 10) : 0);
@@ -42,12 +43,13 @@ static svmx_status query_names(svmx__hardware *hardware) {
                        sizeof hardware->platform_name, hardware->platform_name, NULL));
     SVMX__TRY(SVMX__CL(SVMX_HOST, clGetPlatformInfo, hardware->platform, CL_PLATFORM_VERSION,
                        sizeof platform_version, platform_version, NULL));
-    const size_t version = svmx__min(version_of(hardware->version), version_of(platform_version));
+    const size_t version = svmx__min(svmx__version_of(hardware->version), svmx__version_of(platform_version));
     if (version >= 120)
         GET(CL_DEVICE_OPENCL_C_VERSION, language);
     hardware->major = (unsigned)(version / 100);
     /* A device with no compiler may name no language. */
-    hardware->outdated = version < 120 || (version_of(language) > 0 && version_of(language) < 120);
+    hardware->outdated =
+        version < 120 || (svmx__version_of(language) > 0 && svmx__version_of(language) < 120);
     /* A simulator claims every type. */
     hardware->type = hardware->type & CL_DEVICE_TYPE_GPU   ? CL_DEVICE_TYPE_GPU
                      : hardware->type & CL_DEVICE_TYPE_CPU ? CL_DEVICE_TYPE_CPU
@@ -102,7 +104,7 @@ static svmx_status query_features(svmx__hardware *hardware) {
     GET(CL_DEVICE_SINGLE_FP_CONFIG, floats);
     if (hardware->major >= 2)
         GET(CL_DEVICE_SVM_CAPABILITIES, svm);
-    SVMX__TRY(get_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
+    SVMX__TRY(svmx__device_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
     hardware->doubles = strstr(extensions, "cl_khr_fp64");
     hardware->atomics64 = strstr(extensions, "cl_khr_int64_base_atomics");
     query_identity(hardware, extensions);

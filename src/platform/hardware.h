@@ -28,7 +28,10 @@ typedef struct svmx__quirks {
     bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
     bool nests_kernels;     /* it is known to run a kernel that declares local memory when another calls it */
     bool needs_real_time;   /* its threads corrupt the caller's stack if they are preempted */
+    bool newest_language;   /* with no -cl-std, it compiles its own version of OpenCL C, and not 1.2 */
     unsigned build_sharers; /* if not 0, the most devices that may run kernels of one build at once */
+    /* The environment variable whose options it adds to every build; or NULL. */
+    const char *options_variable;
 } svmx__quirks;
 
 typedef struct svmx__hardware {
@@ -60,6 +63,12 @@ static inline bool svmx__is_cpu(const svmx__hardware *hardware) {
 static inline bool svmx__is_card(const svmx__hardware *hardware) {
     return hardware->type == CL_DEVICE_TYPE_GPU && !hardware->host_memory;
 }
+
+/* A text of any length, for free(). */
+svmx_status svmx__device_text(cl_device_id id, cl_device_info name, char **text);
+
+/* Versions read "OpenCL <major>.<minor> ..." or "OpenCL C <major>.<minor> ...". This gives 120 for 1.2. */
+size_t svmx__version_of(const char *text);
 
 /* Leaves the indices at 0. */
 svmx_status svmx__hardware_query(cl_device_id id, svmx__hardware *hardware);

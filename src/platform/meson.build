@@ -1,1 +1,11 @@
-sources += files('defaults.c', 'discover.c', 'hardware.c', 'locality.c', 'opencl.c', 'ordinal.c', 'quirks.c')
+sources += files(
+  'analyzer.c',
+  'defaults.c',
+  'dialect.c',
+  'discover.c',
+  'hardware.c',
+  'locality.c',
+  'opencl.c',
+  'ordinal.c',
+  'quirks.c',
+)

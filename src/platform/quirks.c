@@ -84,6 +84,11 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .cache_races = pocl_cpu,
         /* OpenCL leaves it open. Oclgrind aborts, and PoCL gives all work-groups one copy of that memory. */
         .nests_kernels = nvidia,
+        .newest_language = pocl,
+        .options_variable = pocl       ? "POCL_EXTRA_BUILD_FLAGS"
+                            : oclgrind ? "OCLGRIND_BUILD_OPTIONS"
+                            : rocm     ? "AMD_OCL_BUILD_OPTIONS_APPEND"
+                                       : NULL,
         .build_sharers = pocl_cpu ? pocl_build_sharers(hardware) : 0,
     };
 }

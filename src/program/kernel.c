@@ -74,6 +74,25 @@ static svmx_status read_text(cl_kernel kernel, cl_uint index, cl_kernel_arg_info
     return unless_missing(code);
 }
 
+static bool names_image(const char *type) {
+    static const char *const names[] = {"image1d_t",
+                                        "image1d_array_t",
+                                        "image1d_buffer_t",
+                                        "image2d_t",
+                                        "image2d_array_t",
+                                        "image2d_depth_t",
+                                        "image2d_array_depth_t",
+                                        "image2d_msaa_t",
+                                        "image2d_array_msaa_t",
+                                        "image2d_msaa_depth_t",
+                                        "image2d_array_msaa_depth_t",
+                                        "image3d_t"};
+    bool named = false;
+    for (size_t i = 0; i < SVMX__COUNT(names); i++)
+        named |= strcmp(type, names[i]) == 0;
+    return named;
+}
+
 /* A binary, or a kernel of the user's, may have none of this. Its arguments are then taken on trust. */
 static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__parameter *parameter) {
     cl_kernel_arg_address_qualifier space;
@@ -99,7 +118,7 @@ static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__paramet
     (void)snprintf(scalar, sizeof scalar, "%.*s", (int)length, parameter->type);
     parameter->scalar = svmx__type_named(scalar);
     const bool pointer = parameter->type[length] == '*';
-    if (!pointer && strncmp(scalar, "image", 5) == 0 && strstr(scalar, "_t"))
+    if (names_image(parameter->type))
         parameter->kind = SVMX__IS_IMAGE;
     else if (strcmp(scalar, "sampler_t") == 0)
         parameter->kind = SVMX__IS_SAMPLER;
@@ -109,7 +128,42 @@ static svmx_status read_parameter(cl_kernel kernel, cl_uint index, svmx__paramet
         parameter->kind = SVMX__IS_CONSTANT;
     else
         parameter->kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? SVMX__IS_LOCAL : SVMX__IS_VALUE;
+    parameter->size = parameter->kind == SVMX__IS_VALUE ? svmx__type_size(parameter->scalar) : 0;
     return SVMX_OK;
+}
+
+/* Behind a typedef, the driver's word for a sampler or an image is a value, or unknown. */
+static bool agrees(const svmx__parameter *told, const svmx__parameter_facts *read) {
+    const bool hidden = !told->scalar && (read->kind == SVMX__IS_SAMPLER || read->kind == SVMX__IS_IMAGE ||
+                                          read->kind == SVMX__IS_OTHER);
+    if (told->kind == SVMX__IS_VALUE)
+        return hidden || (read->kind == SVMX__IS_VALUE && (!told->size || told->size == read->size));
+    return told->kind == SVMX__IS_UNKNOWN || told->kind == read->kind;
+}
+
+/* Gives NULL, or why there are none. */
+static const char *take_facts(svmx__entry *entry, const svmx_program *program, unsigned d) {
+    const char *missing = program->context->analyzer.missing;
+    if (!program->source)
+        return "its program did not come as source";
+    if (!program->analyses)
+        return *missing ? missing : "its program is svmx's own";
+    if (!program->parts[d].facts)
+        return program->parts[d].unknown;
+    const svmx__kernel_facts *facts = svmx__facts_kernel(program->parts[d].facts, entry->name);
+    if (!facts)
+        return "svmx-analyze found no kernel of that name, so the driver reads the source differently";
+    bool same = facts->parameter_count == entry->count;
+    for (cl_uint i = 0; i < entry->count && same; i++)
+        same = agrees(&entry->parameters[i], &facts->parameters[i]);
+    if (!same)
+        return "svmx-analyze found other parameters than the driver, which reads the source differently";
+    for (cl_uint i = 0; i < entry->count; i++) {
+        entry->parameters[i].kind = (svmx__parameter_kind)facts->parameters[i].kind;
+        entry->parameters[i].size = facts->parameters[i].size;
+    }
+    entry->facts = facts;
+    return NULL;
 }
 
 static svmx_status read_limits(cl_kernel kernel, const svmx__device *device, svmx_kernel_info *info) {
@@ -129,7 +183,6 @@ static svmx_status read_limits(cl_kernel kernel, const svmx__device *device, svm
 static svmx_status open_entry(svmx_kernel *kernel, unsigned d, const char *name) {
     svmx__entry *entry = &kernel->entries[d];
     cl_kernel first;
-    entry->unknown = "its program was not analysed";
     entry->name = strdup(name);
     if (!entry->name)
         return SVMX__NO_MEMORY();
@@ -143,6 +196,7 @@ static svmx_status open_entry(svmx_kernel *kernel, unsigned d, const char *name)
         return SVMX__NO_MEMORY();
     for (cl_uint i = 0; i < entry->count; i++)
         SVMX__TRY(read_parameter(first, i, &entry->parameters[i]));
+    entry->unknown = take_facts(entry, kernel->program, d);
     return read_limits(first, &kernel->program->context->devices[d], &entry->info);
 }
 

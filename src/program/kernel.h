@@ -9,18 +9,19 @@
 struct svmx_program {
     svmx_context *context;
     size_t references;
-    char *source;                /* the user's; NULL if it came as binaries or cl_kernels */
-    _Atomic uint32_t no_effects; /* see effects.c; 0 until it has been examined */
+    char *source;                    /* the user's; NULL if it came as binaries or cl_kernels */
+    struct svmx__analysis *analyses; /* own what the parts know; NULL if it was not analysed */
     struct {
         cl_program program;
-        cl_kernel original;         /* stands in for a program that the driver would not retain */
-        char *options;              /* the user's, or NULL */
-        const svmx__facts *facts;   /* of all its kernels; set if an entry has facts */
-        uint64_t includes;          /* svmx__includes_hash() just before the build */
+        cl_kernel original;       /* stands in for a program that the driver would not retain */
+        char *options;            /* the user's, or NULL */
+        size_t lines_before;      /* the user's first, in the text that was built */
+        char *log;                /* NULL until the user asks for it */
+        const svmx__facts *facts; /* of all its kernels, or NULL */
+        const char *unknown;      /* why the analysis gave none, or NULL */
+        const char *expanded;     /* `source` with the files that it included; NULL for none, or if unknown */
+        uint64_t includes;        /* svmx__includes_hash() just before the build */
         _Atomic unsigned variables; /* a svmx__variables, by the driver's word; 0 until it has been asked */
-        size_t lines_before;        /* the user's first, in the text that was built */
-        char *log;                  /* NULL until the user asks for it */
-        char *expanded; /* `source` with the files that it included; NULL if it has none, or if unknown */
     } parts[];
 };
 
@@ -31,6 +32,7 @@ struct svmx_program {
 typedef struct svmx__parameter {
     svmx__parameter_kind kind;
     svmx_type scalar; /* its type, or what it points at, if that is plainly one of svmx's; else 0 */
+    size_t size;      /* of a value, or 0 if only the driver knows */
     bool constant;    /* what it points at is const */
     bool restricted;
     enum { SVMX__MAY_WRITE, SVMX__ONLY_READS, SVMX__WRITES } image; /* what the kernel does with an image */

@@ -1,6 +1,6 @@
 sources += files(
+  'analysis.c',
   'definition.c',
-  'effects.c',
   'includes.c',
   'kernel.c',
   'kernel_task.c',
@@ -10,4 +10,4 @@ sources += files(
   'supports.c',
   'variables.c',
 )
-kernels += files('atomics.cl', 'effects_head.cl', 'effects_tail.cl', 'tracked.cl', 'variables.cl')
+kernels += files('atomics.cl', 'tracked.cl', 'variables.cl')

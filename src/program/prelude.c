@@ -152,7 +152,9 @@ svmx_status svmx__prelude_make(const svmx__device *device, const char *extra, co
     if (!out)
         return SVMX__NO_MEMORY();
     write_text(out, widens ? context->prelude : NULL, extra, old_version, renames);
+    const bool flushed = fflush(out) == 0;
+    prelude->includes = flushed ? size : 0;
     move_includes(all, out);
-    const bool failed = ferror(out);
+    const bool failed = !flushed || ferror(out);
     return fclose(out) != 0 || failed || !prelude->text ? SVMX__NO_MEMORY() : SVMX_OK;
 }

@@ -14,7 +14,8 @@ static inline const char *svmx__after_mark(const char *source) {
 
 typedef struct svmx__prelude {
     char *text, *options;
-    bool raised; /* the source is in OpenCL C 1.x, but its atomics need a later compiler */
+    size_t includes; /* where the text has the files of -include options, which are its last lines */
+    bool raised;     /* the source is in OpenCL C 1.x, but its atomics need a later compiler */
 } svmx__prelude;
 
 /*

@@ -1,7 +1,7 @@
 /* Builds programs. The compiler runs without the context's lock. */
 #include "memory/release.h"
+#include "program/analysis.h"
 #include "program/includes.h"
-#include "program/prelude.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,9 +36,9 @@ void svmx__program_drop(svmx_program *program) {
                           (svmx__garbage){.program = program->parts[d].program});
         free(program->parts[d].options);
         free(program->parts[d].log);
-        free(program->parts[d].expanded);
     }
     program->context->references--;
+    svmx__analysis_free_all(program->analyses);
     free(program->source);
     free(program);
 }
@@ -210,23 +210,37 @@ static svmx_status remember(svmx_program *program, const char *source, const cha
     return kept ? SVMX_OK : SVMX__NO_MEMORY();
 }
 
-static svmx_status compile_after_prelude(svmx_context *context, const char *extra, const char *const *sources,
-                                         const char *const *options, bool renames, bool *raised,
-                                         svmx_program **made) {
+/* A source for each device, to go after the prelude. */
+typedef struct recipe {
+    const char *extra;
+    const char *sources[SVMX_MAX_DEVICES], *options[SVMX_MAX_DEVICES];
+    bool expanded[SVMX_MAX_DEVICES]; /* the source has the files of its -include options already */
+    bool analysed;                   /* then the sources are all one */
+} recipe;
+
+static svmx_status compile_after_prelude(svmx_context *context, const recipe *what, bool renames,
+                                         bool *raised, svmx_program **made) {
     svmx__prelude preludes[SVMX_MAX_DEVICES];
     const char *texts[SVMX_MAX_DEVICES][4];
     job jobs[SVMX_MAX_DEVICES] = {0};
+    svmx__analyses *analyses = NULL;
     svmx_status status = SVMX_OK;
     unsigned d = 0;
     for (; d < context->count && status == SVMX_OK; d++) {
-        status = svmx__prelude_make(&context->devices[d], extra, options ? options[d] : NULL, renames,
-                                    &preludes[d]);
-        const char *const all[] = {preludes[d].text, svmx__line_one, sources[d], "\n"};
+        status =
+            svmx__prelude_make(&context->devices[d], what->extra, what->options[d], renames, &preludes[d]);
+        if (status == SVMX_OK && what->expanded[d])
+            preludes[d].text[preludes[d].includes] = '\0';
+        const char *const all[] = {preludes[d].text, svmx__line_one, what->sources[d], "\n"};
         memcpy(texts[d], all, sizeof all);
         jobs[d] = (job){texts[d], SVMX__COUNT(all), preludes[d].options};
         *raised |= preludes[d].raised;
     }
+    if (status == SVMX_OK && what->analysed)
+        status = svmx__analyses_start(context, preludes, what->sources[0], &analyses);
     status = status == SVMX_OK ? compile(context, jobs, d, made) : status;
+    if (analyses)
+        svmx__analyses_end(analyses, status == SVMX_OK ? *made : NULL);
     while (d-- > 0) {
         free(preludes[d].text);
         free(preludes[d].options);
@@ -234,13 +248,12 @@ static svmx_status compile_after_prelude(svmx_context *context, const char *extr
     return status;
 }
 
-static svmx_status build_sources(svmx_context *context, const char *extra, const char *const *sources,
-                                 const char *const *options, svmx_program **made) {
+static svmx_status follow(svmx_context *context, const recipe *what, svmx_program **made) {
     bool raised = false;
-    svmx_status status = compile_after_prelude(context, extra, sources, options, false, &raised, made);
+    svmx_status status = compile_after_prelude(context, what, false, &raised, made);
     /* Renaming comes second, because it would also rename a kernel or undo a -D. */
     if (status == SVMX_ERROR_BUILD && raised)
-        status = compile_after_prelude(context, extra, sources, options, true, &raised, made);
+        status = compile_after_prelude(context, what, true, &raised, made);
     if (status == SVMX_ERROR_BUILD && raised)
         svmx__say_first("fine builds with %s on these devices, for atomics that reach them all, and coarse "
                         "does not; ",
@@ -248,23 +261,33 @@ static svmx_status build_sources(svmx_context *context, const char *extra, const
     return status;
 }
 
-svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
-                                const char *const *options, svmx_program **made) {
-    const char *sources[SVMX_MAX_DEVICES];
+static svmx_status build_source(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, bool analysed, svmx_program **made) {
+    recipe what = {extra, .analysed = analysed};
     svmx_program *program = NULL;
     source = svmx__after_mark(source);
-    for (unsigned d = 0; d < SVMX_MAX_DEVICES; d++)
-        sources[d] = source;
-    SVMX__TRY(build_sources(context, extra, sources, options, &program));
+    for (unsigned d = 0; d < context->count; d++) {
+        what.sources[d] = source;
+        what.options[d] = options ? options[d] : NULL;
+    }
+    SVMX__TRY(follow(context, &what, &program));
     return keep_or_release(program, remember(program, source, options), made);
+}
+
+svmx_status svmx__program_build(svmx_context *context, const char *extra, const char *source,
+                                const char *const *options, svmx_program **made) {
+    return build_source(context, extra, source, options, false, made);
 }
 
 svmx_status svmx__program_rebuild(const svmx_program *original, const char *extra, const char *const *sources,
                                   svmx_program **made) {
-    const char *options[SVMX_MAX_DEVICES];
-    for (unsigned d = 0; d < original->context->count; d++)
-        options[d] = original->parts[d].options;
-    return build_sources(original->context, extra, sources, options, made);
+    recipe what = {extra};
+    for (unsigned d = 0; d < original->context->count; d++) {
+        what.sources[d] = sources[d];
+        what.options[d] = original->parts[d].options;
+        what.expanded[d] = original->parts[d].expanded != NULL;
+    }
+    return follow(original->context, &what, made);
 }
 
 svmx_status svmx_program_build_each(svmx_context *context, const char *source, const char *const *options,
@@ -276,7 +299,7 @@ svmx_status svmx_program_build_each(svmx_context *context, const char *source, c
     uint64_t includes[SVMX_MAX_DEVICES];
     for (unsigned d = 0; d < context->count; d++)
         includes[d] = svmx__includes_hash(source, options ? options[d] : NULL);
-    SVMX__TRY(svmx__program_build(context, NULL, source, options, program));
+    SVMX__TRY(build_source(context, NULL, source, options, !*context->analyzer.missing, program));
     for (unsigned d = 0; d < context->count; d++)
         (*program)->parts[d].includes = includes[d];
     return SVMX_OK;
