@@ -746,6 +746,8 @@ typedef struct svmx_context_info {
     size_t pinned_budget; /**< The most host memory that svmx pins. */
     /** A line for each device that the default left out, with the reason. Empty if devices were named. */
     const char *left_out;
+    const char *analyzer;    /**< The path of `svmx-analyze`, which reads kernels. Empty if there is none. */
+    const char *no_analyzer; /**< Why there is none. Empty if there is one. */
 } svmx_context_info;
 
 /** Gives what a context chose. */

@@ -17,6 +17,8 @@ svmx_status svmx_context_get_info(const svmx_context *context, svmx_context_info
         .largest_svm = context->largest_svm,
         .pinned_budget = context->pinned_budget,
         .left_out = context->left_out,
+        .analyzer = context->analyzer.tool.path,
+        .no_analyzer = context->analyzer.missing,
     };
     svmx__give(info, info_size, &whole, sizeof whole);
     return SVMX_OK;

@@ -75,7 +75,7 @@ Test(abi, structs) {
     MEMBER(svmx_lease, svm, 16, 8);
     MEMBER(svmx_lease, ready, 24, 8);
 
-    SIZE(svmx_context_info, 48);
+    SIZE(svmx_context_info, 64);
     MEMBER(svmx_context_info, strategy, 0, 4);
     MEMBER(svmx_context_info, contexts, 4, 4);
     MEMBER(svmx_context_info, reason, 8, 8);
@@ -83,6 +83,8 @@ Test(abi, structs) {
     MEMBER(svmx_context_info, largest_svm, 24, 8);
     MEMBER(svmx_context_info, pinned_budget, 32, 8);
     MEMBER(svmx_context_info, left_out, 40, 8);
+    MEMBER(svmx_context_info, analyzer, 48, 8);
+    MEMBER(svmx_context_info, no_analyzer, 56, 8);
 
     SIZE(svmx_device_info, 112);
     MEMBER(svmx_device_info, name, 0, 8);

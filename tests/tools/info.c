@@ -1,5 +1,6 @@
 #include "run.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 Test(info, json_matches_the_library) {
@@ -32,6 +33,15 @@ Test(info, text_gives_the_strategy_and_each_device) {
     assert_contains(text, "copy, separate contexts");
     assert_contains(text, "Device 2: ");
     assert_contains(text, "1.5 MiB");
+}
+
+Test(info, says_why_there_is_no_analyzer) {
+    setenv("SVMX_ANALYZE", "/no/such/tool", 1);
+    assert_contains(run_tool(0, INFO, 1, ""), "none: SVMX_ANALYZE names /no/such/tool");
+    json_t *document = run_tool_json(0, INFO, 1, "");
+    cr_assert(json_is_null(json_object_get(document, "analyzer")));
+    assert_contains(json_string_value(json_object_get(document, "no_analyzer")), "/no/such/tool");
+    json_decref(document);
 }
 
 Test(info, names_a_device_that_is_missing) {
