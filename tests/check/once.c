@@ -52,6 +52,7 @@ Test(once, printing) {
 
 Test(once, only_naming_printf_hides_no_finding) {
     svmx_context *ctx = test_open_with(TEST_COPY, 1, (svmx_options){.check = SVMX_ON});
+    test_need_analyzer(ctx);
     svmx_kernel *kernel = kernel_that(ctx, "#ifdef DEBUG\n#include \"say.cl\"\n#endif", "/* printf */", NULL);
     assert_fails(test_launch(kernel, 0, SIZE, svmx_overwrite(test_alloc(ctx, SIZE), SIZE), svmx_null(),
                              VALUE(uint32_t, 77)),

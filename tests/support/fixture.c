@@ -44,6 +44,15 @@ svmx_context *test_open(test_setup setup, unsigned devices) {
     return test_open_with(setup, devices, (svmx_options){0});
 }
 
+void test_need_analyzer(svmx_context *ctx) {
+    svmx_context_info info;
+    assert_ok(svmx_context_get_info(ctx, &info, sizeof info));
+    if (!*info.analyzer) {
+        svmx_context_release(ctx);
+        cr_skip_test("there is no svmx-analyze");
+    }
+}
+
 size_t test_scale(size_t full, size_t small) {
     const char *value = getenv("SVMX_TEST_SMALL");
     return value && strcmp(value, "1") == 0 ? small : full;

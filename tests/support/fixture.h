@@ -70,6 +70,9 @@ bool test_driver_has(svmx_strategy strategy);
 /* Skips the test if it would run on Oclgrind. Call it before opening a context. */
 void test_skip_on_oclgrind(const char *reason);
 
+/* Skips the test, and releases the context, if that has no svmx-analyze. */
+void test_need_analyzer(svmx_context *ctx);
+
 /* `full`, or `small` where the driver is a simulator (SVMX_TEST_SMALL=1). */
 size_t test_scale(size_t full, size_t small);
 
