@@ -145,8 +145,11 @@ void svmx__cache_return(svmx__cached *cached, bool keep) {
     set_taken(cached, false);
     if (!keep || !cached->buffers[INDICES])
         forget(cached, svmx__block_spare);
-    while (lists->count > MOST_LISTS || (lists->count > 1 && lists->bytes > context->ram / SHARE_OF_RAM))
-        forget(SVMX__OWNER(lists->idle.next, svmx__cached, link), svmx__block_spare);
+    SVMX__EACH(link, &lists->idle) {
+        if (lists->count == 1 || (lists->count <= MOST_LISTS && lists->bytes <= context->ram / SHARE_OF_RAM))
+            break;
+        forget(SVMX__OWNER(link, svmx__cached, link), svmx__block_spare);
+    }
     svmx__unlock(&context->scheduler);
 }
 

@@ -266,6 +266,7 @@ static svmx_status prepare(indexed *job, bool *mirrored) {
     SVMX__TRY(check_boxes(job));
     SVMX__TRY(take(job));
     svmx__cached *cached = job->cached;
+    assert(cached);
     svmx__list *list = &cached->list;
     if (list->span.end == 0) {
         svmx__range elements;

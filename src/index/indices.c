@@ -26,7 +26,9 @@ size_t svmx__indices_count(const svmx__indices *indices) {
     SVMX__EACH_BOX(box, indices->footprint->touched, indices->footprint->boxes) {
         bytes += svmx__box_bytes(box);
     }
-    return bytes / svmx__type_size(indices->type);
+    const size_t count = bytes / svmx__type_size(indices->type);
+    assert(count > 0);
+    return count;
 }
 
 /* A negative index comes out above any table's length. */
@@ -128,7 +130,7 @@ static svmx_status list_bits(const uint64_t *seen, size_t words, size_t **values
 
 /* A matrix names each element many times, and there a bit for each is far less than a sort takes. */
 svmx_status svmx__indices_distinct(const svmx__indices *indices, size_t **values, size_t *count) {
-    const size_t words = indices->limit / 64 + 1;
+    const size_t words = svmx__max(svmx__divide_up(indices->limit, 64), 1);
     *count = svmx__indices_count(indices);
     if (words > *count) {
         SVMX__TRY(svmx__indices_read(indices, values));

@@ -7,7 +7,7 @@
 
 typedef struct svmx__indices {
     svmx_context *context;
-    const svmx__footprint *footprint; /* its boxes are whole indices */
+    const svmx__footprint *footprint; /* its boxes are whole indices, and not empty */
     svmx_type type;
     size_t limit; /* the table's length */
 } svmx__indices;

@@ -148,7 +148,7 @@ static svmx_status attempt(const svmx__move *move, svmx__access *access) {
         move->target, svmx__footprint_of(move->from, rows * move->size, SVMX__READ),
         svmx__footprint_of(move->list, move->count * sizeof *move->list, SVMX__READ)};
     const void *starts[SIDES] = {move->to, move->from, move->list};
-    size_t offsets[SIDES];
+    size_t offsets[SIDES] = {0};
     bool host_can = true;
     if (access->device != SVMX_HOST && !move->context->move_rows)
         return build(move->context);

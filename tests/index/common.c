@@ -10,6 +10,9 @@ static const char source[] =
     "kernel void first(global const uint *x, global const uint *columns, global uint *y) {\n"
     "    y[get_global_id(0)] = x[columns[3 * get_global_id(0)]];\n"
     "}\n"
+    "kernel void next(global const uint *x, global const uint *columns, global uint *y) {\n"
+    "    y[get_global_id(0)] = x[columns[get_global_id(0)] + 1];\n"
+    "}\n"
     "kernel void feed(global const uint *y, global uint *x) {\n"
     "    x[get_global_id(0)] = y[get_global_id(0)] + 1;\n"
     "}\n"
@@ -42,6 +45,7 @@ kernels kernels_make(svmx_context *ctx) {
     assert_ok(svmx_program_build(ctx, source, NULL, &program));
     assert_ok(svmx_kernel_create(program, "sum", &all.sum));
     assert_ok(svmx_kernel_create(program, "first", &all.first));
+    assert_ok(svmx_kernel_create(program, "next", &all.next));
     assert_ok(svmx_kernel_create(program, "feed", &all.feed));
     assert_ok(svmx_kernel_create(program, "add", &all.add));
     assert_ok(svmx_kernel_create(program, "sum_wide", &all.sum_wide));
@@ -53,7 +57,7 @@ kernels kernels_make(svmx_context *ctx) {
 }
 
 void kernels_release(const kernels *all) {
-    svmx_kernel *each[] = {all->sum,      all->first, all->feed, all->add,
+    svmx_kernel *each[] = {all->sum,      all->first, all->next, all->feed, all->add,
                            all->sum_wide, all->relax, all->list, all->send};
     for (size_t i = 0; i < COUNT(each); i++)
         svmx_kernel_release(each[i]);

@@ -16,7 +16,7 @@ enum { GROUP = 16, LINKS = 3 };
 
 /* One program, so that a driver builds it once. common.c has the source. */
 typedef struct kernels {
-    svmx_kernel *sum, *first, *feed, *add, *sum_wide, *relax, *list, *send;
+    svmx_kernel *sum, *first, *next, *feed, *add, *sum_wide, *relax, *list, *send;
 } kernels;
 
 kernels kernels_make(svmx_context *ctx);

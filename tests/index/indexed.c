@@ -473,6 +473,17 @@ TEST_STRATEGIES(indexed, works_in_checking_mode) {
     assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
     iterate(&job, SVMX_ALL_DEVICES, 2);
     sparse_assert_right(&job);
+
+    /* A read of an element that is not named shows. The last index only widens the span. */
+    uint32_t ones[GROUP];
+    memset(ones, 0xff, sizeof ones);
+    for (uint32_t i = 0; i <= GROUP; i++)
+        set_column(&job, i, 90 * i);
+    assert_ok(svmx_launch(job.kernels.next, 0, GRID(GROUP),
+                          ARGS(svmx_indexed(svmx_read(job.x, 4 * job.rows), 4, 1, SVMX_U32),
+                               svmx_read(job.columns, sizeof ones + 4), svmx_overwrite(job.y, sizeof ones)),
+                          NULL));
+    assert_holds(job.ctx, job.y, ones, sizeof ones);
     sparse_release(&job);
 }
 
