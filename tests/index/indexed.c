@@ -57,7 +57,8 @@ TEST_SETUPS(indexed, gives_the_same_result_on_one_device_split_and_in_chunks) {
 
 TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
     static const unsigned counts[] = {2, 3, 8};
-    for (size_t i = 0; i < COUNT(counts); i++) {
+    /* At a simulator's size, an eighth of x is too short to be a run. */
+    for (size_t i = 0; i < test_scale(COUNT(counts), 2); i++) {
         const unsigned devices = counts[i];
         sparse job =
             sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 300), i);
