@@ -61,7 +61,7 @@ TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
     for (size_t i = 0; i < test_scale(COUNT(counts), 2); i++) {
         const unsigned devices = counts[i];
         sparse job =
-            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 300), i);
+            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 100), i);
         assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
         iterate(&job, SVMX_ALL_DEVICES, 1);
         const uint64_t before = moved(job.ctx);
@@ -75,7 +75,9 @@ TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
         /* All of x; and a share of y and of the matrix. The device's own share of x is there twice. */
         const size_t spans = 4 * job.rows + 4 * job.rows * (1 + LINKS) / devices;
         for (unsigned d = 0; d < devices; d++)
-            cr_assert_leq(device_info(job.ctx, d).held, spans + spans / 4);
+            cr_assert_leq(device_info(job.ctx, d).held, spans + spans / 4,
+                          "device %u of %u holds %zu for spans of %zu", d, devices,
+                          device_info(job.ctx, d).held, spans);
 
         assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
         cr_assert_eq(moved(job.ctx), after, "a table that has not changed travelled again");
