@@ -162,7 +162,8 @@ void check_failures(check_worker *worker) {
     CALL(worker, clReleaseEvent, event);
 
     check_launch(worker, "peek", worker->b, WORDS, svmx_read(failed, BYTES), svmx_overwrite(derived, BYTES),
-                 CHECK_UINT(BYTES), CHECK_UINT(sizeof *failed));
+                 svmx_value(&(model_effect){.size = BYTES}, sizeof(model_effect)),
+                 CHECK_UINT(sizeof *failed));
     check_launch(worker, "observe", worker->b, WORDS, svmx_write(apart, BYTES), svmx_null(), CHECK_UINT(7));
     expect_failure(worker, "sync", svmx_sync(context));
     expect_failure(worker, "a map of the range", svmx_map(context, failed, BYTES, SVMX_READ));
