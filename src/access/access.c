@@ -47,7 +47,8 @@ static svmx__want want_of(const svmx__access *access, const svmx__use *use, bool
     want.range.begin = use->bound ? use->start : range.begin;
     want.bound = use->bound;
     want.exact = use->exact;
-    want.aligned = use->staggered;
+    /* A merge needs aligned elements, which a pointer would see to. */
+    want.aligned = use->staggered || (!use->bound && request->mode == SVMX__UPDATE);
     want.spare_range = svmx__hull(want.range, use->spare);
     /* What comes before a pointer must leave it aligned. */
     const size_t before =

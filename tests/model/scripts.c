@@ -31,3 +31,14 @@ Test(scripts, a_buffer_of_pointers_is_output_and_input) {
         (model_step){MODEL_FILL, .places = {{.pitch = 1}}, {{bytes(MODEL_OVERWRITE, size, 0)}}};
     run_script(test_open((test_setup){SVMX_STRATEGY_FINE, SVMX_CONTEXTS_SHARED}, 1), &program);
 }
+
+/* The prefetch leaves a replica that starts at byte 4, in which the elements would not be aligned. */
+Test(scripts, a_checked_update_gets_an_aligned_replica) {
+    static model_program program = {.lanes = 1, .count = 2, .buffers = {{.size = 1000}}};
+    const model_effect stores = {MODEL_ATOMIC, .op = MODEL_STORE_ANY, MODEL_U64, .size = 64, .width = 8,
+                                 .gap = 1};
+    program.steps[0] =
+        (model_step){MODEL_PREFETCH, .places = {{.offset = 4}}, {{bytes(MODEL_READ, 900, 0)}}, .variant = 2};
+    program.steps[1] = (model_step){.places = {{.offset = 320}}, {{stores}, MODEL_GROUP}, .variant = 1};
+    run_script(test_open_with(TEST_COPY, 2, (svmx_options){.check = SVMX_ON}), &program);
+}
