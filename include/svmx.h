@@ -527,11 +527,11 @@ SVMX_PP_USE_RESULT svmx_arg svmx_indexed(svmx_arg read, size_t element_size, siz
 
 /**
  * Queues a copy of rows of a table to `to`, in the order of `count` indices. All three lie in buffers. The
- * table stays spread over the devices, and only the rows that are named travel. They arrive on `device`,
- * which may be ::SVMX_HOST; with
- * ::SVMX_ALL_DEVICES, each device gets an equal run of them. `index_type` is an integer type of 32 or 64
- * bits. The table is whole rows, and `to` overlaps neither it nor the indices. The call waits for the
- * indices, and refuses one outside the table.
+ * first gather spreads a table that is only on the host over the devices; from then on, only the rows that
+ * are named travel. They arrive on `device`, which may be ::SVMX_HOST; with ::SVMX_ALL_DEVICES, each device
+ * gets an equal run of them. `index_type` is an integer type of 32 or 64 bits. The table is whole rows, and
+ * `to` overlaps neither it nor the indices. The call waits for the indices, and refuses one outside the
+ * table.
  */
 svmx_status svmx_gather(svmx_context *context, unsigned device, void *to, const void *table,
                         size_t table_size, size_t row_size, const void *indices, svmx_type index_type,
