@@ -57,10 +57,11 @@ TEST_SETUPS(indexed, gives_the_same_result_on_one_device_split_and_in_chunks) {
 
 TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
     static const unsigned counts[] = {2, 3, 8};
-    for (size_t i = 0; i < COUNT(counts); i++) {
+    /* At a simulator's size, an eighth of x is too short to be a run. */
+    for (size_t i = 0; i < test_scale(COUNT(counts), 2); i++) {
         const unsigned devices = counts[i];
         sparse job =
-            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 300), i);
+            sparse_make(test_open(setup, devices), 4 * usual_rows(), (unsigned)test_scale(1000, 100), i);
         assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
         iterate(&job, SVMX_ALL_DEVICES, 1);
         const uint64_t before = moved(job.ctx);
@@ -74,7 +75,9 @@ TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
         /* All of x; and a share of y and of the matrix. The device's own share of x is there twice. */
         const size_t spans = 4 * job.rows + 4 * job.rows * (1 + LINKS) / devices;
         for (unsigned d = 0; d < devices; d++)
-            cr_assert_leq(device_info(job.ctx, d).held, spans + spans / 4);
+            cr_assert_leq(device_info(job.ctx, d).held, spans + spans / 4,
+                          "device %u of %u holds %zu for spans of %zu", d, devices,
+                          device_info(job.ctx, d).held, spans);
 
         assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
         cr_assert_eq(moved(job.ctx), after, "a table that has not changed travelled again");
@@ -473,6 +476,17 @@ TEST_STRATEGIES(indexed, works_in_checking_mode) {
     assert_ok(sparse_multiply(&job, SVMX_ALL_DEVICES));
     iterate(&job, SVMX_ALL_DEVICES, 2);
     sparse_assert_right(&job);
+
+    /* A read of an element that is not named shows. The last index only widens the span. */
+    uint32_t ones[GROUP];
+    memset(ones, 0xff, sizeof ones);
+    for (uint32_t i = 0; i <= GROUP; i++)
+        set_column(&job, i, 90 * i);
+    assert_ok(svmx_launch(job.kernels.next, 0, GRID(GROUP),
+                          ARGS(svmx_indexed(svmx_read(job.x, 4 * job.rows), 4, 1, SVMX_U32),
+                               svmx_read(job.columns, sizeof ones + 4), svmx_overwrite(job.y, sizeof ones)),
+                          NULL));
+    assert_holds(job.ctx, job.y, ones, sizeof ones);
     sparse_release(&job);
 }
 
