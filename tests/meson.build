@@ -32,6 +32,7 @@ foreach area : [
   'inputs',
   'check',
   'tools',
+  'analyze',
   'bench',
   'examples',
   'docs',

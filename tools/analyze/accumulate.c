@@ -178,9 +178,11 @@ bool accumulates_by_swap(kernel *k, effect *swap) {
         ((r.op == SVMX_ADD || r.op == SVMX_XOR) && both(g, stored, l->continues) != g->no) ||
         !stands_alone(k, &all, r.operand))
         return false;
-    /* A read that also decides whether to begin is a load in its own right. */
-    if (is_marked(g, l->entered))
-        all.count = 1;
+    /* A read that decides whether to begin, or may happen without the loop, is a load in its own right. */
+    for (size_t i = 1; i < all.count; i++)
+        if (is_marked(g, l->entered) || !implies(g, all.each[i]->guard, l->entered) ||
+            !is_in_loop(all.each[i]->loop, l->outer))
+            all.count = 1;
     absorb(&all, true);
     const bool is_wide = swap->value->bits == 64;
     const bool is_signed =

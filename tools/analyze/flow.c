@@ -27,6 +27,17 @@ static value *incoming(kernel *k, LLVMValueRef phi, const block *from) {
     return value_of(k, LLVMGetIncomingValue(phi, i));
 }
 
+/* A choice that the path has settled. */
+static term *settled(graph *g, term *t, term *path) {
+    while (t->op == SVMX__N_SELECT && t->bits > 1) {
+        const term *condition = given(g, t->in[0], path);
+        if (condition->op != SVMX__N_CONSTANT)
+            break;
+        t = t->in[condition == g->yes ? 1 : 2];
+    }
+    return t;
+}
+
 static value *joined(kernel *k, LLVMValueRef phi, const block *b, edges which) {
     graph *g = &k->g;
     value *result = allocate(1, sizeof *result);
@@ -37,9 +48,10 @@ static value *joined(kernel *k, LLVMValueRef phi, const block *b, edges which) {
         const value *next = incoming(k, phi, b->in[i]->from);
         so_far = either(g, so_far, b->in[i]->taken);
         term *taken = given(g, b->in[i]->taken, so_far);
-        for (unsigned lane = 0; lane < next->count; lane++)
-            result->lanes[lane] =
-                result->count ? choice(g, taken, next->lanes[lane], result->lanes[lane]) : next->lanes[lane];
+        for (unsigned lane = 0; lane < next->count; lane++) {
+            term *own = settled(g, next->lanes[lane], b->in[i]->taken);
+            result->lanes[lane] = result->count ? choice(g, taken, own, result->lanes[lane]) : own;
+        }
         result->count = next->count;
     }
     return result;

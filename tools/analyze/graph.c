@@ -213,6 +213,20 @@ static bool commutes(uint32_t op) {
     return op == SVMX__N_ADD || op == SVMX__N_MUL || (op >= SVMX__N_AND && op <= SVMX__N_EQ) || op == T_FEQ;
 }
 
+static term *untruncated(term *t) {
+    return t->op == SVMX__N_TRUNC ? t->in[0] : t;
+}
+
+/* A group's id times the local size is linear, whatever that size is: x / size * size is x - x % size. */
+static term *start_of_group(graph *g, term *group, term *size) {
+    const term *quotient = untruncated(group);
+    size = untruncated(size);
+    if (quotient->op != SVMX__N_UDIV || quotient->in[1] != size || size->op != SVMX__N_LOCAL_SIZE)
+        return NULL;
+    term *rest = binary(g, SVMX__N_UREM, quotient->in[0], size);
+    return resized(g, binary(g, SVMX__N_SUB, quotient->in[0], rest), group->bits, false);
+}
+
 term *binary(graph *g, uint32_t op, term *a, term *b) {
     const bool gives_bit = svmx__is_comparison(op) || op == T_WON || op >= T_FEQ;
     const unsigned bits = gives_bit ? 1 : a->bits;
@@ -236,6 +250,9 @@ term *binary(graph *g, uint32_t op, term *a, term *b) {
         return b;
     if (op == SVMX__N_ADD && a->op == op && b->op == SVMX__N_CONSTANT && a->in[1]->op == SVMX__N_CONSTANT)
         return binary(g, op, a->in[0], binary(g, op, a->in[1], b));
+    term *start;
+    if (op == SVMX__N_MUL && ((start = start_of_group(g, a, b)) || (start = start_of_group(g, b, a))))
+        return start;
     const bool is_pointer = (op == SVMX__N_ADD && a->is_pointer != b->is_pointer) ||
                             (op == SVMX__N_SUB && a->is_pointer && !b->is_pointer);
     return tested(g, shared(g, (term){op, bits, {a, b}, .is_pointer = is_pointer}));

@@ -135,6 +135,10 @@ value loaded_by(kernel *k, effect *load, LLVMTypeRef type);
 /* The bytes that a load or store of a type touches. */
 term *size_of(kernel *k, LLVMTypeRef type);
 uint32_t element_type(LLVMTypeRef type);
+/* These see through casts and the arithmetic of arrays and structs. */
+LLVMValueRef object_of(LLVMValueRef pointer);
+typedef bool (*user_test)(LLVMValueRef user, LLVMValueRef pointer, void *more);
+bool all_users(LLVMValueRef pointer, user_test passes, void *more);
 
 /* builtins.c: gives false unless it is a function of integers or floats that terms can express. */
 bool translate_arithmetic(kernel *k, LLVMValueRef call, const char *name, char type, value *result);

@@ -100,6 +100,20 @@ static bool add_record_store(kernel *k, const effect *increment, const effect *s
     return true;
 }
 
+static bool is_beside(LLVMValueRef user, LLVMValueRef pointer, void *store) {
+    const bool lets_out = LLVMIsAStoreInst(user) ? LLVMGetOperand(user, 0) == pointer
+                                                 : !LLVMIsALoadInst(user) && !LLVMIsAMemIntrinsic(user);
+    return !lets_out && LLVMGetInstructionParent(user) == LLVMGetInstructionParent(store);
+}
+
+/* Whether it stores to a variable that only its own block uses, as one does that builds a record. */
+static bool is_temporary(const effect *it) {
+    if (it->space != SPACE_PRIVATE || !(LLVMIsAStoreInst(it->code) || LLVMIsAMemIntrinsic(it->code)))
+        return false;
+    LLVMValueRef object = object_of(LLVMGetOperand(it->code, LLVMIsAStoreInst(it->code) != NULL));
+    return LLVMIsAAllocaInst(object) && all_users(object, is_beside, it->code);
+}
+
 static bool add_increment(kernel *k, const effect *increment, list *lists) {
     graph *g = &k->g;
     graph_unmark(g);
@@ -107,9 +121,10 @@ static bool add_increment(kernel *k, const effect *increment, list *lists) {
     graph_spread(g, NULL, NULL);
     for (size_t i = 0; i < k->effect_count; i++) {
         const effect *it = k->effects[i];
-        const bool is_affected = is_marked(g, it->address) || is_marked(g, it->size) ||
-                                 (it->kind != SVMX__LOADS && (is_steered(k, it) || is_marked(g, it->value) ||
-                                                              is_marked(g, it->expected)));
+        const bool is_affected =
+            is_marked(g, it->address) || is_marked(g, it->size) ||
+            (it->kind != SVMX__LOADS && ((is_steered(k, it) && !is_temporary(it)) ||
+                                         is_marked(g, it->value) || is_marked(g, it->expected)));
         if (is_affected && !add_record_store(k, increment, it, lists))
             return false;
     }

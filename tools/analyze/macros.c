@@ -13,10 +13,11 @@ static const char vendors[] = "__NV* __nv* __CUDA_ARCH* __AMD* __amd* __AMDGCN* 
                               "__pocl* OCLGRIND* LLVM_* CLANG_MAJOR __clang* __llvm__ __SPIR* __GNUC* "
                               "__VERSION__ __COUNTER__ __DATE__ __TIME*";
 
-/* Those that a device's description may settle. */
+/* Those that a device's description may settle. Some drivers define these extensions without listing them. */
 static const char described[] =
     "__OPENCL_VERSION__ __IMAGE_SUPPORT__ __EMBEDDED_PROFILE__ FP_FAST_FMA* CL_DEVICE_* "
-    "CL_VERSION_2_1 CL_VERSION_2_2 __opencl_c_*";
+    "CL_VERSION_2_1 CL_VERSION_2_2 __opencl_c_* cl_khr_int64 cles_khr_int64 cl_khr_fp16 cl_khr_subgroup* "
+    "cl_khr_depth_images cl_clang_*";
 
 /* Some drivers make macros of built-in functions, and some do not. */
 static const char functions[] =

@@ -61,14 +61,34 @@ static bool load_argument(kernel *k, const term *address, LLVMTypeRef type, valu
     return true;
 }
 
-static LLVMValueRef origin_of(LLVMValueRef pointer) {
-    for (;; pointer = LLVMGetOperand(pointer, 0)) {
-        const LLVMOpcode opcode = LLVMIsAConstantExpr(pointer)  ? LLVMGetConstOpcode(pointer)
-                                  : LLVMIsAInstruction(pointer) ? LLVMGetInstructionOpcode(pointer)
-                                                                : LLVMRet;
-        if (opcode != LLVMGetElementPtr && opcode != LLVMBitCast && opcode != LLVMAddrSpaceCast)
-            return pointer;
+static bool derives_pointer(LLVMValueRef code) {
+    const LLVMOpcode opcode = LLVMIsAConstantExpr(code)  ? LLVMGetConstOpcode(code)
+                              : LLVMIsAInstruction(code) ? LLVMGetInstructionOpcode(code)
+                                                         : LLVMRet;
+    return opcode == LLVMGetElementPtr || opcode == LLVMBitCast || opcode == LLVMAddrSpaceCast;
+}
+
+LLVMValueRef object_of(LLVMValueRef pointer) {
+    while (derives_pointer(pointer))
+        pointer = LLVMGetOperand(pointer, 0);
+    return pointer;
+}
+
+bool all_users(LLVMValueRef pointer, user_test passes, void *more) {
+    for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (derives_pointer(user) ? !all_users(user, passes, more) : !passes(user, pointer, more))
+            return false;
     }
+    return true;
+}
+
+/* Passes loads, and one copy into the object, whose source it gives. */
+static bool loads_or_initializes(LLVMValueRef user, LLVMValueRef pointer, void *source) {
+    if (!LLVMIsAMemCpyInst(user) || LLVMGetOperand(user, 0) != pointer || *(LLVMValueRef *)source)
+        return LLVMIsALoadInst(user);
+    *(LLVMValueRef *)source = object_of(LLVMGetOperand(user, 1));
+    return true;
 }
 
 /* Widens `range` to the integers of an initializer. Returns false if it has anything but those of `type`. */
@@ -89,7 +109,10 @@ static bool bound_constants(LLVMValueRef code, LLVMTypeRef type, int64_t range[2
 /* A number from a constant table, such as a stencil's offsets, lies between the table's least and greatest.
  */
 static void bound_by_table(kernel *k, LLVMValueRef load, value *v) {
-    LLVMValueRef origin = origin_of(LLVMGetOperand(load, 0));
+    LLVMValueRef origin = object_of(LLVMGetOperand(load, 0));
+    LLVMValueRef copied = NULL;
+    if (LLVMIsAAllocaInst(origin) && all_users(origin, loads_or_initializes, &copied) && copied)
+        origin = copied;
     LLVMTypeRef type = LLVMTypeOf(load);
     int64_t range[2] = {INT64_MAX, INT64_MIN};
     if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || !LLVMIsAGlobalVariable(origin) ||

@@ -45,12 +45,7 @@ static void rewrite_swap(editor *ed, LLVMValueRef swap, const char *parameters, 
     LLVMValueRef won = call(ed, is_weak ? "_Z9svmx__wonv" : "_Z10svmx__samev", LLVMTypeOf(swap),
                             (LLVMValueRef[]){old, expected}, 2);
     /* The store happens only on failure, which matters if it is to global memory. */
-    LLVMValueRef origin = place;
-    while (LLVMIsACastInst(origin))
-        origin = LLVMGetOperand(origin, 0);
-    if (LLVMGetPointerAddressSpace(LLVMTypeOf(place)) == SPACE_PRIVATE ||
-        (LLVMGetTypeKind(LLVMTypeOf(origin)) == LLVMPointerTypeKind &&
-         LLVMGetPointerAddressSpace(LLVMTypeOf(origin)) == SPACE_PRIVATE)) {
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(object_of(place))) == SPACE_PRIVATE) {
         LLVMBuildStore(ed->builder, old, place);
     } else {
         call(ed, "_Z11svmx__storev", LLVMVoidTypeInContext(ed->context), (LLVMValueRef[]){place, old}, 2);
@@ -103,17 +98,9 @@ static void edit_function(editor *ed, LLVMValueRef function) {
     }
 }
 
-static bool is_only_read(LLVMValueRef pointer) {
-    for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef user = LLVMGetUser(use);
-        const bool derives =
-            LLVMIsAGetElementPtrInst(user) || LLVMIsABitCastInst(user) || LLVMIsAAddrSpaceCastInst(user);
-        if (derives
-                ? !is_only_read(user)
-                : !LLVMIsALoadInst(user) && !(LLVMIsAMemCpyInst(user) && LLVMGetOperand(user, 0) != pointer))
-            return false;
-    }
-    return true;
+static bool only_reads(LLVMValueRef user, LLVMValueRef pointer, void *unused) {
+    (void)unused;
+    return LLVMIsALoadInst(user) || (LLVMIsAMemCpyInst(user) && LLVMGetOperand(user, 0) != pointer);
 }
 
 /* A struct parameter that the kernel may change gets a copy, so that loads from the parameter give its bytes.
@@ -123,7 +110,7 @@ static bool copy_changed_structs(editor *ed, LLVMValueRef function) {
     for (unsigned i = 0; i < LLVMCountParams(function); i++) {
         LLVMValueRef parameter = LLVMGetParam(function, i);
         LLVMTypeRef type = type_by_value(function, i);
-        if (!type || is_only_read(parameter))
+        if (!type || all_users(parameter, only_reads, NULL))
             continue;
         LLVMPositionBuilderBefore(ed->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
         LLVMValueRef copy = LLVMBuildAlloca(ed->builder, type, "");
