@@ -338,8 +338,8 @@ svmx_status svmx_kernel_get_info(const svmx_kernel *kernel, unsigned device, svm
  * @defgroup svmx_arguments Kernel arguments
  * Each argument says what the kernel does with it. The kernel's pointer is `pointer`, good for `size` bytes.
  * An empty range passes a null pointer. These calls only describe arguments, and return the description: none
- * moves data, or changes the argument that it is given. The launch checks them, and refuses any that these
- * calls did not make.
+ * moves data, or changes the argument that it is given. The launch checks them. It refuses any that these
+ * calls did not make, and any that the kernel's source disproves.
  * @{
  */
 
@@ -378,6 +378,13 @@ typedef struct svmx_arg {
     /** @endcond */
 } svmx_arg;
 
+/**
+ * A range of which svmx works out, by reading the kernel, what is done to which bytes. The result is that of
+ * one device: what cannot be proved is held whole, and written by one device at a time. svmx_explain() says
+ * what was decided.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_auto(void *pointer, size_t size);
+
 /** Only read, through a `global` or `constant` pointer. Readers run at the same time on all devices. */
 SVMX_PP_USE_RESULT svmx_arg svmx_read(const void *pointer, size_t size);
 
@@ -390,7 +397,8 @@ SVMX_PP_USE_RESULT svmx_arg svmx_overwrite(void *pointer, size_t size);
 /**
  * Updated with atomics, at the same time as other devices' updates with this op and type. The range is whole,
  * aligned elements. The kernel reads the values at the epoch's start, its own device's changes, and perhaps
- * other devices'; the same goes for what its atomics return.
+ * other devices'; the same goes for what its atomics return. If svmx finds that they hand out tickets or
+ * claim slots, devices take turns on the range.
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_update(void *pointer, size_t size, svmx_op op, svmx_type type);
 
@@ -617,9 +625,9 @@ typedef struct svmx_schedule {
 
 /**
  * svmx_launch() on ::SVMX_ALL_DEVICES, with a schedule or NULL. It divides one dimension along work-group
- * borders, and the kernel's work-item functions describe the whole grid. Written ranges must have a region or
- * slices, or be per device. A share that does not fit its device runs in turns. With a progress callback, it
- * returns when the work is done or cancelled.
+ * borders, and the kernel's work-item functions describe the whole grid. Written ranges must be automatic,
+ * have a region or slices, or be per device. A share that does not fit its device runs in turns. With a
+ * progress callback, it returns when the work is done or cancelled.
  */
 svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                               const svmx_schedule *schedule, svmx_event **event);
@@ -627,12 +635,20 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
 /**
  * Runs a kernel over ranges of any size, in strips of the grid's last dimension, on all devices. Upload,
  * kernel and download overlap. Each strip is a grid of its own, from 0, and a sliced argument points at the
- * strip's first byte (with a halo, the halo's first byte inside the range). With any svmx_region(), or
- * another dimension, ids and pointers are instead those of the whole grid, and the strip start is 0. Returns
- * when all is done, or when the strips under way at a cancel are. `schedule` may be NULL.
+ * strip's first byte (with a halo, the halo's first byte inside the range). With any svmx_region() or
+ * svmx_auto(), or another dimension, ids and pointers are instead those of the whole grid, and the strip
+ * start is 0. Returns when all is done, or when the strips under way at a cancel are. `schedule` may be NULL.
  */
 svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                         const svmx_schedule *schedule);
+
+/**
+ * Says how svmx would run a launch on `device`, or on ::SVMX_ALL_DEVICES with `schedule`, and why: each
+ * range's access, the source line behind it, and the bytes that each device touches. It runs nothing, and
+ * refuses the arguments that the launch would. `*text` is lines for people to read; free it with `free`.
+ */
+svmx_status svmx_explain(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
+                         size_t count, const svmx_schedule *schedule, char **text);
 
 /** Waits for a launch, and reports its failure. */
 svmx_status svmx_event_wait(svmx_event *event);

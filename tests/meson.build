@@ -25,6 +25,7 @@ foreach area : [
   'threads',
   'split',
   'regions',
+  'auto',
   'big',
   'index',
   'owners',

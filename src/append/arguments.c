@@ -5,14 +5,9 @@
 #include <stdlib.h>
 
 /* Both an argument and its operand keep this in `own`. */
-typedef struct append_arg {
-    size_t record_size; /* 0 for a count */
-    uint32_t *count;
-} append_arg;
-
 static svmx_arg make(uint8_t kind, void *list, size_t size, size_t record_size, uint32_t *count) {
     svmx__arg arg = {.kind = kind, .pointer = list, .size = size};
-    memcpy(arg.own, &(append_arg){record_size, count}, sizeof(append_arg));
+    memcpy(arg.own, &(svmx__append_arg){record_size, count}, sizeof(svmx__append_arg));
     return svmx__arg_seal(arg);
 }
 
@@ -28,8 +23,8 @@ svmx_arg svmx_append_count(uint32_t *count) {
     return make(SVMX__KIND_append_count, NULL, 0, 0, count);
 }
 
-static append_arg read_own(const size_t *own) {
-    append_arg taken;
+static svmx__append_arg read_own(const size_t *own) {
+    svmx__append_arg taken;
     memcpy(&taken, own, sizeof taken);
     return taken;
 }
@@ -60,7 +55,7 @@ static svmx_status take_count(const svmx__call *call, const svmx__arg *arg, svmx
     if (!buffer)
         return SVMX__INVALID("the count of an append list, at %p, is in no buffer of this context",
                              (const void *)count);
-    memcpy(operand->own, arg->own, sizeof(append_arg));
+    memcpy(operand->own, arg->own, sizeof(svmx__append_arg));
     return refuse_pointers(buffer);
 }
 
@@ -111,7 +106,7 @@ static svmx_status relate_count(const svmx__call *call, const svmx__operand *cou
 static svmx_status launch_pair(const svmx__call *call, const svmx__operand *pair) {
     svmx__operand parts[] = {*pair, {&svmx__kind_append_count}};
     parts[0].kind = &svmx__kind_append_list;
-    memcpy(parts[1].own, &(append_arg){0, read_own(pair->own).count}, sizeof(append_arg));
+    memcpy(parts[1].own, &(svmx__append_arg){0, read_own(pair->own).count}, sizeof(svmx__append_arg));
     return svmx__launch_expanded(call, pair, parts);
 }
 

@@ -92,19 +92,6 @@ static svmx_status take(indexed *job) {
                         svmx__cache_take(&job->table, &job->indices, job->call->device, &job->cached));
 }
 
-/* A kernel that changes the table too may read its own changes, so it needs the real thing. */
-static bool is_output(const indexed *job) {
-    const svmx__call *call = job->call;
-    const svmx__range table = svmx__addresses(job->table.pointer, job->table.size);
-    for (size_t i = 0; i < call->count * SVMX__FOOTPRINTS; i++) {
-        const svmx__footprint *other = &call->operands[i / SVMX__FOOTPRINTS].footprints[i % SVMX__FOOTPRINTS];
-        if (other->size > 0 && other->mode != SVMX__READ &&
-            svmx__overlap(table, svmx__footprint_addresses(other)))
-            return true;
-    }
-    return false;
-}
-
 static bool span_is_free(const indexed *job) {
     svmx_context *context = job->table.context;
     const svmx__range span = job->cached->list.span;
@@ -280,7 +267,8 @@ static svmx_status prepare(indexed *job, bool *mirrored) {
     read->touched = list->span;
     if (list->count == 0 && list->run_count > 1)
         read->boxes = (svmx__boxes){list->runs, list->run_count};
-    *mirrored = list->count > 0 && !is_output(job) && mirror_fits(job);
+    /* A kernel that changes the table too may read its own changes, so it needs the real thing. */
+    *mirrored = list->count > 0 && !svmx__meets_output(job->call, job->operand) && mirror_fits(job);
     if (!*mirrored)
         return SVMX_OK;
     SVMX__TRY(claim_packed(job) ? SVMX_OK : pack(job));

@@ -29,6 +29,12 @@ struct svmx__arg {
     };
 };
 
+/* The `own` of append lists and their counts. */
+typedef struct svmx__append_arg {
+    size_t record_size; /* 0 for a count */
+    uint32_t *count;
+} svmx__append_arg;
+
 enum { SVMX__TYPED_ELEMENTS, SVMX__WIDE_ELEMENTS, SVMX__OWN_MERGE };
 enum { SVMX__CANNOT_SLICE = 1, SVMX__CANNOT_ENLARGE, SVMX__CANNOT_UNORDER, SVMX__CANNOT_INDEX };
 

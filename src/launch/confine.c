@@ -1,4 +1,4 @@
-/* Keeps a launch on one device, with the original build, where any other would give another result. */
+/* Keeps a launch on one device, with the original build, where more would change its result or only cost. */
 #include "launch/split.h"
 #include "program/variables.h"
 
@@ -74,4 +74,11 @@ svmx_status svmx__confine_unbuilt(svmx__partition *partition) {
     const char *why =
         parts && !svmx__grid_is_empty(&partition->grid) ? svmx__split_obstacle(partition) : NULL;
     return why ? insist(partition, (unsigned)__builtin_ctz(~partition->idle), false, why) : SVMX_OK;
+}
+
+void svmx__confine_serial(svmx__partition *partition) {
+    const svmx_schedule *schedule = &partition->schedule;
+    if (partition->serial && !partition->shaped && partition->devices > 1 && !schedule->weights &&
+        !schedule->borders && !has_own_arguments(partition))
+        give_all(partition, 0, true, "devices that took turns would only hand whole ranges on");
 }

@@ -1,4 +1,5 @@
 /* Refuses a launch of which two parts would each write the same bytes alone. */
+#include "launch/infer.h"
 #include "launch/partition.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ typedef struct svmx__write {
 
 static bool writes_alone(const svmx__operand *operand) {
     const svmx__mode mode = operand->footprints[0].mode;
-    return svmx__is_shaped(operand) && (mode == SVMX__WRITE || mode == SVMX__OVERWRITE);
+    return svmx__is_shaped(operand) && !operand->serial && (mode == SVMX__WRITE || mode == SVMX__OVERWRITE);
 }
 
 /* The slices of one argument never meet, if their dimension is the one that is cut. */
@@ -20,7 +21,7 @@ bool svmx__writes_may_meet(const svmx__partition *partition) {
         const svmx__operand *operand = &partition->operands[i];
         if (!writes_alone(operand))
             continue;
-        if (operand->region.mapper || partition->dim != partition->grid.dims - 1)
+        if (svmx__has_boxes(operand) || partition->dim != partition->grid.dims - 1)
             return true;
         for (const svmx__operand *other = operand - operand->index; other < operand; other++)
             if (writes_alone(other) && svmx__overlap(svmx__footprint_addresses(other->footprints),
@@ -72,7 +73,25 @@ static bool until_inside(void *offset, svmx_box piece, bool inside) {
     return !inside;
 }
 
-svmx_status svmx__writes_check(svmx__writes *writes, const svmx__partition *partition) {
+/* Tells whether the argument is automatic on any device, and so has been changed. */
+static bool reconsider(svmx__partition *partition, size_t argument) {
+    bool changed = false;
+    for (unsigned d = 0; d < partition->context->count; d++) {
+        const svmx__call call = {partition->kernel, d, .operands = partition->operands + d * partition->count,
+                                 .count = partition->count,
+
+                                 .round = partition->round};
+        svmx__operand *operand = &call.operands[argument];
+        if (!operand->inferred || !writes_alone(operand))
+            continue;
+        svmx__infer_shared(&call, operand);
+        partition->serial |= operand->serial;
+        changed = true;
+    }
+    return changed;
+}
+
+svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition) {
     const write *end = writes->each + writes->count;
     if (writes->count == 0)
         return SVMX_OK;
@@ -83,6 +102,8 @@ svmx_status svmx__writes_check(svmx__writes *writes, const svmx__partition *part
             size_t address;
             if (other->owner == one->owner || svmx__box_cut(one->box, other->box, until_inside, &address))
                 continue;
+            if (reconsider(partition, one->argument) || reconsider(partition, other->argument))
+                return SVMX__AGAIN;
             return svmx__blame(
                 &(svmx__call){partition->kernel}, one->argument,
                 SVMX__INVALID(

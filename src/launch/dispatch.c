@@ -1,7 +1,8 @@
 /* The way of a launch on one device, from the user's call to the plain launch. */
 #include "access/event.h"
 #include "access/fail.h"
-#include "launch/launch.h"
+#include "launch/explain.h"
+#include "launch/infer.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,7 @@ static const svmx__operand *outermost(const svmx__call *call) {
 
 svmx_status svmx__launch(const svmx__call *call) {
     const svmx_context *context = svmx__call_context(call);
+    SVMX__TRY(svmx__verify(call));
     const svmx__operand *operand = outermost(call);
     if (operand)
         return operand->kind->launch(call, operand);
@@ -35,6 +37,7 @@ svmx_status svmx__launch_expanded(const svmx__call *call, const svmx__operand *o
     const size_t at = (size_t)(operand - call->operands);
     const size_t count = operand->kind->parameters;
     svmx__call expanded = *call;
+    expanded.expanded = true;
     expanded.count += count - 1;
     expanded.operands = calloc(expanded.count, sizeof *operand);
     if (!expanded.operands)
@@ -61,11 +64,11 @@ void svmx__launch_fail(const svmx__call *call, svmx_status status) {
     }
 }
 
-static bool meets_output(const svmx__call *call, const svmx__footprint *read) {
+bool svmx__meets_output(const svmx__call *call, const svmx__operand *operand) {
     for (size_t i = 0; i < call->count * SVMX__FOOTPRINTS; i++) {
         const svmx__footprint *other = &call->operands[i / SVMX__FOOTPRINTS].footprints[i % SVMX__FOOTPRINTS];
-        if (other->size > 0 && other->mode != SVMX__READ &&
-            svmx__overlap(svmx__footprint_addresses(read), svmx__footprint_addresses(other)))
+        if (other != operand->footprints && other->size > 0 && other->mode != SVMX__READ &&
+            svmx__overlap(svmx__footprint_addresses(operand->footprints), svmx__footprint_addresses(other)))
             return true;
     }
     return false;
@@ -94,27 +97,64 @@ static svmx_status shape(const svmx__call *call, svmx__box_list **lists) {
     for (size_t i = 0; i < call->count; i++) {
         svmx__operand *operand = &call->operands[i];
         const svmx__footprint *footprint = &operand->footprints[0];
-        const bool mapped = operand->region.mapper != NULL;
+        const bool mapped = svmx__has_boxes(operand);
         if (mapped && !*lists && !(*lists = calloc(call->count, sizeof **lists)))
             return SVMX__NO_MEMORY();
         if (mapped ||
-            (operand->slicing.stride &&
-             (footprint->mode != SVMX__READ || meets_output(call, footprint) || !all_fits(call) || indexed)))
+            (operand->slicing.stride && (footprint->mode != SVMX__READ || svmx__meets_output(call, operand) ||
+                                         !all_fits(call) || indexed)))
             SVMX__TRY(svmx__operand_shape(call, operand, slices, mapped ? &(*lists)[i] : NULL));
     }
     return SVMX_OK;
 }
 
-static svmx_status parse_and_launch(svmx__call *call, const svmx_arg *args, svmx__box_list **lists) {
+static svmx_status write_decision(FILE *out, void *subject) {
+    const svmx__call *call = subject;
+    (void)fprintf(out, "kernel %s, on one device\n", call->kernel->entries[call->device].name);
+    svmx__explain_accesses(out, call);
+    return SVMX_OK;
+}
+
+static svmx_status write_explanation(FILE *out, void *subject) {
+    const svmx__call *call = subject;
+    SVMX__TRY(svmx__call_validate(call));
+    SVMX__TRY(svmx__grid_is_empty(&call->grid) ? SVMX_OK : svmx__verify(call));
+    SVMX__TRY(write_decision(out, subject));
+    svmx__explain_bytes(out, call);
+    return SVMX_OK;
+}
+
+static svmx_status launch(svmx__call *call) {
     svmx_context *context = svmx__call_context(call);
     const bool empty = svmx__grid_is_empty(&call->grid);
-    SVMX__TRY(svmx__parse(call, args));
-    SVMX__TRY(shape(call, lists));
     /* The plain launch has to find the buffers anyway, and that validates them. */
     SVMX__TRY(empty || context->check || outermost(call) ? svmx__call_validate(call) : SVMX_OK);
     if (empty)
         return call->event ? svmx__event_new(context, 0, call->event) : SVMX_OK;
-    return svmx__launch(call);
+    SVMX__TRY(svmx__launch(call));
+    svmx__explain_note(context, write_decision, call);
+    return SVMX_OK;
+}
+
+/* Launches a call, or if it is given `text`, explains it. */
+static svmx_status dispatch(svmx__call call, const svmx_arg *args, char **text) {
+    svmx__operand few[16];
+    svmx__box_list *lists = NULL;
+    SVMX__TRY(svmx__check_device(svmx__call_context(&call), call.device));
+    call.operands = call.count <= SVMX__COUNT(few) ? few : calloc(call.count, sizeof *few);
+    svmx_status status = call.operands ? svmx__parse(&call, args) : SVMX__NO_MEMORY();
+    status = status == SVMX_OK ? shape(&call, &lists) : status;
+    if (status == SVMX_OK)
+        status = text ? svmx__explain_text(write_explanation, &call, text) : launch(&call);
+    svmx__box_lists_free(lists, call.count);
+    if (call.operands != few)
+        free(call.operands);
+    return status;
+}
+
+svmx_status svmx__explain_single(svmx_kernel *kernel, unsigned device, const svmx_grid *grid,
+                                 const svmx_arg *args, size_t count, char **text) {
+    return dispatch((svmx__call){kernel, device, *grid, .count = count}, args, text);
 }
 
 svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
@@ -127,15 +167,5 @@ svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *g
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);
-    SVMX__TRY(svmx__check_device(kernel->program->context, device));
-    svmx__operand few[16];
-    svmx__call call = {kernel, device,
-                       *grid,  count <= SVMX__COUNT(few) ? few : calloc(count, sizeof *few),
-                       count,  .event = event};
-    svmx__box_list *lists = NULL;
-    const svmx_status status = call.operands ? parse_and_launch(&call, args, &lists) : SVMX__NO_MEMORY();
-    svmx__box_lists_free(lists, count);
-    if (call.operands != few)
-        free(call.operands);
-    return status;
+    return dispatch((svmx__call){kernel, device, *grid, .count = count, .event = event}, args, NULL);
 }

@@ -11,6 +11,7 @@
 /* A kind is a `svmx__kind_NAME`, and a line here. Where kinds have a `launch`, the earlier is the outer. */
 #define SVMX__EACH_KIND(KIND) \
     KIND(range)               \
+    KIND(automatic)           \
     KIND(tracked)             \
     KIND(image)               \
     KIND(value)               \
@@ -53,8 +54,14 @@ typedef struct svmx__operand {
     bool per_device;                  /* it came through svmx_per_device() */
     const svmx__parameter *parameter; /* the first that it fills; NULL in a launch of svmx's own */
     svmx__footprint footprints[SVMX__FOOTPRINTS];
-    svmx__slicing slicing;        /* of the first, unless the stride is 0 */
-    svmx__region region;          /* likewise, unless there is no mapper */
+    svmx__slicing slicing; /* of the first, unless the stride is 0 */
+    svmx__region region;   /* likewise, unless there is no mapper */
+    bool automatic;        /* it came from svmx_auto(), whatever its kind has become */
+    bool inferred;         /* the kernel's facts give the first footprint its boxes */
+    bool serial;           /* every part may write it, so they run one after another */
+    bool pointers;         /* its buffer may hold pointers, so the kernel may leave its range */
+    const char *why;       /* svmx chose or changed its access; a clause about the line `where`. Or NULL */
+    svmx__place where;
     size_t extra, extra_per_item; /* bytes of the device that it takes besides its footprints' replicas */
     union {
         svmx__binding binding; /* of one that takes neither */
@@ -65,7 +72,12 @@ typedef struct svmx__operand {
 
 /* Whether its footprint depends on the part of the grid. */
 static inline bool svmx__is_shaped(const svmx__operand *operand) {
-    return operand->slicing.stride || operand->region.mapper;
+    return operand->slicing.stride || operand->region.mapper || operand->inferred;
+}
+
+/* Whether that takes a list of boxes. */
+static inline bool svmx__has_boxes(const svmx__operand *operand) {
+    return operand->region.mapper || operand->inferred;
 }
 
 enum svmx__purpose {
@@ -94,8 +106,10 @@ typedef struct svmx__call {
     enum svmx__purpose purpose;
     svmx_event **event; /* or NULL */
     bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
+    bool expanded;      /* a kind has put other operands in the place of the user's */
 
     /* Of a split launch or a stream. */
+    svmx_grid seen; /* that the kernel sees, unless it has no dimensions */
     bool announced; /* the reads of all devices are */
     bool spread;    /* other devices run it too */
     uint64_t round;

@@ -40,6 +40,9 @@ svmx_status svmx__parse(svmx__call *call, const svmx_arg *args);
 svmx_status svmx__operand_shape(const svmx__call *call, svmx__operand *operand, svmx__range slices,
                                 svmx__box_list *list);
 
+/* Whether another operand may change bytes of an operand's range. */
+bool svmx__meets_output(const svmx__call *call, const svmx__operand *operand);
+
 /* A number for a round that no other launch shares. */
 uint64_t svmx__new_round(void);
 

@@ -4,8 +4,11 @@ sources += files(
   'confine.c',
   'disjoint.c',
   'dispatch.c',
+  'evaluate.c',
+  'explain.c',
   'image.c',
   'image_watch.c',
+  'infer.c',
   'launch.c',
   'parse.c',
   'partition.c',
@@ -20,6 +23,7 @@ sources += files(
   'turns.c',
   'validate.c',
   'values.c',
+  'verify.c',
   'whole.c',
 )
 kernels += files('whole.cl')

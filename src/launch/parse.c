@@ -3,6 +3,7 @@
  * wrong with a pointer where a value belongs, so all of that is caught here, before any data changes.
  */
 #include "launch/args.h"
+#include "launch/infer.h"
 #include "launch/launch.h"
 
 #include <stdio.h>
@@ -128,6 +129,7 @@ static svmx_status parse(svmx__call *call, const svmx_arg *args) {
         status = svmx__blame(call, i, status == SVMX_OK ? operand->kind->parse(call, &arg, operand) : status);
     }
     SVMX__TRY(filled == entry->count ? status : miscount(call, filled));
+    SVMX__TRY(svmx__infer(call));
     for (const svmx__operand *each = call->operands; each < call->operands + call->count; each++)
         SVMX__TRY(each->kind->relate ? svmx__blame(call, each->index, each->kind->relate(call, each))
                                      : SVMX_OK);

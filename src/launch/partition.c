@@ -79,7 +79,15 @@ static svmx_status parse_for(svmx__partition *partition, svmx__call call, const 
     for (size_t i = 0; i < call.count; i++) {
         partition->shaped |= svmx__is_shaped(&call.operands[i]);
         partition->indexed |= call.operands[i].kind->by_index;
-        partition->mapped |= call.operands[i].region.mapper != NULL;
+        partition->mapped |= call.operands[i].region.mapper || call.operands[i].automatic;
+        partition->sliced |= svmx__is_shaped(&call.operands[i]) && !call.operands[i].inferred;
+        partition->serial |= call.operands[i].serial;
+        /* Records of earlier launches come first, as on one device. */
+        if (call.operands[i].automatic && call.operands[i].kind->indirect && !call.operands[i].extra &&
+            call.operands[i].footprints[0].size)
+            SVMX__TRY(partition->context->hooks->join_lists(partition->context,
+                                                            call.operands[i].footprints[0].pointer,
+                                                            call.operands[i].footprints[0].size, false));
     }
     return SVMX_OK;
 }
@@ -89,7 +97,8 @@ static bool writes_shared(const svmx__partition *partition, unsigned device, siz
     const svmx__operand *operand = &operands_of(partition, device)[index];
     const svmx__footprint *written = &operand->footprints[0];
     if ((written->mode != SVMX__WRITE && written->mode != SVMX__OVERWRITE) || written->size == 0 ||
-        svmx__is_shaped(operand) || operand->kind->indirect || operand->kind == &svmx__kind_image)
+        svmx__is_shaped(operand) || operand->serial || operand->kind->indirect ||
+        operand->kind == &svmx__kind_image)
         return false;
     for (unsigned d = 0; d < partition->context->count; d++)
         if (d != device &&
@@ -114,9 +123,8 @@ static svmx_status validate(svmx__partition *partition, unsigned device) {
             return svmx__blame(
                 &whole, i,
                 SVMX__INVALID("one range cannot be given to every part of a grid to write. It must be "
-                              "sliced with svmx_sliced() or svmx_region(); or declare scattered writes with "
-                              "svmx_update() and "
-                              "SVMX_STORE"));
+                              "sliced with svmx_sliced() or svmx_region(); or use svmx_auto(), or declare "
+                              "scattered writes with svmx_update() and SVMX_STORE"));
     return svmx__call_validate(&whole);
 }
 
@@ -168,6 +176,7 @@ svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range 
                          partition->grid,   operands_of(partition, partition->context->count),
                          partition->count,  .round = partition->round};
     memcpy(call->grid.local, partition->locals[device], sizeof call->grid.local);
+    call->seen = call->grid;
     call->grid.offset[partition->dim] += indices.begin;
     call->grid.global[partition->dim] = svmx__length(indices);
     call->rebuilt = partition->rebuilt.kernel ? &partition->rebuilt : NULL;
@@ -192,6 +201,27 @@ svmx_status svmx__part_try(svmx__partition *partition, unsigned device, svmx__ra
     call.purpose = purpose;
     call.announced = true;
     return svmx__launch(&call);
+}
+
+svmx_status svmx__partition_describe(FILE *out, void *subject) {
+    svmx__partition *partition = subject;
+    const unsigned first = (unsigned)__builtin_ctz(~partition->idle);
+    svmx__call call;
+    SVMX__TRY(svmx__part(partition, first, svmx__all_indices(partition), &call));
+    (void)fprintf(out, "kernel %s, ", partition->kernel->entries[0].name);
+    if (partition->confined)
+        (void)fprintf(out, "on device %u alone, since %s\n", first, partition->confined);
+    else if (partition->devices == 1)
+        (void)fputs("on one device\n", out);
+    else
+        (void)fprintf(out, "with dimension %u divided among %u devices%s\n", partition->dim,
+                      partition->devices, partition->serial ? ", which take turns" : "");
+    svmx__explain_accesses(out, &call);
+    return SVMX_OK;
+}
+
+void svmx__partition_note(svmx__partition *partition) {
+    svmx__explain_note(partition->context, svmx__partition_describe, partition);
 }
 
 static svmx_status admit(const svmx__call *call, bool waits) {

@@ -5,7 +5,7 @@
 #ifndef SVMX_LAUNCH_PARTITION_H
 #define SVMX_LAUNCH_PARTITION_H
 
-#include "launch/launch.h"
+#include "launch/explain.h"
 
 typedef struct svmx__partition {
     svmx_context *context;
@@ -21,7 +21,9 @@ typedef struct svmx__partition {
     unsigned devices;                   /* that do */
     bool shaped, mapped;                /* any operand is; has a region */
     bool indexed;                       /* any reads by index, so no part stands for another */
-    size_t bytes;                       /* the spans of those operands, for the whole grid */
+    bool sliced;  /* likewise, has slices or a mapper, which may count on the last dimension */
+    bool serial;  /* likewise, makes the parts run one after another */
+    size_t bytes; /* the spans of those operands, for the whole grid */
     uint64_t round;
     size_t locals[SVMX_MAX_DEVICES][3]; /* zeros leave it to the driver */
     size_t units[3];                    /* the fewest indices that are whole work-groups on every device */
@@ -78,8 +80,14 @@ bool svmx__writes_may_meet(const svmx__partition *partition);
 /* Adds those of a part, which may overlap others of the same `owner`. */
 svmx_status svmx__writes_add(svmx__writes *writes, svmx__partition *partition, unsigned device,
                              svmx__range indices, size_t owner);
-/* Refuses any other overlap. */
-svmx_status svmx__writes_check(svmx__writes *writes, const svmx__partition *partition);
+/* Refuses any other overlap. If it can give an automatic operand another form instead, it says SVMX__AGAIN.
+ */
+svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition);
+
+/* Keeps how the launch is run for the statistics, if the context has those. */
+void svmx__partition_note(svmx__partition *partition);
+/* Writes that, with what its first part does to each range. */
+svmx_status svmx__partition_describe(FILE *out, void *partition);
 
 /* Refuses a launch of which any part would clash with a map, a lease or another owner. */
 svmx_status svmx__partition_admit(svmx__partition *partition, bool waits);

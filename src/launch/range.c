@@ -1,5 +1,6 @@
 /* Arguments that read, write, overwrite or update a range. */
 #include "launch/args.h"
+#include "launch/evaluate.h"
 #include "launch/launch.h"
 #include "merge/kernels.h"
 
@@ -98,6 +99,20 @@ static svmx_status check_slicing(const svmx__slicing *slicing, const svmx__footp
     return SVMX_OK;
 }
 
+/* Whether a parameter that points at one of svmx's types may be updated as this one. Bytes stand for any. */
+static bool may_be(const svmx__call *call, const svmx__operand *operand, svmx_type type) {
+    const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+    const bool known = facts && facts->summary != SVMX__DOES_UNKNOWN;
+    const bool bytes = svmx__type_size(operand->parameter->scalar) == 1;
+    bool may = operand->parameter->scalar == type || (bytes && !known && svmx__type_size(type) > 1);
+    for (uint32_t i = 0; facts && i < facts->site_count; i++) {
+        const svmx__site *site = &facts->sites[i];
+        may |= site->kind != SVMX__LOADS && (bytes ? svmx__type_size((svmx_type)site->type) > 1
+                                                   : site->kind == SVMX__ATOMICS && site->type == type);
+    }
+    return may;
+}
+
 svmx_status svmx__check_constant(const svmx__device *device, size_t size) {
     if (size > device->hardware.constant_memory)
         return SVMX__INVALID("%zu bytes are more than the %zu of a constant buffer on device %u", size,
@@ -122,7 +137,9 @@ svmx_status svmx__parse_range(const svmx__call *call, const svmx__arg *arg, svmx
     if (parameter->kind == SVMX__IS_CONSTANT && arg->mode != SVMX__READ)
         return SVMX__INVALID("a buffer to change was passed, but the parameter `%s %s` is a constant pointer",
                              parameter->type, parameter->name);
-    if (footprint->rule.type && parameter->scalar && parameter->scalar != footprint->rule.type)
+    const svmx__buffer *buffer = svmx__buffer_at(device->context, arg->pointer);
+    operand->pointers = buffer && (buffer->flags & SVMX_ALLOC_POINTERS);
+    if (footprint->rule.type && parameter->scalar && !may_be(call, operand, footprint->rule.type))
         return SVMX__INVALID("the update's type is %s, but the parameter `%s %s` points at %s",
                              svmx__type_name(footprint->rule.type), parameter->type, parameter->name,
                              svmx__type_name(parameter->scalar));

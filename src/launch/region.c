@@ -1,5 +1,5 @@
 /* Works out the bytes that a part of a grid touches of an operand with slices or a region. */
-#include "launch/launch.h"
+#include "launch/infer.h"
 
 #include <stdlib.h>
 
@@ -103,6 +103,8 @@ static svmx_status ask(const svmx__operand *operand, const svmx_grid *part, svmx
 svmx_status svmx__operand_shape(const svmx__call *call, svmx__operand *operand, svmx__range slices,
                                 svmx__box_list *list) {
     svmx__footprint *footprint = &operand->footprints[0];
+    if (operand->inferred)
+        return svmx__infer_boxes(call, operand, list);
     if (!operand->region.mapper) {
         footprint->touched = slices_of(operand, slices);
         return SVMX_OK;

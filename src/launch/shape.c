@@ -100,7 +100,7 @@ static svmx_status shape(svmx__partition *partition) {
             add_device(partition, d, &all);
     partition->uneven[0] = all.first;
     partition->uneven[1] = all.dissenter;
-    const bool any = !partition->shaped && !partition->schedule.dimension && !partition->schedule.borders;
+    const bool any = !partition->sliced && !partition->schedule.dimension && !partition->schedule.borders;
     while (any && partition->dim > 0 &&
            partition->grid.global[partition->dim] == partition->units[partition->dim])
         partition->dim--;
@@ -119,5 +119,6 @@ svmx_status svmx__split_shape(svmx__partition *partition) {
     if (partition->confined)
         return SVMX_OK;
     SVMX__TRY(shape_locked(partition));
+    svmx__confine_serial(partition);
     return svmx__confine_unbuilt(partition);
 }

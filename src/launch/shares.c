@@ -5,7 +5,7 @@
 static void deal(svmx__dealer *dealer, const svmx__partition *partition, size_t units, size_t *counts) {
     const unsigned devices = partition->context->count;
     /* A device with no work could never show that it has become faster. */
-    const size_t least = !partition->schedule.weights && units >= devices;
+    const size_t least = !partition->schedule.weights && !partition->idle && units >= devices;
     size_t left = units - least * devices;
     for (unsigned d = 0; d < devices; d++) {
         const double due = dealer->owed[d] + partition->fractions[d] * (double)units - (double)least;

@@ -1,6 +1,7 @@
 /* A split launch is one or more rounds, and a round is a launch on each device that has a share of it, or
  * several if the share must run in turns. */
 #include "launch/split.h"
+#include "launch/infer.h"
 
 #include "access/event.h"
 
@@ -56,12 +57,14 @@ static svmx_status rehearse(run *job, size_t size, bool fits, svmx__writes *writ
     return writes ? svmx__writes_check(writes, partition) : SVMX_OK;
 }
 
-/* Refuses now what a later round would. If the whole grid fits each device, any slices of it do. */
+/* Refuses now what a later round would. If the whole grid fits each device, any slices of it do, but each
+ * must be verified. */
 static svmx_status foresee(run *job, size_t chunk) {
     svmx__partition *partition = &job->partition;
     const bool chunked = chunk < svmx__all_indices(partition).end;
     const bool may_meet = svmx__writes_may_meet(partition);
-    bool fits = !(chunked && partition->mapped);
+    bool fits =
+        !(chunked && (partition->mapped || (partition->shaped && partition->kernel->entries[0].facts)));
     SVMX__TRY(chunked ? svmx__partition_admit(partition, false) : SVMX_OK);
     for (unsigned d = 0; d < partition->context->count && chunked && fits; d++) {
         const svmx_status status = svmx__part_try(partition, d, svmx__all_indices(partition), SVMX__TO_FIT);
@@ -98,7 +101,7 @@ static svmx_status stage(svmx__partition *partition, svmx__range chunk, const sv
         SVMX__TRY(svmx__call_announce(&call));
     }
     for (unsigned d = 0; d < devices; d++)
-        SVMX__TRY(svmx__part_try(partition, d, shares[d], SVMX__TO_STAGE));
+        SVMX__TRY(svmx__part_try(partition, d, shares[d], partition->serial ? SVMX__TO_FIT : SVMX__TO_STAGE));
     return SVMX_OK;
 }
 
@@ -227,16 +230,65 @@ static svmx_status run_rounds(run *job, size_t size) {
     return SVMX_OK;
 }
 
-static svmx_status launch(run *job, bool with_events) {
+/* Settles who runs the grid and in what form, and refuses what it can before any of it runs. */
+static svmx_status prepare(run *job, bool builds, size_t *chunk) {
     svmx__partition *partition = &job->partition;
-    const size_t total = svmx__all_indices(partition).end;
-    const size_t chunk = chunk_size(partition);
+    svmx_status status;
     job->measures = !partition->schedule.weights && !partition->schedule.borders;
+    *chunk = chunk_size(partition);
     /* A grid that one device runs in one piece looks whole as it is. */
-    SVMX__TRY(partition->devices > 1 || chunk < total ? svmx__split_whole(partition) : SVMX_OK);
-    SVMX__TRY(foresee(job, chunk));
-    job->events = with_events ? calloc(svmx__divide_up(total, chunk), sizeof(svmx_event *)) : NULL;
-    return with_events && !job->events ? SVMX__NO_MEMORY() : run_rounds(job, chunk);
+    SVMX__TRY(builds && (partition->devices > 1 || *chunk < svmx__all_indices(partition).end)
+                  ? svmx__split_whole(partition)
+                  : SVMX_OK);
+    while ((status = foresee(job, *chunk)) == SVMX__AGAIN)
+        continue;
+    return status;
+}
+
+static svmx_status launch(run *job, bool with_events) {
+    size_t chunk;
+    SVMX__TRY(prepare(job, true, &chunk));
+    job->events = with_events ? calloc(svmx__divide_up(svmx__all_indices(&job->partition).end, chunk),
+                                       sizeof(svmx_event *))
+                              : NULL;
+    SVMX__TRY(with_events && !job->events ? SVMX__NO_MEMORY() : run_rounds(job, chunk));
+    svmx__partition_note(&job->partition);
+    return SVMX_OK;
+}
+
+/* It gives the shares of the whole grid, whatever its chunks. */
+static svmx_status explain(FILE *out, void *subject) {
+    run *job = subject;
+    svmx__partition *partition = &job->partition;
+    svmx__range shares[SVMX_MAX_DEVICES] = {0};
+    size_t chunk;
+    SVMX__TRY(svmx__split_shape(partition));
+    SVMX__TRY(svmx__grid_is_empty(&partition->grid) ? SVMX_OK : prepare(job, false, &chunk));
+    if (job->measures && !job->fixed) {
+        svmx__balance_peek(partition, partition->fractions);
+        svmx__shares_limit(partition);
+    }
+    SVMX__TRY(svmx__partition_describe(out, partition));
+    (void)svmx__shares_deal(&job->dealer, partition, svmx__all_indices(partition), shares);
+    for (unsigned d = 0; d < partition->context->count && !svmx__grid_is_empty(&partition->grid); d++) {
+        svmx__call call;
+        if (svmx__length(shares[d]) == 0)
+            continue;
+        SVMX__TRY(svmx__part(partition, d, shares[d], &call));
+        SVMX__TRY(svmx__verify(&call));
+        svmx__explain_bytes(out, &call);
+    }
+    return SVMX_OK;
+}
+
+svmx_status svmx__explain_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args,
+                                size_t count, const svmx_schedule *schedule, char **text) {
+    run job = {0};
+    SVMX__TRY(svmx__split_remember(kernel));
+    svmx_status status = svmx__partition_open(&job.partition, kernel, grid, args, count, schedule, false);
+    status = status == SVMX_OK ? svmx__explain_text(explain, &job, text) : status;
+    svmx__partition_close(&job.partition);
+    return status;
 }
 
 static svmx_status split(run *job, svmx_event **event) {

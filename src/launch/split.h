@@ -58,6 +58,8 @@ const char *svmx__split_obstacle(svmx__partition *partition);
  */
 svmx_status svmx__confine_variables(svmx__partition *partition, bool in_strips);
 svmx_status svmx__confine_unbuilt(svmx__partition *partition);
+/* If its parts would run one after another on the same bytes, and the schedule leaves the choice. */
+void svmx__confine_serial(svmx__partition *partition);
 
 /* Who has had how much of a launch so far. It starts as {0}. */
 typedef struct svmx__dealer {

@@ -43,8 +43,11 @@ static unsigned next_device(const pipeline *line) {
     return best != nobody && line->busy[best] < SVMX__STREAM_DEPTH ? best : nobody;
 }
 
+/* What svmx could not bound stays for the next strip. */
 static bool is_slice(const svmx__operand *operand) {
-    return svmx__is_shaped(operand) && svmx__length(operand->footprints[0].touched) > 0;
+    const size_t size = svmx__length(operand->footprints[0].touched);
+    return svmx__is_shaped(operand) && size > 0 &&
+           !(operand->inferred && size == operand->footprints[0].size);
 }
 
 static svmx_status evict_slices(const pipeline *line, const svmx__call *call) {
@@ -179,8 +182,12 @@ static svmx_status take_notices(const pipeline *line) {
 static svmx_status run(pipeline *line) {
     if (svmx__grid_is_empty(&line->partition.grid))
         return SVMX_OK;
-    SVMX__TRY(svmx__stream_plan(&line->partition, line->chunks));
-    svmx_status status = pump(line);
+    svmx_status status;
+    while ((status = svmx__stream_plan(&line->partition, line->chunks)) == SVMX__AGAIN)
+        continue;
+    SVMX__TRY(status);
+    svmx__partition_note(&line->partition);
+    status = pump(line);
     /* A cancel must not hide the failure of a strip that was under way. */
     while (line->done < line->started) {
         const svmx_status late = finish_strip(line, status == SVMX_ERROR_CANCELLED);

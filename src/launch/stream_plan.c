@@ -20,6 +20,8 @@ svmx_status svmx__strip(svmx__partition *partition, unsigned device, svmx__range
         return SVMX_OK;
     partition->strip_start = call->grid.offset[partition->dim];
     call->grid.offset[partition->dim] = 0;
+    call->seen.dims = 0;
+    call->strip_start = &partition->strip_start;
     for (svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         svmx__footprint *footprint = &operand->footprints[0];
         if (footprint->touched.begin)
@@ -173,8 +175,10 @@ static svmx_status plan_device(svmx__partition *partition, unsigned d, size_t *p
         chunk = choose_chunk(device, &needs, share < (double)length ? (size_t)share : length);
         chunk = svmx__min(even_out(chunk, length, partition->units[partition->dim]), length);
     }
-    /* The demand leaves out small things, so near the budget each strip is tried. Else one stands for all. */
-    const bool near = partition->indexed || needs.resident + strip_size(&needs, chunk) > device->budget / 2;
+    /* The demand leaves out small things, so near the budget each strip is tried, as it is to be verified.
+     * Else one stands for all. */
+    const bool near = partition->kernel->entries[d].facts || partition->indexed ||
+                      needs.resident + strip_size(&needs, chunk) > device->budget / 2;
     svmx__range indices = {0};
     do {
         indices = svmx__next_indices(partition, indices, chunk);

@@ -214,6 +214,9 @@ void svmx__kernel_drop(svmx_kernel *kernel) {
         free(entry->name);
     }
     svmx__kernel_drop(kernel->shifted);
+    for (size_t i = 0; kernel->memos && i < SVMX__MEMOS; i++)
+        free(kernel->memos[i]);
+    free(kernel->memos);
     svmx__program_drop(kernel->program);
     free(kernel);
 }

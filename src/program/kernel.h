@@ -69,12 +69,15 @@ typedef struct svmx__entry {
     unsigned warnings; /* a bit for each way in which checking mode has said that it fell short */
 } svmx__entry;
 
+enum { SVMX__MEMOS = 512 };
+
 struct svmx_kernel {
     svmx_program *program;
     size_t references;
     svmx_kernel *shifted; /* see shift.h; or NULL */
     bool shift_tried;
     bool takes_shifts;         /* it is such a form */
+    struct svmx__memo **memos; /* SVMX__MEMOS of them, each from malloc(); see launch/evaluate.c. Or NULL */
     struct svmx__split *split; /* what split launches remember of it */
     /* Set with `split`, and frees it. Called without the lock, perhaps after the context's release. */
     void (*forget_split)(svmx_kernel *kernel);

@@ -26,6 +26,11 @@ typedef struct svmx__stats {
         char name[NAME];
         uint64_t bytes;
     } most_refetched[SVMX_MAX_DEVICES];
+    struct {
+        char *text;
+        uint64_t launches;
+    } decisions[ROWS];
+    uint64_t other_launches;
 } table;
 
 static row row_of(const svmx_counters *counters, uint64_t size) {
@@ -123,6 +128,36 @@ static void print_thrashing(const svmx__device *device, const table *all) {
         all ? all->most_refetched[device->index].name : "unknown");
 }
 
+void svmx__stats_decision(svmx_context *context, char *text) {
+    if (!context->statistics)
+        context->statistics = calloc(1, sizeof(table));
+    table *all = context->statistics;
+    size_t at = 0;
+    while (all && at < ROWS && all->decisions[at].text && strcmp(all->decisions[at].text, text) != 0)
+        at++;
+    if (all && at < ROWS && all->decisions[at].launches++ == 0)
+        all->decisions[at].text = text;
+    else
+        free(text);
+    if (all && at == ROWS)
+        all->other_launches++;
+}
+
+static void print_decisions(table *all) {
+    for (size_t i = 0; i < ROWS && all->decisions[i].text; i++) {
+        char *rest;
+        char escaped[1024];
+        fprintf(stderr, "svmx: %" PRIu64 " launch%s of ", all->decisions[i].launches,
+                all->decisions[i].launches == 1 ? "" : "es");
+        for (char *line = strtok_r(all->decisions[i].text, "\n", &rest); line;
+             line = strtok_r(NULL, "\n", &rest))
+            fprintf(stderr, "%s\n", svmx__escape(escaped, sizeof escaped, line, SVMX__FOR_TERMINAL));
+        free(all->decisions[i].text);
+    }
+    if (all->other_launches)
+        fprintf(stderr, "svmx: %" PRIu64 " more launches of other kinds\n", all->other_launches);
+}
+
 void svmx__stats_print(svmx_context *context) {
     if (!context->stats)
         return;
@@ -144,6 +179,8 @@ void svmx__stats_print(svmx_context *context) {
     print_devices(context);
     for (unsigned d = 0; d < context->count; d++)
         print_thrashing(&context->devices[d], all);
+    if (all)
+        print_decisions(all);
     funlockfile(stderr);
     free(all);
     context->statistics = NULL;

@@ -18,6 +18,9 @@ void svmx__trace_close(svmx_context *context);
 /* A buffer is going, and its counters are final. */
 void svmx__stats_keep(const svmx__buffer *buffer);
 
+/* Takes over a text from malloc() that says how a launch ran, to print it once. */
+void svmx__stats_decision(svmx_context *context, char *text);
+
 /* The context is closing, and every buffer has gone. */
 void svmx__stats_print(svmx_context *context);
 

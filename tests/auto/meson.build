@@ -1,0 +1,1 @@
+test_sources += files('common.c', 'forms.c', 'mistakes.c', 'order.c')
