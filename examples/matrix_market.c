@@ -175,6 +175,16 @@ static void assemble(reader *r) {
     r->count = (size_t)(last - r->entries) + 1;
 }
 
+/* Makes each diagonal entry the length of its row. */
+static void set_degrees(reader *r) {
+    for (size_t first = 0, end = 0; first < r->count; first = end) {
+        size_t diagonal = first;
+        for (; end < r->count && r->entries[end].row == r->entries[first].row; end++)
+            diagonal = r->entries[end].column == r->entries[end].row ? end : diagonal;
+        r->entries[diagonal].value = (double)(end - first);
+    }
+}
+
 /* These conditions are necessary, but not enough: only the solver finds other indefinite matrices. */
 static void check_entries(reader *r) {
     for (const entry *e = r->entries; e < r->entries + r->count; e++) {
@@ -206,19 +216,17 @@ matrix read_matrix_market(const char *path) {
     read_sizes(&r);
     read_entries(&r);
     assemble(&r);
+    if (r.pattern)
+        set_degrees(&r);
+    check_entries(&r);
 
     const matrix m = {r.rows, allocated(calloc(r.rows + 1, sizeof *m.starts)),
                       allocated(calloc(r.count, sizeof *m.columns)),
                       allocated(calloc(r.count, sizeof *m.values))};
-    for (size_t k = 0; k < r.count; k++)
-        m.starts[r.entries[k].row + 1] = (uint32_t)k + 1;
-    for (size_t k = 0; k < r.count; k++) {
-        entry *e = &r.entries[k];
-        if (r.pattern && e->row == e->column)
-            e->value = m.starts[e->row + 1] - m.starts[e->row];
-        m.columns[k] = e->column, m.values[k] = e->value;
+    for (uint32_t k = 0; k < r.count; k++) {
+        m.starts[r.entries[k].row + 1] = k + 1;
+        m.columns[k] = r.entries[k].column, m.values[k] = r.entries[k].value;
     }
-    check_entries(&r);
     free(r.entries);
     return m;
 }
