@@ -133,7 +133,7 @@ static void add_box(script *s, model_call call, unsigned lane, model_effect effe
     effect.layout = box;
     model_step *step = add(s, call, lane, effect, 0);
     step->plan.items = MODEL_GROUP;
-    step->plan.effects[0].size = box.run * box.rows * box.planes * MODEL_GROUP;
+    step->plan.effects[0].size = model_slice(&box) * MODEL_GROUP;
     step->places[0].spare = BOXES_SIZE - step->plan.effects[0].size;
 }
 

@@ -56,7 +56,7 @@ void generate_layout(generator *g, model_step *step, unsigned r) {
             break;
         }
     }
-    effect->size = effect->layout.run * effect->layout.rows * effect->layout.planes * step->plan.items;
+    effect->size = model_slice(&effect->layout) * step->plan.items;
     step->places[r].spare = extent - effect->size;
     generate_lead(g, step, r);
 }

@@ -60,8 +60,7 @@ static void add_in_style(answer *out, unsigned style, size_t first, size_t end) 
 size_t run_mapper(void *user, const svmx_grid *part, svmx_box *boxes, size_t room) {
     const model_effect *effect = user;
     answer out = {&effect->layout, boxes, room};
-    size_t slice = (size_t)out.layout->run * out.layout->rows * out.layout->planes,
-           items = effect->size / slice;
+    size_t slice = model_slice(out.layout), items = effect->size / slice;
     size_t first = part->offset[0], before = effect->before / slice;
     size_t end = first + part->global[0] + effect->after / slice;
     unsigned style = effect->seed & 0x100 ? FEWEST : (effect->seed >> 9) % STYLES;

@@ -163,6 +163,11 @@ static inline bool model_looks_up(const model_step *step) {
     return step->call == MODEL_INDEXED || step->call == MODEL_GATHER;
 }
 
+/* The bytes in one slice of a region. */
+static inline model_u32 model_slice(const model_layout *layout) {
+    return layout->run * layout->rows * layout->planes;
+}
+
 /* From the first byte of `items` slices of a region to their last. */
 static inline size_t model_span(const model_layout *layout, size_t items) {
     return (items - 1) * layout->item_pitch + (size_t)(layout->planes - 1) * layout->plane_pitch +

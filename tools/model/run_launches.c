@@ -103,13 +103,13 @@ static void reach_pointers(runner *run, const model_step *step, refusals *expect
 /* The span of range `r` that a device cannot do without: that of one strip, one turn or the whole grid. */
 static size_t least_held(const model_step *step, unsigned r) {
     const model_effect *effect = &step->plan.effects[r];
-    size_t items = step->plan.items, slice = effect->size / items;
+    size_t items = step->plan.items;
     if (!(effect->flags & MODEL_SLICED) || (model_spread(step) == MODEL_LAUNCH && !effect->layout.run))
         return model_extent(step, r);
     size_t part = model_spread(step) == MODEL_STREAM && chunk_of(step) ? chunk_of(step) : MODEL_GROUP;
     if (!effect->layout.run)
-        return slice * part + effect->before + effect->after;
-    part += (effect->before + effect->after) / slice;
+        return effect->size / items * part + effect->before + effect->after;
+    part += (effect->before + effect->after) / model_slice(&effect->layout);
     bool all = model_spread(step) == MODEL_LAUNCH || effect->flags & MODEL_WRAPS || part > items;
     return model_span(&effect->layout, all ? items : part);
 }
