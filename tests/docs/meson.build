@@ -7,3 +7,4 @@ test(
   suite: 'docs',
   timeout: 900,
 )
+test('links', find_program('links.py'), args: meson.project_source_root(), protocol: 'tap', suite: 'docs')
