@@ -124,6 +124,8 @@ static svmx__set *name_set(const svmx__call *call, uint32_t *count) {
     if (!set)
         return NULL;
     set->members[set->length++] = (svmx__member){(char *)count, sizeof *count};
+    for (size_t i = 0; i < call->count; i++)
+        set->declared |= belongs(&call->operands[i], count) && !call->operands[i].automatic;
     for (const svmx__operand *list = call->operands; list < call->operands + call->count; list++)
         if (list->kind == &svmx__kind_append_list && belongs(list, count))
             set->members[set->length++] =
@@ -158,12 +160,14 @@ static svmx_status launch_set(const svmx__call *call, const svmx__set *named) {
     SVMX__TRY(svmx__set_provide(svmx__call_context(call), set, call->device));
     substitute(call, set);
     set->used[call->device] |= call->purpose == SVMX__TO_RUN;
+    set->declared |= named->declared && call->purpose == SVMX__TO_RUN;
     return svmx__launch(call);
 }
 
 /* Expands every operand that shares this list's count. */
 static svmx_status launch_list(const svmx__call *call, const svmx__operand *list) {
     svmx__call copy = *call;
+    copy.expanded = true;
     copy.operands = malloc(call->count * sizeof *copy.operands);
     svmx__set *named = name_set(call, read_own(list->own).count);
     svmx__appends *appends =

@@ -30,6 +30,7 @@ typedef struct tally {
     svmx__task task;
     svmx__buffer *owner; /* of the count */
     size_t offset;
+    bool reports;                           /* an overflow */
     uint32_t capacity;                      /* of the shortest list */
     svmx__range records;                    /* that list's addresses */
     size_t devices;                         /* that were used */
@@ -51,7 +52,7 @@ static svmx_status add_up(svmx__task *task) {
         sum->ledgers[d] = *ledger;
         total += ledger->count;
     }
-    if (total > sum->capacity && total > count) {
+    if (sum->reports && total > sum->capacity && total > count) {
         const char *source = sum->owner->host.base + sum->offset;
         svmx__say("the append list that is counted at offset %zu of %s overflowed: it has room for "
                   "%u records, but got %llu",
@@ -97,6 +98,7 @@ static svmx_status submit_tally(svmx_context *context, const svmx__set *set, tal
     sum->offset = uses[0].reach.begin;
     sum->records = svmx__addresses(shortest->pointer, shortest->size);
     sum->capacity = capacity_of(shortest);
+    sum->reports = set->declared;
     sum->devices = access.count - 1;
     for (unsigned d = 0, i = 1; d < context->count; d++)
         sum->hosted[d] = set->used[d] ? (void *)uses[i++].buffer->host.bytes : NULL;

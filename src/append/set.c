@@ -144,6 +144,7 @@ void svmx__set_close(svmx_context *context, svmx__set *set) {
     (void)svmx__leave(context, SVMX_OK);
     svmx__link_remove(&set->link);
     svmx__link_append(&context->appends->spare, &set->link);
+    set->declared = false;
     bool clean = true;
     for (unsigned d = 0; d < context->count; d++) {
         clean = clean && (!set->used[d] || wipe(context, set, d) == SVMX_OK);

@@ -28,6 +28,7 @@ typedef struct svmx__member {
 typedef struct svmx__set {
     svmx__link link;             /* among the open sets, or the spare ones */
     bool used[SVMX_MAX_DEVICES]; /* since it was opened */
+    bool declared; /* by some launch since then. Under svmx_auto() an overflow is the kernel's business */
     size_t length;
     svmx__member members[]; /* the count, and then the lists in the order of their arguments */
 } svmx__set;

@@ -18,6 +18,7 @@ static const char source[] =
     "        old = seen;\n"
     "}\n"
     "KERNEL(append) { if (a[I] % 3 == 0) { const uint slot = atomic_inc(c); if (slot < n) b[slot] = 5; } }\n"
+    "KERNEL(full) { const uint slot = atomic_inc(c); if (slot < n / 4) b[slot] = 5; }\n"
     "KERNEL(last) { if (atomic_inc(c) == n - 1) b[0] = 9; }\n"
     "KERNEL(two_ops) { atomic_inc(c); atomic_or(c + 1, 1u << I % 32); }\n"
     "KERNEL(null_test) { c[I] = b != 0; }\n"
@@ -37,7 +38,8 @@ static const struct {
     {"atomics", "`c`, automatic: unordered update by SVMX_XOR"},
     {"floats", "update by SVMX_ADD of SVMX_F32"},
     {"append", "`b`, automatic: append list"},
-    {"last", "one device at a time, since the kernel uses what an atomic returns (line 15)"},
+    {"full", "`b`, automatic: append list"},
+    {"last", "one device at a time, since the kernel uses what an atomic returns (line 16)"},
     {"two_ops", "one device at a time, since no one op"},
     {"null_test", "`c`, automatic: "},
     {"escapes", "`b`, automatic: write, one device at a time"},

@@ -71,10 +71,13 @@ static void spread_heat(job *j, bool wraps) {
     for (unsigned step = 0; step < JOB_STEPS; step++) {
         const svmx_arg in = svmx_read(grids[step % 2], size);
         float *out = grids[1 - step % 2];
-        job_launch(j, spread, &grid,
-                   wraps ? svmx_region(in, wrapped_halo, &s) : svmx_halo(in, s.plane, s.plane, s.plane),
-                   svmx_sliced(svmx_overwrite(out, size), s.plane), svmx_value(&s.side, sizeof s.side),
-                   svmx_value(&s.depth, sizeof s.depth), svmx_value(&s.wraps, sizeof s.wraps));
+        job_launch(
+            j, spread, &grid,
+            job_range(j, grids[step % 2], size,
+                      wraps ? svmx_region(in, wrapped_halo, &s) : svmx_halo(in, s.plane, s.plane, s.plane)),
+            job_range(j, out, size, svmx_sliced(svmx_overwrite(out, size), s.plane)),
+            svmx_value(&s.side, sizeof s.side), svmx_value(&s.depth, sizeof s.depth),
+            svmx_value(&s.wraps, sizeof s.wraps));
         reference(&s, expected[step % 2], expected[1 - step % 2]);
         if (step == 0)
             ideal_host(j, size + halos);
@@ -92,3 +95,6 @@ JOB_SHARED_TOO(heat) {
 JOB(torus) {
     spread_heat(j, true);
 }
+
+JOB_AUTOMATIC(heat)
+JOB_AUTOMATIC(torus)

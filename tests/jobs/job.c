@@ -15,6 +15,8 @@ static bool at_full_size(void) {
 void job_open(job *j, const char *source, size_t budget) {
     j->ctx =
         test_open_with(j->setup, j->devices, (svmx_options){.device_memory = at_full_size() ? budget : 0});
+    if (j->automatic)
+        test_need_analyzer(j->ctx);
     assert_ok(svmx_program_build(j->ctx, source, NULL, &j->program));
 }
 

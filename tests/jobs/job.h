@@ -24,6 +24,7 @@ typedef struct job {
     const char *name;
     test_setup setup;
     unsigned devices;
+    bool automatic; /* job_range() gives svmx_auto(). */
     svmx_context *ctx;
     /* Device d runs indices borders[d] to borders[d + 1] - 1 of the grid's last dimension. */
     size_t borders[JOB_DEVICES + 1];
@@ -42,23 +43,30 @@ typedef struct job {
 
 /* Defines tests on 2, 3 and 8 devices, under copy in separate contexts. The body follows, and gets `job *j`.
  */
-#define JOB(name)                         \
-    static void name##_body(job *j);      \
-    JOB_ON(name, on_2, 2, COPY, SEPARATE) \
-    JOB_ON(name, on_3, 3, COPY, SEPARATE) \
-    JOB_ON(name, on_8, 8, COPY, SEPARATE) static void name##_body(job *j)
+#define JOB(name)                                \
+    static void name##_body(job *j);             \
+    JOB_ON(name, on_2, 2, COPY, SEPARATE, false) \
+    JOB_ON(name, on_3, 3, COPY, SEPARATE, false) \
+    JOB_ON(name, on_8, 8, COPY, SEPARATE, false) static void name##_body(job *j)
 
 /* JOB(), and also on 3 devices in a shared context, under copy and coarse. */
-#define JOB_SHARED_TOO(name)                   \
-    static void name##_body(job *j);           \
-    JOB_ON(name, shared_copy, 3, COPY, SHARED) \
-    JOB_ON(name, shared_coarse, 3, COARSE, SHARED) JOB(name)
+#define JOB_SHARED_TOO(name)                          \
+    static void name##_body(job *j);                  \
+    JOB_ON(name, shared_copy, 3, COPY, SHARED, false) \
+    JOB_ON(name, shared_coarse, 3, COARSE, SHARED, false) JOB(name)
 
-#define JOB_ON(name, label, devices, strategy, contexts)                                           \
-    Test(name, label) {                                                                            \
-        job j = {#name "/" #label, {SVMX_STRATEGY_##strategy, SVMX_CONTEXTS_##contexts}, devices}; \
-        name##_body(&j);                                                                           \
-        job_close(&j);                                                                             \
+/* Runs a job that has been defined with svmx_auto() alone, on 2, 3 and 8 devices. */
+#define JOB_AUTOMATIC(name)                               \
+    JOB_ON(name, automatic_on_2, 2, COPY, SEPARATE, true) \
+    JOB_ON(name, automatic_on_3, 3, COPY, SEPARATE, true) \
+    JOB_ON(name, automatic_on_8, 8, COPY, SEPARATE, true)
+
+#define JOB_ON(name, label, devices, strategy, contexts, ...)                                              \
+    Test(name, label) {                                                                                    \
+        job j = {                                                                                          \
+            #name "/" #label, {SVMX_STRATEGY_##strategy, SVMX_CONTEXTS_##contexts}, devices, __VA_ARGS__}; \
+        name##_body(&j);                                                                                   \
+        job_close(&j);                                                                                     \
     }
 
 /* A budget of 0 is the default. */
@@ -79,6 +87,10 @@ void job_divide(job *j, size_t count, size_t group);
 unsigned job_owner(const job *j, size_t index);
 /* The number of a device's indices, with `halo` more on each side as far as the grid has them. */
 size_t job_share(const job *j, unsigned device, size_t halo);
+
+static inline svmx_arg job_range(const job *j, void *pointer, size_t size, svmx_arg declared) {
+    return j->automatic ? svmx_auto(pointer, size) : declared;
+}
 
 #define job_launch(j, kernel, grid, ...)                                                               \
     assert_ok(svmx_launch_split(                                                                       \

@@ -60,10 +60,15 @@ static void run_particles(job *j, bool with_halo) {
     ideal_host(j, PER_CELL * size);
     for (unsigned step = 0; step < JOB_STEPS; step++) {
         assert_ok(svmx_fill(j->ctx, charge, size, &(uint32_t){0}, sizeof *charge));
-        job_launch(j, deposit, &grid, svmx_sliced(svmx_write(particles, PER_CELL * size), PER_CELL * row),
-                   with_halo ? svmx_halo(update, row, STRAY * row, STRAY * row) : update, columns, rows);
-        job_launch(j, smooth, &grid, svmx_halo(svmx_read(charge, size), row, row, row),
-                   svmx_sliced(svmx_write(field, size), row), columns, rows);
+        job_launch(
+            j, deposit, &grid,
+            job_range(j, particles, PER_CELL * size,
+                      svmx_sliced(svmx_write(particles, PER_CELL * size), PER_CELL * row)),
+            job_range(j, charge, size, with_halo ? svmx_halo(update, row, STRAY * row, STRAY * row) : update),
+            columns, rows);
+        job_launch(j, smooth, &grid,
+                   job_range(j, charge, size, svmx_halo(svmx_read(charge, size), row, row, row)),
+                   job_range(j, field, size, svmx_sliced(svmx_write(field, size), row)), columns, rows);
         reference(host_particles, host_charge, expected, width, height);
         /* Across each border, in each direction: the two rows that a device added to, and one for the
          * stencil. */
@@ -81,3 +86,5 @@ JOB_SHARED_TOO(particles) {
 JOB(particles_undeclared) {
     run_particles(j, false);
 }
+
+JOB_AUTOMATIC(particles)

@@ -68,8 +68,9 @@ JOB(tiles) {
     const size_t halos = 2 * REACH * row * (j->devices - 1);
     for (unsigned step = 0; step < JOB_STEPS; step++) {
         uint32_t *in = plates[step % 2], *out = plates[1 - step % 2];
-        job_launch(j, blur, &grid, svmx_region(svmx_read(in, size), rows_of_groups, &read),
-                   svmx_region(svmx_overwrite(out, size), rows_of_groups, &written),
+        job_launch(j, blur, &grid,
+                   job_range(j, in, size, svmx_region(svmx_read(in, size), rows_of_groups, &read)),
+                   job_range(j, out, size, svmx_region(svmx_overwrite(out, size), rows_of_groups, &written)),
                    svmx_value(&read.width, sizeof read.width), svmx_value(&read.height, sizeof read.height));
         reference(&read, expected[step % 2], expected[1 - step % 2]);
         if (step == 0)
@@ -80,3 +81,5 @@ JOB(tiles) {
     }
     assert_holds(j->ctx, plates[JOB_STEPS % 2], expected[JOB_STEPS % 2], size);
 }
+
+JOB_AUTOMATIC(tiles)

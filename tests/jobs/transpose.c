@@ -58,12 +58,17 @@ JOB_SHARED_TOO(transpose) {
     ideal_host(j, size);
     for (unsigned step = 0; step < JOB_STEPS; step++) {
         uint32_t *in = tables[step % 2], *out = tables[1 - step % 2];
-        job_launch(j, sum_rows, &rows, svmx_sliced(svmx_write(in, size), row), svmx_value(&side, word));
-        job_launch(j, transpose, &cells, svmx_region(svmx_read(in, size), column_tile, &side),
-                   svmx_sliced(svmx_overwrite(out, size), row), svmx_value(&side, word));
+        job_launch(j, sum_rows, &rows, job_range(j, in, size, svmx_sliced(svmx_write(in, size), row)),
+                   svmx_value(&side, word));
+        job_launch(j, transpose, &cells,
+                   job_range(j, in, size, svmx_region(svmx_read(in, size), column_tile, &side)),
+                   job_range(j, out, size, svmx_sliced(svmx_overwrite(out, size), row)),
+                   svmx_value(&side, word));
         reference(expected[step % 2], expected[1 - step % 2], side);
         ideal_send(j, sent, 1);
         job_end_step(j, step, out, size);
     }
     assert_holds(j->ctx, tables[JOB_STEPS % 2], expected[JOB_STEPS % 2], size);
 }
+
+JOB_AUTOMATIC(transpose)
