@@ -89,8 +89,9 @@ enum svmx__purpose {
 /* A later build of a kernel, which sees the whole grid from any share; see whole.c. */
 typedef struct svmx__rebuilt {
     svmx_kernel *kernel;
-    unsigned dim;       /* that is divided */
-    size_t carriers[3]; /* the offsets to enqueue in the others */
+    unsigned dim;     /* that is divided */
+    uint64_t carried; /* by the offsets of the others */
+    bool carries_top; /* of a share's own offset too */
 } svmx__rebuilt;
 
 /* The grid that it is enqueued with. */

@@ -7,6 +7,7 @@
 #include "launch/spans.h"
 #include "memory/block.h"
 #include "memory/evict.h"
+#include "program/variables.h"
 
 #include <stdlib.h>
 
@@ -282,6 +283,8 @@ static svmx_status submit(launch *job, svmx__task **task) {
 
     svmx__access_gather(&job->access, &deps);
     touch_extras(job, &deps, NULL);
+    svmx__task **last = call->internal ? NULL : svmx__variables_user(call->kernel, call->device);
+    svmx__deps_after(&deps, last ? *last : NULL);
     svmx_kernel *kernel = svmx__call_form(call, job->shifts);
     const svmx_grid grid = call->rebuilt ? svmx__rebuilt_grid(call->rebuilt, call->grid) : call->grid;
     SVMX__TRY(svmx__kernel_task(kernel, queue, &grid, job->bindings, bind_all(job, kernel), job->reach, &deps,
@@ -291,6 +294,8 @@ static svmx_status submit(launch *job, svmx__task **task) {
     (*task)->timed = call->event != NULL;
     SVMX__TRY(svmx__task_submit_now(*task));
     touch_extras(job, NULL, *task);
+    if (last)
+        svmx__task_assign(last, *task);
     for (const svmx__use *use = job->access.uses;
          use < job->access.uses + job->access.count && !call->internal; use++) {
         const svmx__use *first = job->access.uses;

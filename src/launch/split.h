@@ -7,7 +7,8 @@
 /* What is compiled into a kernel that sees the whole grid. */
 typedef struct svmx__layout {
     unsigned dims, dim;
-    bool uneven; /* devices have different local sizes */
+    unsigned top_bits; /* that a launch carries of its share's own offset */
+    bool uneven;       /* devices have different local sizes */
     /* Of the three offsets, and of the size of `dim`: how many low bits a launch carries, and the rest. */
     unsigned bits[4];
     uint64_t high[4];

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Drivers keep offsets in 32 bits, some with a sign, and the ids that follow must fit too. */
+/* NVIDIA silently cuts an offset to 32 bits with a sign. Elsewhere the ids after it must fit 32 bits too. */
 enum { CARRIER_BITS = 30 };
 
 /* The numbers, after the three offsets. */
@@ -46,16 +46,23 @@ svmx_status svmx__split_remember(svmx_kernel *kernel) {
     return svmx__leave(context, kernel->split ? SVMX_OK : SVMX__NO_MEMORY());
 }
 
-static bool could_tell(const svmx__partition *partition) {
-    return (partition->kernel->split->may & (SVMX__MAY_ASK_SIZE | SVMX__MAY_ASK_OFFSET)) &&
-           svmx__all_indices(partition).end > partition->units[partition->dim];
+/* The bits that the top of a share's own offset takes, if a driver might not keep it. */
+static unsigned top_bits(const svmx__partition *partition) {
+    const uint64_t last = partition->grid.offset[partition->dim] + svmx__all_indices(partition).end - 1;
+    return last <= INT32_MAX ? 0 : last >> CARRIER_BITS < 256 ? 8 : 64 - CARRIER_BITS;
+}
+
+static bool needs_build(const svmx__partition *partition) {
+    return svmx__all_indices(partition).end > partition->units[partition->dim] &&
+           (partition->kernel->split->may & (SVMX__MAY_ASK_SIZE | SVMX__MAY_ASK_OFFSET) ||
+            top_bits(partition));
 }
 
 /*
- * Gives the build that a grid needs, and the offsets that go with it. The numbers that the kernel can see
- * share the carriers' bits equally, and the offsets that are not divided take part only if one is not 0.
+ * Gives the build that a grid needs, and what its launches carry. The numbers that the kernel can see
+ * share the bits equally, and the offsets that are not divided take part only if one is not 0.
  */
-static svmx__layout lay_out(const svmx__partition *partition, size_t carriers[3]) {
+static svmx__layout lay_out(const svmx__partition *partition, uint64_t *carried) {
     const svmx_grid *grid = &partition->grid;
     const unsigned dim = partition->dim;
     const unsigned may = partition->kernel->split->may;
@@ -70,23 +77,27 @@ static svmx__layout lay_out(const svmx__partition *partition, size_t carriers[3]
                                 dim == 2 ? may & SVMX__MAY_ASK_OFFSET : moved && grid->dims > 2,
                                 may & SVMX__MAY_ASK_SIZE};
     const unsigned count = (unsigned)(seen[0] + seen[1] + seen[2] + seen[SIZE]);
-    const unsigned bits = wide || count == 0 ? 0 : 2 * CARRIER_BITS / count;
-    svmx__layout layout = {grid->dims, dim, partition->uneven[1] && (may & SVMX__MAY_ASK_GROUPS)};
-    uint64_t carried = 0;
-    for (unsigned i = 0, shift = 0; i < NUMBERS; shift += layout.bits[i++]) {
+    const unsigned top = top_bits(partition);
+    const unsigned bits = wide ? 0 : (2 * CARRIER_BITS - top) / (count < 2 ? 2 : count);
+    svmx__layout layout = {grid->dims, dim, top, partition->uneven[1] && (may & SVMX__MAY_ASK_GROUPS)};
+    *carried = 0;
+    for (unsigned i = 0, shift = top; i < NUMBERS; shift += layout.bits[i++]) {
         const uint64_t number = !seen[i] ? 0 : i == SIZE ? grid->global[dim] : grid->offset[i];
         layout.bits[i] = seen[i] ? bits : 0;
         layout.high[i] = number >> layout.bits[i] << layout.bits[i];
-        carried |= (number - layout.high[i]) << shift;
+        *carried |= (number - layout.high[i]) << shift;
     }
-    carriers[(dim + 1) % 3] = (size_t)(carried % (1U << CARRIER_BITS));
-    carriers[(dim + 2) % 3] = (size_t)(carried >> CARRIER_BITS);
     return layout;
 }
 
 svmx_grid svmx__rebuilt_grid(const svmx__rebuilt *rebuilt, svmx_grid share) {
+    const size_t carrier = (size_t)1 << CARRIER_BITS;
+    const size_t top = rebuilt->carries_top ? share.offset[rebuilt->dim] / carrier : 0;
+    const uint64_t carried = rebuilt->carried | top;
+    share.offset[rebuilt->dim] -= top * carrier;
+    share.offset[(rebuilt->dim + 1) % 3] = (size_t)(carried % carrier);
+    share.offset[(rebuilt->dim + 2) % 3] = (size_t)(carried / carrier);
     for (unsigned i = 0; i < 3; i++) {
-        share.offset[i] = i == rebuilt->dim ? share.offset[i] : rebuilt->carriers[i];
         share.global[i] = i < share.dims ? share.global[i] : 1;
         share.local[i] = i < share.dims ? share.local[i] : share.local[0] != 0;
     }
@@ -104,12 +115,12 @@ static svmx_status build(const svmx__partition *partition, svmx__rebuild *rebuil
         return SVMX__NO_MEMORY();
     size_t at = (size_t)snprintf(extra, size,
                                  "\n#define SVMX__DIMS %uU\n#define SVMX__DIM %uU\n#define SVMX__UNEVEN %d\n"
-                                 "#define SVMX__CARRIER_BITS %d\n",
-                                 layout->dims, layout->dim, layout->uneven, CARRIER_BITS);
-    for (unsigned i = 0, shift = 0; i < NUMBERS; shift += layout->bits[i++])
-        at += (size_t)snprintf(extra + at, size - at,
-                               "#define SVMX__%s SVMX__NUMBER(%" PRIu64 "UL, %u, %" PRIu64 "UL)\n", names[i],
-                               layout->high[i], shift, ((uint64_t)1 << layout->bits[i]) - 1);
+                                 "#define SVMX__CARRIER_BITS %d\n#define SVMX__TOP_BITS %u\n",
+                                 layout->dims, layout->dim, layout->uneven, CARRIER_BITS, layout->top_bits);
+    for (unsigned i = 0, shift = layout->top_bits; i < NUMBERS; shift += layout->bits[i++])
+        at +=
+            (size_t)snprintf(extra + at, size - at, "#define SVMX__%s SVMX__NUMBER(%" PRIu64 "UL, %u, %u)\n",
+                             names[i], layout->high[i], shift, layout->bits[i]);
     (void)snprintf(extra + at, size - at, "%s", svmx__whole_cl);
     const svmx_status status = svmx__kernel_rebuild(partition->kernel, extra, &rebuild->kernel);
     free(extra);
@@ -126,7 +137,8 @@ static svmx_status build(const svmx__partition *partition, svmx__rebuild *rebuil
 static bool serves(const svmx__rebuild *rebuild, const svmx__layout *wanted) {
     const svmx__layout *own = &rebuild->layout;
     return rebuild->kernel && own->dims == wanted->dims && own->dim == wanted->dim &&
-           own->uneven == wanted->uneven && memcmp(own->bits, wanted->bits, sizeof own->bits) == 0 &&
+           own->top_bits == wanted->top_bits && own->uneven == wanted->uneven &&
+           memcmp(own->bits, wanted->bits, sizeof own->bits) == 0 &&
            memcmp(own->high, wanted->high, sizeof own->high) == 0;
 }
 
@@ -156,20 +168,21 @@ static svmx_kernel *exchange(const svmx__partition *partition, const svmx__rebui
 /* Tells whether the partition now has the build that is wanted. */
 static bool find(svmx__partition *partition, svmx__rebuild *wanted) {
     svmx__rebuilt *rebuilt = &partition->rebuilt;
+    wanted->layout = lay_out(partition, &rebuilt->carried);
     rebuilt->dim = partition->dim;
-    wanted->layout = lay_out(partition, rebuilt->carriers);
+    rebuilt->carries_top = wanted->layout.top_bits > 0;
     return (rebuilt->kernel = exchange(partition, wanted)) != NULL;
 }
 
 const char *svmx__split_obstacle(svmx__partition *partition) {
-    if (!could_tell(partition) || find(partition, &(svmx__rebuild){0}))
+    if (!needs_build(partition) || find(partition, &(svmx__rebuild){0}))
         return NULL;
     return svmx__includes_obstacle(partition->kernel->program);
 }
 
 svmx_status svmx__split_whole(svmx__partition *partition) {
     svmx__rebuild wanted = {0};
-    if (partition->rebuilt.kernel || !could_tell(partition) || find(partition, &wanted))
+    if (partition->rebuilt.kernel || !needs_build(partition) || find(partition, &wanted))
         return SVMX_OK;
     SVMX__TRY(build(partition, &wanted));
     (void)find(partition, &wanted);

@@ -1,13 +1,15 @@
 /*
  * Makes a share of a split launch see the whole grid, which has SVMX__DIMS dimensions, of which SVMX__DIM was
- * divided. The share runs in three dimensions. Its offset in SVMX__DIM is real, and tells where it lies. The
- * other two offsets carry the low bits of SVMX__SIZE and of SVMX__OFFSET_0 to 2, as whole.c has laid them
- * out. So one build serves every share of every grid.
+ * divided. The share runs in three dimensions. Its offset in SVMX__DIM tells where it lies. The other two
+ * offsets carry the top of that one, if it is large, and the low bits of SVMX__SIZE and of SVMX__OFFSET_0 to
+ * 2, as whole.c has laid them out. So one build serves every share of every grid.
  */
 
-#define SVMX__CARRIER(n) ((ulong)get_global_offset((SVMX__DIM + (n)) % 3) << ((n)-1) * SVMX__CARRIER_BITS)
-#define SVMX__NUMBER(high, shift, mask) \
-    ((size_t)((high) + ((SVMX__CARRIER(1) | SVMX__CARRIER(2)) >> (shift) & (mask))))
+#define SVMX__LOW(number, bits) ((number) & ((1UL << (bits)) - 1))
+#define SVMX__CARRIER(n) SVMX__LOW(get_global_offset((SVMX__DIM + (n)) % 3), SVMX__CARRIER_BITS)
+#define SVMX__CARRIED (SVMX__CARRIER(1) | SVMX__CARRIER(2) << SVMX__CARRIER_BITS)
+#define SVMX__NUMBER(high, shift, bits) ((size_t)((high) + SVMX__LOW(SVMX__CARRIED >> (shift), bits)))
+#define SVMX__TOP (SVMX__NUMBER(0, 0, SVMX__TOP_BITS) << SVMX__CARRIER_BITS)
 
 /* PoCL 7.1 cannot link get_group_id() of a variable, which `svmx_dim` is unless the function is inlined. */
 #define SVMX__PICK(of) (svmx_dim == 0 ? of(0) : svmx_dim == 1 ? of(1) : svmx_dim == 2 ? of(2) : 0)
@@ -25,9 +27,9 @@ SVMX__FUNCTION size_t svmx__global_offset(uint svmx_dim) {
     return SVMX__PICK(SVMX__OFFSET);
 }
 
-#define SVMX__ID(dim)                           \
-    ((dim) == SVMX__DIM    ? get_global_id(dim) \
-     : (dim) >= SVMX__DIMS ? 0                  \
+#define SVMX__ID(dim)                                       \
+    ((dim) == SVMX__DIM    ? get_global_id(dim) + SVMX__TOP \
+     : (dim) >= SVMX__DIMS ? 0                              \
                            : get_global_id(dim) - get_global_offset(dim) + SVMX__OFFSET_##dim)
 SVMX__FUNCTION size_t svmx__global_id(uint svmx_dim) {
     return SVMX__PICK(SVMX__ID);
@@ -41,7 +43,8 @@ SVMX__FUNCTION size_t svmx__group_id(uint svmx_dim) {
     if (svmx_dim != SVMX__DIM)
         return SVMX__PICK(get_group_id);
     return get_group_id(SVMX__DIM) +
-           (get_global_offset(SVMX__DIM) - svmx__global_offset(SVMX__DIM)) / get_local_size(SVMX__DIM);
+           (get_global_offset(SVMX__DIM) + SVMX__TOP - svmx__global_offset(SVMX__DIM)) /
+               get_local_size(SVMX__DIM);
 }
 
 /* Before OpenCL C 2.0 this name is the program's to define. */

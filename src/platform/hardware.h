@@ -27,6 +27,7 @@ typedef struct svmx__quirks {
     bool frees_race;         /* with any command that is starting, whatever memory that uses */
     bool cache_races;        /* a build may fail, with no word why, if another process makes the same */
     bool nests_kernels;     /* it is known to run a kernel that declares local memory when another calls it */
+    bool takes_variables;   /* of a program's scope, in any language but one that -cl-std calls 1.x */
     bool needs_real_time;   /* its threads corrupt the caller's stack if they are preempted */
     bool newest_language;   /* with no -cl-std, it compiles its own version of OpenCL C, and not 1.2 */
     unsigned build_sharers; /* if not 0, the most devices that may run kernels of one build at once */

@@ -89,6 +89,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
                             : oclgrind ? "OCLGRIND_BUILD_OPTIONS"
                             : rocm     ? "AMD_OCL_BUILD_OPTIONS_APPEND"
                                        : NULL,
+        .takes_variables = nvidia,
         .build_sharers = pocl_cpu ? pocl_build_sharers(hardware) : 0,
     };
 }

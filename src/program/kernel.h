@@ -22,6 +22,7 @@ struct svmx_program {
         const char *expanded;     /* `source` with the files that it included; NULL for none, or if unknown */
         uint64_t includes;        /* svmx__includes_hash() just before the build */
         _Atomic unsigned variables; /* a svmx__variables, by the driver's word; 0 until it has been asked */
+        svmx__task *last_user;      /* see svmx__variables_user() */
     } parts[];
 };
 

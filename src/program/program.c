@@ -36,6 +36,7 @@ void svmx__program_drop(svmx_program *program) {
                           (svmx__garbage){.program = program->parts[d].program});
         free(program->parts[d].options);
         free(program->parts[d].log);
+        svmx__task_assign(&program->parts[d].last_user, NULL);
     }
     program->context->references--;
     svmx__analysis_free_all(program->analyses);

@@ -12,4 +12,10 @@ enum svmx__variables { SVMX__USES_NO_VARIABLES = 1, SVMX__MAY_USE_VARIABLES, SVM
  */
 enum svmx__variables svmx__variables_of(const svmx_kernel *kernel);
 
+/*
+ * Launches that may share variables keep their order, though no argument links them. Gives the place of the
+ * last such launch on a device, or NULL if this kernel has no part in that. Needs the lock.
+ */
+svmx__task **svmx__variables_user(const svmx_kernel *kernel, unsigned device);
+
 #endif

@@ -16,8 +16,13 @@ static size_t variable_bytes, constant_bytes;
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret) {
     REAL(clCreateProgramWithSource);
-    for (cl_uint i = 0; i < count && !lengths; i++)
-        made += strstr(strings[i], mark) != NULL;
+    bool marked = false;
+    bool altered = false; /* unlike a build that only asks the compiler something */
+    for (cl_uint i = 0; i < count && !lengths; i++) {
+        marked |= strstr(strings[i], mark) != NULL;
+        altered |= strstr(strings[i], "#define SVMX__DIMS") || strstr(strings[i], "svmx_i64 svmx__s");
+    }
+    made += marked && (altered || each == 0);
     return real(context, count, strings, lengths, errcode_ret);
 }
 
@@ -39,15 +44,15 @@ svmx_kernel *counted_kernel(svmx_context *ctx, const char *source, const char *o
     svmx_program *program;
     svmx_kernel *kernel;
     if (options && strstr(options, "-cl-std=")) {
-        if (svmx_program_build(ctx, "global int v; kernel void k(void) { v++; }", "-cl-std=CL2.0",
-                               &program)) {
+        if (svmx_program_build(ctx, "global int v; kernel void k(global int *p) { *p = v++; }",
+                               "-cl-std=CL2.0", &program)) {
             svmx_context_release(ctx);
             cr_skip_test("needs OpenCL C 2.0");
         }
         svmx_program_release(program);
     }
     snprintf(text, sizeof text, "%s%s", source, mark);
-    made = 0;
+    made = each = 0;
     assert_ok(svmx_program_build(ctx, text, options, &program));
     assert_ok(svmx_kernel_create(program, name, &kernel));
     svmx_program_release(program);

@@ -131,6 +131,32 @@ Test(grids, new_sizes_and_offsets_need_no_build) {
     svmx_context_release(ctx);
 }
 
+/* NVIDIA would cut these offsets to 32 bits. */
+Test(grids, shares_may_start_beyond_32_bits) {
+    static const char source[] =
+        "kernel void ids(global ulong *out) { out[get_global_id(0) % 8] = get_global_id(0); }\n"
+        "kernel void whole(global ulong *out) {\n"
+        "    out[get_group_id(0) * 2 + get_local_id(0)] = get_global_id(0) +\n"
+        "        (get_global_id(0) - get_global_offset(0) >= get_global_size(0));\n"
+        "}\n";
+    static const uint64_t borders[] = {1ULL << 31, 1ULL << 32, 1ULL << 45};
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    uint64_t *out = test_alloc(ctx, 64);
+    for (int asks = 0; asks < 2; asks++) {
+        svmx_kernel *kernel = test_kernel(ctx, source, asks ? "whole" : "ids");
+        for (size_t b = 0; b < COUNT(borders); b++) {
+            uint64_t expected[8];
+            for (size_t i = 0; i < 8; i++)
+                expected[asks ? i : (i + 4) % 8] = borders[b] - 4 + i;
+            assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){1, {8}, {2}, {borders[b] - 4}},
+                                  ARGS(svmx_update(out, 64, SVMX_STORE, SVMX_U64)), NULL));
+            assert_holds(ctx, out, expected, 64);
+        }
+        svmx_kernel_release(kernel);
+    }
+    svmx_context_release(ctx);
+}
+
 static void expect_groups(svmx_context *ctx, const char *source, const char *const *options, uint32_t extra) {
     svmx_program *program;
     svmx_kernel *kernel;
