@@ -30,7 +30,8 @@ svmx_analyze = executable(
   'values.c',
   'worker.c',
   c_args: analyze_args,
-  dependencies: [tool_dep, svmx_internal_dep, llvm_dep],
+  # The library runs it from any prefix, where the loader may not find libsvmx.so.
+  dependencies: [tool_base_dep, svmx_internal_dep, llvm_dep],
   build_rpath: llvm_libdir,
   install_rpath: llvm_libdir,
   install: true,
