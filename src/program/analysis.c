@@ -6,12 +6,15 @@
 #include "os/system.h"
 #include "platform/dialect.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { OUTPUT_LIMIT = 64 << 20 };
 
 /* An exit status may be lost, so this shows that an expanded source is whole. */
 static const char last_line[] = "\n/* svmx: the end of the source */";
+
+static const char no_memory[] = "there was no memory for the answer of svmx-analyze";
 
 typedef struct question {
     const svmx__prelude *prelude;
@@ -47,7 +50,7 @@ static request request_for(const svmx__analyses *all, const question *asked, con
                      "--language", dialect->language, "--address-bits", dialect->address_bits, "--options",
                      dialect->options, "--define", dialect->version_macro},
                     {asked->prelude->text, svmx__line_one, all->source, "\n", after}};
-    const char **end = made.arguments;
+    const char **end = made.arguments + 1;
     while (*end)
         end++;
     if (dialect->images) {
@@ -75,14 +78,24 @@ static char *run(const svmx__analyses *all, const request *what, svmx__analysis 
     else if (outcome->end == SVMX__TOO_WORDY)
         GIVE_UP(answer, "svmx-analyze wrote more than its limit of %d MiB", OUTPUT_LIMIT >> 20);
     else if (!outcome->output)
-        GIVE_UP(answer, "there was no memory for the answer of svmx-analyze");
+        GIVE_UP(answer, "%s", no_memory);
     return outcome->output;
+}
+
+/* An answer that there is no memory for is not worth asking for again. */
+static void read_facts(svmx__analysis *answer, const void *bytes, size_t size) {
+    errno = 0;
+    answer->facts = svmx__facts_read(bytes, size);
+    if (!answer->facts && errno == ENOMEM)
+        GIVE_UP(answer, "%s", no_memory);
 }
 
 static void analyse(const svmx__analyses *all, const request *what, svmx__analysis *answer) {
     svmx__outcome outcome;
     char *output = run(all, what, answer, &outcome);
-    answer->facts = output ? svmx__facts_read(output, outcome.size) : NULL;
+    answer->facts = NULL;
+    if (output)
+        read_facts(answer, output, outcome.size);
     free(output);
     if (!answer->facts && outcome.code != 0)
         GIVE_UP(answer, "%.300s failed, with status %d", what->arguments[0], outcome.code);
@@ -131,7 +144,8 @@ typedef struct label {
 static svmx__hash hash_request(const svmx__analyses *all, const request *what) {
     svmx__hash hash = SVMX__HASH_START;
     svmx__hash_add(&hash, all->analyzer->tool.stamp, sizeof all->analyzer->tool.stamp);
-    for (const char *const *each = what->arguments; *each; each++)
+    svmx__hash_text(&hash, all->analyzer->tool.path);
+    for (const char *const *each = what->arguments + 1; *each; each++)
         svmx__hash_text(&hash, *each);
     for (const char *const *each = what->input; *each; each++)
         svmx__hash_text(&hash, *each);
@@ -148,16 +162,14 @@ static svmx__hash hash_included(const char *expanded) {
     return hash;
 }
 
-static svmx__facts *recall(const char *cache, label *wanted) {
+static void recall(const char *cache, label *wanted, svmx__analysis *answer) {
     size_t size;
     label *found = *cache ? svmx__cache_get(cache, wanted->request, &size) : NULL;
-    svmx__facts *facts = NULL;
     if (found && size > sizeof *found && svmx__hash_equal(found->request, wanted->request)) {
-        facts = svmx__facts_read(found + 1, size - sizeof *found);
+        read_facts(answer, found + 1, size - sizeof *found);
         *wanted = *found;
     }
     free(found);
-    return facts;
 }
 
 static void keep(const svmx__analyses *all, const question *asked, svmx__hash key) {
@@ -184,8 +196,8 @@ static void answer_one(const svmx__analyses *all, const question *asked) {
     const request what = request_for(all, asked, "--compact", NULL);
     svmx__analysis *answer = asked->answer;
     label cached = {hash_request(all, &what)};
-    answer->facts = recall(all->analyzer->cache, &cached);
-    if (answer->facts && answer->facts->file_count == 0)
+    recall(all->analyzer->cache, &cached, answer);
+    if (*answer->unknown || (answer->facts && answer->facts->file_count == 0))
         return;
     if (answer->facts) {
         expand(all, asked);

@@ -297,7 +297,7 @@ svmx_status svmx_program_build_each(svmx_context *context, const char *source, c
     *program = NULL;
     SVMX__USE(context);
     SVMX__NEED(source);
-    uint64_t includes[SVMX_MAX_DEVICES];
+    uint64_t includes[SVMX_MAX_DEVICES] = {0};
     for (unsigned d = 0; d < context->count; d++)
         includes[d] = svmx__includes_hash(source, options ? options[d] : NULL);
     SVMX__TRY(build_source(context, NULL, source, options, !*context->analyzer.missing, program));
