@@ -42,6 +42,8 @@ Test(info, says_why_there_is_no_analyzer) {
     cr_assert(json_is_null(json_object_get(document, "analyzer")));
     assert_contains(json_string_value(json_object_get(document, "no_analyzer")), "/no/such/tool");
     json_decref(document);
+    setenv("SVMX_ANALYZE", "/bin/false", 1);
+    assert_contains(run_tool(0, INFO, 1, ""), "false does not work");
 }
 
 Test(info, names_a_device_that_is_missing) {

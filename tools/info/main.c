@@ -1,4 +1,6 @@
 /* svmx-info: what svmx makes of this machine's devices. */
+#include "probe.h"
+
 #include "common/options.h"
 #include "common/output.h"
 
@@ -37,13 +39,14 @@ static json_t *text_json(const char *text) {
 static json_t *describe(svmx_context *context) {
     svmx_context_info info;
     tool_check(svmx_context_get_info(context, &info, sizeof info));
+    const char *flaw = analyzer_flaw(&info);
     return json_pack("{s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:o, s:o, s:o, s:o}", "version", svmx_version(),
                      "strategy", svmx_strategy_name(info.strategy), "contexts",
                      tool_contexts_name(info.contexts), "reason", info.reason, "largest_buffer",
                      (json_int_t)info.largest_buffer, "largest_svm", (json_int_t)info.largest_svm,
                      "pinned_budget", (json_int_t)info.pinned_budget, "devices", tool_devices_json(context),
-                     "left_out", lines_json(info.left_out), "analyzer", text_json(info.analyzer),
-                     "no_analyzer", text_json(info.no_analyzer));
+                     "left_out", lines_json(info.left_out), "analyzer", text_json(*flaw ? "" : info.analyzer),
+                     "no_analyzer", text_json(flaw));
 }
 
 static void print_size(const char *label, size_t bytes, const char *meaning) {
@@ -80,11 +83,12 @@ static void print(svmx_context *context) {
     if (info.largest_svm)
         print_size("Largest in SVM", info.largest_svm, "auto uses copy for a larger buffer");
     print_size("Pinned budget", info.pinned_budget, "the most host memory that svmx pins");
-    if (*info.analyzer)
+    const char *flaw = analyzer_flaw(&info);
+    if (!*flaw)
         printf("%-22s%s\n", "Analyzer", info.analyzer);
     else
         printf("%-22snone: %s\n%-22sDeclarations are trusted, and svmx_auto takes its safest form.\n",
-               "Analyzer", info.no_analyzer, "");
+               "Analyzer", flaw, "");
     for (unsigned device = 0; device < svmx_device_count(context); device++)
         print_device(context, device);
     if (*info.left_out)
