@@ -36,6 +36,7 @@ foreach area : [
   'check',
   'tools',
   'analyze',
+  'simulate',
   'bench',
   'examples',
   'docs',
@@ -48,7 +49,7 @@ foreach area : [
   test_args = []
   test_depends = []
   test_program = []
-  if build_tools or area not in ['tools', 'bench']
+  if build_tools or area not in ['tools', 'simulate', 'bench']
     subdir(area)
   endif
   if test_sources.length() > 0

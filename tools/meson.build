@@ -1,4 +1,5 @@
 subdir('model')
 subdir('info')
 subdir('check')
+subdir('simulate')
 subdir('bench')

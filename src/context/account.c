@@ -67,6 +67,8 @@ static void ended(svmx__task *task) {
     }
     if (context->trace)
         svmx__trace_task(context, task);
+    if (task->scheduler->recorder)
+        task->scheduler->recorder->ended(task);
     if (buffer)
         buffer->tasks--;
 }

@@ -9,6 +9,7 @@
 #include "merge/kernels.h"
 #include "os/exit.h"
 #include "shard/shard.h"
+#include "trace/record.h"
 #include "trace/trace.h"
 
 static void free_memory(svmx_context *context) {
@@ -52,6 +53,7 @@ void svmx_context_release(svmx_context *context) {
     svmx__scheduler_stop(&context->scheduler);
 
     svmx__enter(context);
+    svmx__record_close(context);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         if (device->cl)
             (void)clReleaseContext(device->cl);

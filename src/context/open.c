@@ -3,6 +3,7 @@
 #include "context/choose.h"
 #include "context/options.h"
 #include "os/system.h"
+#include "trace/record.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>
@@ -181,7 +182,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     svmx__scheduler *scheduler = &context->scheduler;
     const size_t cores = svmx__host_cores();
     scheduler->shares_queues = queues != NULL;
-    scheduler->timing = options->timing == SVMX_ON || options->trace;
+    scheduler->timing = options->timing == SVMX_ON || options->trace || settings->record;
     scheduler->spin = cores >= CORES_TO_SPIN && cores >= 4 * (size_t)context->count;
     for (unsigned d = 0; d < context->count; d++) {
         scheduler->serial |= context->devices[d].hardware.quirks.one_call_at_a_time;
@@ -200,6 +201,11 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
         svmx__enter(context);
         SVMX__TRY(svmx__leave(context, svmx__trace_open(context, options->trace)));
     }
+    if (settings->record) {
+        svmx__enter(context);
+        SVMX__TRY(svmx__leave(context, svmx__record_open(context, settings->record)));
+    }
+    context->as_cards = settings->as_cards == SVMX_ON;
     context->stats = options->stats == SVMX_ON;
     return SVMX_OK;
 }

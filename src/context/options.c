@@ -69,17 +69,15 @@ static svmx_status read_text(const char *name, const char **option, char *room, 
 }
 
 /* Its neighbours are switches, so people set it like one. */
-static svmx_status read_trace(svmx__settings *settings) {
-    const char *path = settings->trace;
-    SVMX__TRY(read_text("SVMX_TRACE", &settings->options.trace, settings->trace, sizeof settings->trace));
+static svmx_status read_file_name(const char *name, const char **option, char path[PATH_MAX]) {
+    SVMX__TRY(read_text(name, option, path, PATH_MAX));
     bool on = true;
-    if (settings->options.trace != path ||
-        (!svmx__setting_switch(path, &on) && path[strspn(path, "0123456789")]))
+    if (*option != path || (!svmx__setting_switch(path, &on) && path[strspn(path, "0123456789")]))
         return SVMX_OK;
-    settings->options.trace = NULL;
-    return on ? SVMX__INVALID("SVMX_TRACE is \"%s\"; it takes the name of the file to write, such as "
+    *option = NULL;
+    return on ? SVMX__INVALID("%s is \"%s\"; it takes the name of the file to write, such as "
                               "trace.json, or ./%s if that is the name",
-                              path, path)
+                              name, path, path)
               : SVMX_OK;
 }
 
@@ -117,5 +115,9 @@ svmx_status svmx__options_resolve(const svmx_options *given, svmx__settings *set
     SVMX__TRY(read_text("SVMX_DEVICES", &options->devices, settings->devices, sizeof settings->devices));
     SVMX__TRY(read_path("SVMX_ANALYZE", "svmx-analyze", &settings->analyzer));
     SVMX__TRY(read_path("SVMX_CACHE", "a folder", &settings->cache));
-    return read_trace(settings);
+    settings->record = NULL;
+    settings->as_cards = SVMX_SWITCH_DEFAULT;
+    SVMX__TRY(choose_switch("SVMX_AS_CARDS", &settings->as_cards));
+    SVMX__TRY(read_file_name("SVMX_RECORD", &settings->record, settings->record_path));
+    return read_file_name("SVMX_TRACE", &options->trace, settings->trace);
 }

@@ -88,6 +88,7 @@ struct svmx_context {
     const svmx__storage *workspace; /* for the merges' scratch */
     const char *prelude, *standard; /* what the strategy adds to every program; either may be NULL */
     bool forced, avoids_svm, separate, check, stats, located, closed;
+    bool as_cards; /* data takes the routes that it would if no two devices were one piece of hardware */
     char reason[1024], left_out[SVMX__LEFT_OUT_SIZE];
     char no_pointers[384]; /* what SVMX_ALLOC_POINTERS needs and the context lacks; empty if nothing */
     size_t largest_svm, most_in_svm; /* auto keeps a larger buffer, or a later one, in `plain` */

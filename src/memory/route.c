@@ -7,7 +7,7 @@ static svmx__route between_devices(svmx__end from, const svmx__device *to, size_
     const svmx__hardware *b = &to->hardware;
     if (from.device->cl != to->cl || (from.block && from.block->size > b->largest_allocation))
         return SVMX__ROUTE_THROUGH_HOST;
-    if (a->id == b->id)
+    if (from.device == to || (a->id == b->id && !to->context->as_cards))
         return from.device == to ? SVMX__ROUTE_WITHIN : SVMX__ROUTE_ONE_CARD;
     if (b->quirks.copies_stale)
         return SVMX__ROUTE_THROUGH_HOST;

@@ -49,13 +49,20 @@ void svmx__scheduler_spin(svmx__scheduler *scheduler, const atomic_bool *flag, u
     svmx__lock(scheduler);
 }
 
+static void tell_recorder(svmx__scheduler *scheduler, bool waits) {
+    if (scheduler->recorder)
+        scheduler->recorder->waiting(scheduler, waits);
+}
+
 static void await(svmx__scheduler *scheduler, svmx__task *task) {
     svmx__task_want(task);
     svmx__scheduler_run(scheduler);
+    tell_recorder(scheduler, true);
     svmx__scheduler_spin(scheduler, &task->done, SPIN_NS);
     task->awaited = true;
     while (!svmx__task_done(task))
         svmx__condition_wait(&scheduler->progress, scheduler->lock);
+    tell_recorder(scheduler, false);
 }
 
 svmx_status svmx__scheduler_wait(svmx__scheduler *scheduler, svmx__task *task) {
@@ -70,8 +77,10 @@ void svmx__scheduler_wait_at_most(svmx__scheduler *scheduler, svmx__task *task, 
     svmx__task_want(svmx__task_retain(task));
     svmx__scheduler_run(scheduler);
     task->awaited = true;
+    tell_recorder(scheduler, true);
     while (!svmx__task_done(task) && svmx__condition_wait_until(&scheduler->progress, scheduler->lock, until))
         continue;
+    tell_recorder(scheduler, false);
     svmx__task_release(task);
 }
 

@@ -3,7 +3,7 @@
 #define SVMX_SCHEDULE_SCHEDULER_H
 
 #include "os/thread.h"
-#include "schedule/task.h"
+#include "schedule/recorder.h"
 
 typedef struct svmx__observer {
     void (*submitted)(svmx__task *task);
@@ -15,6 +15,7 @@ struct svmx__scheduler {
     svmx__condition progress; /* an awaited task has ended */
     svmx__condition work;     /* for workers */
     const svmx__observer *observer;
+    svmx__recorder *recorder; /* or NULL */
     svmx__link ready, live, unflushed, jobs;
     svmx__failure *failure; /* the first since the last sync */
     uint64_t submitted, ended;

@@ -97,6 +97,8 @@ static bool queued_before(const svmx__task *earlier, const svmx__task *task) {
 }
 
 static void connect(svmx__task *task, svmx__task *parent) {
+    if (task->scheduler->recorder)
+        task->scheduler->recorder->submitting(task, parent);
     svmx__edge *edges = task->successors;
     const size_t count = task->blockers;
     task->successors = NULL;
@@ -150,7 +152,9 @@ static svmx_status run(svmx__task *task) {
     task->timed |= task->scheduler->timing;
     if (task->timed)
         task->start = task->stop = svmx__now();
-    return task->failure || !task->type->run ? SVMX_OK : task->type->run(task);
+    if (task->failure || !task->type->run)
+        return SVMX_OK;
+    return task->scheduler->recorder ? task->scheduler->recorder->run(task) : task->type->run(task);
 }
 
 /* A task that enqueued nothing has its place in the queue too, so it never ends before those it follows. */

@@ -70,6 +70,7 @@ struct svmx__task {
     svmx__link live; /* among the parentless tasks that have not ended */
     size_t references, blockers, children;
     uint64_t number, ended; /* its rank among those submitted, and among those that have ended */
+    uint64_t id;            /* in a recording */
     uint64_t start, stop;   /* by svmx__now(), if `timed` */
     bool issued, wanted, awaited, timed;
     bool outcome; /* for its creator to interpret */

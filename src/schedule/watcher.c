@@ -111,6 +111,8 @@ static void *watch(void *argument) {
                 svmx__condition_wait(&queue->wake, queue->scheduler->lock);
             continue;
         }
+        if (queue->scheduler->recorder && queue->scheduler->recorder->holds(queue->scheduler))
+            continue;
         retire_some(queue);
         if (queue->wanted == 0 && !queue->stopping && !queue->owes_flush) {
             atomic_store(&queue->awake, false);

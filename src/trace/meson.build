@@ -1,1 +1,1 @@
-sources += files('sink.c', 'stats.c', 'trace.c')
+sources += files('record.c', 'sink.c', 'stats.c', 'trace.c')

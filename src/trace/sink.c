@@ -100,25 +100,24 @@ static int join(int file, const svmx__file_info *about, svmx__sink **joined) {
     return resumed;
 }
 
-static svmx_status refuse(const char *path, int error) {
-    return error == ENOMEM
-               ? SVMX__NO_MEMORY()
-               : SVMX__FAIL(SVMX_ERROR_FILE, "the trace file %s (SVMX_TRACE) cannot be written: %s", path,
-                            strerror(error));
+static svmx_status refuse(const char *path, const char *setting, int error) {
+    return error == ENOMEM ? SVMX__NO_MEMORY()
+                           : SVMX__FAIL(SVMX_ERROR_FILE, "the trace file %s (%s) cannot be written: %s", path,
+                                        setting, strerror(error));
 }
 
-svmx_status svmx__sink_open(const char *path, svmx__sink **sink, unsigned *rank) {
+svmx_status svmx__sink_open(const char *path, const char *setting, svmx__sink **sink, unsigned *rank) {
     svmx__file_info about;
     int file;
     int error = svmx__file_open(path, SVMX__FILE_WRITE | SVMX__FILE_CREATE, &file, &about);
     if (error)
-        return refuse(path, error);
+        return refuse(path, setting, error);
     svmx__mutex_lock(&lock);
     error = join(file, &about, sink);
     if (!error)
         *rank = (*sink)->opened++;
     svmx__mutex_unlock(&lock);
-    return error ? refuse(path, error) : SVMX_OK;
+    return error ? refuse(path, setting, error) : SVMX_OK;
 }
 
 int svmx__sink_add(svmx__sink *sink, const char *event, size_t length) {

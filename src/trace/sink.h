@@ -11,8 +11,8 @@ enum { SVMX__LONGEST_EVENT = 8192 };
 
 typedef struct svmx__sink svmx__sink;
 
-/* `*rank` is how many times the file was opened before. */
-svmx_status svmx__sink_open(const char *path, svmx__sink **sink, unsigned *rank);
+/* `setting` names it in an error. `*rank` is how many times the file was opened before. */
+svmx_status svmx__sink_open(const char *path, const char *setting, svmx__sink **sink, unsigned *rank);
 
 /* Adds a JSON object to the file's events. Returns the errno of a write that has failed, or 0. */
 int svmx__sink_add(svmx__sink *sink, const char *event, size_t length);

@@ -195,7 +195,7 @@ svmx_status svmx__trace_open(svmx_context *context, const char *path) {
     timeline *trace = calloc(1, sizeof *trace + (context->count + 1) * sizeof *trace->tracks);
     if (!trace)
         return SVMX__NO_MEMORY();
-    const svmx_status status = svmx__sink_open(path, &trace->sink, &trace->rank);
+    const svmx_status status = svmx__sink_open(path, "SVMX_TRACE", &trace->sink, &trace->rank);
     if (status != SVMX_OK) {
         free(trace);
         return status;

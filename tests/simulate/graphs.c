@@ -1,0 +1,91 @@
+/* What the reader makes of a recording's events. */
+#include "simulate/graph.h"
+
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static sim_graph graph;
+
+/* Takes the events with ' for ". The tasks that count were made from 1000 to 2000 ns. */
+static bool load(const char *events) {
+    char path[] = "/tmp/svmx-graph-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    cr_assert_not_null(file);
+    fputs("{\"traceEvents\":[", file);
+    for (; *events; events++)
+        fputc(*events == '\'' ? '"' : *events, file);
+    fputs("]}", file);
+    fclose(file);
+    sim_graph_free(&graph);
+    const bool good = sim_graph_load(&graph, path, 1000e-9, 2000e-9);
+    unlink(path);
+    return good;
+}
+
+static void finish(void) {
+    sim_graph_free(&graph);
+}
+
+TestSuite(graphs, .fini = finish);
+
+static void assert_edges(const sim_edge *expected, size_t count) {
+    cr_assert_eq(graph.edge_count, count);
+    for (size_t i = 0; i < count; i++)
+        cr_assert(graph.edges[i].from == expected[i].from && graph.edges[i].to == expected[i].to &&
+                      graph.edges[i].order == expected[i].order,
+                  "edge %zu", i);
+}
+
+Test(graphs, the_order_of_events_tells_who_kept_an_edge) {
+    cr_assert(load("{'submit':1,'at':500},"
+                   "{'submit':2,'at':1100,'host':900},{'edge':2,'after':1},{'end':1,'work':'host'},"
+                   "{'start':2,'host':40},"
+                   "{'submit':3,'at':1200,'host':30},{'edge':3,'after':2},{'start':3},"
+                   "{'submit':4,'at':1300},{'edge':4,'after':3},"
+                   "{'submit':5,'at':1400},{'edge':5,'after':2},"
+                   "{'end':2,'work':'kernel','time':700},"
+                   "{'end':3,'work':'down','queue':2,'bytes':64},"
+                   "{'start':4},{'start':5},{'end':4,'work':'up','device':1,'queue':1},"
+                   "{'submit':6,'at':2500},{'end':5,'work':'own'}"),
+              "%s", graph.error);
+    cr_assert_eq(graph.task_count, 4);
+    cr_assert_float_eq(graph.tasks[0].plan, 100e-9, 1e-15); /* The rest was before the beginning. */
+    cr_assert_float_eq(graph.tasks[0].start, 40e-9, 1e-15);
+    cr_assert_float_eq(graph.tasks[0].time, 700e-9, 1e-15);
+    cr_assert_float_eq(graph.tasks[1].plan, 30e-9, 1e-15);
+    cr_assert(graph.tasks[1].work == SIM_DOWN && graph.tasks[1].queue == 2 && graph.tasks[1].bytes == 64);
+    assert_edges((sim_edge[]){{0, 1, SIM_BY_DRIVER}, {1, 2, SIM_BY_HOST}, {0, 3, SIM_BY_DRIVER}}, 3);
+}
+
+Test(graphs, the_program_follows_all_that_has_ended) {
+    cr_assert(load("{'submit':1,'at':1100},{'submit':2,'at':1200,'by':1,'parent':1},{'start':1},{'start':2},"
+                   "{'end':2,'work':'up'},{'end':1,'work':'host'},"
+                   "{'submit':3,'at':1300},{'submit':4,'at':1400},{'end':3,'work':'host'},"
+                   "{'end':4,'work':'host'}"),
+              "%s", graph.error);
+    assert_edges(
+        (sim_edge[]){{1, 0, SIM_PART_OF}, {0, 1, SIM_MAKES}, {1, 2, SIM_BY_PROGRAM}, {0, 2, SIM_BY_PROGRAM}},
+        4);
+}
+
+Test(graphs, a_recording_that_cannot_be_replayed) {
+    const char *const cases[][2] = {
+        {"", "no task"},
+        {"{'submit':1,'at':1100}", "never ended"},
+        {"{'submit':1e30,'at':1100}", "number"},
+        {"{'submit':1,'at':1100},{'submit':1,'at':1100}", "number"},
+        {"{'submit':1,'at':1100},{'context':1,'submit':1,'at':1100}", "several contexts"},
+        {"{'submit':1,'at':1100},{'start':1,'alone':false},{'end':1,'work':'up'}", "alone"},
+        {"{'submit':1,'at':1100},{'end':1,'work':'rest'}", "unknown"},
+        {"{'submit':1,'at':1100},{'end':1,'work':'up','device':32}", "unknown"},
+        {"{'submit':1,'at':1100},{'end':1,'work':'up','queue':-1}", "unknown"},
+        {"{", "expected"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cr_assert(!load(cases[i][0]) && graph.task_count == 0, "case %zu", i);
+        cr_assert(strstr(graph.error, cases[i][1]), "case %zu: %s", i, graph.error);
+    }
+}

@@ -1,0 +1,179 @@
+#include "graph.h"
+
+#include "common/options.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Where in the file each of a task's events is, counting from 1. */
+typedef struct sighting {
+    size_t submitted, started, ended;
+    size_t index; /* In the graph. */
+} sighting;
+
+typedef struct reader {
+    sim_graph *graph;
+    const json_t *events;
+    double from, to, context;
+    sighting *seen; /* By id. The first stands for no task. */
+    size_t ids;
+} reader;
+
+static double number(const json_t *event, const char *key) {
+    return json_number_value(json_object_get(event, key));
+}
+
+static double seconds(const json_t *event, const char *key) {
+    return fmax(number(event, key), 0) * 1e-9;
+}
+
+static bool refuse(sim_graph *graph, const char *why) {
+    snprintf(graph->error, sizeof graph->error, "%s", why);
+    return false;
+}
+
+/* The task that an event names under `key`, or NULL. */
+static sighting *named(const reader *in, const json_t *event, const char *key) {
+    const double id = number(event, key);
+    return id >= 1 && id < (double)in->ids && number(event, "context") == in->context ? &in->seen[(size_t)id]
+                                                                                      : NULL;
+}
+
+/* Likewise, if the task is in the graph. */
+static const sighting *member(const reader *in, const json_t *event, const char *key) {
+    const sighting *task = named(in, event, key);
+    return task && task->submitted ? task : NULL;
+}
+
+static bool find_tasks(reader *in) {
+    for (size_t i = 0; i < json_array_size(in->events); i++) {
+        const json_t *event = json_array_get(in->events, i);
+        if (!json_object_get(event, "submit") || seconds(event, "at") < in->from ||
+            seconds(event, "at") > in->to)
+            continue;
+        if (in->graph->task_count == 0)
+            in->context = number(event, "context");
+        if (number(event, "context") != in->context)
+            return refuse(in->graph, "several contexts were at work in that time");
+        sighting *task = named(in, event, "submit");
+        if (!task || task->submitted)
+            return refuse(in->graph, "a task's number is not valid");
+        *task = (sighting){.submitted = i + 1, .index = in->graph->task_count++};
+    }
+    for (size_t i = 0; i < json_array_size(in->events); i++) {
+        sighting *started = named(in, json_array_get(in->events, i), "start");
+        sighting *ended = named(in, json_array_get(in->events, i), "end");
+        if (started)
+            started->started = i + 1;
+        if (ended)
+            ended->ended = i + 1;
+    }
+    return in->graph->task_count > 0 || refuse(in->graph, "no task was recorded in that time");
+}
+
+static bool is_below(const json_t *event, const char *key, unsigned limit) {
+    return number(event, key) >= 0 && number(event, key) < limit;
+}
+
+static bool read_task(const reader *in, const sighting *seen) {
+    static const char *const names[] = {"host", "worker", "kernel", "own", "up", "down", "peer", "other"};
+    if (!seen->ended)
+        return refuse(in->graph, "a task never ended");
+    const json_t *submit = json_array_get(in->events, seen->submitted - 1);
+    const json_t *start = seen->started ? json_array_get(in->events, seen->started - 1) : NULL;
+    const json_t *end = json_array_get(in->events, seen->ended - 1);
+    if (json_is_false(json_object_get(start, "alone")))
+        return refuse(in->graph, "a queue was blocked by the program, so commands did not run alone");
+    const char *name = json_string_value(json_object_get(end, "work"));
+    unsigned work = 0;
+    while (name && work <= SIM_OTHER && strcmp(name, names[work]) != 0)
+        work++;
+    if (!name || work > SIM_OTHER || !is_below(end, "device", SIM_DEVICES) ||
+        !is_below(end, "source", SIM_DEVICES) || !is_below(end, "queue", SIM_QUEUES))
+        return refuse(in->graph, "a task's work, device or queue is unknown");
+    in->graph->tasks[seen->index] =
+        (sim_task){.work = (sim_work)work,
+                   .device = (unsigned)number(end, "device"),
+                   .queue = (unsigned)number(end, "queue"),
+                   .source = (unsigned)number(end, "source"),
+                   .bytes = fmax(number(end, "bytes"), 0),
+                   .plan = fmin(seconds(submit, "host"), seconds(submit, "at") - in->from),
+                   .start = seconds(start, "host"),
+                   .time = seconds(end, "time")};
+    return true;
+}
+
+static void add_edge(sim_graph *graph, const sighting *from, const sighting *to, sim_order order) {
+    if (from && to)
+        graph->edges[graph->edge_count++] = (sim_edge){from->index, to->index, order};
+}
+
+/* If the later task was enqueued before the host saw the earlier one end, the driver kept their order. */
+static sim_order order_of(const sim_graph *graph, const sighting *earlier, const sighting *later) {
+    const sim_task *a = &graph->tasks[earlier->index];
+    const sim_task *b = &graph->tasks[later->index];
+    if (a->work < SIM_KERNEL || b->work < SIM_KERNEL)
+        return SIM_BY_HOST;
+    const bool one_queue = a->device == b->device && a->queue == b->queue;
+    return one_queue || (later->started && later->started < earlier->ended) ? SIM_BY_DRIVER : SIM_BY_HOST;
+}
+
+/* The scheduler keeps no edge from a task that has ended, so the program is taken to have waited for it. */
+static void read_edges(const reader *in) {
+    size_t unheard = 0; /* The first event since the program's last task. */
+    for (size_t i = 0; i < json_array_size(in->events); i++) {
+        const json_t *event = json_array_get(in->events, i);
+        const sighting *later = member(in, event, "edge");
+        const sighting *earlier = member(in, event, "after");
+        if (earlier && later)
+            add_edge(in->graph, earlier, later, order_of(in->graph, earlier, later));
+        const sighting *task = member(in, event, "submit");
+        const sighting *maker = member(in, event, "by");
+        add_edge(in->graph, task, member(in, event, "parent"), SIM_PART_OF);
+        add_edge(in->graph, maker, task, SIM_MAKES);
+        for (; task && !maker && unheard < i; unheard++)
+            add_edge(in->graph, member(in, json_array_get(in->events, unheard), "end"), task, SIM_BY_PROGRAM);
+    }
+}
+
+static bool read_graph(reader *in) {
+    /* Each task has two events at least. An event gives one edge of each of the reader's four cases at most.
+     */
+    in->ids = json_array_size(in->events) + 1;
+    in->seen = calloc(in->ids, sizeof *in->seen);
+    in->graph->tasks = calloc(in->ids, sizeof(sim_task));
+    in->graph->edges = calloc(4 * in->ids, sizeof(sim_edge));
+    if (!in->seen || !in->graph->tasks || !in->graph->edges)
+        tool_fail("out of memory");
+    bool good = find_tasks(in);
+    for (size_t id = 1; id < in->ids && good; id++)
+        good = !in->seen[id].submitted || read_task(in, &in->seen[id]);
+    if (good)
+        read_edges(in);
+    free(in->seen);
+    return good;
+}
+
+bool sim_graph_load(sim_graph *graph, const char *path, double from, double to) {
+    *graph = (sim_graph){0};
+    json_error_t error;
+    json_t *root = json_load_file(path, 0, &error);
+    if (!root)
+        return refuse(graph, error.text);
+    const bool good = read_graph(&(reader){graph, json_object_get(root, "traceEvents"), from, to});
+    json_decref(root);
+    if (!good)
+        sim_graph_free(graph);
+    return good;
+}
+
+void sim_graph_free(sim_graph *graph) {
+    free(graph->tasks);
+    free(graph->edges);
+    graph->tasks = NULL;
+    graph->edges = NULL;
+    graph->task_count = graph->edge_count = 0;
+}
