@@ -38,6 +38,8 @@ static const row rows[] = {
     {"for (uint i = n; i-- > 0;) p[i * n + y] = 0;", PART *N},
     {"for (int j = y; j < n; j++) p[j * n + y] = 0;", PART *(PART + 1) / 2, TIGHT, LAST_ROWS},
     {"for (int j = 0; j <= y; j++) p[y * n + j] = 0;", PART *(PART + 1) / 2, TIGHT},
+    {"for (int j = y + 1; j < n; j++) for (int i = 0; i < n; i++) p[j * n + y] = p[y * n + j] = i;",
+     PART *(PART - 1), TIGHT, LAST_ROWS},
     {"if (x > y) p[y * n + x] = 0;", PART *(PART - 1) / 2, TIGHT, LAST_ROWS},
     {"for (int t = 0; t < n; t += 16) p[(get_group_id(1) * 16 + get_local_id(1)) * n + t + get_local_id(0)] "
      "= 0;",

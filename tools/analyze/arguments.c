@@ -61,19 +61,30 @@ static void add_device(const job *it, arguments *made) {
         add(made, format("-D%s", it->defines[i]));
 }
 
-/* Features have macros from OpenCL C 3.0 on. Before that, clang's header defines those that the version has.
- */
+/* Devices list their features from OpenCL C 3.0 on. 2.0 has these, and 1.x has none. */
+static const char features_of_2[] =
+    "__opencl_c_generic_address_space __opencl_c_program_scope_global_variables "
+    "__opencl_c_atomic_order_acq_rel "
+    "__opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices "
+    "__opencl_c_work_group_collective_functions __opencl_c_pipes __opencl_c_device_enqueue __opencl_c_images "
+    "__opencl_c_read_write_images";
+
 static void add_extensions(const job *it, const char *language, arguments *made) {
-    const bool has_features = strstr(language, "3.") || strstr(language, "2021");
+    const bool is_3 = strstr(language, "3.") || strstr(language, "2021");
+    const bool is_2 = !is_3 && (strstr(language, "2.0") || strstr(language, "++"));
     const char *list = "-cl-ext=-all";
     const char **names = NULL;
-    for (size_t i = 0, count = split(it->extensions, &names); i < count; i++) {
+    const size_t count = split(format("%s %s", it->extensions, is_2 ? features_of_2 : ""), &names);
+    for (size_t i = 0; i < count; i++) {
         const bool is_feature = starts_with(names[i], "__opencl_c_");
-        if ((is_feature ? !has_features : !starts_with(names[i], "cl")) || strpbrk(names[i], ",=(-"))
+        const bool counts =
+            is_feature ? is_3 || (is_2 && is_among(names[i], features_of_2)) : starts_with(names[i], "cl");
+        if (!counts || strpbrk(names[i], ",=(-"))
             continue;
         list = format("%s,+%s", list, names[i]);
         add(made, format("-D%s=1", names[i]));
     }
+    made->has_features = is_3;
     add(made, "-Xclang");
     add(made, list);
 }

@@ -54,6 +54,7 @@ typedef struct arguments {
     const char **each;
     size_t count;
     const char *macros; /* the user's, as lines of #define */
+    bool has_features;  /* the language is one of 3.0's */
 } arguments;
 
 /* Gives clang's arguments for the device and the build options; and NULL, or why it cannot. */
@@ -77,7 +78,7 @@ typedef struct named_text {
     const char *name, *text;
 } named_text;
 
-const char *find_vendor_macro(const job *it, const named_text *texts, size_t count);
+const char *find_vendor_macro(const job *it, bool has_features, const named_text *texts, size_t count);
 
 /* kernel.c: gives NULL, or why it could not read them. */
 const char *read_kernels(const char *bitcode, size_t size, svmx__facts *facts);

@@ -25,10 +25,11 @@ static const char functions[] =
     "convert_* native_* vload* vstore* work_group_* sub_group_*";
 
 /* Reserved names that mean the same to every OpenCL compiler on this system. */
-static const char settled[] = "__OPENCL_C_VERSION__ __OPENCL_CPP_VERSION__ __CL_CPP_VERSION_* "
-                              "__ENDIAN_LITTLE__ __FAST_RELAXED_MATH__ __cplusplus "
-                              "__LINE__ __FILE__ __VA_ARGS__ __CUDACC__ __DEVICE_EMULATION__ __HIPCC__ "
-                              "__METAL_VERSION__ _WIN32 _WIN64 _MSC_VER __APPLE__ _OPENMP";
+static const char settled[] =
+    "__OPENCL_C_VERSION__ __OPENCL_CPP_VERSION__ __CL_CPP_VERSION_* "
+    "__ENDIAN_LITTLE__ __FAST_RELAXED_MATH__ __cplusplus "
+    "__LINE__ __FILE__ __VA_ARGS__ __CUDACC__ __DEVICE_EMULATION__ __HIPCC__ "
+    "__METAL_VERSION__ _WIN32 _WIN64 _MSC_VER __APPLE__ _OPENMP __CLANG_REWRITTEN_INCLUDES";
 
 typedef struct mention {
     const char *name;
@@ -154,8 +155,9 @@ static bool is_given(const job *it, const char *name) {
     return is_among(name, it->extensions);
 }
 
-static bool is_doubtful(const job *it, const scan *s, const mention *m) {
-    if (is_given(it, m->name))
+static bool is_doubtful(const job *it, bool has_features, const scan *s, const mention *m) {
+    /* Before 3.0, compilers differ on which features have macros. */
+    if (is_given(it, m->name) && (has_features || !starts_with(m->name, "__opencl_c_")))
         return false;
     if (!m->is_tested || is_among(m->name, vendors))
         return is_among(m->name, vendors);
@@ -175,7 +177,7 @@ static void mark_tested(const scan *s, const char *name) {
         mark_tested(s, first->name);
 }
 
-const char *find_vendor_macro(const job *it, const named_text *texts, size_t count) {
+const char *find_vendor_macro(const job *it, bool has_features, const named_text *texts, size_t count) {
     scan s = {0};
     for (size_t i = 0; i < count; i++)
         scan_text(&s, &texts[i]);
@@ -186,7 +188,7 @@ const char *find_vendor_macro(const job *it, const named_text *texts, size_t cou
         if (s.mentions[i].is_tested)
             mark_tested(&s, s.mentions[i].name);
     for (const mention *m = s.mentions; m < s.mentions + s.count; m++)
-        if (is_doubtful(it, &s, m))
+        if (is_doubtful(it, has_features, &s, m))
             return format("line %u of %s depends on %s, so a driver may compile other text than clang does",
                           m->line, m->file,
                           strcmp(m->name, "##") == 0 ? "a name that it pastes together" : m->name);

@@ -77,6 +77,10 @@ LLVMValueRef object_of(LLVMValueRef pointer) {
 bool all_users(LLVMValueRef pointer, user_test passes, void *more) {
     for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
         LLVMValueRef user = LLVMGetUser(use);
+        /* Inlining marks where a variable's life begins and ends. */
+        if (LLVMIsAIntrinsicInst(user) &&
+            starts_with(LLVMGetValueName2(LLVMGetCalledValue(user), &(size_t){0}), "llvm.lifetime."))
+            continue;
         if (derives_pointer(user) ? !all_users(user, passes, more) : !passes(user, pointer, more))
             return false;
     }

@@ -157,7 +157,7 @@ const char *read_program(const job *it, svmx__facts *facts) {
     if ((why = read_included(&made, began, facts, texts + 2)))
         return unknown(facts, why, false);
     /* An error is not kept, as it may be for a file that is missing. */
-    if ((why = find_vendor_macro(it, texts, facts->file_count + 2)) || made.why)
+    if ((why = find_vendor_macro(it, common.has_features, texts, facts->file_count + 2)) || made.why)
         return unknown(facts, why ? why : made.why, !made.why);
     const char *expanded = it->expands ? expanded_source(made.output.start, lines_in(head)) : NULL;
     if (it->expands)
