@@ -21,7 +21,7 @@ enum { SVMX__LOADS = 1, SVMX__STORES = 2, SVMX__ATOMICS = 4 };
 /* What a kernel does with the value that an atomic returns. Each asks more of svmx than the one before. */
 typedef enum svmx__result {
     SVMX__RESULT_IGNORED,
-    SVMX__RESULT_WON,   /* it only says whether a min or max won */
+    SVMX__RESULT_WON,   /* it only says whether a min or max won, and a second winner of a tie is harmless */
     SVMX__RESULT_OTHER, /* it is stored, or decides something */
     SVMX__RESULT_TICKET /* it picks an address, or a compare-and-swap claims a slot */
 } svmx__result;

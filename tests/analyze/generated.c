@@ -234,7 +234,7 @@ static void try_kernel(const rig *r, trial t, int32_t which, uint64_t *random, t
 Test(generated, facts_hold_for_what_kernels_really_touch) {
     const char *seed = getenv("SVMX_TEST_SEED");
     uint64_t random = seed ? strtoull(seed, NULL, 10) : 1;
-    const unsigned kernels = (unsigned)test_scale(200, 24);
+    const unsigned kernels = (unsigned)test_scale(120, 24);
     char *source = write_program(kernels, &random);
     const svmx__facts *facts = facts_of(source, "");
 

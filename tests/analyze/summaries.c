@@ -113,6 +113,7 @@ Test(summaries, of_pointers_that_escape) {
 }
 
 Test(summaries, of_atomics) {
+#define LEAST SVMX__DOES_UPDATE, SVMX_MIN, SVMX_U32
     static const row rows[] = {
         {"atomic_inc(U + q[I]); atomic_sub(S, 2);", SVMX__DOES_UPDATE, SVMX_ADD, SVMX_U32},
         {"atom_xor((global ulong *)p, 1);", SVMX__DOES_UPDATE, SVMX_XOR, SVMX_U64},
@@ -122,9 +123,18 @@ Test(summaries, of_atomics) {
         {"svmx_atomic_max_i8((global char *)p + I, 3);", SVMX__DOES_UPDATE, SVMX_MAX, SVMX_I8},
         {"svmx_atomic_add_f64((global double *)p, v);", SVMX__DOES_UPDATE, SVMX_ADD, SVMX_F64},
         {"svmx_atomic_min_f32(F, v);", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_F32},
-        {"if (atomic_min(U + I, n) > n) q[I] = 1;", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_U32, SVMX__RESULT_WON},
-        {"if (atomic_min(U + I, n) > n) q[atomic_inc(q)] = 1;", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_U32,
+        {"uint at = q[I]; if (atomic_min(U + at, n) > n) { q[2 * at + n] = I; *q = 1; }", LEAST,
          SVMX__RESULT_WON},
+        {"if (atomic_min(U + I, n) >= n) atomic_or(q, 1);", LEAST, SVMX__RESULT_WON},
+        /* Two devices that offer one value both win, and these could tell. */
+        {"if (atomic_min(U + I, n) > n) atomic_inc(q);", LEAST, SVMX__RESULT_OTHER},
+        {"if (atomic_min(U, n) > n) atomic_or(q, I);", LEAST, SVMX__RESULT_OTHER},
+        {"if (atomic_min(U, n) > n) q[I] = 1;", LEAST, SVMX__RESULT_OTHER},
+        {"if (atomic_min(U + I / 2, n) > n) q[I] = 1;", LEAST, SVMX__RESULT_OTHER},
+        {"q[I] = atomic_min(U + I, n) > n;", LEAST, SVMX__RESULT_OTHER},
+        {"if (atomic_min(U + I, n) <= n) q[I] = 1;", LEAST, SVMX__RESULT_OTHER},
+        {"if (atomic_min(U + I, n) > n) q[I]++;", LEAST, SVMX__RESULT_OTHER},
+        {"uint old = atomic_min(U + I, n); if (old > n && old < 9) q[I] = 1;", LEAST, SVMX__RESULT_OTHER},
         {"if (atomic_min(U + I, n) == ~0u) q[I] = 1;", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_U32,
          SVMX__RESULT_OTHER},
         {"q[I] = atomic_add(U, 2);", SVMX__DOES_UPDATE, SVMX_ADD, SVMX_U32, SVMX__RESULT_OTHER},
@@ -168,6 +178,7 @@ Test(summaries, of_loops_that_accumulate) {
          SVMX_MIN, SVMX_I32},
         {"lower(F + I, v);", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_F32},
         {"if (lower(F + I, v)) q[I] = 1;", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_F32, SVMX__RESULT_WON},
+        {"if (!lower(F + I, v)) q[I] = 1;", SVMX__DOES_UPDATE, SVMX_MIN, SVMX_F32, SVMX__RESULT_OTHER},
         /* These look like it, and are not. */
         {"uint a; do a = *U; while (atomic_cmpxchg(U, a, as_uint(as_float(a) * v)) != a);",
          SVMX__DOES_TICKETS},

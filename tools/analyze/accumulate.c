@@ -68,16 +68,6 @@ typedef struct rule {
     term *operand;
 } rule;
 
-/* Holds only if `a` is no worse than `b`, to a min or a max. */
-static term *no_worse(graph *g, rule r, term *a, term *b) {
-    if (r.op == SVMX_MAX)
-        return no_worse(g, (rule){SVMX_MIN, r.order}, b, a);
-    term *holds = either(g, binary(g, r.order, a, b), negated(g, binary(g, r.order, b, a)));
-    return r.order == T_FLT
-               ? either(g, holds, either(g, binary(g, T_FLE, a, b), negated(g, binary(g, T_FLE, b, a))))
-               : holds;
-}
-
 static const struct {
     uint32_t term_op, op, order;
 } ops[] = {
@@ -111,7 +101,9 @@ static rule rule_of(graph *g, term *old, term *next, term *when) {
     static const uint32_t orders[] = {SVMX__N_ULT, SVMX__N_SLT, T_FLT};
     for (unsigned i = 0; i < 2 * SVMX__COUNT(orders); i++) {
         const rule r = {i % 2 ? SVMX_MAX : SVMX_MIN, orders[i / 2], next};
-        if (implies(g, when, choice(g, takes, no_worse(g, r, next, old), no_worse(g, r, old, next))))
+        if (implies(g, when,
+                    choice(g, takes, no_worse(g, r.op, r.order, next, old),
+                           no_worse(g, r.op, r.order, old, next))))
             return r;
     }
     return (rule){0};
@@ -171,8 +163,8 @@ bool accumulates_by_swap(kernel *k, effect *swap) {
     if (add_guesses(k, &all, swap->expected)) {
         done = either(g, done, binary(g, SVMX__N_EQ, swap->value, swap->expected));
         if (r.op == SVMX_MIN || r.op == SVMX_MAX)
-            done = either(g, either(g, done, no_worse(g, r, swap->expected, r.operand)),
-                          both(g, swap->guard, no_worse(g, r, swap->returned, r.operand)));
+            done = either(g, either(g, done, no_worse(g, r.op, r.order, swap->expected, r.operand)),
+                          both(g, swap->guard, no_worse(g, r.op, r.order, swap->returned, r.operand)));
     }
     if (!implies(g, both(g, l->entered, negated(g, l->continues)), done) ||
         ((r.op == SVMX_ADD || r.op == SVMX_XOR) && both(g, stored, l->continues) != g->no) ||
@@ -189,7 +181,9 @@ bool accumulates_by_swap(kernel *k, effect *swap) {
         r.order ? r.order == SVMX__N_SLT : swap->type == SVMX_I32 || swap->type == SVMX_I64;
     swap->op = r.op;
     swap->type = r.order == T_FLT ? SVMX_F32 + is_wide : (is_wide ? SVMX_U64 : SVMX_U32) + is_signed;
-    swap->result = use_of(k, swap, all.returned, all.count, r.operand);
+    swap->value = r.operand;
+    swap->stored = stored;
+    swap->result = use_of(k, swap, all.returned, all.count, both(g, l->entered, negated(g, l->continues)));
     /* What it saw may decide whether an outer loop comes here again. */
     graph_unmark(g);
     mark(g, swap->returned);
@@ -197,7 +191,6 @@ bool accumulates_by_swap(kernel *k, effect *swap) {
     if (is_steered(k, &(effect){.guard = l->entered, .loop = l->outer}) && swap->result < SVMX__RESULT_OTHER)
         swap->result = SVMX__RESULT_OTHER;
     swap->guard = l->entered;
-    swap->value = r.operand;
     swap->expected = NULL;
     swap->loop = l->outer;
     return true;

@@ -19,8 +19,8 @@ static const char dropped[] =
 /* Double quotes keep spaces in an option, and a backslash keeps a space or a quote. */
 static size_t split(const char *at, const char ***words) {
     size_t count = 0;
-    for (at += strspn(at, spaces); *at; at += strspn(at, spaces)) {
-        char *to = allocate(strlen(at) + 1, 1);
+    char *to = allocate(strlen(at) + 1, 1);
+    for (at += strspn(at, spaces); *at; at += strspn(at, spaces), to++) {
         PUSH(*words, count) = to;
         for (bool quoted = false; *at && (quoted || !strchr(spaces, *at)); at++) {
             if (*at == '\\' && at[1] && (at[1] == '"' || strchr(spaces, at[1])))

@@ -61,6 +61,7 @@ typedef struct effect {
     uint32_t op, type, result;
     term *expected; /* of a compare-and-swap */
     bool is_weak;
+    term *stored; /* whether the last swap of a loop that accumulates did */
     term *returned;
     bool accumulates; /* it stands for a whole loop */
     bool absorbed;    /* it is a step of an update that another effect stands for */
@@ -159,9 +160,16 @@ void follow_pointers(kernel *k);
 /* The use that effects make of the marked terms, but for `own` and those that are absorbed. */
 svmx__result use_of_marked(kernel *k, const effect *own);
 bool is_steered(const kernel *k, const effect *it);
-/* The use that is made of `sources`, which are earlier values of what an atomic updates with `operand`. */
-svmx__result use_of(kernel *k, const effect *atomic, term *const *sources, size_t count, term *operand);
+/* The use that is made of `sources`, the values that an atomic saw. `ended` holds once it has run. */
+svmx__result use_of(kernel *k, const effect *atomic, term *const *sources, size_t count, term *ended);
 void find_results(kernel *k);
+
+/* winners.c */
+/* Holds only if `a` is no worse than `b` to a min or a max, in the order of SVMX__N_ULT, SVMX__N_SLT or
+ * T_FLT. */
+term *no_worse(graph *g, uint32_t op, uint32_t order, term *a, term *b);
+/* It takes the marks that use_of() has spread, and changes them. */
+bool only_says_who_won(kernel *k, const effect *atomic, term *const *sources, size_t count, term *ended);
 
 /* accumulate.c: each says whether an atomic is the step of a loop that only accumulates, and makes it that.
  */

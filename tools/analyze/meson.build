@@ -28,6 +28,7 @@ svmx_analyze = executable(
   'results.c',
   'util.c',
   'values.c',
+  'winners.c',
   'worker.c',
   c_args: analyze_args,
   # The library runs it from any prefix, where the loader may not find libsvmx.so.

@@ -27,48 +27,15 @@ svmx__result use_of_marked(kernel *k, const effect *own) {
     return use;
 }
 
-typedef struct contest {
-    const effect *atomic;
-    term *const *sources;
-    size_t count;
-    const term *operand;
-} contest;
-
-static bool is_old_value(const contest *c, const term *t) {
-    for (size_t i = 0; i < c->count; i++)
-        if (t == c->sources[i])
-            return true;
-    return t == c->atomic->expected;
-}
-
-/* Whether it compares an old value with the one offered, or asks whether a swap stored. */
-static bool says_who_won(const void *user, const term *t) {
-    const contest *c = user;
-    if (!svmx__is_comparison(t->op) && t->op != T_WON && t->op < T_FEQ)
-        return false;
-    for (unsigned side = 0; side < 2; side++)
-        if (is_old_value(c, t->in[side]) && (t->in[!side] == c->operand || t->in[!side] == c->atomic->value ||
-                                             t->in[!side] == c->atomic->expected))
-            return true;
-    return false;
-}
-
-svmx__result use_of(kernel *k, const effect *atomic, term *const *sources, size_t count, term *operand) {
-    svmx__result use = SVMX__RESULT_IGNORED;
-    for (unsigned pass = 0; pass < 2; pass++) {
-        graph_unmark(&k->g);
-        for (size_t i = 0; i < count; i++)
-            mark(&k->g, sources[i]);
-        graph_spread(&k->g, pass ? says_who_won : NULL, &(contest){atomic, sources, count, operand});
-        /* The steps of a loop that accumulates are meant to depend on each other. */
-        const svmx__result found = use_of_marked(k, atomic->accumulates ? atomic : NULL);
-        if (pass)
-            return found == SVMX__RESULT_IGNORED ? SVMX__RESULT_WON : use;
-        use = found;
-        if (use == SVMX__RESULT_IGNORED || (atomic->op != SVMX_MIN && atomic->op != SVMX_MAX))
-            break;
-    }
-    return use;
+svmx__result use_of(kernel *k, const effect *atomic, term *const *sources, size_t count, term *ended) {
+    graph_unmark(&k->g);
+    for (size_t i = 0; i < count; i++)
+        mark(&k->g, sources[i]);
+    graph_spread(&k->g, NULL, NULL);
+    /* The steps of a loop that accumulates are meant to depend on each other. */
+    const svmx__result use = use_of_marked(k, atomic->accumulates ? atomic : NULL);
+    return use == SVMX__RESULT_OTHER && only_says_who_won(k, atomic, sources, count, ended) ? SVMX__RESULT_WON
+                                                                                            : use;
 }
 
 void find_results(kernel *k) {
@@ -84,6 +51,6 @@ void find_results(kernel *k) {
         if (it->expected && it->expected != it->value)
             it->result = SVMX__RESULT_TICKET;
         else if (LLVMGetFirstUse(it->code))
-            it->result = use_of(k, it, &it->returned, 1, it->value);
+            it->result = use_of(k, it, &it->returned, 1, it->guard);
     }
 }
