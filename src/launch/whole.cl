@@ -5,13 +5,18 @@
  * 2, as whole.c has laid them out. So one build serves every share of every grid.
  */
 
+/*
+ * On a small grid, PoCL tells its optimiser that offsets have 16 bits, and would then lose the rest. So they
+ * get a 0 added that it knows nothing about.
+ */
+#define SVMX__GIVEN(dim) (get_global_offset(dim) + (get_group_id(0) & (size_t)((long)get_group_id(0) >> 63)))
+
 #define SVMX__LOW(number, bits) ((number) & ((1UL << (bits)) - 1))
-#define SVMX__CARRIER(n) SVMX__LOW(get_global_offset((SVMX__DIM + (n)) % 3), SVMX__CARRIER_BITS)
+#define SVMX__CARRIER(n) SVMX__LOW(SVMX__GIVEN((SVMX__DIM + (n)) % 3), SVMX__CARRIER_BITS)
 #define SVMX__CARRIED (SVMX__CARRIER(1) | SVMX__CARRIER(2) << SVMX__CARRIER_BITS)
 #define SVMX__NUMBER(high, shift, bits) ((size_t)((high) + SVMX__LOW(SVMX__CARRIED >> (shift), bits)))
 #define SVMX__TOP (SVMX__NUMBER(0, 0, SVMX__TOP_BITS) << SVMX__CARRIER_BITS)
 
-/* PoCL 7.1 cannot link get_group_id() of a variable, which `svmx_dim` is unless the function is inlined. */
 #define SVMX__PICK(of) (svmx_dim == 0 ? of(0) : svmx_dim == 1 ? of(1) : svmx_dim == 2 ? of(2) : 0)
 
 SVMX__FUNCTION uint svmx__work_dim(void) {
@@ -39,12 +44,12 @@ SVMX__FUNCTION size_t svmx__num_groups(uint svmx_dim) {
     return svmx_dim == SVMX__DIM ? SVMX__SIZE / get_local_size(SVMX__DIM) : get_num_groups(svmx_dim);
 }
 
+/* PoCL 7.1 cannot link get_group_id() of a variable, which a choice among three calls would become. */
 SVMX__FUNCTION size_t svmx__group_id(uint svmx_dim) {
-    if (svmx_dim != SVMX__DIM)
-        return SVMX__PICK(get_group_id);
-    return get_group_id(SVMX__DIM) +
-           (get_global_offset(SVMX__DIM) + SVMX__TOP - svmx__global_offset(SVMX__DIM)) /
-               get_local_size(SVMX__DIM);
+    const size_t svmx_ids[] = {get_group_id(0), get_group_id(1), get_group_id(2), 0};
+    const size_t svmx_before =
+        (SVMX__GIVEN(SVMX__DIM) + SVMX__TOP - svmx__global_offset(SVMX__DIM)) / get_local_size(SVMX__DIM);
+    return svmx_ids[svmx_dim < 3 ? svmx_dim : 3] + (svmx_dim == SVMX__DIM ? svmx_before : 0);
 }
 
 /* Before OpenCL C 2.0 this name is the program's to define. */

@@ -157,6 +157,37 @@ Test(grids, shares_may_start_beyond_32_bits) {
     svmx_context_release(ctx);
 }
 
+/* PoCL's optimiser, which the other tests do without, takes the offsets of a small grid to be small. */
+Test(grids, large_numbers_survive_an_optimiser) {
+    static const char source[] =
+        "kernel void k(global ulong *out) {\n"
+        "    out += 8 * (get_global_id(1) % 4 * 2 + get_global_id(0) % 2);\n"
+        "    out[0] = get_global_id(0), out[1] = get_global_offset(0), out[2] = get_global_offset(0) >> 16;\n"
+        "    out[3] = get_global_id(1), out[4] = get_global_offset(1), out[5] = get_global_offset(1) / "
+        "1000;\n"
+        "    out[6] = get_global_size(1), out[7] = get_group_id(1);\n"
+        "}\n";
+    static const size_t offsets[][2] = {{0, 0x2abcdef4}, {0xabcde, 0xfedc8}, {0xabcde, 0xfffffffc}};
+    unsetenv("POCL_EXTRA_BUILD_FLAGS");
+    unsetenv("POCL_WORK_GROUP_SPECIALIZATION");
+    svmx_context *ctx = test_open(TEST_COPY, 2);
+    svmx_kernel *kernel = test_kernel(ctx, source, "k");
+    uint64_t expected[8][8];
+    uint64_t *out = test_alloc(ctx, sizeof expected);
+    for (size_t c = 0; c < COUNT(offsets); c++) {
+        const size_t x = offsets[c][0];
+        const size_t y = offsets[c][1];
+        for (size_t i = 0; i < 8; i++)
+            memcpy(expected[i], (uint64_t[]){x + i % 2, x, x >> 16, y + i / 2, y, y / 1000, 4, i / 2},
+                   sizeof *expected);
+        assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){2, {2, 4}, {2, 1}, {x, y}},
+                              ARGS(svmx_update(out, sizeof expected, SVMX_STORE, SVMX_U64)), NULL));
+        assert_holds(ctx, out, expected, sizeof expected);
+    }
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
 static void expect_groups(svmx_context *ctx, const char *source, const char *const *options, uint32_t extra) {
     svmx_program *program;
     svmx_kernel *kernel;
