@@ -88,8 +88,9 @@ static const included *add(search *job, int file, const svmx__file_info *info, c
 }
 
 static void mix(search *job, uint64_t value) {
-    const uint64_t both[] = {job->hash, value};
-    job->hash = hash_of(both, sizeof both);
+    const uint64_t so_far = job->hash;
+    const uint64_t sum = hash_of(&so_far, sizeof so_far) + value;
+    job->hash = hash_of(&sum, sizeof sum);
 }
 
 /* One text in several places in a row counts once, so that the working directory may be one of them or not.
@@ -111,7 +112,7 @@ static void look_in(search *job, const char *folder, const char *name, size_t le
 }
 
 static void look_for(search *job, const char *beside, const char *name, size_t length) {
-    char word[PATH_MAX];
+    char word[PATH_MAX] = "";
     uint64_t last = 0;
     mix(job, length);
     look_in(job, beside, name, length, &last);
@@ -177,7 +178,7 @@ static void scan(search *job, const char *text, const char *folder) {
 
 uint64_t svmx__includes_hash(const char *source, const char *options) {
     search job = {options ? options : "", .hash = NO_FILES};
-    char word[PATH_MAX];
+    char word[PATH_MAX] = "";
     for (const char *at = job.options, *name; (name = next_value(&at, file_options, word));)
         look_for(&job, ".", name, strlen(name));
     scan(&job, source, ".");

@@ -188,6 +188,31 @@ Test(grids, large_numbers_survive_an_optimiser) {
     svmx_context_release(ctx);
 }
 
+/* The prelude counts each work-item's updates by its place in the share. */
+Test(grids, sending_and_checking_see_past_what_offsets_carry) {
+    static const char source[] =
+        "kernel void k(SVMX_SHARDED(t), global uint *out) {\n"
+        "    const size_t i = (get_global_id(1) - get_global_offset(1)) * 4 + get_global_id(0) - 7;\n"
+        "    SVMX_SEND(u32, t, i, get_global_size(1));\n"
+        "    out[i] = get_global_size(1);\n"
+        "}\n";
+    uint32_t expected[4 * 6];
+    for (size_t i = 0; i < COUNT(expected); i++)
+        expected[i] = 6;
+    svmx_context *ctx = test_open_with(TEST_COPY, 2, (svmx_options){.check = SVMX_ON});
+    svmx_kernel *kernel = test_kernel(ctx, source, "k");
+    uint32_t *table = test_alloc(ctx, sizeof expected);
+    uint32_t *out = test_alloc(ctx, sizeof expected);
+    assert_ok(svmx_launch(kernel, SVMX_ALL_DEVICES, &(svmx_grid){2, {4, 6}, {2, 1}, {7, 100000}},
+                          ARGS(svmx_sharded(table, sizeof expected, SVMX_ADD, SVMX_U32, 1),
+                               svmx_sliced(svmx_overwrite(out, sizeof expected), 16)),
+                          NULL));
+    assert_holds(ctx, table, expected, sizeof expected);
+    assert_holds(ctx, out, expected, sizeof expected);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
+
 static void expect_groups(svmx_context *ctx, const char *source, const char *const *options, uint32_t extra) {
     svmx_program *program;
     svmx_kernel *kernel;
