@@ -33,8 +33,8 @@ svmx_analyze = executable(
   c_args: analyze_args,
   # The library runs it from any prefix, where the loader may not find libsvmx.so.
   dependencies: [tool_base_dep, svmx_internal_dep, llvm_dep],
-  build_rpath: llvm_libdir,
-  install_rpath: llvm_libdir,
+  build_rpath: llvm_rpath,
+  install_rpath: llvm_rpath,
   install: true,
 )
 install_man('svmx-analyze.1')

@@ -18,10 +18,13 @@ foreach name : features['analyzer'].allowed() ? llvm_configs : []
   libraries = run_command(llvm_config, '--link-shared', '--libs', check: false)
   clang = find_program(folders[0] / 'clang', required: false)
   if clang.found() and libraries.returncode() == 0 and fs.exists(folders[1] / 'llvm-c/Core.h')
-    llvm_libdir = folders[2]
+    # Debian's folder has only links to the system's library, and a package must not name it.
+    library = 'lib@0@.so'.format(libraries.stdout().split()[0].substring(2))
+    usual = run_command(cc.cmd_array(), '-print-file-name=' + library, check: false).stdout().strip()
+    llvm_rpath = usual != '' and fs.is_samepath(usual, folders[2] / library) ? '' : folders[2]
     llvm_dep = declare_dependency(
       compile_args: ['-idirafter', folders[1]],
-      link_args: ['-L' + llvm_libdir, libraries.stdout().split()],
+      link_args: ['-L' + folders[2], libraries.stdout().split()],
     )
     break
   endif
