@@ -23,6 +23,7 @@ test_faults = executable(
   'test-faults',
   '../support/devices.c',
   '../support/fixture.c',
+  'automatic.c',
   'builds.c',
   'heap.c',
   'own_opencl.c',

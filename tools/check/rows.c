@@ -49,6 +49,7 @@ static const char *const feature_summaries[MODEL_FEATURES] = {
     [MODEL_WITH_MIRRORS] = "with the same bytes as a kernel's input and output",
     [MODEL_WITH_INDEXED] = "with reads by index",
     [MODEL_WITH_GATHER] = "with gathers",
+    [MODEL_WITH_AUTO] = "with svmx_auto() and svmx_explain()",
 };
 
 _Static_assert(RULES + MODEL_FEATURES + 1 <= CHECK_MOST_ROWS, "the desk needs a cell for each row");

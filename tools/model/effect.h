@@ -74,6 +74,11 @@ static inline model_u32 model_hash(model_u32 seed, model_u32 index) {
     return x ^ x >> 16;
 }
 
+/* A permutation of `count` words. The factor is a prime above any count. */
+static inline model_u32 model_shuffle(model_u32 seed, model_u32 word, model_u32 count) {
+    return (model_u32)(((model_u64)word * 2147483647U + seed) % count);
+}
+
 /* The elements that each work-item walks. */
 static inline model_u32 model_share(const model_effect *effect, model_u32 items) {
     return (effect->size / effect->width + items - 1) / items;

@@ -361,6 +361,30 @@ static bool make_append(generator *g, model_step *step) {
     return true;
 }
 
+static bool make_auto(generator *g, model_step *step) {
+    static const model_call spreads[] = {MODEL_LAUNCH, MODEL_SPLIT, MODEL_SPLIT, MODEL_STREAM};
+    const model_effect sum = {MODEL_ATOMIC, MODEL_UNORDERED, MODEL_ADD, MODEL_U32, .width = 4};
+    model_effect *effects = step->plan.effects;
+    step->spread = spreads[below(g, 4)];
+    if (chance(g, 30)) {
+        if (!add_argument(g, step, 0, sum))
+            return false;
+        effects[0].flags = sum.flags;
+        effects[0].gap = 1;
+        effects[0].patch = 0;
+        g->habit = sum;
+        return true;
+    }
+    const model_effect to = {.kind = chance(g, 30) ? MODEL_WRITE : MODEL_OVERWRITE, .width = 4};
+    if (!add_argument(g, step, 0, to) ||
+        !generate_range(g, step, 1, (model_effect){.kind = MODEL_READ, .width = 4}, 4, effects[0].size))
+        return false;
+    effects[0].size = effects[1].size;
+    effects[0].gap = 1;
+    effects[0].patch = 0;
+    return true;
+}
+
 static bool make_fill(generator *g, model_step *step) {
     static const size_t sizes[] = {1, 1, 2, 4, 4, 8, 8, 3, 16, 100};
     size_t pattern = sizes[below(g, sizeof sizes / sizeof *sizes)];
@@ -420,6 +444,8 @@ static bool make_step(generator *g, model_step *step) {
         return make_image(g, step);
     case MODEL_CHASE:
         return add_argument(g, step, 0, access_effect(MODEL_READ + below(g, 2))) && add_partner(g, step);
+    case MODEL_AUTO:
+        return make_auto(g, step);
     case MODEL_APPEND:
         return make_append(g, step);
     case MODEL_INDEXED:
@@ -463,7 +489,7 @@ static model_call pick_call(generator *g) {
         [MODEL_PREFETCH] = {7, MODEL_WITH_HINTS},   [MODEL_EVICT] = {7, MODEL_WITH_HINTS},
         [MODEL_WAIT] = {3, MODEL_WITH_HINTS},       [MODEL_FLUSH] = {8, MODEL_WITH_FILES},
         [MODEL_LEASE] = {12, MODEL_WITH_LEASES},    [MODEL_INDEXED] = {30, MODEL_WITH_INDEXED},
-        [MODEL_GATHER] = {24, MODEL_WITH_GATHER}};
+        [MODEL_GATHER] = {24, MODEL_WITH_GATHER},   [MODEL_AUTO] = {30, MODEL_WITH_AUTO}};
     for (;;) {
         model_call call = (model_call)below(g, MODEL_CALLS);
         if (has(g, calls[call].feature) && below(g, calls[MODEL_LAUNCH].weight) < calls[call].weight)

@@ -317,3 +317,29 @@ kernel void append(global uint *list, global uint *count, uint capacity, uint wo
     for (uint i = 0; slot < capacity && i < second_words; i++)
         second[slot * second_words + i] = ~(first + item * step + i);
 }
+
+/* One kernel for each form that svmx_auto() takes. Each touches all `count` words of its ranges. */
+#define AUTOMATIC(name, statement)                                                                       \
+    kernel void auto_##name(global uint *to, global const uint *from, uint count, uint share, uint seed, \
+                            ulong strip) {                                                               \
+        const uint first = (uint)(strip + get_global_id(0)) * share;                                     \
+        for (uint i = first; i < min(first + share, count); i++)                                         \
+            statement;                                                                                   \
+    }
+#define SHUFFLED model_shuffle(seed, i, count)
+
+static void replace(global uint *word, uint value) {
+    atomic_and(word, 0);
+    atomic_or(word, value);
+}
+
+static uint addend(uint seed, uint word) {
+    const model_effect sum = {.type = MODEL_U32, .width = 4, .seed = seed};
+    return (uint)model_operand(&sum, word);
+}
+
+AUTOMATIC(overwrite, to[i] = from[(i + seed % count) % count])
+AUTOMATIC(write, to[i] = (to[i] & 0xffff0000U) | (from[i] & 0xffffU))
+AUTOMATIC(scatter, to[SHUFFLED] = from[i])
+AUTOMATIC(turns, replace(&to[SHUFFLED], from[i]))
+AUTOMATIC(sum, atomic_add(&to[SHUFFLED], addend(seed, SHUFFLED)))

@@ -80,6 +80,7 @@ void run_list_step(runner *run, const model_step *step) {
                                                    "launch large",
                                                    "launch image",
                                                    "launch through a pointer",
+                                                   "launch with svmx_auto",
                                                    "launch indexed",
                                                    "gather",
                                                    "append",

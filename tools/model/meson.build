@@ -11,6 +11,7 @@ model_lib = static_library(
   'program.c',
   'rig.c',
   'run.c',
+  'run_auto.c',
   'run_buffers.c',
   'run_host.c',
   'run_launches.c',

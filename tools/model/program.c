@@ -6,9 +6,9 @@ _Static_assert((int)MODEL_READ == SVMX_READ && (int)MODEL_OVERWRITE == SVMX_OVER
 
 const char *model_feature_name(model_feature feature) {
     static const char *const names[MODEL_FEATURES] = {
-        "basics",  "replicas", "register", "files",   "huge",     "hints",   "fill",  "copy",
-        "tracked", "wide",     "custom",   "leases",  "pointers", "images",  "split", "stream",
-        "append",  "sharded",  "large",    "regions", "overlaps", "indexed", "gather"};
+        "basics",  "replicas", "register", "files",   "huge",     "hints",   "fill",   "copy",
+        "tracked", "wide",     "custom",   "leases",  "pointers", "images",  "split",  "stream",
+        "append",  "sharded",  "large",    "regions", "overlaps", "indexed", "gather", "auto"};
     return names[feature];
 }
 

@@ -38,6 +38,7 @@ typedef enum model_feature {
     MODEL_WITH_MIRRORS,
     MODEL_WITH_INDEXED,
     MODEL_WITH_GATHER,
+    MODEL_WITH_AUTO,
     MODEL_FEATURES
 } model_feature;
 
@@ -78,6 +79,7 @@ typedef enum model_call {
     MODEL_LARGE,
     MODEL_IMAGE,
     MODEL_CHASE,
+    MODEL_AUTO, /* Its ranges are words that it changes, and any that it copies there. */
     /* Look-ups, whose ranges are a table, indices into it, and where the elements go. */
     MODEL_INDEXED,
     MODEL_GATHER,
@@ -108,9 +110,8 @@ typedef struct model_place {
 
 typedef struct model_step {
     model_call call;
-    model_call
-        spread;    /* Of a tracked, sharded or indexed launch: MODEL_LAUNCH, MODEL_SPLIT or MODEL_STREAM. */
-    unsigned lane; /* An index into the program's devices. */
+    model_call spread;                /* Of a call after MODEL_STREAM: that, MODEL_SPLIT or MODEL_LAUNCH. */
+    unsigned lane;                    /* An index into the program's devices. */
     model_place places[MODEL_RANGES]; /* Where each effect's range starts. */
     model_plan plan;
     size_t rows; /* Of a two-dimensional copy, or 0. */

@@ -192,7 +192,7 @@ static void turn_to_ranges(runner *run, const model_step *step) {
                            one_device ? MODEL_BIT(step->lane) : MODEL_BIT(MODEL_LANES) - 1,
                            step->rows || step->plan.effects[r].flags & MODEL_SLICED ||
                                step->call == MODEL_SHARDED || step->call == MODEL_LARGE ||
-                               model_looks_up(step));
+                               step->call == MODEL_AUTO || model_looks_up(step));
 }
 
 static bool run_slide(runner *run, const model_step *step) {

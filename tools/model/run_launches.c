@@ -121,9 +121,11 @@ refusals run_refusals(runner *run, const model_step *step) {
         const model_effect *effect = &step->plan.effects[r];
         const model_place *place = &step->places[r];
         bool writes = effect->kind != MODEL_READ, table = r == 0 && model_looks_up(step);
-        /* A read that overlaps an update counts as one. */
-        bool may_write =
-            writes || (effect->flags & MODEL_MIRROR && step->plan.effects[0].kind >= MODEL_ATOMIC);
+        /* A read that overlaps an update counts as one, and one that svmx has to find may count as a write.
+         */
+        bool may_write = writes ||
+                         (effect->flags & MODEL_MIRROR && step->plan.effects[0].kind >= MODEL_ATOMIC) ||
+                         step->call == MODEL_AUTO;
         MODEL_EACH_RUN(at, step, r) {
             model_place bytes = {place->buffer, at};
             expected.due |= table ? 0 : run_clashes(run, &bytes, model_run_length(effect), writes).due;
@@ -278,6 +280,8 @@ static const char *kernel_name(const model_step *step) {
         return step->plan.effects[0].kind == MODEL_READ ? "image" : "paint";
     case MODEL_CHASE:
         return "chase";
+    case MODEL_AUTO:
+        return run_auto_kernel(step);
     default:
         return "plain";
     }
@@ -314,6 +318,8 @@ static svmx_status launch(runner *run, const model_step *step, svmx_kernel *kern
     case MODEL_CHASE:
         args[2] = plan;
         return launch_through_pointer(run, step, kernel, args);
+    case MODEL_AUTO:
+        return run_auto_launch(run, step, kernel);
     default:
         return run_kernel(run, step, kernel, args, 5);
     }
@@ -368,7 +374,10 @@ bool run_launch(runner *run, const model_step *step) {
 
     shadow_enter(shadows, step, lane);
     disturb_ranges(run, step);
-    shadow_launch(shadows, step, sharded ? SHADOW_ANY_LANE : lane);
+    if (step->call == MODEL_AUTO && step->plan.effects[0].kind != MODEL_ATOMIC)
+        run_auto_copy(run, step);
+    else
+        shadow_launch(shadows, step, sharded ? SHADOW_ANY_LANE : lane);
     disturb_ranges(run, step);
     /* A launch that reads what it updates has seen all earlier ones, and may be a round of its own. */
     if (step->plan.effects[0].kind >= MODEL_ATOMIC && step->plan.effects[0].flags & MODEL_MIRROR)

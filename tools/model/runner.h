@@ -110,6 +110,13 @@ static inline bool run_reports_late(const model_step *step, svmx_status status) 
            (status == SVMX_ERROR_CONFLICT || status == SVMX_ERROR_OVERFLOW);
 }
 
+/* run_auto.c: what run_launch() needs for MODEL_AUTO. */
+
+const char *run_auto_kernel(const model_step *step);
+svmx_status run_auto_launch(runner *run, const model_step *step, svmx_kernel *kernel);
+/* Applies a step that is no update. */
+void run_auto_copy(runner *run, const model_step *step);
+
 /* mapper.c */
 
 /* The svmx_mapper of a region. `user` is its model_effect. */
