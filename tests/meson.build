@@ -2,6 +2,7 @@ subdir('support')
 
 # The tests of each area that are slow by nature, as Criterion filters. They make the suites slow and AREA-slow.
 slow_tests = {
+  'auto': 'corners/of_stores_*',
   'big': 'large/reaches_*',
   'drivers': 'programs/many_devices_*',
   'faults': 'sweep/!(opening_*|chain_fine|chain_coarse|chain_copy|write_back_copy)',

@@ -84,7 +84,7 @@ typedef struct svmx__parameter_facts {
     uint32_t counter; /* the parameter that counts it, or SVMX__NONE */
     uint32_t record_size;
     uint32_t fills_records; /* each slot below the capacity gets every byte of its record */
-    uint32_t capacity;      /* private: see svmx__facts_capacity() */
+    uint32_t capacity;      /* SVMX__NONE if there is none; see svmx__facts_capacity() */
 
     uint32_t site_count;
     svmx__site *sites;

@@ -143,6 +143,8 @@ svmx_status svmx__check_once(const svmx__call *call, svmx_status (*check)(const 
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         const svmx__footprint *footprint = &operand->footprints[0];
         put(&question, (uintptr_t)operand->kind ^ operand->automatic);
+        if (operand->automatic)
+            put(&question, 2 * footprint->size + operand->pointers);
         if (operand->automatic || !footprint->mode)
             continue;
         put(&question, footprint->mode | footprint->rule.op << 4 | footprint->rule.type << 8 |

@@ -97,19 +97,50 @@ void svmx__explain_accesses(FILE *out, const svmx__call *call) {
     }
 }
 
+typedef struct tally {
+    const svmx_box *later, *end;
+    size_t bytes;
+} tally;
+
+/* Counts the bytes of a box that no later one has. */
+static bool count_own(void *user, svmx_box box, bool shared) {
+    tally *sum = user;
+    if (shared)
+        return true;
+    for (const svmx_box *next = sum->later; next < sum->end && next->offset < svmx__box_span(box).end;
+         next++) {
+        if (!svmx__box_overlap(box, *next))
+            continue;
+        tally rest = {next + 1, sum->end};
+        (void)svmx__box_cut(box, *next, count_own, &rest);
+        sum->bytes += rest.bytes;
+        return true;
+    }
+    sum->bytes += svmx__box_bytes(box);
+    return true;
+}
+
+/* Boxes may overlap. Only a mapper gives so many that the answer is too high. */
+static size_t bytes_of(const svmx__footprint *footprint) {
+    enum { MOST_COMPARED = 512 };
+    const svmx__boxes boxes = footprint->boxes;
+    size_t bytes = boxes.count ? 0 : SIZE_MAX;
+    for (size_t i = 0; i < boxes.count; i++) {
+        tally sum = {boxes.each + i + 1, boxes.each + svmx__min(boxes.count, i + MOST_COMPARED)};
+        (void)count_own(&sum, boxes.each[i], false);
+        bytes += sum.bytes;
+    }
+    return svmx__min(bytes, svmx__length(footprint->touched));
+}
+
 void svmx__explain_bytes(FILE *out, const svmx__call *call) {
     const char *separator = "";
     (void)fprintf(out, "  device %u touches", call->device);
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         const svmx__footprint *footprint = &operand->footprints[0];
-        size_t bytes = 0;
         if (!names_range(operand))
             continue;
-        SVMX__EACH_BOX(box, footprint->touched, footprint->boxes) {
-            bytes += svmx__box_bytes(box);
-        }
-        (void)fprintf(out, "%s %zu of %zu bytes of `%s`", separator,
-                      svmx__min(bytes, svmx__length(footprint->touched)), footprint->size,
+        (void)fprintf(out, "%s %zu of %zu bytes of `%s`", separator, bytes_of(footprint), footprint->size,
                       operand->parameter->name);
         separator = ",";
     }

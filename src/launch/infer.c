@@ -126,8 +126,9 @@ static bool measure_list(const svmx__call *call, const svmx__work *work, const s
     uint64_t records = UINT32_MAX;
     if (!list->inferred || !facts->fills_records || !facts->record_size || !is_alone(call, list))
         return false;
-    if (!svmx__facts_capacity(work, svmx__parameter_index(call, list), &records))
-        records = UINT32_MAX;
+    if (facts->capacity != SVMX__NONE &&
+        !svmx__facts_capacity(work, svmx__parameter_index(call, list), &records))
+        return false;
     *size = svmx__min(list->footprints[0].size / facts->record_size, records) * facts->record_size;
     return true;
 }
@@ -204,7 +205,20 @@ static bool may_follow(const svmx__parameter_facts *facts, const svmx__rule *rul
     return follows;
 }
 
-/* Atomics on memory that is used in place are right among all devices as they are. */
+/* Whether devices would each change a replica of an automatic range. */
+static bool has_automatic_replicas(const svmx__call *call) {
+    bool any = false;
+    for (const svmx__operand *each = call->operands; each < call->operands + call->count; each++) {
+        if (!call->spread || !each->automatic || each->footprints[0].mode == SVMX__READ)
+            continue;
+        const svmx__buffer *buffer = svmx__buffer_at(svmx__call_context(call), each->footprints[0].pointer);
+        any |= buffer && !buffer->host.kind->in_place;
+    }
+    return any;
+}
+
+/* Atomics on memory that is used in place are right among all devices as they are, unless they guard
+ * replicas. */
 static void order_update(const svmx__call *call, svmx__operand *operand) {
     const svmx_context *context = svmx__call_context(call);
     const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
@@ -213,7 +227,7 @@ static void order_update(const svmx__call *call, svmx__operand *operand) {
     if (!buffer || footprint->round == SVMX__UNORDERED)
         return;
     const bool merged = context->count > 1 && !(buffer->host.kind->in_place && footprint->rule.type);
-    if (facts->result == SVMX__RESULT_TICKET && merged) {
+    if (facts->result == SVMX__RESULT_TICKET && (merged || has_automatic_replicas(call))) {
         because(operand, facts, SVMX__ATOMICS, SVMX__RESULT_TICKET,
                 "an atomic hands out tickets or claims a slot");
         operand->serial = true;
@@ -285,26 +299,59 @@ static void spread_turns(const svmx__call *call) {
     }
 }
 
+static bool meets_automatic(const svmx__call *call, const svmx__operand *operand) {
+    bool meets = false;
+    for (const svmx__operand *other = call->operands; other < call->operands + call->count; other++)
+        meets |= other->automatic && overlaps(operand, other);
+    return meets;
+}
+
+static bool has_room_for_twins(const svmx__call *call) {
+    size_t total = 0;
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
+        total = svmx__add_capped(total, svmx__max(operand->footprints[0].size, operand->extra));
+    return total < svmx__call_device(call)->budget / 3;
+}
+
+bool svmx__infer_without_twins(svmx__operand *operands, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= operands[i].inferred && operands[i].footprints[0].mode == SVMX__UPDATE;
+    for (svmx__operand *operand = operands; operand < operands + count && any; operand++) {
+        if (!operand->inferred || operand->footprints[0].mode == SVMX__READ)
+            continue;
+        take_turns(operand);
+        operand->why = "a device has no room to merge";
+        operand->where = (svmx__place){0};
+    }
+    return any;
+}
+
 svmx_status svmx__infer(const svmx__call *call) {
     svmx__operand *end = call->operands + call->count;
     bool automatic = false;
     bool serial = false;
-    if (!svmx__call_facts(call))
-        return SVMX_OK;
     for (svmx__operand *operand = call->operands; operand < end; operand++) {
-        if (is_declared_update(operand))
+        if (is_declared_update(operand) && meets_automatic(call, operand)) {
+            operand->why = "it overlaps an automatic argument";
+            operand->serial = true;
+        } else if (is_declared_update(operand) && svmx__call_facts(call)) {
             order_update(call, operand);
+        }
         automatic |= operand->automatic;
         serial |= operand->serial;
     }
     if (serial)
         spread_turns(call);
-    if (automatic && call->spread)
+    if (!automatic || !svmx__call_facts(call))
+        return SVMX_OK;
+    if (call->spread)
         return infer_spread(call, serial);
+    if (svmx__call_context(call)->count == 1 || !has_room_for_twins(call))
+        return SVMX_OK;
 
     /* A launch on one device shares an epoch with others only where nobody can tell. */
-    for (svmx__operand *operand = call->operands; operand < end && svmx__call_context(call)->count > 1;
-         operand++) {
+    for (svmx__operand *operand = call->operands; operand < end; operand++) {
         const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
         if (operand->inferred && is_blind(facts, &(svmx__rule){(svmx_op)facts->op, (svmx_type)facts->type}))
             (void)become_update(call, operand, (svmx_op)facts->op, (svmx_type)facts->type);

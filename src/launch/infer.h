@@ -15,6 +15,10 @@ svmx_status svmx__infer_boxes(const svmx__call *call, svmx__operand *operand, sv
  */
 void svmx__infer_shared(const svmx__call *call, svmx__operand *operand);
 
+/* Makes devices take turns on the automatic outputs among some operands, if any of those is an update, which
+ * needs more memory. Tells whether it did. */
+bool svmx__infer_without_twins(svmx__operand *operands, size_t count);
+
 /* Whether a site would change an element in a way that a rule cannot merge. */
 bool svmx__site_breaks(const svmx__site *site, const svmx__rule *rule);
 

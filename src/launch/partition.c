@@ -1,5 +1,7 @@
 #include "launch/partition.h"
 
+#include "launch/infer.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -160,6 +162,13 @@ void svmx__partition_close(svmx__partition *partition) {
     free(partition->operands);
     svmx__box_lists_free(partition->lists, partition->count);
     svmx_kernel_release(partition->rebuilt.kernel);
+}
+
+bool svmx__partition_economise(svmx__partition *partition) {
+    const bool changed =
+        svmx__infer_without_twins(partition->operands, partition->context->count * partition->count);
+    partition->serial |= changed;
+    return changed;
 }
 
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {

@@ -60,6 +60,9 @@ static inline svmx__range svmx__next_indices(const svmx__partition *partition, s
 /* A chunk is rounded down to whole work-groups, and is at least one. */
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices);
 
+/* After a refusal for memory, before any part has run: tells whether it now takes less. */
+bool svmx__partition_economise(svmx__partition *partition);
+
 /* The call that runs some indices on a device. It is good until the next is made. */
 svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call);
 /* Launches it for a purpose, with no event. No indices are no launch. */

@@ -294,7 +294,13 @@ svmx_status svmx__explain_split(svmx_kernel *kernel, const svmx_grid *grid, cons
 static svmx_status split(run *job, svmx_event **event) {
     svmx__partition *partition = &job->partition;
     SVMX__TRY(svmx__split_shape(partition));
-    SVMX__TRY(svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event != NULL));
+    svmx_status status = svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event != NULL);
+    if (status == SVMX_ERROR_DEVICE_MEMORY && !job->launched && svmx__partition_economise(partition)) {
+        free(job->events); /* it holds none yet */
+        *job = (run){*partition};
+        status = launch(job, event != NULL);
+    }
+    SVMX__TRY(status);
     return event ? svmx__event_join(partition->context, job->events, job->rounds, event) : SVMX_OK;
 }
 

@@ -183,7 +183,8 @@ static svmx_status run(pipeline *line) {
     if (svmx__grid_is_empty(&line->partition.grid))
         return SVMX_OK;
     svmx_status status;
-    while ((status = svmx__stream_plan(&line->partition, line->chunks)) == SVMX__AGAIN)
+    while ((status = svmx__stream_plan(&line->partition, line->chunks)) == SVMX__AGAIN ||
+           (status == SVMX_ERROR_DEVICE_MEMORY && svmx__partition_economise(&line->partition)))
         continue;
     SVMX__TRY(status);
     svmx__partition_note(&line->partition);

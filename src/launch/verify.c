@@ -15,20 +15,27 @@ static bool is_float(uint32_t type) {
     return type == SVMX_F32 || type == SVMX_F64;
 }
 
+static bool is_extreme(svmx_op op) {
+    return op == SVMX_MIN || op == SVMX_MAX;
+}
+
 /*
- * Bitwise ops mean the same at any width, and so do sums that do not carry. Integers can order floats. An
- * exchange or a plain store can stand for any op, but a float that is stored is no sum of integers.
+ * Bitwise ops mean the same at any width, and so do sums that do not carry. Integers can order floats,
+ * and unsigned ones order negative floats in reverse. An
+ * exchange, a compare-and-swap or a plain store can stand for any op, but a float that is stored is no sum of
+ * integers.
  */
 bool svmx__site_breaks(const svmx__site *site, const svmx__rule *rule) {
     const svmx__rule own = {(svmx_op)site->op, (svmx_type)site->type};
-    const bool atomic = site->kind == SVMX__ATOMICS && svmx__rule_commutes(&own);
+    const bool atomic = site->kind == SVMX__ATOMICS && own.op && svmx__rule_commutes(&own);
     if (site->kind == SVMX__LOADS || !svmx__rule_commutes(rule))
         return false;
     if (atomic && own.op != rule->op)
-        return true;
+        return !(is_float(rule->type) && is_extreme(rule->op) && is_extreme(own.op) &&
+                 own.type == (rule->type == SVMX_F32 ? SVMX_U32 : SVMX_U64));
     if (rule->op == SVMX_ADD)
         return own.type != rule->type && (is_float(own.type) || (atomic && is_float(rule->type)));
-    return (rule->op == SVMX_MIN || rule->op == SVMX_MAX) && atomic && own.type != rule->type &&
+    return is_extreme(rule->op) && atomic && own.type != rule->type &&
            (is_float(own.type) || !is_float(rule->type));
 }
 
@@ -79,7 +86,7 @@ static svmx_status verify_bounds(const svmx__work *work, const svmx__operand *op
         if (!in_range) {
             (void)snprintf(bounds, sizeof bounds, "outside the %zu bytes that it is given", footprint->size);
             return refuse(facts, site, &witness, bounds,
-                          svmx__is_shaped(operand)
+                          svmx__is_shaped(operand) && !operand->automatic
                               ? "svmx_auto(), or a range and a region that have that byte"
                               : "a range that has that byte");
         }
@@ -139,6 +146,16 @@ static svmx_status verify_range(const svmx__call *call, const svmx__work *work,
     return status;
 }
 
+/* All that it promises is its size. */
+static svmx_status verify_automatic(const svmx__call *call, const svmx__work *work,
+                                    const svmx__operand *operand) {
+    svmx_box all = svmx__box_of((svmx__range){0, operand->footprints[0].size});
+    if (operand->kind->indirect || operand->pointers)
+        return SVMX_OK;
+    return verify_bounds(work, operand, svmx__operand_facts(call, operand),
+                         &(svmx__box_list){&all, all.width > 0});
+}
+
 static svmx_status verify_list(const svmx__call *call, const svmx__operand *list) {
     const svmx__parameter_facts *facts = svmx__operand_facts(call, list);
     svmx__append_arg own;
@@ -164,9 +181,9 @@ static svmx_status verify_all(const svmx__call *call) {
     for (const svmx__operand *operand = call->operands;
          operand < call->operands + call->count && status == SVMX_OK; operand++) {
         if (operand->automatic)
-            continue;
-        if (operand->kind == &svmx__kind_range || operand->kind == &svmx__kind_tracked ||
-            operand->kind->by_index)
+            status = verify_automatic(call, &work, operand);
+        else if (operand->kind == &svmx__kind_range || operand->kind == &svmx__kind_tracked ||
+                 operand->kind->by_index)
             status = verify_range(call, &work, operand);
         else if (operand->kind == kinds[SVMX__KIND_append] || operand->kind == kinds[SVMX__KIND_append_list])
             status = verify_list(call, operand);

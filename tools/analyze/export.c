@@ -100,6 +100,13 @@ static uint32_t export_guard(exporter *x, const effect *it, const target *to) {
     return has_data(x, joint) ? own : joint;
 }
 
+/* OpenCL 1.2 has no atomic load, so kernels add zero. */
+static bool only_loads(const effect *it) {
+    return it->kind == SVMX__ATOMICS && !it->accumulates && it->type <= SVMX_I64 && it->value &&
+           it->result != SVMX__RESULT_IGNORED && it->op >= SVMX_ADD && it->op <= SVMX_OR &&
+           is_constant(it->value, it->op == SVMX_AND ? -1 : 0);
+}
+
 static void add_site(exporter *x, const effect *it, const target *to) {
     svmx__parameter_facts *facts = &x->k->facts->parameters[to->base->value];
     if (facts->kind == SVMX__IS_VALUE || both(&x->k->g, it->guard, to->when) == x->k->g.no)
@@ -108,7 +115,7 @@ static void add_site(exporter *x, const effect *it, const target *to) {
         give_up_on(x->k, (uint32_t)to->base->value, it->code, "it is used in too many places");
         return;
     }
-    svmx__site site = {place_of(it->code), it->kind, it->op, it->type, it->result};
+    svmx__site site = {place_of(it->code), it->kind, only_loads(it) ? 0 : it->op, it->type, it->result};
     /* The IR has no signs, so a plain access gets the parameter's. */
     if (it->kind != SVMX__ATOMICS && it->type && it->type <= SVMX_I64 &&
         facts->element == it->type + it->type % 2)

@@ -1,6 +1,8 @@
 /* Turns instructions and constants into terms. One that is not understood gives a value that is unknown. */
 #include "kernel.h"
 
+#include "directory/rule.h"
+
 #include <llvm/Config/llvm-config.h>
 
 LLVMValueRef element_of_constant(LLVMValueRef code, unsigned index) {
@@ -283,6 +285,10 @@ static value of_instruction(kernel *k, LLVMValueRef code) {
         LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(code, 0));
         effect *store = add_effect(k, SVMX__STORES, LLVMGetOperand(code, 1), size_of(k, type));
         store->type = element_type(type);
+        /* A member of a packed struct lies across elements of its type, so it counts as narrower ones. */
+        if (store->type && LLVMGetAlignment(code) < svmx__type_size((svmx_type)store->type))
+            store->type =
+                element_type(LLVMIntTypeInContext(LLVMGetTypeContext(type), 8 * LLVMGetAlignment(code)));
         add_store(k, store, operand(k, code, 0));
         return (value){0};
     }
