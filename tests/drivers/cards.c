@@ -66,6 +66,22 @@ Test(cards, rusticl_keeps_what_the_host_wrote) {
     use_svm("VENDOR=rusticl", coarse_shared, 2);
 }
 
+/* The hold keeps the first launch, and so its sub-buffer, alive while the others are queued. */
+Test(cards, nvidia_takes_overlapping_ranges_of_one_replica) {
+    const layer_control *layer = driver_load("VENDOR=nvidia");
+    const rig r = rig_open(TEST_COPY, 1);
+    const words w = words_alloc(r, COUNT);
+    bump(r, 0, w, 1);
+    assert_ok(svmx_sync(r.ctx));
+    layer->hold(queue_of(r, 0));
+    for (uint32_t i = 1; i <= 3; i++)
+        bump(r, 0, words_part(w, 1024 * i, 4096), i);
+    layer->let_go(queue_of(r, 0));
+    assert_words(r, w);
+    words_free(r, w);
+    driver_close(layer, r);
+}
+
 Test(cards, old_rusticl_is_right_in_a_shared_context) {
     static const char *const drivers[] = {"VENDOR=old-rusticl", "VENDOR=old-rusticl INTEGRATED=1"};
     for (size_t i = 0; i < LENGTH(drivers); i++) {

@@ -80,6 +80,8 @@ void habits_track(const enqueue *self) {
     const command *c = self->command;
     for (size_t i = 0; i < c->use_count; i++) {
         const use *range = &c->uses[i];
+        if (range->memory && self->kernel)
+            range->memory->launched = true;
         if (!range->memory && is_card(device, VENDOR_AMD) && strcmp(c->call, "clEnqueueSVMMemcpy") == 0)
             counts.bytes_restaged += range->end - range->start;
         if (!range->memory || range->memory->root->on_host || (!old && device->vendor != VENDOR_RUSTICL))
@@ -101,5 +103,30 @@ void habits_free(const memory *root, const char *call) {
                       queues[slot]->last->call);
         if (busy && device->frees_wait && queues[slot]->base.owner == owner)
             command_wait(queues[slot]->last);
+    }
+}
+
+static bool kernel_may_write(const memory *view) {
+    for (unsigned slot = 0; slot < queue_slots; slot++)
+        for (const command *c = queues[slot] ? queues[slot]->first : NULL; c; c = c->next)
+            for (size_t i = 0; i < c->use_count && !c->refused && c->failure == CL_SUCCESS; i++)
+                if (c->uses[i].memory == view && c->uses[i].mode == USE_UNKNOWN)
+                    return true;
+    return false;
+}
+
+void habits_release_view(const memory *view) {
+    if (driver_of(view)->vendor != VENDOR_NVIDIA || view->root->base.kind != KIND_MEMORY || !view->launched)
+        return;
+    if (kernel_may_write(view))
+        violation(LAYER_IN_USE,
+                  "sub-buffer %p is released before its kernel has finished, so NVIDIA loses the writes",
+                  view->base.handle);
+    for (const memory *newer = view->root->views; newer != view; newer = newer->older) {
+        const bool same = newer->origin == view->origin && newer->size == view->size;
+        if (!same && newer->origin < view->origin + view->size && view->origin < newer->origin + newer->size)
+            violation(LAYER_IN_USE,
+                      "sub-buffer %p is released before the newer %p, which overlaps it, so NVIDIA crashes",
+                      view->base.handle, newer->base.handle);
     }
 }

@@ -190,13 +190,15 @@ typedef struct memory {
     size_t origin, size;
     cl_mem_flags flags;
     bool image;
+    bool launched;        /* A kernel has used it. */
+    struct memory *older; /* The next among its root's views. */
     /* In roots only. */
     bool on_host, fine, guarded;
-    uint32_t charged; /* A bit for each device that holds it. */
-    uint64_t stale;   /* Likewise, and one for the host, where the driver's copy is out of date. */
-    bool hidden;      /* It takes host memory that the program did not ask for. */
-    unsigned busy;    /* Pending commands that may touch its bytes. */
-    unsigned views;
+    uint32_t charged;     /* A bit for each device that holds it. */
+    uint64_t stale;       /* Likewise, and one for the host, where the driver's copy is out of date. */
+    bool hidden;          /* It takes host memory that the program did not ask for. */
+    unsigned busy;        /* Pending commands that may touch its bytes. */
+    struct memory *views; /* Those that are not released, newest first. */
     mapping *maps;
     void *block; /* What the driver's clSVMAlloc gave. */
 } memory;
@@ -330,6 +332,8 @@ void habits_track(const enqueue *self);
 bool habits_map_blocks(const memory *target);
 /* Before the last release of a buffer, an image or SVM. It may let the lock go. */
 void habits_free(const memory *root, const char *call);
+/* Before the last release of a view. */
+void habits_release_view(const memory *view);
 
 /* Each file puts its own calls into the layer's table. */
 void objects_install(cl_icd_dispatch *table);

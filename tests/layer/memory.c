@@ -45,7 +45,8 @@ static cl_mem record(const char *call, cl_mem handle, memory shape, cl_int *stat
     self->base.destroy = memory_destroy;
     cl_int charged = CL_SUCCESS;
     if (shape.root) {
-        shape.root->views++;
+        self->older = shape.root->views;
+        shape.root->views = self;
     } else {
         self->root = self;
         self->on_host = (shape.flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
@@ -146,6 +147,14 @@ static cl_mem CL_API_CALL create_image(cl_context owner, cl_mem_flags flags, con
     return record(call, handle, shape, status);
 }
 
+static void remove_view(const memory *view) {
+    habits_release_view(view);
+    memory **link = &view->root->views;
+    while (*link != view)
+        link = &(*link)->older;
+    *link = view->older;
+}
+
 /* OpenCL keeps a released object for the commands that use it, but nothing can close a map of it any more. */
 static cl_int CL_API_CALL release_memory(cl_mem handle) {
     layer_lock();
@@ -154,7 +163,7 @@ static cl_int CL_API_CALL release_memory(cl_mem handle) {
         habits_free(self, "clReleaseMemObject");
     if (self && self->base.refs == 1) {
         if (self->root != self)
-            self->root->views--;
+            remove_view(self);
         for (const mapping *map = self->maps; map; map = map->next)
             if (!map->doubtful)
                 violation(LAYER_IN_USE, "clReleaseMemObject releases %p while it is mapped", (void *)handle);

@@ -90,7 +90,7 @@ static bool may_free(cl_context owner, const void *pointer, const char *call) {
                   pointer);
         return false;
     }
-    if (self->views > 0)
+    if (self->views)
         violation(LAYER_IN_USE, "%s frees %p under a buffer that was made over it", call, pointer);
     return true;
 }

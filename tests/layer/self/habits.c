@@ -97,6 +97,37 @@ Test(habits, arc_doubles_svm_and_pins_on_the_card) {
     rig_close();
 }
 
+static cl_mem quarters(size_t first, size_t count) {
+    const cl_buffer_region region = {first * BYTES / 4, count * BYTES / 4};
+    cl_mem part = clCreateSubBuffer(rig.buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+    cr_assert_not_null(part);
+    return part;
+}
+
+Test(habits, nvidia_releases_sub_buffers_newest_first_and_after_their_kernels) {
+    static const struct {
+        size_t first, count;
+        bool launched, newest_first, right;
+    } cases[] = {{0, 2, true, false, true},  {2, 2, true, false, true},  {1, 2, true, true, true},
+                 {1, 2, false, false, true}, {1, 2, true, false, false}, {0, 1, true, false, false}};
+    rig_open("VENDOR=nvidia");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cl_mem older = quarters(0, 2);
+        if (cases[i].launched)
+            ok(rig_add(0, older, 1, NULL));
+        rig_finish();
+        cl_mem newer = quarters(cases[i].first, cases[i].count);
+        ok(clReleaseMemObject(cases[i].newest_first ? newer : older));
+        ok(clReleaseMemObject(cases[i].newest_first ? older : newer));
+        cases[i].right ? rig_expect_none() : rig_expect(LAYER_IN_USE);
+    }
+    cl_mem part = quarters(1, 1);
+    ok(rig_add(0, part, 1, NULL));
+    ok(clReleaseMemObject(part));
+    rig_expect(LAYER_IN_USE);
+    rig_close();
+}
+
 Test(habits, cards_take_turns) {
     rig_open("VENDOR=nvidia TAKE_TURNS=1");
     cl_mem other = rig_buffer(BYTES);
