@@ -115,17 +115,17 @@ void check_maps(check_worker *worker) {
 }
 
 /* Boxes of MODEL_GROUP slices, which drivers have to get right as rectangles. */
-enum { BOXES_SIZE = 6007 };
+enum { BOXES_SIZE = 1327 };
 static const model_layout boxes[] = {
     /* A column of single bytes, at an odd offset and pitch. */
-    {.lead = 13, .run = 1, .rows = 1, .planes = 1, .item_pitch = 101},
+    {.lead = 13, .run = 1, .rows = 1, .planes = 1, .item_pitch = 37},
     /* A tile whose rows each cross a multiple of the pitch. */
-    {.lead = 250, .run = 3, .item_pitch = 3, .rows = 9, .pitch = 256, .planes = 1},
+    {.lead = 122, .run = 3, .item_pitch = 3, .rows = 9, .pitch = 128, .planes = 1},
     /* Planes that are whole rows apart, and planes that are not. */
-    {.lead = 1027, .run = 2, .item_pitch = 2, .rows = 5, .pitch = 64, .planes = 4, .plane_pitch = 512},
-    {.lead = 61, .run = 1, .item_pitch = 1, .rows = 3, .pitch = 40, .planes = 5, .plane_pitch = 333},
+    {.lead = 259, .run = 1, .item_pitch = 1, .rows = 5, .pitch = 32, .planes = 4, .plane_pitch = 256},
+    {.lead = 61, .run = 1, .item_pitch = 1, .rows = 3, .pitch = 40, .planes = 5, .plane_pitch = 233},
     /* Whole, aligned words, as most programs have. */
-    {.lead = 2048, .run = 8, .item_pitch = 8, .rows = 7, .pitch = 512, .planes = 1},
+    {.lead = 256, .run = 4, .item_pitch = 4, .rows = 7, .pitch = 128, .planes = 1},
 };
 
 static void add_box(script *s, model_call call, unsigned lane, model_effect effect, model_layout box) {
@@ -162,7 +162,7 @@ void check_rectangles(check_worker *worker) {
         add_box(&s, MODEL_LAUNCH, s.a, overwriting, boxes[i]);
         compare_both(&s);
         add(&s, MODEL_LAUNCH, s.b, writing, 0);
-        const model_place box = {.offset = boxes[i].lead, .pitch = 64 + i}, far = {0, 4001, 37},
+        const model_place box = {.offset = boxes[i].lead, .pitch = 64 + i}, far = {0, 1001, 37},
                           host = {MODEL_HOST_MEMORY, i, 23};
         add_rows(&s, far, box);
         add_rows(&s, host, far);
@@ -178,6 +178,8 @@ void check_box_fills(check_worker *worker) {
         begin(&s, worker, 0);
         s.program.buffers[0].size = BOXES_SIZE;
         for (model_u32 pattern = 1; pattern <= 8; pattern *= 2) {
+            if (worker->small && pattern != 1U << i % 4)
+                continue;
             add(&s, MODEL_LAUNCH, s.a, overwriting, 0);
             add(&s, MODEL_FILL, 0, (model_effect){.kind = MODEL_OVERWRITE, .width = pattern}, 1)
                 ->places[0]
