@@ -190,6 +190,8 @@ static svmx_status verify_all(const svmx__call *call) {
         status = svmx__blame(call, operand->index, status);
     }
     free(svmx__unconst(work.values));
+    /* Arguments that are wrong for any kernel are the better thing to hear of. */
+    SVMX__TRY(status == SVMX_ERROR_INVALID ? svmx__call_validate(call) : SVMX_OK);
     return status;
 }
 

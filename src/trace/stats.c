@@ -145,13 +145,13 @@ void svmx__stats_decision(svmx_context *context, char *text) {
 
 static void print_decisions(table *all) {
     for (size_t i = 0; i < ROWS && all->decisions[i].text; i++) {
-        char *rest;
         char escaped[1024];
         fprintf(stderr, "svmx: %" PRIu64 " launch%s of ", all->decisions[i].launches,
                 all->decisions[i].launches == 1 ? "" : "es");
-        for (char *line = strtok_r(all->decisions[i].text, "\n", &rest); line;
-             line = strtok_r(NULL, "\n", &rest))
+        for (char *line = all->decisions[i].text, *end; (end = strchr(line, '\n')); line = end + 1) {
+            *end = '\0';
             fprintf(stderr, "%s\n", svmx__escape(escaped, sizeof escaped, line, SVMX__FOR_TERMINAL));
+        }
         free(all->decisions[i].text);
     }
     if (all->other_launches)

@@ -86,6 +86,7 @@ TEST_REPLICAS(rounds, a_device_sees_every_earlier_round_unless_unordered) {
 }
 
 TEST_REPLICAS(rounds, an_open_lease_refuses_a_launch_that_would_miss_another) {
+    setenv("SVMX_ANALYZE", "off", 1); /* which would prove that this kernel misses nothing */
     const rig r = rig_open(setup, 3);
     const words w = words_alloc(r, 100);
     const svmx_arg sum = svmx_update(w.shared, w.size, SVMX_ADD, SVMX_U32);

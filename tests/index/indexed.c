@@ -262,6 +262,7 @@ TEST_STRATEGIES(indexed, a_bad_index_in_any_part_changes_nothing) {
 }
 
 Test(indexed, refuses_arguments_that_make_no_sense) {
+    setenv("SVMX_ANALYZE", "off", 1); /* which would first find that the kernel leaves these ranges */
     sparse job = sparse_make(test_open(TEST_COPY, 2), GROUP, 0, 7);
     const size_t size = 4 * job.rows;
     const svmx_arg x = svmx_read(job.x, size);

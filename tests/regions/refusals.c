@@ -77,6 +77,7 @@ TEST_STRATEGIES(refusals, writes_of_two_parts_that_overlap) {
     /* A byte of the first item; one of a middle item; a column through the other parts. */
     svmx_box extras[] = {{3, 1}, {4 * 17, 4}, {2, 1, 3, 48}};
     static const pattern next = {1, {1}, 1};
+    setenv("SVMX_ANALYZE", "off", 1); /* which would first find that the extra bytes are not overwritten */
     rig *r = rig_open(setup, 3, (svmx_options){0});
     const table a = table_new(r, WORDS);
     const table b = table_new(r, WORDS);
