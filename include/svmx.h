@@ -827,6 +827,7 @@ typedef struct svmx_counters {
     uint64_t pinned_bytes;          /**< Now: pinned host memory, also a driver's for SVM. 0 for a buffer. */
     uint64_t live_events;           /**< Now: commands that svmx remembers. 0 for a buffer. */
     uint64_t directory_entries;     /**< Now: ranges that the directory tells apart. */
+    uint64_t commands;              /**< Kernels, transfers and fills that devices ran, svmx's own too. */
 } svmx_counters;
 
 /** Gives a context's counters. */

@@ -9,6 +9,7 @@ static void submitted(svmx__task *task) {
 
 static void count(svmx_counters *counters, const svmx__task *task, uint64_t time) {
     const size_t bytes = task->label.bytes;
+    counters->commands += task->type->where == SVMX__ON_QUEUE;
     switch (task->label.work) {
     case SVMX__WORK_KERNEL:
         counters->launches++;

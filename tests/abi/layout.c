@@ -105,7 +105,7 @@ Test(abi, structs) {
     MEMBER(svmx_device_info, held, 96, 8);
     MEMBER(svmx_device_info, peak, 104, 8);
 
-    SIZE(svmx_counters, 128);
+    SIZE(svmx_counters, 136);
     MEMBER(svmx_counters, bytes_to_device, 0, 8);
     MEMBER(svmx_counters, bytes_to_host, 8, 8);
     MEMBER(svmx_counters, bytes_between_devices, 16, 8);
@@ -122,6 +122,7 @@ Test(abi, structs) {
     MEMBER(svmx_counters, pinned_bytes, 104, 8);
     MEMBER(svmx_counters, live_events, 112, 8);
     MEMBER(svmx_counters, directory_entries, 120, 8);
+    MEMBER(svmx_counters, commands, 128, 8);
 
     SIZE(svmx_buffer_info, 32);
     MEMBER(svmx_buffer_info, base, 0, 8);

@@ -8,8 +8,10 @@
 #define QUOTE(x) #x
 #define TEXT(x) QUOTE(x)
 
-const char *kernels_source(void) {
-    return KERNELS_SOURCE;
+const char *kernels_source(source_id id) {
+    static const char *const sources[SOURCE_COUNT] = {ROUNDS_SOURCE, STENCIL_SOURCE, CG_SOURCE,
+                                                      PIC_SOURCE,    BFS_SOURCE,     EXCHANGE_SOURCE};
+    return sources[id];
 }
 
 const char *kernels_options(void) {

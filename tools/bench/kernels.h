@@ -1,4 +1,4 @@
-/* The one program that both svmx and the baselines build. */
+/* The programs that both svmx and the baselines build. */
 #ifndef BENCH_KERNELS_H
 #define BENCH_KERNELS_H
 
@@ -6,6 +6,9 @@
 
 #include <stddef.h>
 
+typedef enum source_id { S_ROUNDS, S_STENCIL, S_CG, S_PIC, S_BFS, S_EXCHANGE, SOURCE_COUNT } source_id;
+
+/* The kernels of S_ROUNDS, which all suites but the apps use. */
 typedef enum kernel_id {
     K_SCATTER,
     K_SCATTER_TRACKED,
@@ -39,7 +42,7 @@ static inline uint64_t tally_bits(tally counted) {
     return (uint64_t)counted.high << 32 | counted.low;
 }
 
-const char *kernels_source(void);
+const char *kernels_source(source_id id);
 const char *kernels_options(void);
 const char *kernel_name(kernel_id id);
 

@@ -18,7 +18,9 @@ typedef struct hardware {
 static hardware found[SVMX_MAX_DEVICES];
 static unsigned found_count;
 static char first_name[128];
-static plain_device plain[SVMX_MAX_DEVICES];
+static bool takes_threads;
+static plain_device plain[SVMX_MAX_DEVICES], together[SVMX_MAX_DEVICES];
+static unsigned together_count;
 
 static const hardware *behind(unsigned device) {
     return &found[device % found_count];
@@ -29,11 +31,13 @@ json_t *machine_open(const char *devices) {
     svmx_context *context;
     tool_check(svmx_context_create(&options, &context));
     found_count = svmx_device_count(context);
+    takes_threads = true;
     for (unsigned d = 0; d < found_count; d++) {
         svmx_opencl objects;
         svmx_device_info info;
         tool_check(svmx_device_get_opencl(context, d, &objects, sizeof objects));
         tool_check(svmx_device_get_info(context, d, &info, sizeof info));
+        takes_threads &= !strstr(info.platform, "Oclgrind");
         if (d == 0)
             snprintf(first_name, sizeof first_name, "%s", info.name);
         found[d] = (hardware){.id = objects.device,
@@ -49,7 +53,13 @@ json_t *machine_open(const char *devices) {
     return description;
 }
 
+static void close_together(void) {
+    while (together_count > 0)
+        plain_close(&together[--together_count]);
+}
+
 void machine_close(void) {
+    close_together();
     for (size_t d = 0; d < COUNT(plain); d++)
         plain_close(&plain[d]);
 }
@@ -64,6 +74,23 @@ const char *machine_name(void) {
 
 bool machine_is_cpu(void) {
     return found[0].cpu;
+}
+
+bool machine_takes_threads(void) {
+    return takes_threads;
+}
+
+bool machine_has(unsigned count, const char *extension) {
+    bool all = true;
+    for (unsigned d = 0; d < count; d++) {
+        size_t size = 0;
+        (void)CL(clGetDeviceInfo, behind(d)->id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+        char *names = allocate(size + 1, 1);
+        (void)CL(clGetDeviceInfo, behind(d)->id, CL_DEVICE_EXTENSIONS, size, names, NULL);
+        all &= strstr(names, extension) != NULL;
+        free(names);
+    }
+    return all;
 }
 
 cl_device_id machine_device_id(unsigned device) {
@@ -101,6 +128,34 @@ plain_device *machine_plain(unsigned count) {
         if (!plain[d].context)
             plain_open(&plain[d], behind(d)->id, NULL);
     return going() ? plain : NULL;
+}
+
+cl_context machine_context(unsigned count) {
+    cl_device_id ids[SVMX_MAX_DEVICES];
+    unsigned distinct = 0;
+    for (unsigned d = 0; d < count; d++) {
+        unsigned seen = 0;
+        while (seen < distinct && ids[seen] != behind(d)->id)
+            seen++;
+        ids[seen] = behind(d)->id;
+        distinct += seen == distinct;
+        if (behind(d)->platform_index != behind(0)->platform_index)
+            skip("a shared context needs devices of one platform");
+    }
+    return plain_context(ids, distinct);
+}
+
+plain_device *machine_shared(unsigned count) {
+    if (going() && count != together_count) {
+        close_together();
+        cl_context context = machine_context(count);
+        while (together_count < count && going() &&
+               plain_open(&together[together_count], behind(together_count)->id, context))
+            together_count++;
+        if (context)
+            clReleaseContext(context);
+    }
+    return going() ? together : NULL;
 }
 
 static void require(size_t bytes, size_t limit, const char *what) {

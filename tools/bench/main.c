@@ -22,7 +22,7 @@ static const suite suites[] = {
     {"rounds", suite_rounds},           {"small", suite_small},         {"fine", suite_fine},
     {"transfer", suite_transfer, true}, {"launch", suite_launch},       {"accumulate", suite_accumulate},
     {"arithmetic", suite_arithmetic},   {"stream", suite_stream, true}, {"sharded", suite_sharded, true},
-    {"growth", suite_growth},           {"targets", suite_targets},
+    {"growth", suite_growth},           {"targets", suite_targets},     {"apps", suite_apps},
 };
 
 static const suite *find_suite(const char *name) {

@@ -1,9 +1,20 @@
-bench_source = ''
-foreach name : ['job.h', 'common.cl', 'workloads.cl', 'checks.cl', 'baselines.cl']
-  bench_source += fs.read('kernels' / name)
+bench_sources = {
+  'ROUNDS': ['kernels/job.h', 'kernels/common.cl', 'kernels/workloads.cl', 'kernels/checks.cl', 'kernels/baselines.cl'],
+  'EXCHANGE': ['apps/exchange.cl'],
+}
+foreach app : ['stencil', 'cg', 'pic', 'bfs']
+  bench_sources += {app.to_upper(): ['kernels/job.h', 'apps/common.cl', 'apps' / app + '.cl']}
 endforeach
-bench_source = bench_source.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-configure_file(output: 'kernels_source.h', configuration: {'KERNELS_SOURCE': '"' + bench_source + '"'})
+bench_texts = {}
+foreach program, names : bench_sources
+  text = ''
+  foreach name : names
+    text += fs.read(name)
+  endforeach
+  text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  bench_texts += {program + '_SOURCE': '"' + text + '"'}
+endforeach
+configure_file(output: 'kernels_source.h', configuration: bench_texts)
 
 bench_deps = [tool_dep, opencl_dep, threads_dep, m_dep, starpu_dep]
 
@@ -24,6 +35,15 @@ bench_dep = declare_dependency(
     'settings.c',
     'trial.c',
     'workload.c',
+    'apps/app.c',
+    'apps/bfs.c',
+    'apps/cg.c',
+    'apps/compare.c',
+    'apps/exchange.c',
+    'apps/hand.c',
+    'apps/pic.c',
+    'apps/shared.c',
+    'apps/stencil.c',
     'methods/raw_svm.c',
     'methods/route.c',
     'methods/single.c',
@@ -32,11 +52,13 @@ bench_dep = declare_dependency(
     'methods/svmx.c',
     'methods/whole.c',
     'suites/accumulate.c',
+    'suites/apps.c',
     'suites/arithmetic.c',
     'suites/fine.c',
     'suites/growth.c',
     'suites/large.c',
     'suites/launch.c',
+    'suites/program.c',
     'suites/rounds.c',
     'suites/sharded.c',
     'suites/small.c',

@@ -1,9 +1,10 @@
 #include "outcome.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
-static outcome current;
+static _Atomic outcome current;
 static char why[4096];
 
 bool going(void) {
@@ -11,10 +12,9 @@ bool going(void) {
 }
 
 __attribute__((format(printf, 2, 0))) static void record(outcome kind, const char *format, va_list args) {
-    if (going()) {
-        current = kind;
+    outcome good = OUTCOME_OK;
+    if (atomic_compare_exchange_strong(&current, &good, kind))
         vsnprintf(why, sizeof why, format, args);
-    }
 }
 
 void skip(const char *format, ...) {

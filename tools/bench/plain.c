@@ -3,54 +3,63 @@
 #include "outcome.h"
 #include "util.h"
 
-static cl_context make_context(cl_device_id id) {
+cl_context plain_context(const cl_device_id *ids, unsigned count) {
     cl_platform_id platform = NULL;
-    if (!CL(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL))
+    if (!CL(clGetDeviceInfo, ids[0], CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL))
         return NULL;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int error;
-    cl_context context = clCreateContext(properties, 1, &id, NULL, NULL, &error);
+    cl_context context = clCreateContext(properties, count, ids, NULL, NULL, &error);
     check_cl(error, "clCreateContext");
     return context;
 }
 
-static cl_command_queue make_queue(const plain_device *device) {
+cl_command_queue plain_queue(cl_context context, cl_device_id id) {
     if (!going())
         return NULL;
     cl_int error;
-    cl_command_queue queue = clCreateCommandQueue(device->context, device->id, 0, &error);
+    cl_command_queue queue = clCreateCommandQueue(context, id, 0, &error);
     check_cl(error, "clCreateCommandQueue");
     return queue;
 }
 
-static void build(plain_device *device) {
-    const char *source = kernels_source();
+static cl_program build(const plain_device *device, const char *source, const char *options) {
     cl_int error;
-    device->program = clCreateProgramWithSource(device->context, 1, &source, NULL, &error);
+    cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &error);
     if (!check_cl(error, "clCreateProgramWithSource"))
-        return;
-    error = clBuildProgram(device->program, 1, &device->id, kernels_options(), NULL, NULL);
+        return NULL;
+    error = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
     if (error == CL_SUCCESS)
-        return;
+        return program;
     size_t size = 0;
-    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = allocate(size + 1, 1);
-    clGetProgramBuildInfo(device->program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     fail("clBuildProgram gave error %d: %s", error, log);
     free(log);
+    clReleaseProgram(program);
+    return NULL;
+}
+
+cl_program plain_program(plain_device *device, source_id id, const char *options) {
+    if (going() && !device->programs[id])
+        device->programs[id] = build(device, kernels_source(id), options);
+    return device->programs[id];
+}
+
+void plain_start(plain_device *device, cl_device_id id, cl_context context) {
+    *device = (plain_device){.id = id};
+    if (!context)
+        device->context = plain_context(&id, 1);
+    else if (CL(clRetainContext, context))
+        device->context = context;
+    device->run = plain_queue(device->context, id);
 }
 
 bool plain_open(plain_device *device, cl_device_id id, cl_context context) {
-    *device = (plain_device){.id = id};
-    if (!context)
-        device->context = make_context(id);
-    else if (CL(clRetainContext, context))
-        device->context = context;
-    device->run = make_queue(device);
-    device->up = make_queue(device);
-    device->down = make_queue(device);
-    if (going())
-        build(device);
+    plain_start(device, id, context);
+    device->up = plain_queue(device->context, id);
+    device->down = plain_queue(device->context, id);
     device->tally = plain_buffer(device, sizeof(tally));
     if (!going())
         plain_close(device);
@@ -80,14 +89,15 @@ void plain_close(plain_device *device) {
     for (size_t i = 0; i < KERNEL_COUNT; i++)
         if (device->kernels[i])
             clReleaseKernel(device->kernels[i]);
-    if (device->program)
-        clReleaseProgram(device->program);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (device->programs[i])
+            clReleaseProgram(device->programs[i]);
     if (device->context)
         clReleaseContext(device->context);
     *device = (plain_device){0};
 }
 
-static cl_mem make_buffer(const plain_device *device, cl_mem_flags flags, size_t size) {
+cl_mem plain_raw_buffer(const plain_device *device, cl_mem_flags flags, size_t size) {
     if (!going())
         return NULL;
     cl_int error;
@@ -97,7 +107,7 @@ static cl_mem make_buffer(const plain_device *device, cl_mem_flags flags, size_t
 }
 
 cl_mem plain_buffer(plain_device *device, size_t size) {
-    cl_mem buffer = make_buffer(device, 0, size);
+    cl_mem buffer = plain_raw_buffer(device, 0, size);
     if (buffer) {
         plain_zero(device->run, buffer, size);
         plain_finish(device, 1);
@@ -121,7 +131,7 @@ void plain_zero(cl_command_queue queue, cl_mem buffer, size_t size) {
 char *plain_staging(plain_device *device, size_t size) {
     if (going() && size > device->staging_size) {
         unpin(device);
-        device->pinned = make_buffer(device, CL_MEM_ALLOC_HOST_PTR, size);
+        device->pinned = plain_raw_buffer(device, CL_MEM_ALLOC_HOST_PTR, size);
         if (!device->pinned)
             return NULL;
         cl_int error;
@@ -133,21 +143,32 @@ char *plain_staging(plain_device *device, size_t size) {
     return going() ? device->staging : NULL;
 }
 
+cl_kernel plain_create_kernel(cl_program program, const char *name) {
+    if (!going())
+        return NULL;
+    cl_int error;
+    cl_kernel kernel = clCreateKernel(program, name, &error);
+    check_cl(error, "clCreateKernel");
+    return kernel;
+}
+
 cl_kernel plain_kernel(plain_device *device, kernel_id id) {
-    if (going() && !device->kernels[id]) {
-        cl_int error;
-        device->kernels[id] = clCreateKernel(device->program, kernel_name(id), &error);
-        check_cl(error, "clCreateKernel");
-    }
+    if (!device->kernels[id])
+        device->kernels[id] =
+            plain_create_kernel(plain_program(device, S_ROUNDS, kernels_options()), kernel_name(id));
     return device->kernels[id];
+}
+
+void plain_set_args(cl_kernel kernel, const plain_arg *args) {
+    for (cl_uint i = 0; args[i].size; i++)
+        if (args[i].value)
+            (void)CL(clSetKernelArg, kernel, i, args[i].size, args[i].value);
 }
 
 void plain_enqueue(plain_device *device, cl_command_queue queue, kernel_id id, size_t items,
                    const plain_arg *args, cl_event after) {
     cl_kernel kernel = plain_kernel(device, id);
-    for (cl_uint i = 0; args[i].size; i++)
-        if (args[i].value)
-            (void)CL(clSetKernelArg, kernel, i, args[i].size, args[i].value);
+    plain_set_args(kernel, args);
     const size_t global = whole_groups(items);
     const size_t local = GROUP_SIZE;
     (void)CL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &global, &local, after ? 1 : 0,

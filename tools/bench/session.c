@@ -12,7 +12,8 @@ static session kept[2];
 static void close_session(session *self) {
     for (size_t i = 0; i < KERNEL_COUNT; i++)
         svmx_kernel_release(self->kernels[i]);
-    svmx_program_release(self->program);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        svmx_program_release(self->programs[i]);
     svmx_context_release(self->context);
     *self = (session){0};
 }
@@ -27,26 +28,31 @@ static bool same_setup(setup a, setup b) {
            a.budget == b.budget;
 }
 
-session *session_get(setup asked) {
-    if (!going())
-        return NULL;
-    session *self = &kept[asked.timing];
-    if (self->context && same_setup(self->asked, asked))
-        return self;
+svmx_context *session_new_context(setup asked) {
     const svmx_options options = {.size = sizeof options,
                                   .strategy = asked.strategy,
                                   .contexts = asked.contexts,
                                   .devices = machine_device_list(asked.devices),
                                   .device_memory = asked.budget,
                                   .timing = asked.timing ? SVMX_ON : SVMX_OFF};
-    /* Before closing the old one, which a setup that the devices lack should not cost. */
     svmx_context *context = NULL;
-    if (!SVMX(svmx_context_create(&options, &context)))
+    (void)SVMX(svmx_context_create(&options, &context));
+    return context;
+}
+
+session *session_get(setup asked) {
+    if (!going())
+        return NULL;
+    session *self = &kept[asked.timing];
+    if (self->context && same_setup(self->asked, asked))
+        return self;
+    /* Before closing the old one, which a setup that the devices lack should not cost. */
+    svmx_context *context = session_new_context(asked);
+    if (!context)
         return NULL;
     close_session(self);
     *self = (session){.asked = asked, .context = context};
     (void)SVMX(svmx_context_get_info(context, &self->chosen, sizeof self->chosen));
-    (void)SVMX(svmx_program_build(context, kernels_source(), kernels_options(), &self->program));
     self->tally = session_alloc(self, sizeof *self->tally);
     if (going())
         return self;
@@ -82,9 +88,15 @@ void session_free(session *self, void *buffer) {
     check_svmx(svmx_sync(self->context));
 }
 
+svmx_program *session_program(session *self, source_id id, const char *options) {
+    if (going() && !self->programs[id])
+        check_svmx(svmx_program_build(self->context, kernels_source(id), options, &self->programs[id]));
+    return going() ? self->programs[id] : NULL;
+}
+
 svmx_kernel *session_kernel(session *self, kernel_id id) {
-    if (going() && !self->kernels[id])
-        check_svmx(svmx_kernel_create(self->program, kernel_name(id), &self->kernels[id]));
+    if (session_program(self, S_ROUNDS, kernels_options()) && !self->kernels[id])
+        check_svmx(svmx_kernel_create(self->programs[S_ROUNDS], kernel_name(id), &self->kernels[id]));
     return going() ? self->kernels[id] : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* An svmx context with the benchmark's program. Making one is slow on a GPU, so the latest is kept. */
+/* An svmx context with the benchmark's programs. Making one is slow on a GPU, so the latest is kept. */
 #ifndef BENCH_SESSION_H
 #define BENCH_SESSION_H
 
@@ -19,10 +19,13 @@ typedef struct session {
     setup asked;
     svmx_context *context;
     svmx_context_info chosen;
-    svmx_program *program;
+    svmx_program *programs[SOURCE_COUNT];
     svmx_kernel *kernels[KERNEL_COUNT];
     tally *tally;
 } session;
+
+/* A context of its own, or NULL. */
+svmx_context *session_new_context(setup asked);
 
 /* NULL if the point cannot go on. Good until the next call with the same `timing`. */
 session *session_get(setup asked);
@@ -33,6 +36,9 @@ session *session_for_row(setup asked);
 
 void *session_alloc(session *self, size_t size);
 void session_free(session *self, void *buffer);
+
+/* Each is made at its first call, and belongs to the session. */
+svmx_program *session_program(session *self, source_id id, const char *options);
 svmx_kernel *session_kernel(session *self, kernel_id id);
 
 #define SVMX_ARGS(...) (const svmx_arg[]){__VA_ARGS__}, sizeof((svmx_arg[]){__VA_ARGS__}) / sizeof(svmx_arg)

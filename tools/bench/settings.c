@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "apps/app.h"
 #include "common/output.h"
 #include "machine.h"
 #include "util.h"
@@ -11,6 +12,8 @@ const method *const round_methods[METHOD_COUNT] = {
     [M_LOGGED] = &method_logged,   [M_SINGLE] = &method_single,       [M_STARPU] = &method_starpu,
     [M_SCANNED] = &method_scanned, [M_TRACKED] = &method_tracked,
 };
+
+const char *const version_names[VERSION_COUNT] = {"plain", "hand", "deep", "svmx", "program"};
 
 const char *const group_names[GROUP_COUNT] = {
     [T_EXCHANGE] = "exchange", [T_TRACKED] = "tracked",
@@ -32,7 +35,11 @@ enum {
     WORK,
     LIVE,
     ITEMS,
+    APP,
+    SIDE,
+    VERSIONS,
     ONLY,
+    STEPS,
     REPEATS,
     NO_SPLIT,
     CSV,
@@ -52,6 +59,10 @@ static const struct option options[] = {
     {"live", required_argument, NULL, LIVE},
     {"items", required_argument, NULL, ITEMS},
     {"only", required_argument, NULL, ONLY},
+    {"app", required_argument, NULL, APP},
+    {"side", required_argument, NULL, SIDE},
+    {"versions", required_argument, NULL, VERSIONS},
+    {"steps", required_argument, NULL, STEPS},
     {"repeats", required_argument, NULL, REPEATS},
     {"no-split", no_argument, NULL, NO_SPLIT},
     {"csv", no_argument, NULL, CSV},
@@ -63,6 +74,7 @@ static const struct option options[] = {
 static const char summary[] =
     "Times svmx against plain OpenCL, and checks every result. Name a suite before the options:\n"
     "  rounds      all devices update one table, then all are current (the default)\n"
+    "  apps        four iterative programs, against one device and against exchanges by hand\n"
     "  small       the same on a 4 KiB table, in units of one launch\n"
     "  fine        the fine strategy against the same kernels on raw SVM\n"
     "  transfer    reads, writes and host maps against pinned bus speed\n"
@@ -87,6 +99,10 @@ static const char help[] =
     "  --items LIST            growth: numbers of items, in place of each pattern's own\n"
     "  --only LIST             targets: exchange, tracked, scaling, transfer, launch, accumulate, large,\n"
     "                          strategies, stream, devices, fine, starpu\n"
+    "  --app LIST              apps: stencil, cg, pic, bfs\n"
+    "  --side LIST             apps: cells along a side of the grid (1024,16384)\n"
+    "  --versions LIST         apps: plain, hand, deep, svmx, program\n"
+    "  --steps N               apps: steps in a run\n"
     "  --repeats N             timed runs of each point (7)\n"
     "  --no-split              leave out the split into kernel, diff, transfer and apply\n"
     "  --csv                   print CSV\n"
@@ -160,6 +176,24 @@ static uint64_t parse_group(const char *text) {
     return parse_name("--only", text, group_names, GROUP_COUNT);
 }
 
+static uint64_t parse_app(const char *text) {
+    const char *names[APP_COUNT];
+    for (size_t i = 0; i < APP_COUNT; i++)
+        names[i] = all_apps[i]->name;
+    return parse_name("--app", text, names, APP_COUNT);
+}
+
+static uint64_t parse_side(const char *text) {
+    const uint64_t side = tool_parse_number("--side", text, WIDTH_UNIT, 1 << 18);
+    if (side % WIDTH_UNIT != 0)
+        tool_usage_error("--side takes a multiple of %d, not '%s'", WIDTH_UNIT, text);
+    return side;
+}
+
+static uint64_t parse_version(const char *text) {
+    return parse_name("--versions", text, version_names, VERSION_COUNT);
+}
+
 static void append(list *values, const char *text, uint64_t (*parse)(const char *)) {
     char *copy = allocate(strlen(text) + 1, 1);
     memcpy(copy, text, strlen(text) + 1);
@@ -187,10 +221,15 @@ static void take(void *user, int option, const char *value) {
         [WORK] = {&given->work, parse_work},
         [LIVE] = {&given->live, parse_live},
         [ITEMS] = {&given->items, parse_items},
+        [APP] = {&given->apps, parse_app},
+        [SIDE] = {&given->sides, parse_side},
+        [VERSIONS] = {&given->versions, parse_version},
         [ONLY] = {&given->only, parse_group},
     };
     if (option <= ONLY && lists[option].values)
         append(lists[option].values, value, lists[option].parse);
+    else if (option == STEPS)
+        given->steps = (unsigned)tool_parse_number("--steps", value, 1, 1000000);
     else if (option == REPEATS)
         given->repeats = (unsigned)tool_parse_number("--repeats", value, 1, 10000);
     else if (option == NO_SPLIT)

@@ -16,6 +16,10 @@ typedef struct list {
 enum { M_WHOLE, M_PIPELINED, M_SPARSE, M_LOGGED, M_SINGLE, M_STARPU, M_SCANNED, M_TRACKED, METHOD_COUNT };
 extern const method *const round_methods[METHOD_COUNT];
 
+/* The versions of an app. */
+enum { V_PLAIN, V_HAND, V_DEEP, V_SVMX, V_PROGRAM, VERSION_COUNT };
+extern const char *const version_names[VERSION_COUNT];
+
 /* The groups of targets. */
 enum {
     T_EXCHANGE,
@@ -38,7 +42,8 @@ typedef struct settings {
     const char *devices;
     size_t budget;
     list strategies, contexts, counts, sizes, updates, patterns, methods, work, live, items, only;
-    unsigned repeats;
+    list apps, sides, versions;
+    unsigned repeats, steps;
     bool split, json, csv, verbose;
     const char *save;
 } settings;

@@ -3,10 +3,12 @@
 #ifndef BENCH_SUITES_H
 #define BENCH_SUITES_H
 
+#include "apps/app.h"
 #include "floor.h"
 #include "settings.h"
 
 void suite_rounds(const settings *given);
+void suite_apps(const settings *given);
 void suite_small(const settings *given);
 void suite_fine(const settings *given);
 void suite_transfer(const settings *given);
@@ -33,6 +35,9 @@ typedef struct round_result {
 round_point rounds_point(workload load);
 void rounds_baseline(round_point *point, unsigned which, unsigned repeats);
 round_result rounds_svmx(const round_point *point, unsigned which, setup asked, unsigned repeats, bool split);
+
+/* A whole short run of the stencil on one device, with svmx and without. */
+void program_point(problem task, setup asked, unsigned repeats);
 
 /* Seconds for a round, and that in launches. */
 typedef struct small_result {

@@ -45,6 +45,11 @@ static inline word64 word_digest(word64 index, word64 value) {
     return value ^ (value << 32 & key);
 }
 
+/* An app's result has the sum of this over its cells as its digest. */
+static inline word32 cell_digest(word64 index, word32 value) {
+    return (word32)scramble(index << 32 ^ value);
+}
+
 /* The same for sums: a histogram's digest is the sum of this over its bins. The weight is odd. */
 static inline word32 bin_digest(word32 index, word32 value) {
     word32 key = index * 0x9e3779b1U;
