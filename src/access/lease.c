@@ -18,8 +18,8 @@ typedef struct lease_record {
 } lease_record;
 
 static svmx_status mark(svmx__task *task) {
-    return SVMX__CL(task->queue->device, clEnqueueMarkerWithWaitList, task->queue->handle, 0, NULL,
-                    &task->event);
+    return SVMX__CL(task->queue->device, clEnqueueMarkerWithWaitList, task->queue->handle, task->wait_count,
+                    task->wait_list, &task->event);
 }
 
 static const svmx__task_type marker = {SVMX__ON_QUEUE, mark, NULL};
@@ -66,6 +66,7 @@ static svmx_status open_lease(svmx__access *access, lease_record *record) {
     svmx__queue *queue = queue_of(record);
     const svmx__address at = svmx__use_address(&record->use);
     svmx__deps deps = {0};
+    svmx__scheduler_share_queues(&context->scheduler);
     SVMX__TRY(at.block->storage->expose(at.block, &record->given.memory));
     record->given.offset = at.offset;
     record->given.svm = at.block->svm ? at.block->svm + at.offset : NULL;
@@ -84,7 +85,6 @@ static svmx_status open_lease(svmx__access *access, lease_record *record) {
     svmx__access_commit(access, task);
     svmx__open_range_add(&record->opened);
     svmx__tree_insert(&context->leases, &record->node, svmx__addresses(&record->given, 1));
-    context->scheduler.shares_queues = true;
     return SVMX_OK;
 }
 

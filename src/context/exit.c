@@ -97,6 +97,7 @@ static void finish(svmx__exit_job *job, svmx__exit_stage stage) {
             job->state = LOSS_PRINTED;
         svmx__enter(context);
         finish_buffers(job, stage, files);
+        context->scheduler.issuer.owes = true; /* no thread should be in a driver that is being unloaded */
         svmx__unlock(&context->scheduler);
     }
     if (stage != SVMX__EXIT_LAST)

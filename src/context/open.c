@@ -143,8 +143,12 @@ static svmx_status open_queue(svmx__device *device, unsigned which, cl_command_q
     queue->scheduler = &device->context->scheduler;
     queue->name = names[which];
     queue->device = device->index;
-    /* The user may make other queues wait for commands in their own. */
-    queue->batches = !given && !svmx__is_cpu(&device->hardware) && !queue->scheduler->serial;
+    queue->index = device->index * SVMX__QUEUES + which;
+    queue->bursts =
+        !svmx__is_cpu(&device->hardware) && !queue->scheduler->serial && !device->hardware.quirks.frees_race;
+    queue->domain = device->hardware.quirks.takes_wait_lists ? device->cl : NULL;
+    /* A transfer that waited in its queue would hold up others that have nothing to do with it. */
+    queue->lists_waits = queue->domain && which != SVMX__UP && which != SVMX__DOWN;
     svmx__driver_enter(queue->scheduler);
     if (given) {
         code = clRetainCommandQueue(given);
@@ -189,7 +193,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
         scheduler->spin &= !svmx__is_cpu(&context->devices[d].hardware);
     }
     scheduler->spin &= !scheduler->serial;
-    svmx__scheduler_init(scheduler, &svmx__accountant);
+    svmx__scheduler_init(scheduler, &svmx__accountant, cores);
     SVMX__TRY(surveyed);
     svmx__analyzer_find(&settings->analyzer, &settings->cache, &context->analyzer);
     SVMX__TRY(configure(context, settings, queues != NULL));

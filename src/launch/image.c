@@ -141,10 +141,10 @@ static svmx_status run(svmx__task *task) {
     const size_t origin[3] = {0};
     SVMX__TRY(job->at.block->storage->expose(job->at.block, &job->range));
     if (job->stores)
-        return SVMX__CL(task->queue->device, clEnqueueCopyImageToBuffer, task->queue->handle, job->image,
-                        job->range, origin, job->region, job->at.offset, 0, NULL, &task->event);
-    return SVMX__CL(task->queue->device, clEnqueueCopyBufferToImage, task->queue->handle, job->range,
-                    job->image, job->at.offset, origin, job->region, 0, NULL, &task->event);
+        return SVMX__ENQUEUE(clEnqueueCopyImageToBuffer, job->image, job->range, origin, job->region,
+                             job->at.offset);
+    return SVMX__ENQUEUE(clEnqueueCopyBufferToImage, job->range, job->image, job->at.offset, origin,
+                         job->region);
 }
 
 static void end(svmx__task *task) {

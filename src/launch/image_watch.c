@@ -34,8 +34,8 @@ static void end(svmx__task *task) {
 static svmx_status download(svmx__task *task) {
     const step *job = (step *)task;
     const size_t origin[3] = {0};
-    return SVMX__CL(task->queue->device, clEnqueueReadImage, task->queue->handle, job->watch->memory,
-                    CL_FALSE, origin, job->watch->region, 0, 0, job->to, 0, NULL, &task->event);
+    return SVMX__ENQUEUE(clEnqueueReadImage, job->watch->memory, CL_FALSE, origin, job->watch->region, 0, 0,
+                         job->to);
 }
 
 static svmx_status compare(svmx__task *task) {

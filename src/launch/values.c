@@ -44,6 +44,8 @@ static svmx_status parse_value(const svmx__call *call, const svmx__arg *arg, svm
         const cl_uint index = (cl_uint)(parameter - call->kernel->entries[call->device].parameters);
         svmx__variant *variant;
         SVMX__TRY(svmx__kernel_variant(call->kernel, call->device, NULL, false, &variant));
+        svmx__issuer_catch_up(&svmx__call_context(call)->scheduler.issuer);
+        variant->args[index].serial = 0;
         const cl_int code = clSetKernelArg(variant->kernel, index, arg->size, arg->pointer);
         fits = code != CL_INVALID_ARG_SIZE;
         SVMX__TRY(fits ? svmx__opencl_status(code, "clSetKernelArg", call->device) : SVMX_OK);

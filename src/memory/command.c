@@ -104,6 +104,7 @@ static svmx__task *make(const svmx__command *command, svmx__deps *deps) {
     if (!made)
         return NULL;
     made->command = *command;
+    made->task.routine = command->verb <= SVMX__FILL && !command->rect.rows;
     made->task.label = (svmx__label){whole ? work_of(command) : SVMX__WORK_NONE, command->reason,
                                      command->buffer, command->size};
     made->task.label.source = command->from.block ? command->from.block->device->index : 0;

@@ -19,7 +19,7 @@ static svmx_status run_map(svmx__task *task) {
     svmx__slot *slot = ((map_task *)task)->slot;
     cl_int code;
     slot->memory = clEnqueueMapBuffer(task->queue->handle, slot->pin, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                      slot->size, 0, NULL, &task->event, &code);
+                                      slot->size, task->wait_count, task->wait_list, &task->event, &code);
     return svmx__opencl_status(code, "clEnqueueMapBuffer", task->queue->device);
 }
 
@@ -107,10 +107,22 @@ void svmx__slots_reap(svmx_context *context) {
     }
 }
 
-static void retire(svmx__slot **slot) {
+void svmx__slot_retire(svmx__slot **slot) {
     if (*slot)
         svmx__link_append(&(*slot)->device->context->old_slots, &(*slot)->link);
     *slot = NULL;
+}
+
+svmx_status svmx__slot_fit(svmx__slot **slot, svmx__device *device, size_t size) {
+    if (*slot && (*slot)->size >= size)
+        return SVMX_OK;
+    svmx__slot_retire(slot);
+    svmx__slots_reap(device->context);
+    /* Sizes double, so that a slot is outgrown only a few times. */
+    size_t rounded = 4 * SVMX__KIB;
+    while (rounded < size)
+        rounded *= 2;
+    return slot_new(device, rounded, slot);
 }
 
 svmx_status svmx__ring_take(svmx__ring *ring, unsigned depth, svmx__device *device, size_t size,
@@ -122,20 +134,12 @@ svmx_status svmx__ring_take(svmx__ring *ring, unsigned depth, svmx__device *devi
         index++;
     if (index == depth)
         index = ring->next++ % depth;
-    if (!ring->slots[index] || ring->slots[index]->size < size) {
-        retire(&ring->slots[index]);
-        svmx__slots_reap(device->context);
-        /* Sizes double, so that a slot is outgrown only a few times. */
-        size_t rounded = 4 * SVMX__KIB;
-        while (rounded < size)
-            rounded *= 2;
-        SVMX__TRY(slot_new(device, rounded, &ring->slots[index]));
-    }
+    SVMX__TRY(svmx__slot_fit(&ring->slots[index], device, size));
     *slot = ring->slots[index];
     return SVMX_OK;
 }
 
 void svmx__ring_clear(svmx__ring *ring) {
     for (size_t i = 0; i < SVMX__RING_SLOTS; i++)
-        retire(&ring->slots[i]);
+        svmx__slot_retire(&ring->slots[i]);
 }

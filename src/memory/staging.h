@@ -14,6 +14,12 @@ typedef struct svmx__slot {
     svmx__link link;
 } svmx__slot;
 
+/* Makes `*slot` one of at least that size. It may be NULL, before and after a failure. */
+svmx_status svmx__slot_fit(svmx__slot **slot, svmx__device *device, size_t size);
+
+/* Frees `*slot`, if there is one, once it is idle. */
+void svmx__slot_retire(svmx__slot **slot);
+
 enum { SVMX__RING_SLOTS = 16 };
 
 /* Slots are taken when a transfer starts, not when it is planned, so none waits for an unrelated kernel. */

@@ -50,10 +50,6 @@ typedef struct svmx__candidates {
     bool one_context;
 } svmx__candidates;
 
-/* Makes an OpenCL call on the queue of `task`, a variable of the caller's, and sets its event. */
-#define SVMX__ENQUEUE(function, ...) \
-    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, 0, NULL, &task->event)
-
 /* Calls that take a task enqueue one command on its queue, and set its event. */
 struct svmx__storage {
     svmx_strategy id;

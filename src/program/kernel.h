@@ -45,14 +45,18 @@ typedef struct svmx__parameter {
  * each mix of the two has its own cl_kernel. So has a launch that lists the SVM that it reaches: the list
  * stays with the cl_kernel, and NVIDIA crashes on a later launch if one of its allocations has been freed.
  */
+#define SVMX__SET_TO_VALUE UINT64_MAX
+
 typedef struct svmx__variant {
     struct svmx__variant *next;
     cl_kernel kernel;
     bool reaches;
+    bool keeps_events; /* see schedule/task.h */
+    uint64_t accepted; /* the shape of the last launch that the driver took at once; see kernel_task.c */
     struct svmx__setting {
         bool svm;
-        uint64_t serial; /* of the block that it is set to, or 0; setting an SVM pointer again is slow */
-        size_t offset;
+        uint64_t serial; /* of the block that it is set to, or 0; it need not be set again */
+        size_t offset;   /* or with a `serial` of SVMX__SET_TO_VALUE, that value's bytes */
     } args[];
 } svmx__variant;
 

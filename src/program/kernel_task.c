@@ -15,6 +15,8 @@ typedef struct kernel_task {
     svmx__variant *variant;
     svmx_grid grid;
     svmx__reach reach;
+    uint64_t shape;
+    bool has_views;
     size_t count;
     bound args[]; /* and after them, the pointers of `reach` and the values' bytes */
 } kernel_task;
@@ -40,12 +42,20 @@ static svmx_status bind(kernel_task *job, cl_uint i) {
 static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
     const svmx__binding *binding = &job->args[i].binding;
     struct svmx__setting *setting = &job->variant->args[i];
-    const uint64_t serial = setting->svm ? binding->at.block->serial : 0;
-    if (serial && setting->serial == serial && setting->offset == binding->at.offset)
+    struct svmx__setting wanted = {setting->svm, 0, binding->at.offset};
+    /* The user may set the arguments of a cl_kernel of their own. */
+    const bool own = job->kernel->program->source != NULL || job->kernel->takes_shifts;
+    if (setting->svm || (own && binding->kind == SVMX__BIND_BLOCK && binding->at.block && !job->has_views)) {
+        wanted.serial = binding->at.block->serial;
+    } else if (own && binding->kind == SVMX__BIND_VALUE && binding->size <= sizeof wanted.offset) {
+        wanted = (struct svmx__setting){.serial = SVMX__SET_TO_VALUE};
+        memcpy(&wanted.offset, binding->value, binding->size);
+    }
+    if (wanted.serial && setting->serial == wanted.serial && setting->offset == wanted.offset)
         return SVMX_OK;
     setting->serial = 0;
     SVMX__TRY(bind(job, i));
-    *setting = (struct svmx__setting){setting->svm, serial, binding->at.offset};
+    *setting = wanted;
     return SVMX_OK;
 }
 
@@ -68,12 +78,13 @@ static svmx_status run(svmx__task *task) {
     if (status == SVMX_OK && job->reach.count > 0)
         status = list_reach(job);
     if (status == SVMX_OK)
-        status =
-            SVMX__CL(device, clEnqueueNDRangeKernel, task->queue->handle, job->variant->kernel, grid->dims,
-                     grid->offset[0] | grid->offset[1] | grid->offset[2] ? grid->offset : NULL, grid->global,
-                     grid->local[0] ? grid->local : NULL, 0, NULL, &task->event);
+        status = SVMX__ENQUEUE(clEnqueueNDRangeKernel, job->variant->kernel, grid->dims,
+                               grid->offset[0] | grid->offset[1] | grid->offset[2] ? grid->offset : NULL,
+                               grid->global, grid->local[0] ? grid->local : NULL);
     if (status != SVMX_OK)
         svmx__say_first("kernel %s: ", job->kernel->entries[device].name);
+    else if (!task->routine)
+        job->variant->accepted = job->shape;
     return status;
 }
 
@@ -108,6 +119,25 @@ static svmx_status keep(bound *arg, char **bytes, unsigned device) {
     return SVMX_OK;
 }
 
+/* A hash of what a driver may refuse a launch for; or 0 if setting its arguments takes more than a call each.
+ */
+static uint64_t shape_of(const svmx_grid *grid, const svmx__binding *bindings, size_t count) {
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    uint64_t hash = grid->dims;
+    for (unsigned i = 0; i < grid->dims; i++)
+        hash = ((hash + grid->local[i]) * odd +
+                (grid->local[0] ? (uint64_t)__builtin_clzll(grid->global[i]) : grid->global[i])) *
+               odd;
+    for (const svmx__binding *binding = bindings; binding < bindings + count; binding++) {
+        const svmx__block *block = binding->kind == SVMX__BIND_BLOCK ? binding->at.block : NULL;
+        if (binding->kind == SVMX__BIND_MEM || binding->kind == SVMX__BIND_SAMPLER ||
+            (block && !block->svm && (binding->size || binding->at.offset)))
+            return 0;
+        hash = (hash + (block ? 0 : binding->size)) * odd;
+    }
+    return hash | 1;
+}
+
 svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svmx_grid *grid,
                               const svmx__binding *bindings, size_t count, svmx__reach reach,
                               svmx__deps *deps, svmx__task **task) {
@@ -130,12 +160,16 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svm
     kernel->references++;
     job->variant = variant;
     job->grid = *grid;
+    job->shape = queue->bursts && reach.count == 0 ? shape_of(grid, bindings, count) : 0;
+    job->task.keeps_events = &variant->keeps_events;
+    job->task.routine = job->shape && job->shape == variant->accepted;
     job->reach = (svmx__reach){(void **)(job->args + count), reach.count};
     for (size_t i = 0; i < reach.count; i++)
         job->reach.pointers[i] = reach.pointers[i];
     char *bytes = (char *)(job->reach.pointers + reach.count);
     while (job->count < count && status == SVMX_OK) {
         job->args[job->count].binding = bindings[job->count];
+        job->has_views |= bindings[job->count].kind == SVMX__BIND_BLOCK && bindings[job->count].size > 0;
         status = keep(&job->args[job->count], &bytes, queue->device);
         job->count += status == SVMX_OK;
     }

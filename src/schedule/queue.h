@@ -4,41 +4,70 @@
 
 #include "schedule/scheduler.h"
 
-/* Launches this soon after a flush wait for the next. */
-enum { SVMX__FLUSH_NS = 100000 };
+enum { SVMX__MOST_QUEUES = 4 * SVMX_MAX_DEVICES };
+
+/* The driver's calls, so that the task graph links without OpenCL. */
+typedef struct svmx__queue_driver {
+    bool (*flush)(svmx__queue *queue);
+    /* Gives an event that follows all of a queue, and a wait list. If it cannot, it waits for them. */
+    struct _cl_event *(*mark)(svmx__queue *queue, unsigned count, struct _cl_event *const *events);
+    void (*release)(struct _cl_event *event);
+} svmx__queue_driver;
 
 struct svmx__queue {
     svmx__scheduler *scheduler;
     struct _cl_command_queue *handle;
     const char *name;
     unsigned device;
+    unsigned index; /* among the scheduler's queues */
     bool profiled;
-    bool batches; /* a burst of launches shares a flush, which on a GPU costs half as much as an enqueue */
-    bool (*flush)(svmx__queue *queue); /* the driver's, so that the task graph links without OpenCL */
-    bool urgent, owes_flush, flush_failed;
-    uint64_t flushed_at;
-    svmx__link tasks;     /* in the queue's order */
-    svmx__link unflushed; /* in the scheduler's list */
-    size_t pushed, wanted;
-    /* The watcher polls this, so it keeps away from what each launch writes. */
+    bool bursts;        /* its commands may go to the issuer's thread */
+    const void *domain; /* if not NULL, its events may be in the wait lists of queues with the same */
+    bool lists_waits;   /* its own commands take those. One that waits holds up all behind it */
+
+    const svmx__queue_driver *driver;
+    svmx__link tasks;       /* that have not been seen to end, in the queue's order */
+    svmx__link seen;        /* that have, but must end after tasks of other queues */
+    svmx__link attention;   /* among the scheduler's queues that have such tasks, or have them to be seen */
+    uint64_t pushed;        /* the position of its last task */
+    uint64_t goal;          /* it is watched up to this one */
+    uint64_t implied;       /* that later commands of other queues have shown to be over */
+    uint64_t newest_kernel; /* the `number` of the last launch that was submitted to it */
+    uint64_t behind[SVMX__MOST_QUEUES]; /* the last position of each that a wait list of its own has named */
+    _Atomic uint64_t offered;           /* the position of the last task that went to the issuer's thread */
+    bool watched;                       /* a thread is waiting for its first task */
+
+    /* The issuer's lock guards these. */
     char gap[64];
+    uint64_t enqueued;
+    _Atomic uint64_t flushed;
+    svmx__link unflushed;
+    atomic_bool flush_failed;
+
+    /* The watcher polls this, so it keeps away from what each launch writes. */
+    char second_gap[64];
     atomic_bool awake;
     svmx__condition wake;
     svmx__thread watcher;
     bool stopping;
 };
 
-/* Set the members up to `batches` first. The queue owns its handle from here on, even if this fails. */
+/* For a task's `run`: makes an OpenCL call on the queue of `task`, a variable of the caller's. */
+#define SVMX__ENQUEUE(function, ...)                                                            \
+    SVMX__CL(task->queue->device, function, task->queue->handle, __VA_ARGS__, task->wait_count, \
+             task->wait_list, task->quiet ? NULL : &task->event)
+
+/* Set the members up to `lists_waits` first. The queue owns its handle from here on, even if this fails. */
 svmx_status svmx__queue_start(svmx__queue *queue);
 
 /* The queue is empty, and the lock is not held. A queue that never started is ignored. */
 void svmx__queue_stop(svmx__queue *queue);
 
+/* The task has its position, and has been issued or offered. */
 void svmx__queue_push(svmx__queue *queue, svmx__task *task);
-void svmx__queue_flush(svmx__queue *queue);
 
-/* One more of the queue's tasks is wanted. */
-void svmx__queue_watch(svmx__queue *queue);
+/* Has the queue watched up to a task's position. */
+void svmx__queue_watch(svmx__queue *queue, uint64_t position);
 void svmx__queue_wake(svmx__queue *queue);
 
 #endif

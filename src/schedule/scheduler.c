@@ -7,6 +7,9 @@
 /* Waking a thread costs about 50 us, as much as a whole small merge. */
 enum { SPIN_NS = 2000000, LOCK_SPIN_NS = 100000 };
 
+/* With this many, the issuer's thread has one to itself. */
+enum { CORES_TO_ISSUE = 4 };
+
 svmx__mutex svmx__driver_lock = SVMX__MUTEX;
 
 void svmx__lock(svmx__scheduler *scheduler) {
@@ -21,9 +24,15 @@ void svmx__scheduler_run(svmx__scheduler *scheduler) {
         svmx__link_remove(&task->link);
         svmx__task_start(task);
     }
-    SVMX__EACH(link, &scheduler->unflushed) {
-        svmx__queue_flush(SVMX__OWNER(link, svmx__queue, unflushed));
-    }
+    if (scheduler->issuer.owes)
+        svmx__issuer_catch_up(&scheduler->issuer);
+    scheduler->issuer.owes = false;
+}
+
+void svmx__scheduler_share_queues(svmx__scheduler *scheduler) {
+    scheduler->shares_queues = true;
+    if (!scheduler->serial)
+        svmx__issuer_catch_up(&scheduler->issuer);
 }
 
 void svmx__unlock(svmx__scheduler *scheduler) {
@@ -55,7 +64,7 @@ static void tell_recorder(svmx__scheduler *scheduler, bool waits) {
 }
 
 static void await(svmx__scheduler *scheduler, svmx__task *task) {
-    svmx__task_want(task);
+    svmx__task_want_alone(task);
     svmx__scheduler_run(scheduler);
     tell_recorder(scheduler, true);
     svmx__scheduler_spin(scheduler, &task->done, SPIN_NS);
@@ -154,7 +163,7 @@ void svmx__scheduler_hand_over(svmx__scheduler *scheduler, svmx__task *task) {
     svmx__condition_signal(&scheduler->work);
 }
 
-void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer) {
+void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer, size_t cores) {
     scheduler->own_lock = (svmx__mutex)SVMX__MUTEX;
     svmx__condition_init(&scheduler->progress);
     svmx__condition_init(&scheduler->work);
@@ -162,7 +171,8 @@ void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *obse
     scheduler->observer = observer;
     svmx__link_init(&scheduler->ready);
     svmx__link_init(&scheduler->live);
-    svmx__link_init(&scheduler->unflushed);
+    svmx__link_init(&scheduler->attention);
+    svmx__issuer_init(&scheduler->issuer, cores >= CORES_TO_ISSUE);
     svmx__link_init(&scheduler->jobs);
 }
 
@@ -182,10 +192,12 @@ void svmx__scheduler_stop(svmx__scheduler *scheduler) {
     for (size_t i = 0; i < scheduler->worker_count; i++)
         svmx__thread_join(scheduler->workers[i]);
     free(scheduler->workers);
+    svmx__issuer_stop(&scheduler->issuer);
 }
 
 void svmx__scheduler_destroy(svmx__scheduler *scheduler) {
     svmx__failure_release(scheduler->failure);
+    svmx__issuer_destroy(&scheduler->issuer);
     svmx__condition_destroy(&scheduler->work);
     svmx__condition_destroy(&scheduler->progress);
     svmx__mutex_destroy(&scheduler->own_lock);

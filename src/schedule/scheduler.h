@@ -3,6 +3,7 @@
 #define SVMX_SCHEDULE_SCHEDULER_H
 
 #include "os/thread.h"
+#include "schedule/issuer.h"
 #include "schedule/recorder.h"
 
 typedef struct svmx__observer {
@@ -16,7 +17,8 @@ struct svmx__scheduler {
     svmx__condition work;     /* for workers */
     const svmx__observer *observer;
     svmx__recorder *recorder; /* or NULL */
-    svmx__link ready, live, unflushed, jobs;
+    svmx__link ready, live, jobs;
+    svmx__link attention;   /* queues; see watcher.c */
     svmx__failure *failure; /* the first since the last sync */
     uint64_t submitted, ended;
     size_t tasks; /* in memory */
@@ -29,10 +31,11 @@ struct svmx__scheduler {
     bool spin;   /* cores are spare, so short waits skip the cost of sleeping */
     bool timing; /* time every task */
     bool stopping;
+    svmx__issuer issuer;
 };
 
-/* Set `serial`, `spin` and `timing` first. */
-void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer);
+/* Set `serial`, `spin` and `timing` first. `cores` are those that the process may use. */
+void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *observer, size_t cores);
 
 /* Starts one worker. Up to `workers` follow as they are needed. */
 svmx_status svmx__scheduler_start(svmx__scheduler *scheduler, size_t workers);
@@ -47,6 +50,9 @@ static inline void svmx__assert_locked(const svmx__scheduler *scheduler) {
     assert(svmx__mutex_held(scheduler->lock));
     (void)scheduler;
 }
+
+/* The user may put commands in the queues from here on, behind all of svmx's. Needs no lock. */
+void svmx__scheduler_share_queues(svmx__scheduler *scheduler);
 
 /* Starts what is ready, then unlocks. */
 void svmx__unlock(svmx__scheduler *scheduler);

@@ -29,7 +29,7 @@ static void add(svmx__deps *deps, svmx__task *task, bool data) {
     /* Repeats are harmless, and nearly always recent. */
     svmx__edge *edges = edges_of(deps);
     for (size_t i = deps->count; i > 0 && i + 4 > deps->count; i--) {
-        if (edges[i - 1].task == task) {
+        if (edges[i - 1].earlier == task) {
             edges[i - 1].data |= data;
             return;
         }
@@ -37,7 +37,7 @@ static void add(svmx__deps *deps, svmx__task *task, bool data) {
     if (deps->count == svmx__max(deps->capacity, SVMX__COUNT(deps->few)) && !grow(deps))
         deps->starved = true;
     else
-        edges_of(deps)[deps->count++] = (svmx__edge){.task = task, .data = data};
+        edges_of(deps)[deps->count++] = (svmx__edge){.earlier = task, .data = data};
 }
 
 void svmx__deps_after(svmx__deps *deps, svmx__task *task) {
@@ -50,8 +50,8 @@ void svmx__deps_need(svmx__deps *deps, svmx__task *task) {
 
 svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue) {
     for (const svmx__edge *edge = edges_of(deps); edge < edges_of(deps) + deps->count; edge++)
-        if (edge->task->queue != queue || !edge->task->issued)
-            return edge->task;
+        if (edge->earlier->queue != queue || !edge->earlier->issued)
+            return edge->earlier;
     return NULL;
 }
 
@@ -63,10 +63,6 @@ void svmx__deps_clear(svmx__deps *deps) {
     deps->starved = false;
 }
 
-/*
- * Until it is submitted, a task keeps its edges in `successors`, with their number in `blockers`, and each
- * edge points at the earlier task.
- */
 void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps) {
     svmx__assert_locked(scheduler);
@@ -80,8 +76,9 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
         task->queue = queue;
         task->references = 1;
         task->failure = svmx__failure_retain(deps->failure);
-        task->successors = memcpy((char *)task + size, edges_of(deps), deps->count * sizeof(svmx__edge));
-        task->blockers = deps->count;
+        task->edges = memcpy((char *)task + size, edges_of(deps), deps->count * sizeof(svmx__edge));
+        task->edge_count = task->blockers = deps->count;
+        task->last_successor = &task->successors;
         svmx__link_init(&task->link);
         svmx__link_init(&task->live);
         scheduler->tasks++;
@@ -92,26 +89,42 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
     return task;
 }
 
-static bool queued_before(const svmx__task *earlier, const svmx__task *task) {
-    return task->queue && earlier->queue == task->queue;
+/* Whether the driver can keep a task behind another, once that has been issued. */
+static bool can_follow(const svmx__task *earlier, const svmx__task *task) {
+    const svmx__queue *queue = task->queue;
+    return queue && earlier->queue &&
+           (earlier->queue == queue || (queue->lists_waits && earlier->queue->domain == queue->domain &&
+                                        !task->scheduler->shares_queues));
+}
+
+/* A quiet task is known to have ended only when a later one has, which may take long. */
+static void single_out(svmx__task *task) {
+    atomic_store_explicit(&task->needs_event, true, memory_order_relaxed);
+    if (task->keeps_events && atomic_load_explicit(&task->quiet, memory_order_relaxed))
+        *task->keeps_events = true;
+}
+
+static void pass(svmx__edge *edge) {
+    edge->passed = true;
+    edge->listed = edge->earlier->queue != edge->later->queue;
+    if (edge->listed)
+        svmx__task_retain(edge->earlier)->listings++;
 }
 
 static void connect(svmx__task *task, svmx__task *parent) {
     if (task->scheduler->recorder)
         task->scheduler->recorder->submitting(task, parent);
-    svmx__edge *edges = task->successors;
-    const size_t count = task->blockers;
-    task->successors = NULL;
-    task->last_successor = &task->successors;
-    for (svmx__edge *edge = edges; edge < edges + count; edge++) {
-        svmx__task *earlier = edge->task;
-        edge->task = task;
+    for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++) {
+        svmx__task *earlier = edge->earlier;
+        edge->later = task;
         *earlier->last_successor = edge;
         earlier->last_successor = &edge->next;
-        edge->passed = queued_before(earlier, task) && earlier->issued;
-        task->blockers -= edge->passed;
-        if (!queued_before(earlier, task))
-            svmx__task_want(earlier);
+        if (!edge->listed && !can_follow(earlier, task)) {
+            svmx__task_want_alone(earlier);
+        } else if (earlier->issued) {
+            pass(edge);
+            task->blockers--;
+        }
     }
     task->parent = parent;
     if (parent) {
@@ -122,6 +135,8 @@ static void connect(svmx__task *task, svmx__task *parent) {
         task->scheduler->live_count++;
         svmx__link_append(&task->scheduler->live, &task->live);
     }
+    if (task->queue && task->label.work == SVMX__WORK_KERNEL)
+        task->queue->newest_kernel = task->number;
     task->scheduler->observer->submitted(task);
 }
 
@@ -148,13 +163,16 @@ static void inherit_failure(svmx__task *task, svmx__failure *failure) {
         task->failure = svmx__failure_retain(failure);
 }
 
+svmx_status svmx__task_call(svmx__task *task) {
+    const svmx__recorder *recorder = task->scheduler->recorder;
+    return !task->type->run ? SVMX_OK : recorder ? recorder->run(task) : task->type->run(task);
+}
+
 static svmx_status run(svmx__task *task) {
     task->timed |= task->scheduler->timing;
     if (task->timed)
         task->start = task->stop = svmx__now();
-    if (task->failure || !task->type->run)
-        return SVMX_OK;
-    return task->scheduler->recorder ? task->scheduler->recorder->run(task) : task->type->run(task);
+    return task->failure ? SVMX_OK : svmx__task_call(task);
 }
 
 /* A task that enqueued nothing has its place in the queue too, so it never ends before those it follows. */
@@ -162,24 +180,49 @@ static void enter_queue(svmx__task *task) {
     /* What follows it in the queue goes next, so that a device gets a chain of commands without a break. */
     svmx__link *front = task->scheduler->ready.next;
     task->issued = true;
+    for (const svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
+        if (edge->waits)
+            task->queue->behind[edge->earlier->queue->index] = edge->earlier->position;
     svmx__queue_push(task->queue, task);
     for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
-        if (queued_before(task, edge->task)) {
-            edge->passed = true;
-            unblock(edge->task, front);
+        if (can_follow(task, edge->later)) {
+            pass(edge);
+            unblock(edge->later, front);
+        } else {
+            svmx__task_want_alone(task);
         }
     }
 }
 
-svmx_status svmx__task_submit_now(svmx__task *task) {
-    for (size_t i = 0; i < task->blockers; i++) {
-        const svmx__task *earlier = task->successors[i].task;
-        if (!queued_before(earlier, task) || !earlier->issued) {
-            svmx__task_submit(task, NULL);
-            return SVMX_OK;
-        }
+static void take_position(svmx__task *task) {
+    task->timed |= task->scheduler->timing;
+    task->position = task->queue->pushed + 1;
+    /* Of the tasks in one queue, the last stands for all. */
+    svmx__edge *end = task->edges + task->edge_count;
+    for (svmx__edge *edge = task->edges; edge < end; edge++) {
+        svmx__task *earlier = edge->earlier;
+        edge->waits = edge->listed && !svmx__task_done(earlier) &&
+                      earlier->position > task->queue->behind[earlier->queue->index];
+        for (const svmx__edge *other = task->edges; other < end && edge->waits; other++)
+            edge->waits = !other->listed || other->earlier->queue != earlier->queue ||
+                          other->earlier->position < earlier->position + (other >= edge);
+        if (edge->waits)
+            single_out(earlier);
     }
-    const svmx_status status = run(task);
+}
+
+svmx_status svmx__task_submit_now(svmx__task *task) {
+    bool now = !task->routine || !task->queue->bursts;
+    for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
+        now &= edge->earlier->issued && can_follow(edge->earlier, task);
+    if (!now) {
+        svmx__task_submit(task, NULL);
+        return SVMX_OK;
+    }
+    for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
+        edge->listed = edge->earlier->queue != task->queue;
+    take_position(task);
+    const svmx_status status = svmx__issuer_run(&task->scheduler->issuer, task, false);
     if (status != SVMX_OK) {
         if (task->type->end)
             task->type->end(task);
@@ -203,7 +246,9 @@ svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__
 
 void svmx__task_start(svmx__task *task) {
     if (task->queue) {
-        fail(task, run(task));
+        take_position(task);
+        if (!svmx__issuer_offer(&task->scheduler->issuer, task))
+            fail(task, svmx__issuer_run(&task->scheduler->issuer, task, true));
         enter_queue(task);
     } else if (task->type->where != SVMX__INLINE && !task->failure) {
         task->timed = task->scheduler->timing;
@@ -239,9 +284,9 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
             task->type->end(task);
         for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
             if (edge->data)
-                inherit_failure(edge->task, task->failure);
+                inherit_failure(edge->later, task->failure);
             if (!edge->passed)
-                unblock(edge->task, &scheduler->ready);
+                unblock(edge->later, &scheduler->ready);
         }
         if (parent)
             inherit_failure(parent, task->failure);
@@ -262,8 +307,16 @@ void svmx__task_want(svmx__task *task) {
         return;
     svmx__assert_locked(task->scheduler);
     task->wanted = true;
-    if (task->issued)
-        svmx__queue_watch(task->queue);
+    if (!task->issued)
+        return;
+    task->scheduler->issuer.owes = true;
+    svmx__queue_watch(task->queue, task->position);
+}
+
+void svmx__task_want_alone(svmx__task *task) {
+    if (!svmx__task_done(task))
+        single_out(task);
+    svmx__task_want(task);
 }
 
 svmx__task *svmx__task_retain(svmx__task *task) {

@@ -1,9 +1,10 @@
 /*
  * The task graph. All that svmx does is a task that starts when the tasks before it have ended.
  *
- * A command is enqueued only once each dependency has ended, or sits earlier in the same in-order queue. So
- * no driver ever sees a wait list or a user event, dependencies cross contexts freely, and no command waits
- * in a driver for one that failed.
+ * A command is enqueued once each dependency has ended, or sits earlier in the same in-order queue. Where the
+ * driver can be trusted with a wait list, it may also sit in another queue of the cl_context. So dependencies
+ * cross contexts freely, no driver sees a user event, and none waits for a command that it has not been
+ * given.
  *
  * The scheduler's lock guards everything here. Submitting starts nothing: tasks start in
  * svmx__scheduler_run(), so the graph holds still while a call plans its work.
@@ -19,7 +20,7 @@ typedef struct svmx__task svmx__task;
 
 typedef struct svmx__task_type {
     enum {
-        SVMX__ON_QUEUE,  /* `run` enqueues at most one command on the task's queue, and sets `event` */
+        SVMX__ON_QUEUE,  /* `run` enqueues at most one command on its queue, by SVMX__ENQUEUE */
         SVMX__ON_WORKER, /* `run` is called on a worker, without the lock */
         SVMX__ON_WAITER, /* likewise, but it may sleep for long, so it takes no worker from others */
         SVMX__INLINE     /* `run`, if any, is called with the lock; the task ends when its children have */
@@ -50,11 +51,14 @@ typedef struct svmx__label {
     unsigned source; /* the device that a copy between devices leaves; it runs in a queue of the other */
 } svmx__label;
 
+/* It is kept with the later task. */
 typedef struct svmx__edge {
-    svmx__task *task;
-    struct svmx__edge *next;
-    bool data;   /* a failure travels along it */
-    bool passed; /* the queue's order has taken over from it */
+    svmx__task *earlier, *later;
+    struct svmx__edge *next; /* among the earlier's successors */
+    bool waits;              /* if listed: no earlier wait list of its queue has made that needless */
+    bool data;               /* a failure travels along it */
+    bool passed;             /* the driver's order has taken over from it */
+    bool listed;             /* by a wait list, for which it holds the earlier task and its event */
 } svmx__edge;
 
 struct svmx__task {
@@ -63,17 +67,27 @@ struct svmx__task {
     svmx__queue *queue;
     svmx__label label;
     svmx__failure *failure;
+    svmx__failure *refusal; /* what the driver has said of it, until that can become its `failure` */
     struct _cl_event *event;
+    struct _cl_event **wait_list; /* while it is being enqueued */
+    unsigned wait_count;
+    svmx__edge *edges; /* from the tasks that it follows */
+    size_t edge_count;
+    size_t listings;   /* edges that hold its event */
+    uint64_t position; /* in its queue, from 1 */
     svmx__task *parent;
     svmx__edge *successors, **last_successor;
-    svmx__link link; /* in the scheduler's `ready` or `jobs`, or its queue's `tasks` */
+    svmx__link link; /* in the scheduler's `ready` or `jobs`, or its queue's `tasks` or `seen` */
     svmx__link live; /* among the parentless tasks that have not ended */
     size_t references, blockers, children;
     uint64_t number, ended; /* its rank among those submitted, and among those that have ended */
     uint64_t id;            /* in a recording */
     uint64_t start, stop;   /* by svmx__now(), if `timed` */
     bool issued, wanted, awaited, timed;
-    bool outcome; /* for its creator to interpret */
+    bool routine; /* set by its creator: `run` needs no lock, and the driver is not expected to refuse it */
+    bool *keeps_events; /* if not NULL, its creator's memory of whether tasks like it may be quiet */
+    atomic_bool quiet, needs_event; /* it was enqueued with no event; it must not be */
+    bool outcome;                   /* for its creator to interpret */
     atomic_bool done;
 };
 
@@ -107,8 +121,8 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
 void svmx__task_submit(svmx__task *task, svmx__task *parent);
 
 /*
- * Submits a queue's task, and enqueues it now if nothing is in its way. If the driver refuses it then, the
- * task is discarded, as if it had never been made.
+ * Submits a queue's task. Unless it is routine, it is enqueued now if nothing is in its way; if the driver
+ * refuses it then, the task is discarded, as if it had never been made.
  */
 svmx_status svmx__task_submit_now(svmx__task *task);
 
@@ -118,6 +132,9 @@ svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__
 
 /* Asks for a task's end to be noticed promptly. Queues are not watched while nobody cares. */
 void svmx__task_want(svmx__task *task);
+
+/* Likewise, for one that is waited for apart from those after it in its queue. */
+void svmx__task_want_alone(svmx__task *task);
 
 svmx__task *svmx__task_retain(svmx__task *task);
 void svmx__task_release(svmx__task *task);
@@ -134,6 +151,7 @@ static inline bool svmx__task_failed(const svmx__task *task) {
 }
 
 /* For the scheduler's threads. */
+svmx_status svmx__task_call(svmx__task *task); /* its `run`, if any */
 void svmx__task_start(svmx__task *task);
 void svmx__task_finish(svmx__task *task, svmx_status status);
 

@@ -1,4 +1,9 @@
-/* The thread that sees a queue's commands end. Of this layer, only this file calls OpenCL. */
+/*
+ * The thread that sees a queue's commands end. Of this layer, only this file calls OpenCL.
+ *
+ * A task ends in svmx only after those in its wait list. Once it has been seen to end, so have they, in the
+ * driver. So its watcher goes through their queues too, and need not wake their threads.
+ */
 #include "platform/opencl.h"
 #include "schedule/queue.h"
 
@@ -6,13 +11,18 @@ static bool flush(svmx__queue *queue) {
     return clFlush(queue->handle) == CL_SUCCESS;
 }
 
-/* The watcher makes the flush that a burst ended without. */
-static void flush_when_due(svmx__queue *queue) {
-    const uint64_t due = queue->flushed_at + 2 * SVMX__FLUSH_NS;
-    if (svmx__now() >= due)
-        svmx__queue_flush(queue);
-    else
-        (void)svmx__condition_wait_until(&queue->wake, queue->scheduler->lock, due);
+static cl_event mark(svmx__queue *queue, unsigned count, const cl_event *events) {
+    cl_event marker;
+    if (clEnqueueMarkerWithWaitList(queue->handle, count, events, &marker) == CL_SUCCESS)
+        return marker;
+    for (unsigned i = 0; i < count; i++)
+        (void)clWaitForEvents(1, &events[i]);
+    (void)clFinish(queue->handle);
+    return NULL;
+}
+
+static void release_event(cl_event event) {
+    (void)clReleaseEvent(event);
 }
 
 /* A device's clock is its own, so its times are taken from the moment of the enqueue. */
@@ -54,47 +64,176 @@ static svmx_status outcome_of(const svmx__task *task) {
     return status;
 }
 
-/* Waits for the first of `tasks`, and takes along those after it that have succeeded. Returns how many. */
-static size_t wait_for_some(svmx__task **tasks, size_t count, bool flushed, svmx_status *first) {
-    wait_for(tasks[0], flushed);
-    *first = outcome_of(tasks[0]);
-    size_t ended = 1;
-    for (cl_int state; ended < count && tasks[ended]->event && state_of(tasks[ended], &state) == CL_SUCCESS &&
-                       state == CL_COMPLETE;)
-        ended++;
-    if (ended > 1) /* a query is no synchronisation point */
+static bool has_succeeded(const svmx__task *task) {
+    cl_int state;
+    return task->event && state_of(task, &state) == CL_SUCCESS && state == CL_COMPLETE;
+}
+
+/*
+ * Waits for the first of `tasks` that is not quiet, and takes along those after it that have succeeded.
+ * Returns how many. If that first has failed, `*failure` is set, and it is the last.
+ */
+static size_t wait_for_some(svmx__task **tasks, size_t count, svmx__failure **failure) {
+    const bool flushed = !tasks[0]->queue->flush_failed;
+    size_t first = 0;
+    while (tasks[first]->quiet)
+        first++;
+    wait_for(tasks[first], flushed);
+    const svmx_status status = outcome_of(tasks[first]);
+    *failure = status == SVMX_OK ? NULL : svmx__failure_new(status);
+    size_t ended = first + 1;
+    for (size_t i = ended; i < count && !*failure && (tasks[i]->quiet || has_succeeded(tasks[i])); i++)
+        ended = tasks[i]->quiet ? ended : i + 1;
+    if (ended > first + 1) /* a query is no synchronisation point */
         wait_for(tasks[ended - 1], flushed);
-    for (size_t i = 0; i < ended; i++) {
+    for (size_t i = 0; i < ended; i++)
         if (tasks[i]->event && tasks[i]->timed)
             read_times(tasks[i]);
-        if (tasks[i]->event)
-            (void)clReleaseEvent(tasks[i]->event);
-    }
     return ended;
 }
 
-static void retire_some(svmx__queue *queue) {
-    enum { BATCH = 64 };
+/* Events are released without the lock, since the driver may be busy with another thread's call. */
+typedef struct spent {
+    cl_event events[512];
+    size_t count;
+} spent;
+
+static void release_events(spent *events) {
+    while (events->count > 0)
+        (void)clReleaseEvent(events->events[--events->count]);
+}
+
+static void spend(spent *events, svmx__task *task) {
+    if (!task->event || task->listings > 0)
+        return;
+    if (events->count == SVMX__COUNT(events->events))
+        release_events(events);
+    events->events[events->count++] = task->event;
+    task->event = NULL;
+}
+
+static void attend(svmx__queue *queue) {
+    if (svmx__link_alone(&queue->attention))
+        svmx__link_append(&queue->scheduler->attention, &queue->attention);
+}
+
+static svmx__task *first_of(const svmx__link *tasks) {
+    return svmx__link_alone(tasks) ? NULL : SVMX__OWNER(tasks->next, svmx__task, link);
+}
+
+static bool needs_watching(const svmx__queue *queue) {
+    const svmx__task *first = first_of(&queue->tasks);
+    return first && first->position <= queue->goal && !queue->watched;
+}
+
+static void take_failure(svmx__task *task, svmx__failure *failure) {
+    if (task->failure)
+        svmx__failure_release(failure);
+    else
+        task->failure = failure;
+}
+
+enum { BATCH = 2 * SVMX__EVENT_EVERY };
+
+/* The first tasks of a queue, up to one that somebody cares about. At least one is not quiet. */
+static size_t choose_some(svmx__queue *queue, svmx__task **tasks) {
+    size_t count = 0;
+    bool due = false;
+    for (svmx__link *link = queue->tasks.next; count < BATCH; link = link->next) {
+        svmx__task *task = tasks[count++] = SVMX__OWNER(link, svmx__task, link);
+        if (task->position > queue->flushed)
+            svmx__issuer_catch_up(&queue->scheduler->issuer);
+        due |= task->wanted || task->position >= queue->goal;
+        if (due && !task->quiet)
+            break;
+    }
+    return count;
+}
+
+static void see_some(svmx__queue *queue, spent *events) {
     svmx__scheduler *scheduler = queue->scheduler;
     svmx__task *tasks[BATCH];
-    size_t count = 0;
-    for (svmx__link *link = queue->tasks.next; count < BATCH && (count == 0 || !tasks[count - 1]->wanted);
-         link = link->next)
-        tasks[count++] = SVMX__OWNER(link, svmx__task, link);
-    const bool flushed = !queue->flush_failed;
-    svmx_status status;
+    size_t count = choose_some(queue, tasks);
+    svmx__failure *failure;
+    queue->watched = true;
     if (!scheduler->serial)
         svmx__unlock(scheduler);
-    count = wait_for_some(tasks, count, flushed, &status);
+    release_events(events);
+    count = wait_for_some(tasks, count, &failure);
     if (!scheduler->serial)
         svmx__lock(scheduler);
+    queue->watched = false;
+    attend(queue);
     for (size_t i = 0; i < count; i++) {
-        tasks[i]->event = NULL;
-        svmx__link_remove(&tasks[i]->link);
-        queue->wanted -= tasks[i]->wanted;
-        svmx__task_finish(tasks[i], i == 0 ? status : SVMX_OK);
+        svmx__task *task = tasks[i];
+        take_failure(task, task->refusal);
+        svmx__link_remove(&task->link);
+        svmx__link_append(&queue->seen, &task->link);
+        task->refusal = svmx__failure_retain(failure);
+        for (const svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++) {
+            if (edge->listed && !svmx__task_done(edge->earlier)) {
+                edge->earlier->queue->implied =
+                    svmx__max(edge->earlier->queue->implied, edge->earlier->position);
+                attend(edge->earlier->queue);
+            }
+        }
     }
-    svmx__scheduler_run(scheduler);
+    svmx__failure_release(failure);
+}
+
+/* Ends the first task that has been seen, unless it must wait for another queue's. */
+static bool end_first(svmx__queue *queue, spent *events) {
+    svmx__task *task = first_of(&queue->seen);
+    if (!task)
+        return false;
+    svmx__edge *end = task->edges + task->edge_count;
+    for (const svmx__edge *edge = task->edges; edge < end; edge++)
+        if (edge->listed && !svmx__task_done(edge->earlier))
+            return false;
+    for (svmx__edge *edge = task->edges; edge < end; edge++) {
+        if (!edge->listed)
+            continue;
+        edge->earlier->listings--;
+        spend(events, edge->earlier);
+        svmx__task_release(edge->earlier);
+    }
+    spend(events, task);
+    take_failure(task, task->refusal);
+    svmx__link_remove(&task->link);
+    svmx__task_finish(task, SVMX_OK);
+    return true;
+}
+
+/* Ends all that can end. Gives a queue with tasks that are known to be over, and that nobody watches. */
+static svmx__queue *end_seen(svmx__scheduler *scheduler, spent *events) {
+    svmx__queue *next = NULL;
+    for (bool progress = true; progress;) {
+        progress = false;
+        SVMX__EACH(link, &scheduler->attention) {
+            while (end_first(SVMX__OWNER(link, svmx__queue, attention), events))
+                progress = true;
+        }
+    }
+    SVMX__EACH(link, &scheduler->attention) {
+        svmx__queue *queue = SVMX__OWNER(link, svmx__queue, attention);
+        const svmx__task *first = first_of(&queue->tasks);
+        const bool behind = first && first->position <= queue->implied;
+        queue->goal = svmx__max(queue->goal, queue->implied);
+        next = behind && !queue->watched ? queue : next;
+        if (!behind && svmx__link_alone(&queue->seen))
+            svmx__link_remove(link);
+    }
+    return next;
+}
+
+static void retire_some(svmx__queue *own, spent *events) {
+    for (svmx__queue *queue = own; queue;) {
+        see_some(queue, events);
+        if (queue != own && needs_watching(queue))
+            svmx__queue_wake(queue);
+        queue = end_seen(own->scheduler, events);
+    }
+    svmx__scheduler_run(own->scheduler);
 }
 
 /* In a merge, the next command to watch comes soon. */
@@ -102,24 +241,27 @@ enum { LINGER_NS = 400000 };
 
 static void *watch(void *argument) {
     svmx__queue *queue = argument;
-    svmx__lock(queue->scheduler);
+    svmx__scheduler *scheduler = queue->scheduler;
+    spent events = {.count = 0};
+    svmx__lock(scheduler);
     while (!queue->stopping) {
-        if (queue->wanted == 0) {
-            if (queue->owes_flush)
-                flush_when_due(queue);
-            else
-                svmx__condition_wait(&queue->wake, queue->scheduler->lock);
+        if (!needs_watching(queue)) {
+            svmx__condition_wait(&queue->wake, scheduler->lock);
             continue;
         }
-        if (queue->scheduler->recorder && queue->scheduler->recorder->holds(queue->scheduler))
-            continue;
-        retire_some(queue);
-        if (queue->wanted == 0 && !queue->stopping && !queue->owes_flush) {
-            atomic_store(&queue->awake, false);
-            svmx__scheduler_spin(queue->scheduler, &queue->awake, LINGER_NS);
-        }
+        while (needs_watching(queue))
+            if (!scheduler->recorder || !scheduler->recorder->holds(scheduler))
+                retire_some(queue, &events);
+        atomic_store(&queue->awake, false);
+        if (!scheduler->serial)
+            svmx__unlock(scheduler);
+        release_events(&events);
+        if (scheduler->spin && !scheduler->serial)
+            svmx__spin_until(&queue->awake, LINGER_NS);
+        if (!scheduler->serial)
+            svmx__lock(scheduler);
     }
-    svmx__unlock(queue->scheduler);
+    svmx__unlock(scheduler);
     return NULL;
 }
 
@@ -132,7 +274,10 @@ static void release(svmx__queue *queue) {
 }
 
 svmx_status svmx__queue_start(svmx__queue *queue) {
-    queue->flush = flush;
+    static const svmx__queue_driver driver = {flush, mark, release_event};
+    queue->driver = &driver;
+    svmx__link_init(&queue->seen);
+    svmx__link_init(&queue->attention);
     svmx__link_init(&queue->tasks);
     svmx__link_init(&queue->unflushed);
     svmx__condition_init(&queue->wake);

@@ -81,8 +81,8 @@ static void submitting(svmx__task *task, const svmx__task *parent) {
     say(self, "submit", task,
         "\"at\":%" PRIu64 ",\"by\":%" PRIu64 ",\"parent\":%" PRIu64 ",\"host\":%" PRIu64, self->mark,
         self->running, parent ? parent->id : 0, self->running ? 0 : self->plan_ns);
-    for (size_t i = 0; i < task->blockers; i++)
-        say(self, "edge", task, "\"after\":%" PRIu64, task->successors[i].task->id);
+    for (size_t i = 0; i < task->edge_count; i++)
+        say(self, "edge", task, "\"after\":%" PRIu64, task->edges[i].earlier->id);
     self->mark = svmx__now();
     if (!self->running) {
         self->plan_ns = 0;

@@ -87,7 +87,7 @@ static void ignore(svmx__task *task) {
 static void set_up(void) {
     static const svmx__observer observer = {ignore, ignore};
     static const svmx__mover mover = {copy, fill, merge, trim, .cost = cost, .relays = relays};
-    svmx__scheduler_init(&scheduler, &observer);
+    svmx__scheduler_init(&scheduler, &observer, 1);
     svmx__lock(&scheduler);
     directory = (svmx__directory){.mover = &mover, .scheduler = &scheduler, .host_merges = true};
     cr_assert_eq(svmx__directory_init(&directory, SIZE, DEVICES, false), SVMX_OK);

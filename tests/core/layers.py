@@ -13,7 +13,7 @@ PLAIN_C = set(
     """abort bcmp bsearch calloc fclose ferror fflush flockfile fprintf fputc fputs free funlockfile
     fwrite malloc memchr memcmp memcpy memmove memset qsort realloc snprintf stderr stpcpy strcasecmp
     strcasestr strchr strcmp strcpy strcspn strdup strerror strerror_r strlen strncasecmp strncmp
-    strnlen strpbrk strrchr strspn strstr strtok_r strtoul strtoull strverscmp vfprintf vsnprintf""".split()
+    strnlen strpbrk strrchr strspn strstr strtoul strtoull strverscmp vfprintf vsnprintf""".split()
 )
 LIBRARIES = re.compile(r"cl[A-Z]|hwloc_")
 RUNTIME = re.compile(

@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_nvidia(const queue *self) {
+    return device_settings_of(self->device)->vendor == VENDOR_NVIDIA;
+}
+
 static _Atomic uint64_t seen_by_callback[MAX_QUEUES];
 
 void command_destroy(object *base) {
@@ -101,7 +105,8 @@ static cl_int follow_wait_list(const enqueue *e) {
             return CL_INVALID_EVENT_WAIT_LIST;
         if (earlier->base.owner != e->queue->base.owner)
             return CL_INVALID_CONTEXT;
-        if (earlier->queue && earlier->queue != e->queue && earlier->id > earlier->queue->flushed)
+        if (earlier->queue && earlier->queue != e->queue && earlier->id > earlier->queue->flushed &&
+            !is_nvidia(e->queue))
             violation(LAYER_UNFLUSHED, "%s waits for a %s in another queue, which was not flushed",
                       self->call, earlier->call);
         if (earlier->failure != CL_SUCCESS)
@@ -191,10 +196,24 @@ static void add_to_queue(enqueue *e) {
         *e->total += e->amount;
 }
 
+/* A failure ends NVIDIA's context. Here, one that has no event shows up to the next command that has. */
+static void pass_failure_on(enqueue *self, bool has_event) {
+    command *c = self->command;
+    const bool failed = c->failure != CL_SUCCESS;
+    if (self->queue->failed_unseen && !failed)
+        c->failure = CL_OUT_OF_RESOURCES;
+    if (!has_event)
+        self->queue->failed_unseen |= failed;
+    else if (!strstr(c->call, "Marker"))
+        self->queue->failed_unseen = false;
+}
+
 cl_int enqueue_end(enqueue *self, cl_bool blocking, cl_event *event) {
     command *c = self->command;
     if (self->admitted) {
         add_to_queue(self);
+        if (is_nvidia(self->queue) && self->status == CL_SUCCESS && !blocking)
+            pass_failure_on(self, event != NULL);
         if (self->status == CL_SUCCESS && blocking)
             self->status = command_wait(c);
         if (self->status == CL_SUCCESS && event)

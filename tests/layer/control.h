@@ -58,7 +58,8 @@ typedef struct layer_control {
     void (*fail)(layer_fault kind, uint64_t nth);
     /* Fails the command of the next launch of the kernel with this name. */
     void (*fail_kernel)(const char *name);
-    /* Kernels enqueued here from now on, and all that is behind them, do not start until let_go. */
+    /* Kernels enqueued here from now on, and all that is behind them, do not start until let_go. NULL is the
+     * queue that got the latest kernel, so that a test need not ask svmx for one. */
     void (*hold)(cl_command_queue queue);
     void (*let_go)(cl_command_queue queue);
     /* The most bytes that a device, counted across platforms, has held since the last reset. */

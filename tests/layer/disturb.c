@@ -7,6 +7,9 @@
 
 enum { LONGEST_DELAY_NS = 2000000 };
 
+/* The queue that got the latest kernel, and the one that it was when NULL was held. */
+static cl_command_queue latest, caught;
+
 static uint64_t mix(uint64_t x) {
     x = (x ^ x >> 32) * 0x9e3779b97f4a7c15U;
     x = (x ^ x >> 29) * 0xd6e8feb86659fd93U;
@@ -31,6 +34,7 @@ static void add_waits(const enqueue *e) {
     cl_uint count = 0;
     for (; count < e->wait_count; count++)
         events[count] = ((command *)object_find(KIND_EVENT, e->waits[count]))->end;
+    latest = e->kernel ? target->base.handle : latest;
     if (e->kernel && target->gate) {
         events[count++] = target->gate;
         target->held_kernels++;
@@ -125,7 +129,8 @@ void disturb_after(enqueue *self) {
 
 void disturb_hold(cl_command_queue handle) {
     layer_lock();
-    queue *self = object_get(KIND_QUEUE, handle, "hold");
+    caught = handle ? caught : latest;
+    queue *self = object_get(KIND_QUEUE, handle ? handle : caught, "hold");
     if (self && !self->gate) {
         cl_int status = CL_SUCCESS;
         self->gate = driver->clCreateUserEvent(self->base.owner->handle, &status);
@@ -136,7 +141,7 @@ void disturb_hold(cl_command_queue handle) {
 
 void disturb_let_go(cl_command_queue handle) {
     layer_lock();
-    queue *self = object_get(KIND_QUEUE, handle, "let_go");
+    queue *self = object_get(KIND_QUEUE, handle ? handle : caught, "let_go");
     if (self && self->gate) {
         counts.held_kernels -= self->held_kernels;
         self->held_kernels = 0;

@@ -166,6 +166,7 @@ typedef struct queue {
     uint64_t flushed;      /* The latest command that was flushed. */
     cl_event gate;         /* Set during a hold. */
     uint64_t held_kernels;
+    bool failed_unseen; /* A command with no event has failed. */
 } queue;
 
 extern queue *queues[MAX_QUEUES];

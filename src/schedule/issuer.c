@@ -1,0 +1,204 @@
+#include "schedule/issuer.h"
+
+#include "schedule/queue.h"
+
+/* Commands this close together are a burst. The thread looks for more until it has had none for a while. */
+enum { BURST_NS = 100000, LOOK_NS = 50000, LOOKS = 8 };
+
+enum { FLUSH_EVERY = SVMX__ISSUER_RING / 4 };
+
+static void flush(svmx__queue *queue) {
+    svmx__link_remove(&queue->unflushed);
+    queue->flushed = queue->enqueued;
+    queue->flush_failed = !queue->driver->flush(queue);
+}
+
+static void flush_all(svmx__issuer *issuer) {
+    SVMX__EACH(link, &issuer->unflushed) {
+        flush(SVMX__OWNER(link, svmx__queue, unflushed));
+    }
+}
+
+/* A wait list, and the markers in it that stand for quiet tasks. */
+typedef struct waits {
+    struct _cl_event *events[SVMX__MOST_QUEUES], *markers[SVMX__MOST_QUEUES];
+    unsigned count, marker_count;
+} waits;
+
+/* The thread flushes soon enough. A task that has no event, and is not quiet, has ended. */
+static void list_waits(const svmx__task *task, bool flushes, waits *list) {
+    list->count = list->marker_count = 0;
+    for (const svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++) {
+        if (!edge->waits)
+            continue;
+        const svmx__task *earlier = edge->earlier;
+        svmx__queue *queue = earlier->queue;
+        struct _cl_event *event = earlier->quiet ? queue->driver->mark(queue, 0, NULL) : earlier->event;
+        if (!event)
+            continue;
+        list->events[list->count++] = event;
+        if (earlier->quiet)
+            list->markers[list->marker_count++] = event;
+        if (earlier->quiet || (flushes && queue->flushed < earlier->position))
+            flush(queue);
+    }
+}
+
+static svmx_status issue(svmx__issuer *issuer, svmx__task *task, bool offered, bool stays) {
+    svmx__queue *queue = task->queue;
+    waits list;
+    list_waits(task, !offered, &list);
+    task->wait_count = list.count;
+    task->wait_list = list.count ? list.events : NULL;
+    const svmx_status status = !offered && task->failure ? SVMX_OK : svmx__task_call(task);
+    if (status != SVMX_OK)
+        task->quiet = false;
+    if (status == SVMX_OK || stays) {
+        if (!task->event && !task->quiet && queue->domain)
+            task->event = queue->driver->mark(queue, task->wait_count, task->wait_list);
+        task->refusal = offered && status != SVMX_OK ? svmx__failure_new(status) : NULL;
+        queue->enqueued++;
+        if (svmx__link_alone(&queue->unflushed))
+            svmx__link_append(&issuer->unflushed, &queue->unflushed);
+    }
+    while (list.marker_count > 0)
+        queue->driver->release(list.markers[--list.marker_count]);
+    return status;
+}
+
+/* Returns false if the ring is empty. */
+static bool issue_next(svmx__issuer *issuer) {
+    const size_t head = atomic_load_explicit(&issuer->head, memory_order_relaxed);
+    if (head == atomic_load(&issuer->tail))
+        return false;
+    svmx__task *task = issuer->ring[head % SVMX__ISSUER_RING];
+    task->quiet = task->queue->domain && !task->needs_event && task->position < task->queue->offered &&
+                  task->position % SVMX__EVENT_EVERY != 0;
+    (void)issue(issuer, task, true, true);
+    if (head % FLUSH_EVERY == 0)
+        flush_all(issuer);
+    atomic_store(&issuer->head, head + 1);
+    atomic_store(&issuer->has_room, true);
+    return true;
+}
+
+static void issue_all(svmx__issuer *issuer) {
+    while (issue_next(issuer))
+        continue;
+}
+
+static void *work(void *argument) {
+    svmx__issuer *issuer = argument;
+    unsigned looks = 0;
+    svmx__mutex_lock(&issuer->lock);
+    while (!issuer->stopping) {
+        atomic_store(&issuer->has_work, false);
+        if (issue_next(issuer)) {
+            looks = 0;
+            continue;
+        }
+        flush_all(issuer);
+        if (looks++ >= LOOKS) {
+            atomic_store(&issuer->awake, false);
+            if (atomic_load(&issuer->head) == atomic_load(&issuer->tail))
+                svmx__condition_wait(&issuer->wake, &issuer->lock);
+            atomic_store(&issuer->awake, true);
+            looks = 0;
+        } else if (issuer->spins) {
+            svmx__mutex_unlock(&issuer->lock);
+            svmx__spin_until(&issuer->has_work, LOOK_NS);
+            svmx__mutex_lock(&issuer->lock);
+        } else {
+            (void)svmx__condition_wait_until(&issuer->wake, &issuer->lock, svmx__now() + LOOK_NS);
+        }
+    }
+    svmx__mutex_unlock(&issuer->lock);
+    return NULL;
+}
+
+static void lock(svmx__issuer *issuer) {
+    if (!issuer->spins || !svmx__mutex_spin(&issuer->lock, BURST_NS))
+        svmx__mutex_lock(&issuer->lock);
+}
+
+/* The thread soon makes room, unless the driver is holding it back. */
+static void make_room(svmx__issuer *issuer, size_t tail) {
+    if (tail - atomic_load(&issuer->head) < SVMX__ISSUER_RING)
+        return;
+    atomic_store(&issuer->has_room, false);
+    if (issuer->spins && tail - atomic_load(&issuer->head) == SVMX__ISSUER_RING)
+        svmx__spin_until(&issuer->has_room, BURST_NS);
+    if (tail - atomic_load(&issuer->head) < SVMX__ISSUER_RING)
+        return;
+    svmx__mutex_lock(&issuer->lock);
+    issue_all(issuer);
+    svmx__mutex_unlock(&issuer->lock);
+}
+
+bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task) {
+    const size_t tail = atomic_load_explicit(&issuer->tail, memory_order_relaxed);
+    if (!task->routine || !task->queue->bursts || task->wanted || task->timed || task->failure ||
+        task->scheduler->shares_queues)
+        return false;
+    const uint64_t before = issuer->last_offer;
+    issuer->last_offer = svmx__now();
+    if (issuer->last_offer - before > BURST_NS && atomic_load(&issuer->head) == tail)
+        return false;
+    issuer->started = issuer->started || svmx__thread_start(&issuer->thread, work, issuer) == SVMX_OK;
+    if (!issuer->started)
+        return false;
+    make_room(issuer, tail);
+    if (task->label.work == SVMX__WORK_TO_HOST || (task->keeps_events && *task->keeps_events))
+        task->needs_event = true;
+    task->queue->offered = task->position;
+    issuer->ring[tail % SVMX__ISSUER_RING] = task;
+    atomic_store(&issuer->tail, tail + 1);
+    atomic_store(&issuer->has_work, true);
+    if (!atomic_load(&issuer->awake)) {
+        svmx__mutex_lock(&issuer->lock);
+        atomic_store(&issuer->awake, true);
+        svmx__condition_signal(&issuer->wake);
+        svmx__mutex_unlock(&issuer->lock);
+    }
+    return true;
+}
+
+svmx_status svmx__issuer_run(svmx__issuer *issuer, svmx__task *task, bool stays) {
+    lock(issuer);
+    issue_all(issuer);
+    if (task->timed)
+        task->start = task->stop = svmx__now();
+    const svmx_status status = issue(issuer, task, false, stays);
+    svmx__mutex_unlock(&issuer->lock);
+    issuer->owes = true;
+    return status;
+}
+
+void svmx__issuer_catch_up(svmx__issuer *issuer) {
+    lock(issuer);
+    issue_all(issuer);
+    flush_all(issuer);
+    svmx__mutex_unlock(&issuer->lock);
+}
+
+void svmx__issuer_init(svmx__issuer *issuer, bool spins) {
+    issuer->spins = spins;
+    issuer->awake = true;
+    issuer->lock = (svmx__mutex)SVMX__MUTEX;
+    svmx__condition_init(&issuer->wake);
+    svmx__link_init(&issuer->unflushed);
+}
+
+void svmx__issuer_stop(svmx__issuer *issuer) {
+    svmx__mutex_lock(&issuer->lock);
+    issuer->stopping = true;
+    svmx__condition_signal(&issuer->wake);
+    svmx__mutex_unlock(&issuer->lock);
+    if (issuer->started)
+        svmx__thread_join(issuer->thread);
+}
+
+void svmx__issuer_destroy(svmx__issuer *issuer) {
+    svmx__condition_destroy(&issuer->wake);
+    svmx__mutex_destroy(&issuer->lock);
+}

@@ -1,0 +1,57 @@
+/*
+ * Makes the driver's calls that put tasks into queues. An enqueue costs a GPU's driver as much as its
+ * planning costs svmx, so in a burst of launches a thread makes those calls while the caller plans the next.
+ * They are always made in the order in which the tasks entered their queues.
+ *
+ * Events are dear too. While that thread is behind, a command in a queue with a `domain` may be *quiet*: it
+ * has no event, and shares the outcome of the next in its queue that has one.
+ *
+ * These calls need the scheduler's lock, unless they say otherwise.
+ */
+#ifndef SVMX_SCHEDULE_ISSUER_H
+#define SVMX_SCHEDULE_ISSUER_H
+
+#include "schedule/task.h"
+
+/* A command is enqueued and flushed before this many more have entered queues. */
+enum { SVMX__ISSUER_RING = 128, SVMX__ISSUER_LAG = 2 * SVMX__ISSUER_RING };
+
+/* Of this many commands in a row, one at least has an event. */
+enum { SVMX__EVENT_EVERY = 32 };
+
+typedef struct svmx__issuer {
+    svmx__task *ring[SVMX__ISSUER_RING];
+    uint64_t last_offer; /* by svmx__now() */
+    bool owes;           /* somebody needs all that has entered a queue to be flushed */
+    bool started, spins;
+    atomic_size_t tail;
+    atomic_bool has_work;
+    char gap[64]; /* between what each of the two threads writes */
+    atomic_size_t head;
+    atomic_bool has_room, awake;
+    svmx__mutex lock; /* for the calls, and all that follows. It is taken after the scheduler's */
+    svmx__condition wake;
+    svmx__link unflushed;
+    svmx__thread thread;
+    bool stopping;
+} svmx__issuer;
+
+void svmx__issuer_init(svmx__issuer *issuer, bool spins);
+/* No task is left, and the lock is not held. */
+void svmx__issuer_stop(svmx__issuer *issuer);
+void svmx__issuer_destroy(svmx__issuer *issuer);
+
+/* Gives a task that has its place in a queue to the thread, if it is part of a burst. Tells whether it was.
+ */
+bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task);
+
+/*
+ * Runs a task now. If it `stays` in the queue whatever happens, later commands can count on its place even if
+ * it fails or is skipped.
+ */
+svmx_status svmx__issuer_run(svmx__issuer *issuer, svmx__task *task, bool stays);
+
+/* Enqueues and flushes all that has entered a queue. Needs no lock. */
+void svmx__issuer_catch_up(svmx__issuer *issuer);
+
+#endif
