@@ -270,6 +270,7 @@ void svmx__access_gather(svmx__access *access, svmx__deps *deps) {
 }
 
 void svmx__access_changed(svmx__buffer *buffer, svmx__range range) {
+    svmx__hops_changed(buffer, range);
     if (buffer->lists[0].root || buffer->lists[1].root)
         buffer->context->hooks->changed(buffer, range);
     if (!buffer->has_images)

@@ -22,6 +22,7 @@ static void free_memory(svmx_context *context) {
         svmx__hazard_clear(&device->scratch.order);
         svmx__ring_clear(&device->up);
         svmx__ring_clear(&device->down);
+        svmx__hops_clear(device);
         svmx__blocks_free_spares(device, SIZE_MAX);
     }
     do

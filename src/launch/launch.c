@@ -260,6 +260,9 @@ static svmx_status conclude(launch *job, svmx__task *kernel, svmx_event *event) 
     }
     svmx__access_commit(&job->access, last);
     SVMX__TRY(status);
+    for (const svmx__use *use = job->access.uses; use < job->access.uses + job->access.count; use++)
+        if (use->request.store && (use->request.mode == SVMX__WRITE || use->request.mode == SVMX__OVERWRITE))
+            svmx__hops_start(use->buffer, &use->request, job->call->kernel, last);
     for (slot *here = job->slots; here < end; here++)
         if (here->image && here->placed)
             here->image->stale = here->use.request.mode == SVMX__UPDATE;

@@ -62,7 +62,8 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, uns
     }
     *buffer = (svmx__buffer){
         .context = context, .host = *host, .flags = flags | SVMX__ALLOC_HIDDEN, .storage = storage};
-    svmx__link *links[] = {&buffer->small_replicas, &buffer->active, &buffer->pointing, &buffer->freed};
+    svmx__link *links[] = {&buffer->small_replicas, &buffer->active, &buffer->hops, &buffer->pointing,
+                           &buffer->freed};
     for (size_t i = 0; i < SVMX__COUNT(links); i++)
         svmx__link_init(links[i]);
     buffer->directory = (svmx__directory){.mover = &context->hooks->mover,
@@ -120,6 +121,8 @@ void svmx__buffer_remove(svmx__buffer *buffer) {
     svmx_context *context = buffer->context;
     if (buffer->lists[0].root || buffer->lists[1].root)
         context->hooks->removed(buffer);
+    svmx__hops_forget(buffer);
+    context->edits++;
     svmx__tree_remove(&context->buffers, &buffer->node);
     SVMX__EACH_NODE(node, &buffer->replicas) {
         svmx__replica_drop(svmx__replica_of(node), svmx__block_free);

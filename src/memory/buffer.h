@@ -18,6 +18,7 @@ typedef struct svmx__buffer {
     svmx__link small_replicas; /* the tiny ones among those */
     svmx__tree open_ranges[2]; /* those that change their range, and those that only read */
     struct svmx__open_range *first_map;
+    svmx__link hops;
     svmx__link active, pointing, freed; /* in the context's lists */
     size_t tasks;                       /* that name it in their label */
     size_t pack_guess;                  /* bytes that a device's next pack may take */

@@ -5,6 +5,7 @@
 #include "base/slab.h"
 #include "base/tree.h"
 #include "directory/directory.h"
+#include "memory/hop.h"
 #include "memory/host.h"
 #include "memory/scratch.h"
 #include "memory/staging.h"
@@ -46,6 +47,7 @@ struct svmx__device {
     uint64_t released;
     unsigned rounds; /* that threads have waited for the collector in vain */
     svmx__ring up, down;
+    svmx__hop hops[SVMX__HOPS];
     svmx__scratch scratch;
     size_t updated; /* replicas that need it */
 };
@@ -109,7 +111,8 @@ struct svmx_context {
     svmx__link old_slots;
     svmx__ring exchange; /* the host's side of the merges' stages */
     uint64_t blocks_made;
-    uint64_t clock; /* counts accesses; a replica stamped with it is in use by the current one */
+    uint64_t clock;         /* counts accesses; a replica stamped with it is in use by the current one */
+    _Atomic uint64_t edits; /* that outdate the plans of launches: freed buffers, and new local sizes */
 
     svmx__failure *notice; /* a conflict or overflow, for the next sync or map */
     svmx_counters counters;

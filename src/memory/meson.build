@@ -7,6 +7,7 @@ sources += files(
   'displaced.c',
   'evict.c',
   'file.c',
+  'hop.c',
   'host.c',
   'hostwork.c',
   'notice.c',

@@ -43,6 +43,17 @@ svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size) {
     return needs_maps(from) || needs_maps(to) ? SVMX__ROUTE_MAPPED : SVMX__ROUTE_THREADS;
 }
 
+/* A driver's own copy uses both devices' blocks at once, so the copies of an exchange run one after another.
+ */
+bool svmx__route_hops(svmx__route route, const svmx__device *from, size_t size) {
+    if (route == SVMX__ROUTE_THROUGH_HOST)
+        return size <=
+               svmx__min(4 * SVMX__MIB, svmx__max(64 * SVMX__KIB, from->context->pinned_budget / 4 /
+                                                                      SVMX__HOPS / from->context->count));
+    return (route == SVMX__ROUTE_ONE_CARD || route == SVMX__ROUTE_PEER) && !from->hardware.host_memory &&
+           size <= 64 * SVMX__KIB;
+}
+
 static svmx__end end_at(const svmx__buffer *buffer, unsigned place) {
     if (place == SVMX__HOST)
         return (svmx__end){.buffer = buffer};

@@ -28,6 +28,9 @@ typedef struct svmx__end {
 
 svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size);
 
+/* Whether a transfer between two devices, which has that route, goes better as a hop. */
+bool svmx__route_hops(svmx__route route, const svmx__device *from, size_t size);
+
 /* The mover's `cost`. */
 unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to);
 

@@ -243,6 +243,11 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
     svmx__displaced_fetch(buffer, box, from.place, to.place);
     const size_t size = svmx__box_bytes(box);
     const svmx__route route = svmx__route_choose(end_of(plan.from, buffer), end_of(plan.to, buffer), size);
+    if (plan.from.block && plan.to.block && svmx__route_hops(route, plan.from.block->device, size)) {
+        SVMX__TRY(svmx__hop_copy(buffer, box, plan.from, plan.to, reason, deps, task));
+        if (*task)
+            return SVMX_OK;
+    }
     /* Short rows are no reason to pin all the pages between them. */
     if (route == SVMX__ROUTE_STAGED || route == SVMX__ROUTE_THROUGH_HOST ||
         (route == SVMX__ROUTE_PINNED && !svmx__box_is_run(box)))
@@ -257,9 +262,9 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
         command.verb = SVMX__COPY;
         command.from = plan.from;
         command.host = NULL;
+        command.queue = route == SVMX__ROUTE_WITHIN ? &command.at.block->device->queues[SVMX__COMPUTE]
+                                                    : svmx__hop_queue(command.at.block, true);
     }
-    if (route == SVMX__ROUTE_WITHIN)
-        command.queue = &command.at.block->device->queues[SVMX__COMPUTE];
     return svmx__command_submit(&command, deps, task);
 }
 

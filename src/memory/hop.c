@@ -1,0 +1,164 @@
+#include "memory/hop.h"
+
+#include "memory/command.h"
+#include "memory/replica.h"
+
+/* Each early download in vain doubles the repeats that the next one takes. */
+enum { LEAST_REPEATS = 2, MOST_MISSES = 16 };
+
+static svmx__hop *hop_of(const svmx__link *link) {
+    return SVMX__OWNER(link, svmx__hop, link);
+}
+
+static bool follows_newest(const svmx__task *task, const svmx__queue *queue) {
+    return !svmx__task_done(task) && task->queue == queue && task->number >= queue->newest_kernel;
+}
+
+svmx__queue *svmx__hop_queue(const svmx__block *block, bool writes) {
+    svmx__queue *queues = block->device->queues;
+    bool follows = follows_newest(block->hazard.writer, &queues[SVMX__COMPUTE]);
+    for (size_t i = 0; i < block->hazard.count && writes; i++)
+        follows |= follows_newest(block->hazard.users[i], &queues[SVMX__COMPUTE]);
+    return &queues[follows ? SVMX__COMPUTE : writes ? SVMX__UP : SVMX__DOWN];
+}
+
+static void forget(svmx__hop *hop) {
+    if (hop->buffer)
+        svmx__link_remove(&hop->link);
+    svmx__task_release(hop->early);
+    *hop = (svmx__hop){hop->slot};
+}
+
+static bool is_idle(svmx__hop *hop) {
+    if (!hop->slot)
+        return true;
+    svmx__hazard_prune(&hop->slot->hazard);
+    return svmx__task_done(hop->slot->hazard.writer) && hop->slot->hazard.count == 0;
+}
+
+/* The hop of these bytes, or else the oldest, if a new one would not wait there for others' kernels. */
+static svmx__hop *find(svmx__device *source, svmx__buffer *buffer, svmx_box box) {
+    svmx__hop *oldest = source->hops;
+    for (svmx__hop *hop = source->hops; hop < source->hops + SVMX__HOPS; hop++) {
+        if (hop->buffer == buffer && memcmp(&hop->box, &box, sizeof box) == 0)
+            return hop;
+        oldest = hop->stamp < oldest->stamp ? hop : oldest;
+    }
+    if (!is_idle(oldest))
+        return NULL;
+    forget(oldest);
+    if (svmx__slot_fit(&oldest->slot, source, svmx__box_bytes(box)) != SVMX_OK)
+        return NULL;
+    oldest->buffer = buffer;
+    oldest->box = box;
+    svmx__link_append(&buffer->hops, &oldest->link);
+    return oldest;
+}
+
+static svmx_status move(svmx__hop *hop, bool up, svmx__address at, const char *reason, svmx__deps *deps,
+                        svmx__task **task) {
+    const svmx__command command = {.verb = up ? SVMX__UPLOAD : SVMX__DOWNLOAD,
+                                   .queue = svmx__hop_queue(at.block, up),
+                                   .at = at,
+                                   .host = hop->slot->memory,
+                                   .size = svmx__box_bytes(hop->box),
+                                   .buffer = hop->buffer,
+                                   .reason = reason,
+                                   .rect = svmx__rect_of(hop->box, !up, up)};
+    svmx__hazard_order(&hop->slot->hazard, !up, deps);
+    SVMX__TRY(svmx__command_submit(&command, deps, task));
+    svmx__hazard_record(&hop->slot->hazard, !up, *task);
+    return SVMX_OK;
+}
+
+svmx_status svmx__hop_copy(svmx__buffer *buffer, svmx_box box, svmx__address from, svmx__address to,
+                           const char *reason, svmx__deps *deps, svmx__task **task) {
+    svmx__hop *hop = find(from.block->device, buffer, box);
+    *task = NULL;
+    if (!hop)
+        return SVMX_OK;
+    hop->stamp = buffer->context->scheduler.submitted + 1;
+    if (!hop->asked)
+        hop->repeats = hop->writer && hop->writer == hop->expected ? hop->repeats + 1 : 1;
+    hop->expected = hop->writer;
+    hop->asked = true;
+
+    /* The source's writers may by now include kernels that left these bytes alone. */
+    svmx__task *download = hop->early;
+    if (download && !download->failure && !deps->failure)
+        svmx__deps_clear(deps);
+    else
+        SVMX__TRY(move(hop, false, from, reason, deps, &download));
+    if (download != hop->early)
+        svmx__task_assign(&hop->early, NULL);
+    svmx__deps_need(deps, download);
+    return move(hop, true, to, reason, deps, task);
+}
+
+void svmx__hops_changed(svmx__buffer *buffer, svmx__range range) {
+    SVMX__EACH(link, &buffer->hops) {
+        svmx__hop *hop = hop_of(link);
+        if (!svmx__overlap(range, svmx__box_span(hop->box)))
+            continue;
+        if (hop->early && !hop->asked) {
+            hop->repeats = 0;
+            hop->misses += hop->misses < MOST_MISSES;
+        }
+        svmx__task_assign(&hop->early, NULL);
+        hop->writer = NULL;
+        hop->asked = false;
+    }
+}
+
+static bool is_expected(const svmx__hop *hop, const void *kernel) {
+    return hop->expected == kernel && hop->repeats >> hop->misses >= LEAST_REPEATS;
+}
+
+static bool has_box(const svmx__hop *hop, const svmx__request *write, bool all) {
+    if (hop->slot->device->index != write->device)
+        return false;
+    SVMX__EACH_BOX(box, write->range, write->boxes) {
+        if (all ? svmx__box_covers(box, hop->box) : svmx__box_common(box, hop->box) > 0)
+            return true;
+    }
+    return false;
+}
+
+bool svmx__hops_expect(const svmx__buffer *buffer, const svmx__request *write, const void *kernel) {
+    for (const svmx__link *link = buffer->hops.next; link != &buffer->hops; link = link->next)
+        if (is_expected(hop_of(link), kernel) && has_box(hop_of(link), write, false))
+            return true;
+    return false;
+}
+
+void svmx__hops_start(svmx__buffer *buffer, const svmx__request *write, const void *kernel,
+                      svmx__task *task) {
+    SVMX__EACH(link, &buffer->hops) {
+        svmx__hop *hop = hop_of(link);
+        svmx__deps deps = {0};
+        svmx__task *download;
+        if (hop->early || !has_box(hop, write, true))
+            continue;
+        hop->writer = kernel;
+        if (!is_expected(hop, kernel))
+            continue;
+        svmx__deps_need(&deps, task);
+        /* Without it, the bytes are fetched when they are asked for. */
+        if (move(hop, false, svmx__replica_at(write->store, hop->box.offset),
+                 "another device is expected to read it", &deps, &download) == SVMX_OK)
+            hop->early = svmx__task_retain(download);
+    }
+}
+
+void svmx__hops_forget(svmx__buffer *buffer) {
+    SVMX__EACH(link, &buffer->hops) {
+        forget(hop_of(link));
+    }
+}
+
+void svmx__hops_clear(svmx__device *device) {
+    for (svmx__hop *hop = device->hops; hop < device->hops + SVMX__HOPS; hop++) {
+        forget(hop);
+        svmx__slot_retire(&hop->slot);
+    }
+}
