@@ -9,7 +9,8 @@
 enum {
     FIRST_WINDOW = 3,
     LAST_WINDOW = 24, /* windows double until they have this many probes */
-    REST = 3          /* untimed rounds after each probe of such a window */
+    REST = 3,         /* untimed rounds after each probe of such a window */
+    LONG_REST = 255   /* likewise, after any probe that was too short for a gain */
 };
 
 static const double least_gain = 0.15;
@@ -42,12 +43,14 @@ static void rebalance(svmx__balance *balance, unsigned devices, double items) {
 /* Needs the lock. */
 static void learn(svmx__balance *balance, unsigned devices, const svmx__probe *probe, const double *times) {
     double items = 0;
+    bool brief = true;
     for (unsigned d = 0; d < devices; d++) {
+        brief &= times[d] < least_gain_ns;
         const double rate = probe->items[d] / times[d];
         balance->rates[d] = rate > balance->rates[d] ? rate : balance->rates[d];
         items += probe->items[d];
     }
-    balance->rest = balance->window == LAST_WINDOW ? REST : 0;
+    balance->rest = brief ? LONG_REST : balance->window == LAST_WINDOW ? REST : 0;
     if (++balance->probes == balance->window)
         rebalance(balance, devices, items);
 }

@@ -85,6 +85,7 @@ static bool reconsider(svmx__partition *partition, size_t argument) {
         if (!operand->inferred || !writes_alone(operand))
             continue;
         svmx__infer_shared(&call, operand);
+        svmx__parts_forget(partition);
         partition->serial |= operand->serial;
         changed = true;
     }

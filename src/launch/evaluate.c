@@ -1,14 +1,11 @@
 #include "launch/evaluate.h"
 
+#include "launch/key.h"
+
 #include <stdlib.h>
 
-/* A longer question, or answer, is worked out each time. */
-enum { KEY_WORDS = 256, MOST_BOXES = 64 };
-
-typedef struct key {
-    size_t count;
-    uint64_t words[KEY_WORDS];
-} key;
+/* A longer answer is worked out each time. */
+enum { MOST_BOXES = 64 };
 
 typedef struct svmx__memo {
     size_t words, boxes;
@@ -29,46 +26,24 @@ svmx_status svmx__work_of(const svmx__call *call, svmx__work *work) {
     return SVMX_OK;
 }
 
-static void put(key *question, uint64_t word) {
-    if (question->count++ < KEY_WORDS)
-        question->words[question->count - 1] = word;
-}
-
-static void put_bytes(key *question, const void *bytes, size_t size) {
-    for (size_t at = 0; at < size && question->count <= KEY_WORDS; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, svmx__min(size - at, 8));
-        put(question, word);
-    }
-}
-
-static void put_grid(key *question, const svmx_grid *grid) {
-    put(question, grid->dims);
-    for (unsigned i = 0; i < grid->dims; i++) {
-        put(question, grid->global[i]);
-        put(question, grid->local[i]);
-        put(question, grid->offset[i]);
-    }
-}
-
 /* `subject` tells one kind of question from another. */
-static void start_key(key *question, const svmx__call *call, uint64_t subject) {
+static void start_key(svmx__key *question, const svmx__call *call, uint64_t subject) {
     question->count = 0;
-    put(question, subject << 8 | call->device);
-    put_grid(question, &call->grid);
-    put_grid(question, &call->seen);
+    svmx__key_put(question, subject << 8 | call->device);
+    svmx__key_put_grid(question, &call->grid);
+    svmx__key_put_grid(question, &call->seen);
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         if (operand->kind->fits != 1 << SVMX__IS_VALUE || !svmx__operand_facts(call, operand)->decides)
             continue;
-        put(question, operand->binding.size);
-        put_bytes(question, operand->binding.value, operand->binding.size);
+        svmx__key_put(question, operand->binding.size);
+        svmx__key_put_bytes(question, operand->binding.value, operand->binding.size);
     }
 }
 
 /* Each question has two places. Needs the lock. */
-static memo **places_of(svmx_kernel *kernel, const key *question) {
+static memo **places_of(svmx_kernel *kernel, const svmx__key *question) {
     uint64_t hash = 0;
-    if (question->count > KEY_WORDS ||
+    if (!svmx__key_fits(question) ||
         (!kernel->memos && !(kernel->memos = calloc(SVMX__MEMOS, sizeof(memo *)))))
         return NULL;
     for (size_t i = 0; i < question->count; i++)
@@ -76,13 +51,13 @@ static memo **places_of(svmx_kernel *kernel, const key *question) {
     return &kernel->memos[(hash >> 40) % (SVMX__MEMOS / 2) * 2];
 }
 
-static bool answers(const memo *known, const key *question) {
+static bool answers(const memo *known, const svmx__key *question) {
     return known && known->words == question->count &&
            memcmp(known->key, question->words, 8 * known->words) == 0;
 }
 
 /* Tells whether the answer is known. If there is no memory for its boxes, it is not. */
-static bool recall(const svmx__call *call, const key *question, svmx__box_list *list, bool *exact) {
+static bool recall(const svmx__call *call, const svmx__key *question, svmx__box_list *list, bool *exact) {
     svmx__enter(svmx__call_context(call));
     memo **places = places_of(call->kernel, question);
     const memo *known = !places ? NULL : answers(places[0], question) ? places[0] : places[1];
@@ -95,8 +70,9 @@ static bool recall(const svmx__call *call, const key *question, svmx__box_list *
     return found;
 }
 
-static void remember(const svmx__call *call, const key *question, const svmx__box_list *list, bool exact) {
-    if (question->count > KEY_WORDS || list->count > MOST_BOXES)
+static void remember(const svmx__call *call, const svmx__key *question, const svmx__box_list *list,
+                     bool exact) {
+    if (!svmx__key_fits(question) || list->count > MOST_BOXES)
         return;
     memo *made = malloc(sizeof *made + 8 * question->count + list->count * sizeof(svmx_box));
     if (!made)
@@ -119,10 +95,10 @@ svmx_status svmx__operand_boxes(const svmx__call *call, const svmx__operand *ope
                                 bool *exact) {
     const uint32_t parameter = svmx__parameter_index(call, operand);
     const size_t size = operand->footprints[0].size;
-    key question;
+    svmx__key question;
     svmx__work work;
     start_key(&question, call, 1 + (uint64_t)parameter);
-    put(&question, size);
+    svmx__key_put(&question, size);
     if (recall(call, &question, list, exact))
         return SVMX_OK;
     list->count = 0;
@@ -137,23 +113,24 @@ svmx_status svmx__operand_boxes(const svmx__call *call, const svmx__operand *ope
 }
 
 svmx_status svmx__check_once(const svmx__call *call, svmx_status (*check)(const svmx__call *call)) {
-    key question;
+    svmx__key question;
     start_key(&question, call, 0);
-    put(&question, call->strip_start != NULL);
+    svmx__key_put(&question, call->strip_start != NULL);
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         const svmx__footprint *footprint = &operand->footprints[0];
-        put(&question, (uintptr_t)operand->kind ^ operand->automatic);
+        svmx__key_put(&question, (uintptr_t)operand->kind ^ operand->automatic);
         if (operand->automatic)
-            put(&question, 2 * footprint->size + operand->pointers);
+            svmx__key_put(&question, 2 * footprint->size + operand->pointers);
         if (operand->automatic || !footprint->mode)
             continue;
-        put(&question, footprint->mode | footprint->rule.op << 4 | footprint->rule.type << 8 |
-                           (unsigned)operand->pointers << 12 | (unsigned)svmx__is_shaped(operand) << 13 |
-                           (unsigned)svmx__meets_output(call, operand) << 14 |
-                           (uint64_t)footprint->boxes.count << 16);
-        put(&question, operand->kind->indirect ? operand->own[0] : footprint->size);
-        put_bytes(&question, &footprint->touched, sizeof footprint->touched);
-        put_bytes(&question, footprint->boxes.each, footprint->boxes.count * sizeof(svmx_box));
+        svmx__key_put(&question, footprint->mode | footprint->rule.op << 4 | footprint->rule.type << 8 |
+                                     (unsigned)operand->pointers << 12 |
+                                     (unsigned)svmx__is_shaped(operand) << 13 |
+                                     (unsigned)svmx__meets_output(call, operand) << 14 |
+                                     (uint64_t)footprint->boxes.count << 16);
+        svmx__key_put(&question, operand->kind->indirect ? operand->own[0] : footprint->size);
+        svmx__key_put_bytes(&question, &footprint->touched, sizeof footprint->touched);
+        svmx__key_put_bytes(&question, footprint->boxes.each, footprint->boxes.count * sizeof(svmx_box));
     }
     if (recall(call, &question, NULL, NULL))
         return SVMX_OK;

@@ -111,6 +111,7 @@ typedef struct svmx__call {
 
     /* Of a split launch or a stream. */
     svmx_grid seen; /* that the kernel sees, unless it has no dimensions */
+    bool *verified; /* if not NULL, remembers that these operands have passed */
     bool announced; /* the reads of all devices are */
     bool spread;    /* other devices run it too */
     uint64_t round;

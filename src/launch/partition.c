@@ -1,9 +1,20 @@
 #include "launch/partition.h"
 
+#include "launch/args.h"
 #include "launch/infer.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* The operands of a part that depend on its grid. */
+typedef struct svmx__shaped {
+    svmx_grid grid;
+    unsigned dim;
+    uint64_t used; /* by `parts_made`; 0 if it holds nothing */
+    bool verified;
+    svmx__operand *operands;
+    svmx__box_list *lists;
+} shaped;
 
 static svmx_status weigh_borders(const svmx__partition *partition, double *weights) {
     const size_t *borders = partition->schedule.borders;
@@ -48,14 +59,19 @@ static svmx_status weigh(svmx__partition *partition) {
     return SVMX_OK;
 }
 
+svmx_status svmx__schedule_take(svmx_schedule *schedule, const svmx_schedule *given) {
+    SVMX__TRY(
+        svmx__struct_take(schedule, sizeof *given, given, offsetof(svmx_schedule, borders), "svmx_schedule"));
+    if (schedule->reserved)
+        return SVMX__INVALID("the schedule's `reserved` is not 0");
+    return SVMX_OK;
+}
+
 static svmx_status take_schedule(svmx__partition *partition, const svmx_schedule *given, bool streams) {
     const svmx_schedule *schedule = &partition->schedule;
     const unsigned dims = partition->grid.dims;
-    SVMX__TRY(svmx__struct_take(&partition->schedule, sizeof *given, given, offsetof(svmx_schedule, borders),
-                                "svmx_schedule"));
+    SVMX__TRY(svmx__schedule_take(&partition->schedule, given));
     SVMX__TRY(svmx__check_dims(&partition->grid));
-    if (schedule->reserved)
-        return SVMX__INVALID("the schedule's `reserved` is not 0");
     if ((unsigned)schedule->dimension > dims)
         return SVMX__INVALID("the schedule's dimension is %d, but the grid has %u; SVMX_DIMENSION_X is 1",
                              (int)schedule->dimension, dims);
@@ -139,7 +155,9 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
         context, kernel, .grid = *grid, .count = count, .units = {1, 1, 1}, .round = svmx__new_round()};
     SVMX__TRY(take_schedule(partition, schedule, streams));
     partition->operands = calloc(svmx__max(count, 1), (context->count + 1) * sizeof *partition->operands);
-    if (!partition->operands)
+    partition->part_count = context->count * SVMX__KEPT_PARTS;
+    partition->parts = calloc(partition->part_count, sizeof *partition->parts);
+    if (!partition->operands || !partition->parts)
         return SVMX__NO_MEMORY();
     svmx__call call = {kernel,
                        .grid = *grid,
@@ -151,8 +169,6 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
         call.operands = operands_of(partition, call.device);
         SVMX__TRY(svmx__takes_part(partition, call.device) ? parse_for(partition, call, args) : SVMX_OK);
     }
-    if (partition->mapped && !(partition->lists = calloc(svmx__max(count, 1), sizeof *partition->lists)))
-        return SVMX__NO_MEMORY();
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(svmx__takes_part(partition, d) ? validate(partition, d) : SVMX_OK);
     return SVMX_OK;
@@ -160,7 +176,11 @@ svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel
 
 void svmx__partition_close(svmx__partition *partition) {
     free(partition->operands);
-    svmx__box_lists_free(partition->lists, partition->count);
+    for (size_t i = 0; partition->parts && i < partition->part_count; i++) {
+        free(partition->parts[i].operands);
+        svmx__box_lists_free(partition->parts[i].lists, partition->count);
+    }
+    free(partition->parts);
     svmx_kernel_release(partition->rebuilt.kernel);
 }
 
@@ -168,7 +188,24 @@ bool svmx__partition_economise(svmx__partition *partition) {
     const bool changed =
         svmx__infer_without_twins(partition->operands, partition->context->count * partition->count);
     partition->serial |= changed;
+    svmx__parts_forget(partition);
     return changed;
+}
+
+void svmx__partition_renew(svmx__partition *partition, const svmx_arg *args) {
+    const uint64_t round = svmx__new_round();
+    for (svmx__operand *operand = partition->operands;
+         operand < operands_of(partition, partition->context->count); operand++) {
+        svmx__arg arg;
+        if (operand->footprints[0].round == partition->round)
+            operand->footprints[0].round = round;
+        if (operand->kind != &svmx__kind_value)
+            continue;
+        memcpy(&arg, &args[operand->index], sizeof arg);
+        operand->binding.value = arg.pointer;
+    }
+    partition->round = round;
+    memset(partition->started, 0, sizeof partition->started);
 }
 
 size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {
@@ -177,10 +214,51 @@ size_t svmx__whole_chunk(const svmx__partition *partition, size_t indices) {
     return indices >= total ? total : svmx__min(svmx__max(indices - indices % unit, unit), total);
 }
 
-svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call) {
+void svmx__parts_forget(svmx__partition *partition) {
+    for (size_t i = 0; i < partition->part_count; i++)
+        partition->parts[i].used = 0;
+}
+
+static bool same_grid(const svmx_grid *a, const svmx_grid *b) {
+    return memcmp(a->global, b->global, sizeof a->global) == 0 &&
+           memcmp(a->local, b->local, sizeof a->local) == 0 &&
+           memcmp(a->offset, b->offset, sizeof a->offset) == 0;
+}
+
+static svmx_status shape(const svmx__partition *partition, const svmx__call *call, svmx__range indices,
+                         shaped *part) {
     const unsigned last = partition->grid.dims - 1;
     const svmx__range slices =
         partition->dim == last ? indices : (svmx__range){0, partition->grid.global[last]};
+    part->operands = part->operands ? part->operands : calloc(call->count + 1, sizeof *part->operands);
+    part->lists = part->lists ? part->lists : calloc(call->count + 1, sizeof *part->lists);
+    *part = (shaped){call->grid, partition->dim, .operands = part->operands, .lists = part->lists};
+    if (!part->operands || !part->lists)
+        return SVMX__NO_MEMORY();
+    for (size_t i = 0; i < call->count; i++) {
+        part->operands[i] = call->operands[i];
+        SVMX__TRY(svmx__is_shaped(&call->operands[i])
+                      ? svmx__operand_shape(call, &part->operands[i], slices, &part->lists[i])
+                      : SVMX_OK);
+    }
+    return SVMX_OK;
+}
+
+/* A launch asks for each part several times, and so does its repeat. */
+static svmx_status find_shaped(svmx__partition *partition, const svmx__call *call, svmx__range indices,
+                               shaped **found) {
+    shaped *kept = &partition->parts[call->device * SVMX__KEPT_PARTS];
+    shaped *oldest = kept;
+    for (*found = kept; *found < kept + SVMX__KEPT_PARTS; ++*found) {
+        if ((*found)->used && (*found)->dim == partition->dim && same_grid(&(*found)->grid, &call->grid))
+            return SVMX_OK;
+        oldest = (*found)->used < oldest->used ? *found : oldest;
+    }
+    return shape(partition, call, indices, *found = oldest);
+}
+
+svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call) {
+    shaped *part;
     *call = (svmx__call){partition->kernel, device,
                          partition->grid,   operands_of(partition, partition->context->count),
                          partition->count,  .round = partition->round};
@@ -190,13 +268,17 @@ svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range 
     call->grid.global[partition->dim] = svmx__length(indices);
     call->rebuilt = partition->rebuilt.kernel ? &partition->rebuilt : NULL;
     memcpy(call->operands, operands_of(partition, device), call->count * sizeof *call->operands);
+    SVMX__TRY(find_shaped(partition, call, indices, &part));
+    part->used = ++partition->parts_made;
+    call->verified = &part->verified;
     for (size_t i = 0; i < call->count; i++) {
         svmx__operand *operand = &call->operands[i];
+        const uint64_t round = operand->footprints[0].round;
         if (svmx__is_shaped(operand))
-            SVMX__TRY(
-                svmx__operand_shape(call, operand, slices, partition->lists ? &partition->lists[i] : NULL));
+            *operand = part->operands[i];
         else if (operand->footprints[0].mode == SVMX__OVERWRITE && partition->started[device])
             operand->footprints[0].mode = SVMX__WRITE; /* to keep what the device's earlier parts wrote */
+        operand->footprints[0].round = round;
     }
     return SVMX_OK;
 }

@@ -7,8 +7,11 @@
 
 #include "launch/explain.h"
 
+/* A device's share, its two edges and the rest, and the whole grid. */
+enum { SVMX__KEPT_PARTS = 5 };
+
 typedef struct svmx__partition {
-    svmx_context *context;
+    svmx_context *context; /* a plan that is kept may outlive it */
     svmx_kernel *kernel;
     svmx__rebuilt rebuilt; /* runs in its place, if it has a kernel */
     const char *confined;  /* why one device must run it all, as a clause; or NULL */
@@ -32,15 +35,23 @@ typedef struct svmx__partition {
 
     bool started[SVMX_MAX_DEVICES]; /* set by whoever launches a part */
     uint64_t strip_start;
-    svmx__operand *operands; /* `count` for each device, and then room for one part's */
-    svmx__box_list *lists;   /* for that part's boxes */
+    svmx__operand *operands;    /* `count` for each device, and then room for one part's */
+    struct svmx__shaped *parts; /* SVMX__KEPT_PARTS for each device, of those that were made last */
+    size_t part_count;
+    uint64_t parts_made;
 } svmx__partition;
+
+/* Copies the user's schedule, which may be NULL, or of an older size. */
+svmx_status svmx__schedule_take(svmx_schedule *schedule, const svmx_schedule *given);
 
 /* Parses and validates a launch for every device that takes part. Close it even if this fails. */
 svmx_status svmx__partition_open(svmx__partition *partition, svmx_kernel *kernel, const svmx_grid *grid,
                                  const svmx_arg *args, size_t count, const svmx_schedule *schedule,
                                  bool streams);
 void svmx__partition_close(svmx__partition *partition);
+
+/* Starts it afresh, for a launch that differs only in values that no footprint depends on. */
+void svmx__partition_renew(svmx__partition *partition, const svmx_arg *args);
 
 static inline bool svmx__takes_part(const svmx__partition *partition, unsigned device) {
     return !(partition->idle >> device & 1);
@@ -65,6 +76,8 @@ bool svmx__partition_economise(svmx__partition *partition);
 
 /* The call that runs some indices on a device. It is good until the next is made. */
 svmx_status svmx__part(svmx__partition *partition, unsigned device, svmx__range indices, svmx__call *call);
+/* Call it when the operands have changed. */
+void svmx__parts_forget(svmx__partition *partition);
 /* Launches it for a purpose, with no event. No indices are no launch. */
 svmx_status svmx__part_try(svmx__partition *partition, unsigned device, svmx__range indices,
                            enum svmx__purpose purpose);

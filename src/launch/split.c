@@ -1,7 +1,7 @@
 /* A split launch is one or more rounds, and a round is a launch on each device that has a share of it, or
  * several if the share must run in turns. */
-#include "launch/split.h"
 #include "launch/infer.h"
+#include "launch/plan.h"
 
 #include "access/event.h"
 
@@ -15,35 +15,34 @@ enum { REPORTS = 32 };
 enum { RESIDENT_TURNS = 4 };
 
 typedef struct run {
-    svmx__partition partition;
+    svmx__plan *plan;
     svmx__dealer dealer;
-    bool measures; /* the devices' speeds decide the fractions */
-    bool fixed;    /* other fractions have not been checked */
-    bool launched;
+    size_t launched;     /* parts */
     svmx_event **events; /* one for each round */
     size_t rounds;
 } run;
 
 /* What each device does in a round. */
-typedef struct plan {
+typedef struct deal {
     svmx__range shares[SVMX_MAX_DEVICES];
     size_t turns[SVMX_MAX_DEVICES]; /* their length; 0 if all shares fit whole */
-} plan;
+} deal;
 
 /* Follows the devices' speeds. If it returns true, svmx__balance_watch() must follow. */
 static bool read_balance(run *job) {
     double ignored[SVMX_MAX_DEVICES];
-    if (!job->measures)
+    if (!job->plan->measures)
         return false;
-    const bool asked = svmx__balance_read(&job->partition, job->fixed ? ignored : job->partition.fractions);
-    if (!job->fixed)
-        svmx__shares_limit(&job->partition);
+    const bool asked = svmx__balance_read(&job->plan->partition,
+                                          job->plan->fixed ? ignored : job->plan->partition.fractions);
+    if (!job->plan->fixed)
+        svmx__shares_limit(&job->plan->partition);
     return asked;
 }
 
 /* Deals every chunk as the launch will, and refuses what any would be refused for. */
 static svmx_status rehearse(run *job, size_t size, bool fits, svmx__writes *writes) {
-    svmx__partition *partition = &job->partition;
+    svmx__partition *partition = &job->plan->partition;
     svmx__dealer dealer = job->dealer;
     for (svmx__range chunk = {0}; svmx__length(chunk = svmx__next_indices(partition, chunk, size)) > 0;) {
         svmx__range shares[SVMX_MAX_DEVICES] = {0};
@@ -60,7 +59,7 @@ static svmx_status rehearse(run *job, size_t size, bool fits, svmx__writes *writ
 /* Refuses now what a later round would. If the whole grid fits each device, any slices of it do, but each
  * must be verified. */
 static svmx_status foresee(run *job, size_t chunk) {
-    svmx__partition *partition = &job->partition;
+    svmx__partition *partition = &job->plan->partition;
     const bool chunked = chunk < svmx__all_indices(partition).end;
     const bool may_meet = svmx__writes_may_meet(partition);
     bool fits =
@@ -74,11 +73,12 @@ static svmx_status foresee(run *job, size_t chunk) {
     if (fits && !may_meet)
         return SVMX_OK;
 
-    if (job->measures) {
+    if (job->plan->measures) {
         svmx__balance_peek(partition, partition->fractions);
+        memcpy(job->plan->basis, partition->fractions, sizeof job->plan->basis);
         svmx__shares_limit(partition);
     }
-    job->fixed = true;
+    job->plan->fixed = true;
     svmx__writes writes = {0};
     const svmx_status status = rehearse(job, chunk, fits, may_meet ? &writes : NULL);
     free(writes.each);
@@ -94,7 +94,7 @@ static svmx_status stage(svmx__partition *partition, svmx__range chunk, const sv
     for (unsigned d = 0; d < devices; d++) {
         svmx__call call;
         if (svmx__length(shares[d]) == svmx__length(chunk))
-            return svmx__part_try(partition, d, chunk, SVMX__TO_FIT);
+            return SVMX_OK; /* a lone launch that is refused has changed nothing */
         if (svmx__length(shares[d]) == 0)
             continue;
         SVMX__TRY(svmx__part(partition, d, shares[d], &call));
@@ -106,7 +106,7 @@ static svmx_status stage(svmx__partition *partition, svmx__range chunk, const sv
 }
 
 /* Called after a refusal for memory, which stands if every share could fit whole. */
-static svmx_status plan_turns(svmx__partition *partition, plan *round) {
+static svmx_status plan_turns(svmx__partition *partition, deal *round) {
     const size_t unit = partition->units[partition->dim];
     bool any = false;
     SVMX__TRY(svmx__split_whole(partition));
@@ -124,11 +124,12 @@ static svmx_status plan_turns(svmx__partition *partition, plan *round) {
 
 static svmx_status launch_part(run *job, unsigned device, svmx__range indices, svmx_event **event) {
     svmx__call call;
-    SVMX__TRY(svmx__part(&job->partition, device, indices, &call));
+    SVMX__TRY(svmx__part(&job->plan->partition, device, indices, &call));
     call.event = event;
     call.announced = true;
     SVMX__TRY(svmx__launch(&call));
-    job->partition.started[device] = job->launched = true;
+    job->plan->partition.started[device] = true;
+    job->launched++;
     return SVMX_OK;
 }
 
@@ -136,7 +137,8 @@ static svmx_status launch_part(run *job, unsigned device, svmx__range indices, s
 static svmx_status launch_turn(run *job, unsigned device, svmx__range indices, svmx_event **event) {
     svmx_event *both[2] = {event ? *event : NULL};
     SVMX__TRY(launch_part(job, device, indices, event ? &both[1] : NULL));
-    const svmx_status status = event ? svmx__event_join(job->partition.context, both, 2, event) : SVMX_OK;
+    const svmx_status status =
+        event ? svmx__event_join(job->plan->partition.context, both, 2, event) : SVMX_OK;
     if (event && status != SVMX_OK)
         *event = NULL;
     svmx_event_release(both[0]);
@@ -145,12 +147,12 @@ static svmx_status launch_turn(run *job, unsigned device, svmx__range indices, s
 }
 
 /* Every other launch goes backward, and so starts with what the last one left on the devices. */
-static svmx_status launch_turns(run *job, const plan *round, svmx_event **events) {
-    const bool backward = atomic_fetch_xor(&job->partition.kernel->split->backward, 1);
+static svmx_status launch_turns(run *job, const deal *round, svmx_event **events) {
+    const bool backward = atomic_fetch_xor(&job->plan->partition.kernel->split->backward, 1);
     bool more = true;
     for (size_t turn = 0; more; turn++) {
         more = false;
-        for (unsigned d = 0; d < job->partition.context->count; d++) {
+        for (unsigned d = 0; d < job->plan->partition.context->count; d++) {
             const svmx__range share = round->shares[d];
             const size_t length = round->turns[d];
             const size_t count = length ? svmx__divide_up(svmx__length(share), length) : 0;
@@ -165,12 +167,24 @@ static svmx_status launch_turns(run *job, const plan *round, svmx_event **events
     return SVMX_OK;
 }
 
-static svmx_status launch_shares(run *job, const plan *round, bool with_events, svmx__probe *probe) {
-    const svmx__partition *partition = &job->partition;
+/* A probe times one launch. */
+static svmx_status launch_share(run *job, unsigned device, svmx__range share, bool timed,
+                                svmx_event **event) {
+    svmx__range runs[3] = {share};
+    size_t count = svmx__length(share) > 0;
+    SVMX__TRY(count && !timed ? svmx__edges_first(&job->plan->partition, device, share, runs, &count)
+                              : SVMX_OK);
+    for (size_t i = 0; i < count; i++)
+        SVMX__TRY((i == 0 ? launch_part : launch_turn)(job, device, runs[i], event));
+    return SVMX_OK;
+}
+
+static svmx_status launch_shares(run *job, const deal *round, bool timed, bool with_events,
+                                 svmx__probe *probe) {
+    const svmx__partition *partition = &job->plan->partition;
     for (unsigned d = 0; d < partition->context->count; d++) {
         const svmx__range share = round->shares[d];
-        SVMX__TRY(svmx__length(share) > 0 ? launch_part(job, d, share, with_events ? &probe->events[d] : NULL)
-                                          : SVMX_OK);
+        SVMX__TRY(launch_share(job, d, share, timed, timed || with_events ? &probe->events[d] : NULL));
         probe->items[d] = (double)svmx__length(share);
         for (unsigned i = 0; i < partition->grid.dims; i++)
             probe->items[d] *= i == partition->dim ? 1 : (double)partition->grid.global[i];
@@ -180,16 +194,17 @@ static svmx_status launch_shares(run *job, const plan *round, bool with_events, 
 
 /* `event` may be NULL. */
 static svmx_status run_round(run *job, svmx__range chunk, svmx_event **event) {
-    svmx__partition *partition = &job->partition;
+    svmx__partition *partition = &job->plan->partition;
     svmx_context *context = partition->context;
-    plan round = {0};
+    deal round = {0};
     svmx__probe probe = {0};
     const bool asked = read_balance(job);
     bool timed = svmx__shares_deal(&job->dealer, partition, chunk, round.shares) && asked;
     svmx_status status = stage(partition, chunk, round.shares);
-    if (status == SVMX_OK) {
-        status = launch_shares(job, &round, timed || event, &probe);
-    } else if (status == SVMX_ERROR_DEVICE_MEMORY && (status = plan_turns(partition, &round)) == SVMX_OK) {
+    const size_t before = job->launched;
+    status = status == SVMX_OK ? launch_shares(job, &round, timed, event != NULL, &probe) : status;
+    if (status == SVMX_ERROR_DEVICE_MEMORY && job->launched == before &&
+        (status = plan_turns(partition, &round)) == SVMX_OK) {
         timed = false;
         status = launch_turns(job, &round, event ? probe.events : NULL);
     }
@@ -214,7 +229,7 @@ static size_t chunk_size(const svmx__partition *partition) {
 
 /* Nothing is queued ahead of a callback, so a cancel leaves exactly what the callback was told. */
 static svmx_status run_rounds(run *job, size_t size) {
-    const svmx__partition *partition = &job->partition;
+    const svmx__partition *partition = &job->plan->partition;
     const bool reports = partition->schedule.progress != NULL;
     for (svmx__range chunk = {0}; svmx__length(chunk = svmx__next_indices(partition, chunk, size)) > 0;) {
         svmx_event *event = NULL;
@@ -232,9 +247,10 @@ static svmx_status run_rounds(run *job, size_t size) {
 
 /* Settles who runs the grid and in what form, and refuses what it can before any of it runs. */
 static svmx_status prepare(run *job, bool builds, size_t *chunk) {
-    svmx__partition *partition = &job->partition;
+    svmx__partition *partition = &job->plan->partition;
     svmx_status status;
-    job->measures = !partition->schedule.weights && !partition->schedule.borders;
+    job->plan->measures =
+        !partition->schedule.weights && !partition->schedule.borders && partition->devices > 1;
     *chunk = chunk_size(partition);
     /* A grid that one device runs in one piece looks whole as it is. */
     SVMX__TRY(builds && (partition->devices > 1 || *chunk < svmx__all_indices(partition).end)
@@ -246,25 +262,27 @@ static svmx_status prepare(run *job, bool builds, size_t *chunk) {
 }
 
 static svmx_status launch(run *job, bool with_events) {
-    size_t chunk;
-    SVMX__TRY(prepare(job, true, &chunk));
-    job->events = with_events ? calloc(svmx__divide_up(svmx__all_indices(&job->partition).end, chunk),
+    SVMX__TRY(job->plan->ready ? SVMX_OK : prepare(job, true, &job->plan->chunk));
+    const size_t chunk = job->plan->chunk;
+    job->plan->ready = true;
+    job->events = with_events ? calloc(svmx__divide_up(svmx__all_indices(&job->plan->partition).end, chunk),
                                        sizeof(svmx_event *))
                               : NULL;
     SVMX__TRY(with_events && !job->events ? SVMX__NO_MEMORY() : run_rounds(job, chunk));
-    svmx__partition_note(&job->partition);
+    svmx__partition_note(&job->plan->partition);
     return SVMX_OK;
 }
 
 /* It gives the shares of the whole grid, whatever its chunks. */
 static svmx_status explain(FILE *out, void *subject) {
     run *job = subject;
-    svmx__partition *partition = &job->partition;
+    svmx__partition *partition = &job->plan->partition;
     svmx__range shares[SVMX_MAX_DEVICES] = {0};
     size_t chunk;
-    SVMX__TRY(svmx__split_shape(partition));
-    SVMX__TRY(svmx__grid_is_empty(&partition->grid) ? SVMX_OK : prepare(job, false, &chunk));
-    if (job->measures && !job->fixed) {
+    SVMX__TRY(job->plan->ready ? SVMX_OK : svmx__split_shape(partition));
+    SVMX__TRY(job->plan->ready || svmx__grid_is_empty(&partition->grid) ? SVMX_OK
+                                                                        : prepare(job, false, &chunk));
+    if (job->plan->measures && !job->plan->fixed) {
         svmx__balance_peek(partition, partition->fractions);
         svmx__shares_limit(partition);
     }
@@ -285,19 +303,20 @@ svmx_status svmx__explain_split(svmx_kernel *kernel, const svmx_grid *grid, cons
                                 size_t count, const svmx_schedule *schedule, char **text) {
     run job = {0};
     SVMX__TRY(svmx__split_remember(kernel));
-    svmx_status status = svmx__partition_open(&job.partition, kernel, grid, args, count, schedule, false);
+    svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
     status = status == SVMX_OK ? svmx__explain_text(explain, &job, text) : status;
-    svmx__partition_close(&job.partition);
+    svmx__plan_give_back(job.plan, status == SVMX_OK);
     return status;
 }
 
 static svmx_status split(run *job, svmx_event **event) {
-    svmx__partition *partition = &job->partition;
-    SVMX__TRY(svmx__split_shape(partition));
+    svmx__partition *partition = &job->plan->partition;
+    SVMX__TRY(job->plan->ready ? SVMX_OK : svmx__split_shape(partition));
     svmx_status status = svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event != NULL);
     if (status == SVMX_ERROR_DEVICE_MEMORY && !job->launched && svmx__partition_economise(partition)) {
         free(job->events); /* it holds none yet */
-        *job = (run){*partition};
+        *job = (run){job->plan};
+        job->plan->ready = job->plan->fixed = false;
         status = launch(job, event != NULL);
     }
     SVMX__TRY(status);
@@ -330,13 +349,13 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
     SVMX__TRY(svmx__split_remember(kernel));
 
     run job = {0};
-    svmx_status status = svmx__partition_open(&job.partition, kernel, grid, args, count, schedule, false);
+    svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
     status = status == SVMX_OK ? split(&job, event) : status;
     if (status != SVMX_OK && status != SVMX_ERROR_CANCELLED && job.launched)
-        tear(&job.partition, status);
+        tear(&job.plan->partition, status);
     for (size_t i = 0; job.events && i < job.rounds; i++)
         svmx_event_release(job.events[i]);
     free(job.events);
-    svmx__partition_close(&job.partition);
+    svmx__plan_give_back(job.plan, status == SVMX_OK);
     return status;
 }

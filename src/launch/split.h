@@ -39,8 +39,13 @@ typedef struct svmx__split {
     unsigned may;               /* as facts have it, on any device */
     svmx__rebuild rebuilds[16]; /* most recently used first */
     svmx__balance balance;
-    atomic_uint backward; /* the order of its last turns */
+    atomic_uint backward;        /* the order of its last turns */
+    svmx__mutex lock;            /* guards only the plans */
+    struct svmx__plan *plans[8]; /* most recently used first */
 } svmx__split;
+
+/* NULL is ignored. */
+void svmx__plan_free(struct svmx__plan *plan);
 
 /* Chooses the dimension to cut, the local size, and where borders may lie; or confines the launch. */
 svmx_status svmx__split_shape(svmx__partition *partition);
@@ -61,6 +66,13 @@ svmx_status svmx__confine_variables(svmx__partition *partition, bool in_strips);
 svmx_status svmx__confine_unbuilt(svmx__partition *partition);
 /* If its parts would run one after another on the same bytes, and the schedule leaves the choice. */
 void svmx__confine_serial(svmx__partition *partition);
+
+/*
+ * Cuts a share into the runs of indices to launch, in order, and gives their number. If other devices are
+ * expected to read what its edges write, those go first, so that the bytes travel while the rest runs.
+ */
+svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx__range share,
+                              svmx__range runs[3], size_t *count);
 
 /* Who has had how much of a launch so far. It starts as {0}. */
 typedef struct svmx__dealer {

@@ -21,6 +21,7 @@ svmx_status svmx__strip(svmx__partition *partition, unsigned device, svmx__range
     partition->strip_start = call->grid.offset[partition->dim];
     call->grid.offset[partition->dim] = 0;
     call->seen.dims = 0;
+    call->verified = NULL;
     call->strip_start = &partition->strip_start;
     for (svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         svmx__footprint *footprint = &operand->footprints[0];

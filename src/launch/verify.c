@@ -196,5 +196,10 @@ static svmx_status verify_all(const svmx__call *call) {
 }
 
 svmx_status svmx__verify(const svmx__call *call) {
-    return svmx__call_facts(call) ? svmx__check_once(call, verify_all) : SVMX_OK;
+    if (!svmx__call_facts(call) || (call->verified && *call->verified))
+        return SVMX_OK;
+    SVMX__TRY(svmx__check_once(call, verify_all));
+    if (call->verified)
+        *call->verified = true;
+    return SVMX_OK;
 }

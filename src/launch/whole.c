@@ -25,6 +25,9 @@ static void forget(svmx_kernel *kernel) {
         svmx_kernel_release(memory->rebuilds[i].kernel);
     for (size_t d = 0; d < SVMX_MAX_DEVICES; d++)
         svmx_event_release(memory->balance.probe.events[d]);
+    for (size_t i = 0; i < SVMX__COUNT(memory->plans); i++)
+        svmx__plan_free(memory->plans[i]);
+    svmx__mutex_destroy(&memory->lock);
     free(memory);
     kernel->split = NULL;
 }
@@ -39,6 +42,7 @@ svmx_status svmx__split_remember(svmx_kernel *kernel) {
     svmx__enter(context);
     if (!kernel->split && (kernel->split = calloc(1, sizeof *kernel->split))) {
         kernel->forget_split = forget;
+        kernel->split->lock = (svmx__mutex)SVMX__MUTEX;
         for (const svmx__entry *entry = kernel->entries; entry < kernel->entries + context->count; entry++)
             kernel->split->may |= entry->facts ? entry->facts->may : SVMX__MAY_DO_ALL;
         svmx__balance_init(&kernel->split->balance, context->count);

@@ -321,6 +321,7 @@ svmx_status svmx_kernel_set_local(svmx_kernel *kernel, unsigned device, const si
     svmx__enter(context);
     for (size_t i = 0; i < 3; i++)
         entry->local[i] = local && local[0] ? svmx__max(local[i], 1) : 0;
+    context->edits++;
     return svmx__leave(context, SVMX_OK);
 }
 

@@ -5,6 +5,7 @@ test_sources += files(
   'cases.c',
   'counters.c',
   'desktops.c',
+  'exchange.c',
   'features.c',
   'khronos.c',
   'lock.c',
