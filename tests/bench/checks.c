@@ -1,5 +1,4 @@
 /* A wrong result must never get a time. */
-#include "host.h"
 #include "machine.h"
 #include "outcome.h"
 #include "support/fixture.h"
@@ -39,7 +38,7 @@ static uint64_t spoil_the_last_device(trial *self, unsigned device) {
 }
 
 static timing time_with(method changed) {
-    trial run = {.method = &changed, .load = workload_make(WORDS * 8, 8, 2, 40, PATTERN_UNIFORM)};
+    trial run = {.method = &changed, .load = workload_make(WORDS * 8, 2, 40, PATTERN_UNIFORM)};
     trials_run(&run, 1, 1);
     return run.time;
 }
@@ -62,42 +61,22 @@ Test(checks, a_faulty_method_gets_no_time) {
     assert_outcome(OUTCOME_FAILED, "device 1");
 
     /* The guard must act before anything is allocated. */
-    trial huge = {.method = &method_whole, .load = workload_make((size_t)1 << 46, 8, 2, 1, PATTERN_UNIFORM)};
+    trial huge = {.method = &method_whole, .load = workload_make((size_t)1 << 46, 2, 1, PATTERN_UNIFORM)};
     trials_run(&huge, 1, 1);
     assert_outcome(OUTCOME_SKIPPED, "device memory");
     machine_close();
 }
 
 Test(checks, any_wrong_bit_or_place_changes_a_digest) {
-    static uint64_t table[WORDS];
-    static uint32_t bins[WORDS];
-    host_stamp(table, WORDS, 1);
-    const uint64_t good = host_table_digest(table, WORDS);
     for (size_t i = 0; i < WORDS; i++) {
+        const uint64_t word = scramble(i);
         for (unsigned bit = 0; bit < 64; bit++) {
-            table[i] ^= (uint64_t)1 << bit;
-            assert_that(host_table_digest(table, WORDS) != good, "word %zu, bit %u", i, bit);
-            table[i] ^= (uint64_t)1 << bit;
+            const uint64_t wrong = word ^ (uint64_t)1 << bit;
+            assert_that(word_digest(i, wrong) != word_digest(i, word), "word %zu, bit %u", i, bit);
+            assert_that(bit >= 32 || cell_digest(i, wrong) != cell_digest(i, word), "cell %zu, bit %u", i,
+                        bit);
         }
-        for (unsigned bit = 0; bit < 32; bit++) {
-            bins[i] = (uint32_t)1 << bit;
-            assert_that(host_histogram_digest(bins, WORDS) != 0, "bin %zu, bit %u", i, bit);
-        }
-        bins[i] = 0;
-        assert_that(word_digest(i, table[i]) != word_digest(i + 1, table[i]), "word %zu, moved", i);
+        assert_that(word_digest(i, word) != word_digest(i + 1, word), "word %zu, moved", i);
+        assert_that(cell_digest(i, word) != cell_digest(i + 1, word), "cell %zu, moved", i);
     }
-}
-
-Test(checks, the_host_compares_every_word) {
-    /* Enough for several threads, and not a multiple of their number. */
-    enum { MANY = (1 << 20) + 1 };
-    static uint64_t data[MANY];
-    host_stamp(data, MANY, 5);
-    host_compare(data, 0, MANY, 5);
-    assert_outcome(OUTCOME_OK, "");
-    data[0]++;
-    data[MANY / 2]++;
-    data[MANY - 1]++;
-    host_compare(data, 0, MANY, 5);
-    assert_outcome(OUTCOME_FAILED, "3 of");
 }

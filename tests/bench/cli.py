@@ -47,10 +47,14 @@ def bad_input_is_refused() -> None:
         ("--method", "--method", "magic"),
         ("--strategy", "--strategy", "copy,magic"),
         ("--contexts", "--contexts", "magic"),
-        ("--only", "targets", "--only", "magic"),
-        ("--items", "growth", "--items", "0"),
+        ("--app", "apps", "--app", "magic"),
+        ("multiple of 64", "apps", "--side", "100"),
+        ("--versions", "apps", "--versions", "magic"),
+        ("--steps", "apps", "--steps", "0"),
+        ("does not take --plot", "rounds", "--plot", "plot.svg"),
+        ("needs --plot", "plot"),
         ("--repeats", "--repeats", "0"),
-        ("at most 64", "--work", ",".join(["1"] * 65)),
+        ("at most 64", "--count", ",".join(["1"] * 65)),
         ("--json or --csv", "--json", "--csv"),
     ]:
         assert words in run(BENCH, *arguments, status=2).stderr, arguments
@@ -66,7 +70,7 @@ def a_failed_start_keeps_old_results() -> None:
 def the_manual_has_every_option_and_suite() -> None:
     manual = (Path(__file__).resolve().parents[2] / "tools/bench/svmx-bench.1").read_text().replace("\\-", "-")
     names = re.findall(r"^  ([-a-z]+) ", run(BENCH, "--help").stdout, re.MULTILINE)
-    assert "targets" in names and "--save" in names
+    assert "apps" in names and "--save" in names
     assert not [name for name in names if not re.search(rf"^\.TP\n.* {name}\b", manual, re.MULTILINE)]
 
 
@@ -118,6 +122,34 @@ def the_plot_is_drawn() -> None:
     assert not Path("none.svg").exists()
 
 
+def scaling_is_drawn() -> None:
+    card = {"app": "cg", "size": 1 << 30, "contexts": "shared", "hardware": "A <&> card", "devices": 4}
+    measured = {**card, "suite": "scaling", "version": "svmx", "how": "copy, svmx_auto", "parts": "cards"}
+    simulated = {**card, "suite": "simulated", "link": "PCIe 4"}
+    for name, rows in {
+        "measured": [{**measured, "efficiency": 0.8}],
+        "simulated": [{**simulated, "efficiency": 0.4}, {**simulated, "link": "real"}],
+        "alone": [{**measured, "devices": 1, "efficiency": 1.0}],
+    }.items():
+        Path(f"{name}.json").write_text(json.dumps({"rows": rows}))
+    plot = [BENCH, "plot", *QUICK, "--plot", "scaling.svg", "--with"]
+    run(*plot, "measured.json", "--with", "simulated.json")
+    picture = ElementTree.parse("scaling.svg").getroot()
+    words = "".join(picture.itertext())
+    assert "Measured, svmx under copy: cards (A <&> card); 1 GiB each" in words
+    assert "Simulated, svmx: imitated cards (A <&> card) on PCIe 4" in words
+    assert "Conjugate gradients" in words and "Stencil" not in words and "real" not in words
+    drops = {}
+    for line in picture.iter():
+        if ends := re.fullmatch(r"M\S+ (\S+)L\S+ (\S+)h0", line.get("d", "")):
+            drops["stroke-dasharray" in line.attrib] = float(ends[2]) - float(ends[1])
+    assert abs(drops[True] / drops[False] - 3) < 0.05
+
+    assert "nothing to draw" in run(*plot, "alone.json", status=1).stderr
+    assert "cannot take rows" in run(*plot, "missing.json", status=1).stderr
+    assert "Measured" in Path("scaling.svg").read_text()
+
+
 def main() -> None:
     tests = [
         bad_input_is_refused,
@@ -126,6 +158,7 @@ def main() -> None:
         the_formats_agree,
         a_terminal_shows_progress,
         the_plot_is_drawn,
+        scaling_is_drawn,
     ]
     print(f"1..{len(tests)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -33,7 +33,7 @@ Test(figures, floors) {
         {8, 800, 800, false, 22 * 6400, 22 * 6400.0 / 120}, /* Reduced, then gathered. */
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const workload load = {.size = 6400, .element = 8, .devices = (unsigned)cases[i].devices};
+        const workload load = {.size = 6400, .devices = (unsigned)cases[i].devices};
         round_floor least =
             floor_of(&link, &load, &(census){cases[i].by_one, cases[i].by_all}, cases[i].direct);
         cr_assert_float_eq(least.bytes, cases[i].bytes, 1e-6, "case %zu: %g bytes", i, least.bytes);

@@ -1,5 +1,4 @@
 /* Every suite runs to the end at a small size, and passes its own checks. Times are not judged. */
-#include "layer/load.h"
 #include "machine.h"
 #include "report.h"
 #include "suites.h"
@@ -15,8 +14,6 @@ static settings start(unsigned devices, size_t size) {
                       .counts = LIST(devices),
                       .sizes = LIST(size),
                       .updates = {test_scale(2, 1), {100, EVERY_ELEMENT}},
-                      .work = LIST(4),
-                      .live = LIST(20),
                       .repeats = 1};
 }
 
@@ -77,20 +74,7 @@ static void check_round(const json_t *row) {
         cr_assert_eq(number(row, "floor_bytes"), 4 * size);
 }
 
-static void check_targets(settings given) {
-    given.only = LIST(T_EXCHANGE, T_TRACKED, T_SCALING, T_LAUNCH);
-    json_t *rows = run(suite_targets, &given, "targets", 8 + 2 + 2 + 5, "scale");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        double excess = number(row, "measured") - number(row, "target");
-        bool met = is(row, "relation", ">=") ? excess >= 0 : excess <= 0;
-        cr_assert(is(row, "verdict", met ? "met" : "missed"));
-    }
-    json_decref(rows);
-}
-
-/* One test, because each new context builds the program again. */
-Test(suites, on_two_devices) {
+Test(suites, rounds_on_two_devices) {
     settings given = start(2, test_scale(256 * KIB, 4 * KIB));
     given.patterns = LIST(PATTERN_UNIFORM, PATTERN_ZIPF, PATTERN_CLUSTERED);
     given.patterns.count = test_scale(3, 1);
@@ -99,21 +83,6 @@ Test(suites, on_two_devices) {
     for (size_t i = 0; i < json_array_size(rows); i++)
         check_round(json_array_get(rows, i));
     json_decref(rows);
-
-    given.patterns = LIST(PATTERN_UNIFORM);
-    rows = run(suite_transfer, &given, "transfer", TRANSFER_COUNT, "of_pinned");
-    for (size_t i = 0; i < TRANSFER_COUNT; i++)
-        cr_assert(number(json_array_get(rows, i), "bytes") >= (double)given.sizes.values[0]);
-    json_decref(rows);
-
-    json_decref(run(suite_accumulate, &given, "accumulate", given.updates.count, "vs_by_hand"));
-    given.updates = LIST(100);
-    json_decref(run(suite_small, &given, "small", 1, "launches"));
-    json_decref(run(suite_arithmetic, &given, "arithmetic", 1, "projected_ms"));
-
-    /* These are thousands of launches, which would take a simulator minutes. */
-    if (test_scale(1, 0))
-        check_targets(given);
     stop();
 }
 
@@ -122,14 +91,6 @@ Test(suites, baselines_on_three_devices) {
     settings given = start(3, test_scale(4 * MIB, 4 * KIB) + 4 * KIB);
     given.methods = LIST(M_WHOLE, M_PIPELINED, M_SPARSE, M_LOGGED);
     json_decref(run(suite_rounds, &given, "rounds", 4 * given.updates.count, "median_ms"));
-    stop();
-}
-
-Test(suites, fine) {
-    if (!test_driver_has(SVMX_STRATEGY_FINE))
-        cr_skip_test("the driver lacks fine-grained SVM with atomics");
-    settings given = start(2, 64 * KIB);
-    json_decref(run(suite_fine, &given, "fine", given.updates.count, "over_raw"));
     stop();
 }
 
@@ -146,39 +107,74 @@ Test(suites, starpu) {
     stop();
 }
 
-Test(suites, growth) {
-    enum { PATTERNS = 7 };
-    settings given = start(2, 4 * KIB);
-    given.items = test_scale(true, false) ? LIST(3, 12) : LIST(1, 2);
-    json_t *rows = run(suite_growth, &given, "growth", PATTERNS * given.items.count, "item_us");
-    const json_t *window = json_array_get(rows, 1);
-    cr_assert(is(window, "pattern", "window") && number(window, "peak_bytes") >= 4 * MIB);
-    json_decref(rows);
-    stop();
-}
-
-Test(suites, past_the_budget) {
+Test(suites, sharded) {
     settings given = start(2, test_scale(16 * MIB, 256 * KIB));
-    given.budget = given.sizes.values[0] / 4;
-    json_t *rows = run(suite_stream, &given, "stream", 1, "over_slowest");
-    cr_assert(number(json_array_get(rows, 0), "bytes") >= 2 * (double)given.sizes.values[0]);
-    cr_assert(number(json_array_get(rows, 0), "held_bytes") <= (double)given.budget);
-    json_decref(rows);
-
-    given.budget = 0;
     given.updates = LIST(1000);
-    rows = run(suite_sharded, &given, "sharded", 2, "m_updates_s");
+    json_t *rows = run(suite_sharded, &given, "sharded", 2, "m_updates_s");
     cr_assert(number(json_array_get(rows, 1), "held_over_size") < 1);
     json_decref(rows);
     stop();
 }
 
-Test(suites, past_the_allocation_limit) {
-    layer_load("PROFILE=1.2 MEMORY=64M MAX_ALLOC=8M");
-    settings given = start(2, 4 * KIB);
-    given.only = LIST(T_LARGE);
-    json_t *rows = run(suite_targets, &given, "targets", 1, "measured");
-    cr_assert(is(json_array_get(rows, 0), "verdict", "met"));
+/* With three devices, one has two neighbours, and the bands are unequal. Every tactic runs and is checked. */
+static void run_app(unsigned which, size_t versions, double plain_commands) {
+    settings given = start(3, 0);
+    given.apps = LIST(which);
+    given.sides = LIST(64);
+    given.steps = (unsigned)test_scale(12, 2);
+    given.contexts = LIST(SVMX_CONTEXTS_SEPARATE, SVMX_CONTEXTS_SHARED);
+    given.contexts.count = test_scale(2, 1);
+    given.versions = LIST(V_PLAIN, V_HAND, V_DEEP, V_SVMX, V_PROGRAM);
+    given.versions.count -= which != A_STENCIL;
+    json_t *rows = run(suite_apps, &given, "apps", 1 + versions * given.contexts.count, "step_us");
+    cr_assert_eq(number(json_array_get(rows, 0), "commands"), plain_commands);
+    for (size_t i = 1; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        cr_assert(number(row, "over_plain") > 0 && number(row, "bytes") > 0 && number(row, "commands") >= 3);
+        if (!is(row, "version", "svmx"))
+            continue;
+        cr_assert(number(row, "over_hand") > 0);
+        /* Far less than an array travels, so the arguments are tight. */
+        assert_that(number(row, "bytes") < 64 * 64 * 4, "%s", json_dumps(row, 0));
+    }
+    json_decref(rows);
+    stop();
+}
+
+Test(suites, stencil) {
+    run_app(A_STENCIL, 3, 1);
+}
+
+Test(suites, conjugate_gradients) {
+    run_app(A_CG, 2, 5);
+}
+
+Test(suites, particle_in_cell) {
+    run_app(A_PIC, 2, 3);
+}
+
+Test(suites, search) {
+    run_app(A_BFS, 2, 4);
+}
+
+Test(suites, scaling_needs_devices_that_compute_side_by_side) {
+    settings given = start(2, 8 * KIB);
+    given.apps = LIST(A_STENCIL);
+    given.counts = LIST(2);
+    given.steps = 2;
+    report_start(false);
+    suite_scaling(&given);
+    json_t *rows = report_finish();
+    cr_assert_eq(json_array_size(rows), 4);
+    const bool two = machine_physical_count(2) == 2;
+    for (size_t i = 0; i < 4; i++) {
+        const json_t *row = json_array_get(rows, i);
+        assert_that(is(row, "status", i < 2 || two ? "ok" : "skipped"), "%s", json_dumps(row, 0));
+        if (i < 2 || two)
+            cr_assert_float_eq(number(row, "efficiency") * number(row, "step_us") /
+                                   number(json_array_get(rows, i % 2), "step_us"),
+                               1, 1e-9);
+    }
     json_decref(rows);
     stop();
 }

@@ -87,7 +87,8 @@ const bus *bus_measure(size_t size) {
     return &link;
 }
 
-double bus_seconds(const bus *link, double down, double up) {
+/* Seconds for one link to carry these bytes, with both directions overlapped. */
+static double bus_seconds(const bus *link, double down, double up) {
     return fmax(fmax(down / link->down, up / link->up), (down + up) / link->duplex);
 }
 

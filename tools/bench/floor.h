@@ -18,9 +18,6 @@ typedef struct bus {
  */
 const bus *bus_measure(size_t size);
 
-/* Seconds for one link to carry these bytes, with both directions overlapped. */
-double bus_seconds(const bus *link, double down, double up);
-
 /* What one round of a workload changes. */
 typedef struct census {
     double changed_by_one, changed_by_all; /* Distinct words. */

@@ -18,7 +18,7 @@ typedef struct hardware {
 static hardware found[SVMX_MAX_DEVICES];
 static unsigned found_count;
 static char first_name[128];
-static bool takes_threads;
+static bool takes_threads, divided;
 static plain_device plain[SVMX_MAX_DEVICES], together[SVMX_MAX_DEVICES];
 static unsigned together_count;
 
@@ -62,6 +62,28 @@ void machine_close(void) {
     close_together();
     for (size_t d = 0; d < COUNT(plain); d++)
         plain_close(&plain[d]);
+    for (unsigned d = 0; divided && d < found_count; d++)
+        clReleaseDevice(found[d].id);
+    divided = false;
+}
+
+void machine_divide(unsigned most) {
+    cl_uint units = 0, room = 0;
+    clGetDeviceInfo(found[0].id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
+    clGetDeviceInfo(found[0].id, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, sizeof room, &room, NULL);
+    const unsigned count = (unsigned)smaller(smaller(most, room), units);
+    cl_device_partition_property sizes[SVMX_MAX_DEVICES + 3] = {CL_DEVICE_PARTITION_BY_COUNTS};
+    for (unsigned d = 0; d < count; d++)
+        sizes[1 + d] = (cl_device_partition_property)larger(units / (count + 1), 1);
+    cl_device_id ids[SVMX_MAX_DEVICES];
+    if (divided || count < 2 || clCreateSubDevices(found[0].id, sizes, count, ids, NULL) != CL_SUCCESS)
+        return;
+    machine_close();
+    divided = true;
+    for (found_count = 0; found_count < count; found_count++) {
+        found[found_count] = found[0];
+        found[found_count].id = ids[found_count];
+    }
 }
 
 unsigned machine_device_count(void) {
@@ -97,19 +119,8 @@ cl_device_id machine_device_id(unsigned device) {
     return behind(device)->id;
 }
 
-const char *machine_device_list(unsigned count) {
-    static char list[SVMX_MAX_DEVICES * sizeof ",4294967295.4294967295"];
-    list[0] = '\0';
-    for (unsigned d = 0; d < count; d++) {
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%u.%u", d ? "," : "", behind(d)->platform_index,
-                 behind(d)->device_index);
-    }
-    return list;
-}
-
 static bool same_hardware(unsigned a, unsigned b) {
-    return behind(a)->id == behind(b)->id || (behind(a)->cpu && behind(b)->cpu);
+    return behind(a)->id == behind(b)->id || (!divided && behind(a)->cpu && behind(b)->cpu);
 }
 
 unsigned machine_physical_count(unsigned count) {
@@ -130,7 +141,7 @@ plain_device *machine_plain(unsigned count) {
     return going() ? plain : NULL;
 }
 
-cl_context machine_context(unsigned count) {
+static cl_context shared_context(unsigned count) {
     cl_device_id ids[SVMX_MAX_DEVICES];
     unsigned distinct = 0;
     for (unsigned d = 0; d < count; d++) {
@@ -148,7 +159,7 @@ cl_context machine_context(unsigned count) {
 plain_device *machine_shared(unsigned count) {
     if (going() && count != together_count) {
         close_together();
-        cl_context context = machine_context(count);
+        cl_context context = shared_context(count);
         while (together_count < count && going() &&
                plain_open(&together[together_count], behind(together_count)->id, context))
             together_count++;
@@ -156,6 +167,40 @@ plain_device *machine_shared(unsigned count) {
             clReleaseContext(context);
     }
     return going() ? together : NULL;
+}
+
+/* The option `devices` cannot name a sub-device. */
+static svmx_context *from_queues(const svmx_options *options, unsigned count) {
+    cl_command_queue queues[SVMX_MAX_DEVICES];
+    cl_context all = options->contexts == SVMX_CONTEXTS_SEPARATE ? NULL : shared_context(count);
+    for (unsigned d = 0; d < count; d++) {
+        cl_context own = all ? NULL : plain_context(&behind(d)->id, 1);
+        queues[d] = plain_queue(all ? all : own, behind(d)->id);
+        if (own)
+            clReleaseContext(own);
+    }
+    svmx_context *context = NULL;
+    (void)SVMX(svmx_context_from_queues(queues, count, options, &context));
+    for (unsigned d = 0; d < count && queues[d]; d++)
+        clReleaseCommandQueue(queues[d]);
+    if (all)
+        clReleaseContext(all);
+    return context;
+}
+
+svmx_context *machine_svmx(svmx_options options, unsigned count) {
+    if (divided)
+        return from_queues(&options, count);
+    char list[SVMX_MAX_DEVICES * sizeof ",4294967295.4294967295"] = "";
+    for (unsigned d = 0; d < count; d++) {
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%u.%u", d ? "," : "", behind(d)->platform_index,
+                 behind(d)->device_index);
+    }
+    options.devices = list;
+    svmx_context *context = NULL;
+    (void)SVMX(svmx_context_create(&options, &context));
+    return context;
 }
 
 static void require(size_t bytes, size_t limit, const char *what) {

@@ -11,6 +11,10 @@
 json_t *machine_open(const char *devices);
 void machine_close(void);
 
+/* Replaces the devices by up to `most` equal sub-devices of the first, if it can be divided. Where there are
+ * cores enough, as many again as one has are left for the host. */
+void machine_divide(unsigned most);
+
 unsigned machine_device_count(void);
 const char *machine_name(void); /* The first device's. */
 bool machine_is_cpu(void);
@@ -18,17 +22,15 @@ bool machine_takes_threads(void); /* Oclgrind fails when two threads call it. */
 bool machine_has(unsigned count, const char *extension);
 cl_device_id machine_device_id(unsigned device);
 
-/* A value for the option `devices` that gives `count` logical devices. Good until the next call. */
-const char *machine_device_list(unsigned count);
+/* A new context of `count` logical devices, or NULL. */
+svmx_context *machine_svmx(svmx_options options, unsigned count);
 
-/* How many distinct pieces of hardware stand behind `count` logical devices. All CPU devices are one. */
+/* How many distinct pieces of hardware stand behind `count` logical devices. All CPU devices are one,
+ * but for the parts of a divided one. */
 unsigned machine_physical_count(unsigned count);
 
 /* The first `count` devices, each in a cl_context of its own; or NULL. They stay open for the whole run. */
 plain_device *machine_plain(unsigned count);
-
-/* A new cl_context with the first `count` devices, or NULL. */
-cl_context machine_context(unsigned count);
 
 /* Those devices in one cl_context, or NULL. Good until a call with another count. */
 plain_device *machine_shared(unsigned count);

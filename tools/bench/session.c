@@ -32,12 +32,9 @@ svmx_context *session_new_context(setup asked) {
     const svmx_options options = {.size = sizeof options,
                                   .strategy = asked.strategy,
                                   .contexts = asked.contexts,
-                                  .devices = machine_device_list(asked.devices),
                                   .device_memory = asked.budget,
                                   .timing = asked.timing ? SVMX_ON : SVMX_OFF};
-    svmx_context *context = NULL;
-    (void)SVMX(svmx_context_create(&options, &context));
-    return context;
+    return machine_svmx(options, asked.devices);
 }
 
 session *session_get(setup asked) {
@@ -147,29 +144,17 @@ static svmx_device_info describe(session *self, unsigned device) {
 
 memory_watch session_watch_memory(session *self) {
     memory_watch watch = {{0}};
-    for (unsigned d = 0; going() && d < self->asked.devices; d++) {
-        svmx_device_info info = describe(self, d);
-        watch.held[d] = info.held;
-        watch.peak[d] = info.peak;
-    }
+    for (unsigned d = 0; going() && d < self->asked.devices; d++)
+        watch.peak[d] = describe(self, d).peak;
     return watch;
 }
 
-static size_t most_held(session *self, const memory_watch *since, bool added) {
+size_t session_most_held(session *self, const memory_watch *since) {
     size_t most = 0;
     for (unsigned d = 0; going() && d < self->asked.devices; d++) {
         /* A peak that an earlier point set says nothing about this one. */
         svmx_device_info info = describe(self, d);
-        size_t held = info.peak > since->peak[d] ? info.peak : info.held;
-        most = larger(most, added ? held - smaller(held, since->held[d]) : held);
+        most = larger(most, info.peak > since->peak[d] ? info.peak : info.held);
     }
     return most;
-}
-
-size_t session_most_held(session *self, const memory_watch *since) {
-    return most_held(self, since, false);
-}
-
-size_t session_most_added(session *self, const memory_watch *since) {
-    return most_held(self, since, true);
 }

@@ -59,13 +59,10 @@ double bytes_moved(const svmx_counters *before, const svmx_counters *after);
 
 /* Finds the most that any device holds between two calls. */
 typedef struct memory_watch {
-    size_t held[SVMX_MAX_DEVICES], peak[SVMX_MAX_DEVICES];
+    size_t peak[SVMX_MAX_DEVICES];
 } memory_watch;
 
 memory_watch session_watch_memory(session *self);
 size_t session_most_held(session *self, const memory_watch *since);
-
-/* The same, less the scratch memory that earlier points left on the device. */
-size_t session_most_added(session *self, const memory_watch *since);
 
 #endif

@@ -15,15 +15,6 @@ const method *const round_methods[METHOD_COUNT] = {
 
 const char *const version_names[VERSION_COUNT] = {"plain", "hand", "deep", "svmx", "program"};
 
-const char *const group_names[GROUP_COUNT] = {
-    [T_EXCHANGE] = "exchange", [T_TRACKED] = "tracked",
-    [T_SCALING] = "scaling",   [T_TRANSFER] = "transfer",
-    [T_LAUNCH] = "launch",     [T_ACCUMULATE] = "accumulate",
-    [T_LARGE] = "large",       [T_STRATEGIES] = "strategies",
-    [T_STREAM] = "stream",     [T_DEVICES] = "devices",
-    [T_FINE] = "fine",         [T_STARPU] = "starpu",
-};
-
 enum {
     STRATEGY = 1,
     CONTEXTS,
@@ -32,18 +23,16 @@ enum {
     UPDATES,
     PATTERN,
     METHOD,
-    WORK,
-    LIVE,
-    ITEMS,
     APP,
     SIDE,
     VERSIONS,
-    ONLY,
     STEPS,
     REPEATS,
     NO_SPLIT,
     CSV,
     SAVE,
+    PLOT,
+    WITH,
     VERBOSE
 };
 
@@ -55,10 +44,6 @@ static const struct option options[] = {
     {"updates", required_argument, NULL, UPDATES},
     {"pattern", required_argument, NULL, PATTERN},
     {"method", required_argument, NULL, METHOD},
-    {"work", required_argument, NULL, WORK},
-    {"live", required_argument, NULL, LIVE},
-    {"items", required_argument, NULL, ITEMS},
-    {"only", required_argument, NULL, ONLY},
     {"app", required_argument, NULL, APP},
     {"side", required_argument, NULL, SIDE},
     {"versions", required_argument, NULL, VERSIONS},
@@ -67,38 +52,27 @@ static const struct option options[] = {
     {"no-split", no_argument, NULL, NO_SPLIT},
     {"csv", no_argument, NULL, CSV},
     {"save", required_argument, NULL, SAVE},
+    {"plot", required_argument, NULL, PLOT},
+    {"with", required_argument, NULL, WITH},
     {"verbose", no_argument, NULL, VERBOSE},
     {0},
 };
 
 static const char summary[] =
     "Times svmx against plain OpenCL, and checks every result. Name a suite before the options:\n"
-    "  rounds      all devices update one table, then all are current (the default)\n"
-    "  apps        four iterative programs, against one device and against exchanges by hand\n"
-    "  small       the same on a 4 KiB table, in units of one launch\n"
-    "  fine        the fine strategy against the same kernels on raw SVM\n"
-    "  transfer    reads, writes and host maps against pinned bus speed\n"
-    "  launch      the host time of a launch against the raw enqueue\n"
-    "  accumulate  zero, scatter and read on the host, against accumulators summed by hand\n"
-    "  arithmetic  arithmetic between updates, with a cost model\n"
-    "  stream      a range larger than the budget, against its slowest stage alone\n"
-    "  sharded     updates to a table that no device may hold\n"
-    "  growth      time and memory for each item, at 1, 10 and 100 times a usual number\n"
-    "  targets     the project's speed targets, each met or missed";
+    "  rounds    all devices update one table, then all are current (the default)\n"
+    "  apps      four iterative programs, against one device and against exchanges by hand\n"
+    "  sharded   updates to a table that no device may hold\n"
+    "  plot      measure nothing; for --plot with --with";
 
 static const char help[] =
     "  --strategy LIST         auto, fine, coarse, copy\n"
     "  --contexts LIST         auto, shared, separate\n"
     "  --count LIST            logical devices; devices are named again as needed\n"
-    "  --size LIST             table sizes, such as 256M,1G\n"
+    "  --size LIST             table sizes, such as 256M,1G; for --plot, the data on each device\n"
     "  --updates LIST          for each device and round, such as 128,1M,2^24,all\n"
     "  --pattern LIST          uniform, zipf, clustered\n"
     "  --method LIST           rounds: scanned, tracked, whole, pipelined, sparse, logged, single, starpu\n"
-    "  --work LIST             arithmetic: steps before each update\n"
-    "  --live LIST             launch: numbers of live buffers\n"
-    "  --items LIST            growth: numbers of items, in place of each pattern's own\n"
-    "  --only LIST             targets: exchange, tracked, scaling, transfer, launch, accumulate, large,\n"
-    "                          strategies, stream, devices, fine, starpu\n"
     "  --app LIST              apps: stencil, cg, pic, bfs\n"
     "  --side LIST             apps: cells along a side of the grid (1024,16384)\n"
     "  --versions LIST         apps: plain, hand, deep, svmx, program\n"
@@ -107,6 +81,8 @@ static const char help[] =
     "  --no-split              leave out the split into kernel, diff, transfer and apply\n"
     "  --csv                   print CSV\n"
     "  --save PREFIX           also write PREFIX.json and PREFIX.csv\n"
+    "  --plot FILE             apps: measure scaling instead, and draw it as SVG\n"
+    "  --with FILE             also draw the scaling in the JSON of an earlier run\n"
     "  --verbose               print each row to stderr as it is measured\n";
 
 static uint64_t parse_name(const char *option, const char *text, const char *const *names, size_t count) {
@@ -160,22 +136,6 @@ static uint64_t parse_method(const char *text) {
     return parse_name("--method", text, names, METHOD_COUNT);
 }
 
-static uint64_t parse_work(const char *text) {
-    return tool_parse_number("--work", text, 1, 1 << 20);
-}
-
-static uint64_t parse_live(const char *text) {
-    return tool_parse_number("--live", text, 1, 1000000);
-}
-
-static uint64_t parse_items(const char *text) {
-    return tool_parse_number("--items", text, 1, 10000000);
-}
-
-static uint64_t parse_group(const char *text) {
-    return parse_name("--only", text, group_names, GROUP_COUNT);
-}
-
 static uint64_t parse_app(const char *text) {
     const char *names[APP_COUNT];
     for (size_t i = 0; i < APP_COUNT; i++)
@@ -205,6 +165,16 @@ static void append(list *values, const char *text, uint64_t (*parse)(const char 
     free(copy);
 }
 
+static void add_earlier(settings *given, const char *path) {
+    json_error_t error;
+    json_t *document = json_load_file(path, 0, &error);
+    if (!given->earlier)
+        given->earlier = json_array();
+    if (json_array_extend(given->earlier, json_object_get(document, "rows")) != 0)
+        tool_fail("cannot take rows from %s: %s", path, document ? "it is not from svmx-bench" : error.text);
+    json_decref(document);
+}
+
 static void take(void *user, int option, const char *value) {
     settings *given = user;
     const struct {
@@ -218,15 +188,11 @@ static void take(void *user, int option, const char *value) {
         [UPDATES] = {&given->updates, parse_updates},
         [PATTERN] = {&given->patterns, parse_pattern},
         [METHOD] = {&given->methods, parse_method},
-        [WORK] = {&given->work, parse_work},
-        [LIVE] = {&given->live, parse_live},
-        [ITEMS] = {&given->items, parse_items},
         [APP] = {&given->apps, parse_app},
         [SIDE] = {&given->sides, parse_side},
         [VERSIONS] = {&given->versions, parse_version},
-        [ONLY] = {&given->only, parse_group},
     };
-    if (option <= ONLY && lists[option].values)
+    if (option <= VERSIONS && lists[option].values)
         append(lists[option].values, value, lists[option].parse);
     else if (option == STEPS)
         given->steps = (unsigned)tool_parse_number("--steps", value, 1, 1000000);
@@ -238,6 +204,10 @@ static void take(void *user, int option, const char *value) {
         given->csv = true;
     else if (option == SAVE)
         given->save = value;
+    else if (option == PLOT)
+        given->plot = value;
+    else if (option == WITH)
+        add_earlier(given, value);
     else
         given->verbose = true;
 }
@@ -251,6 +221,8 @@ settings settings_parse(int argc, char **argv) {
     given.json = shared.json;
     if (given.json && given.csv)
         tool_usage_error("choose --json or --csv; --save writes both");
+    if (given.earlier && !given.plot)
+        tool_usage_error("--with needs --plot");
     return given;
 }
 
@@ -288,8 +260,7 @@ setup setups_at(const setups *all, size_t index) {
                    .budget = all->budget};
 }
 
-workload *workloads_of(const settings *given, size_t size, size_t element, unsigned devices, list updates,
-                       size_t *count) {
+workload *workloads_of(const settings *given, size_t size, unsigned devices, list updates, size_t *count) {
     list sizes = list_or(given->sizes, LIST(size));
     list patterns = list_or(given->patterns, LIST(PATTERN_UNIFORM));
     updates = list_or(given->updates, updates);
@@ -301,10 +272,10 @@ workload *workloads_of(const settings *given, size_t size, size_t element, unsig
                 uint64_t number = updates.values[u];
                 bool repeated = number == EVERY_ELEMENT && p > 0;
                 bool excessive = !given->updates.count && u > 0 && number != EVERY_ELEMENT &&
-                                 number >= sizes.values[s] / element;
+                                 number >= sizes.values[s] / 8;
                 if (!repeated && !excessive)
-                    loads[(*count)++] = workload_make(sizes.values[s], element, devices, number,
-                                                      (unsigned)patterns.values[p]);
+                    loads[(*count)++] =
+                        workload_make(sizes.values[s], devices, number, (unsigned)patterns.values[p]);
             }
     return loads;
 }

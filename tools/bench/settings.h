@@ -4,6 +4,8 @@
 
 #include "trial.h"
 
+#include <jansson.h>
+
 /* Empty if its option was not given, so that each suite can supply its own default. */
 typedef struct list {
     size_t count;
@@ -20,32 +22,14 @@ extern const method *const round_methods[METHOD_COUNT];
 enum { V_PLAIN, V_HAND, V_DEEP, V_SVMX, V_PROGRAM, VERSION_COUNT };
 extern const char *const version_names[VERSION_COUNT];
 
-/* The groups of targets. */
-enum {
-    T_EXCHANGE,
-    T_TRACKED,
-    T_SCALING,
-    T_TRANSFER,
-    T_LAUNCH,
-    T_ACCUMULATE,
-    T_LARGE,
-    T_STRATEGIES,
-    T_STREAM,
-    T_DEVICES,
-    T_FINE,
-    T_STARPU,
-    GROUP_COUNT
-};
-extern const char *const group_names[GROUP_COUNT];
-
 typedef struct settings {
     const char *devices;
     size_t budget;
-    list strategies, contexts, counts, sizes, updates, patterns, methods, work, live, items, only;
-    list apps, sides, versions;
+    list strategies, contexts, counts, sizes, updates, patterns, methods, apps, sides, versions;
     unsigned repeats, steps;
     bool split, json, csv, verbose;
-    const char *save;
+    const char *save, *plot;
+    json_t *earlier; /* The rows of the files given by --with, or NULL. */
 } settings;
 
 settings settings_parse(int argc, char **argv);
@@ -70,7 +54,6 @@ setup setups_at(const setups *all, size_t index);
 
 /* The workloads that the options name for a device count: every size, pattern and number of updates. The
  * default updates are those of `updates` that are fewer than the elements. The caller frees the array. */
-workload *workloads_of(const settings *given, size_t size, size_t element, unsigned devices, list updates,
-                       size_t *count);
+workload *workloads_of(const settings *given, size_t size, unsigned devices, list updates, size_t *count);
 
 #endif

@@ -42,7 +42,7 @@ void trials_run(trial *trials, size_t count, unsigned repeats);
 
 extern const method method_scanned, method_tracked, method_sharded;
 extern const method method_whole, method_pipelined, method_sparse, method_logged, method_single;
-extern const method method_raw_svm, method_starpu;
+extern const method method_starpu;
 
 /* StarPU's start is slow, so it lasts until this call. */
 void starpu_method_stop(void);

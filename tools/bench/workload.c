@@ -5,18 +5,17 @@
 
 const char *const pattern_names[PATTERN_EVERY + 1] = {"uniform", "zipf", "clustered", "every"};
 
-workload workload_make(size_t size, size_t element, unsigned devices, uint64_t updates, unsigned pattern) {
+workload workload_make(size_t size, unsigned devices, uint64_t updates, unsigned pattern) {
     if (updates == EVERY_ELEMENT)
-        return (workload){size, element, devices, size / element, PATTERN_EVERY, 0};
-    return (workload){size, element, devices, updates, pattern, 0};
+        return (workload){size, devices, size / 8, PATTERN_EVERY};
+    return (workload){size, devices, updates, pattern};
 }
 
 bench_job workload_job(const workload *load, unsigned round, unsigned device) {
     return (bench_job){.first = ((uint64_t)round * load->devices + device) * load->updates,
                        .count = load->updates,
-                       .slots = load->size / load->element,
-                       .pattern = load->pattern,
-                       .work = load->work};
+                       .slots = load->size / 8,
+                       .pattern = load->pattern};
 }
 
 bench_job workload_rounds(const workload *load, unsigned first, unsigned count) {

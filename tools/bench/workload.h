@@ -9,23 +9,21 @@
 
 typedef struct workload {
     size_t size;
-    size_t element; /* 8 for a table that is xored, 4 for a histogram. */
     unsigned devices;
     uint64_t updates; /* On each device, in each round. */
     unsigned pattern;
-    unsigned work;
 } workload;
 
 extern const char *const pattern_names[PATTERN_EVERY + 1];
 
 /* `updates` may be EVERY_ELEMENT. */
-workload workload_make(size_t size, size_t element, unsigned devices, uint64_t updates, unsigned pattern);
+workload workload_make(size_t size, unsigned devices, uint64_t updates, unsigned pattern);
 
 /* One device's updates in one round, and all the devices' updates in some rounds. */
 bench_job workload_job(const workload *load, unsigned round, unsigned device);
 bench_job workload_rounds(const workload *load, unsigned first, unsigned count);
 
-/* The digests that the job must leave in zeroed memory, worked out in plain OpenCL from the updates alone. */
+/* The digest that the job must leave in zeroed memory, worked out in plain OpenCL from the updates alone. */
 tally workload_expect(bench_job job);
 
 /* Adds it to the open row. */

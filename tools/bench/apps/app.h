@@ -18,15 +18,14 @@ struct shared;
 struct part;
 
 typedef struct app {
-    const char *name;
+    const char *name, *title;
     source_id source;
     const char *kernels[APP_KERNELS];
     const char *extension; /* One that the kernels need, or NULL. */
     /* Each array's bytes for a cell. The first array is the result, and has 4. */
     unsigned cell_bytes[MOST_ARRAYS];
-    bool bitmap;        /* It also has a bit for each cell, which any device may set. */
-    unsigned reach;     /* The rows on each side of a cell that its work-items touch. */
-    const char *tuning; /* What by_hand() does if its tactics say `tuned`. */
+    bool bitmap;    /* It also has a bit for each cell, which any device may set. */
+    unsigned reach; /* The rows on each side of a cell that its work-items touch. */
     /* Each queues a run, and returns its steps. by_hand() drives the parts from `first` to `end`. */
     unsigned (*with_svmx)(struct shared *self);
     unsigned (*by_hand)(struct part *first, struct part *end);

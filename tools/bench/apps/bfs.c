@@ -49,7 +49,7 @@ static size_t list_size(const frontier *last, unsigned sender) {
 }
 
 static bool sends_lists(const team *all, const frontier *last) {
-    return all->how.tuned && last->total * DEGREE * RECORD < problem_bitmap(&all->task) / all->count;
+    return all->how.order == EARLY && last->total * DEGREE * RECORD < problem_bitmap(&all->task) / all->count;
 }
 
 static void send_marks(part *p, const frontier *last) {
@@ -105,7 +105,7 @@ static void count_found(part *p, frontier *last) {
     }
 }
 
-/* Each part sends the marks that it made to their owners: as bitmaps, or if tuned, in lists while few. */
+/* Each part sends the marks that it made to their owners: as bitmaps, or in lists. */
 static unsigned by_hand(part *first, part *end) {
     const team *all = first->team;
     frontier last = {.fresh = {1}, .total = 1};
@@ -138,11 +138,11 @@ static unsigned by_hand(part *first, part *end) {
 
 const app app_bfs = {
     .name = "bfs",
+    .title = "Breadth-first search",
     .source = S_BFS,
     .kernels = {"start", "digest", "expand", "visit"},
     .cell_bytes = {4, 16},
     .bitmap = true,
-    .tuning = "lists",
     .with_svmx = with_svmx,
     .by_hand = by_hand,
 };

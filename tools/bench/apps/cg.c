@@ -74,12 +74,12 @@ static unsigned by_hand(part *first, part *end) {
 
 const app app_cg = {
     .name = "cg",
+    .title = "Conjugate gradients",
     .source = S_CG,
     .kernels = {"start", "digest", "multiply", "advance", "turn"},
     .extension = "cl_khr_int64_base_atomics",
     .cell_bytes = {4, 4, 4, 4, 20, 20},
     .reach = 1,
-    .tuning = "borders first",
     .with_svmx = with_svmx,
     .by_hand = by_hand,
 };

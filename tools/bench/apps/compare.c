@@ -49,9 +49,6 @@ static double time_runs(version which, unsigned repeats) {
 }
 
 uint32_t compare_expected(problem task, unsigned devices) {
-    const char *reason;
-    if (going() && (problem_fits(&task, 1) || outcome_take(&reason) != OUTCOME_SKIPPED))
-        devices = 1;
     team reference;
     team_open(&reference, task, machine_plain(devices), devices, task.app->reach);
     const uint32_t digest = team_run(&reference).digest;
@@ -74,9 +71,11 @@ double compare_svmx(problem task, setup asked, uint32_t expected, unsigned repea
 
 static void describe(const team *all) {
     static const char *const passages[] = {"host waits", "events", "buffers"};
+    const char *const orders[] = {"", all->task.app->bitmap ? ", lists" : ", borders first",
+                                  ", borders first, second queue"};
     char how[64];
-    snprintf(how, sizeof how, "%s%s%s%s", passages[all->how.by], all->how.tuned ? ", " : "",
-             all->how.tuned ? all->task.app->tuning : "", all->how.threads ? ", threads" : "");
+    snprintf(how, sizeof how, "%s%s%s", passages[all->how.by], orders[all->how.order],
+             all->how.threads ? ", threads" : "");
     row_text("how", how);
 }
 
@@ -86,9 +85,11 @@ static void choose_tactics(version which, bool one_context) {
     tactics best = {0};
     double least = INFINITY;
     run_checked(which);
-    for (unsigned i = 0; i < 4 * (last + 1) && going(); i++) {
-        all->how = (tactics){.by = i / 4, .tuned = i & 2, .threads = i & 1};
+    for (unsigned i = 0; i < 6 * (last + 1) && going(); i++) {
+        all->how = (tactics){.by = i / 6, .order = i / 2 % 3, .threads = i % 2};
         if (all->how.threads && !machine_takes_threads())
+            continue;
+        if (all->how.order == ASIDE && (all->how.by == BY_BUFFERS || !all->task.app->reach))
             continue;
         const double start = now();
         for (unsigned run = 0; run < LEAST_RUNS && (run == 0 || now() - start < trial_limit); run++) {

@@ -5,7 +5,7 @@
 #include "app.h"
 #include "session.h"
 
-/* The digest of one plain device's result; or, if the problem is too large for one, of `devices` by hand. */
+/* The digest of the result in plain OpenCL, on this many devices. */
 uint32_t compare_expected(problem task, unsigned devices);
 
 /* Each adds its figures to the open row, and returns the seconds for a step, or NaN. */

@@ -64,72 +64,89 @@ static bool has_neighbour(const part *p, unsigned side) {
     return side == TO_ABOVE ? p->index > 0 : p->index + 1 < p->team->count;
 }
 
-static cl_command_queue halo_queue(const part *p) {
-    return p->team->how.tuned ? p->device->down : p->device->run;
-}
-
 /* Where the rows start that go across a border. With the halo's two depths swapped, those that come. */
 static size_t halo_offset(const part *p, unsigned side, unsigned array, unsigned inside, unsigned outside) {
     const uint32_t row = side == TO_ABOVE ? p->first - outside : p->end - inside;
     return (row - p->top) * problem_row(&p->team->task, array);
 }
 
+/* Another queue may not use an array that a kernel writes, so it reads the message from the outbox. */
+static void send_aside(part *p, unsigned side, size_t size) {
+    outbox *box = &p->outboxes[side];
+    const unsigned slot = next_slot(p, side);
+    if (!going())
+        return;
+    cl_event copied = box->sent[slot];
+    box->sent[slot] = NULL;
+    p->waits[p->wait_count++] = copied;
+    message_add(p, p->device->down, side, p->team->how.by, box->buffer[slot], 0, size, 0);
+    (void)CL(clFlush, p->device->down);
+    clReleaseEvent(copied);
+}
+
 void halo_send(part *p, unsigned kernel, halo rows, cl_event *done) {
     const tactics how = p->team->how;
     const unsigned depth = rows.inside + rows.outside;
-    const uint32_t first = p->first + (how.tuned && has_neighbour(p, TO_ABOVE) ? depth : 0);
-    const uint32_t end = p->end - (how.tuned && has_neighbour(p, TO_BELOW) ? depth : 0);
+    const size_t size = depth * problem_row(&p->team->task, rows.array);
+    const uint32_t first = p->first + (how.order != IN_TURN && has_neighbour(p, TO_ABOVE) ? depth : 0);
+    const uint32_t end = p->end - (how.order != IN_TURN && has_neighbour(p, TO_BELOW) ? depth : 0);
     if (first > p->first)
-        part_launch(p, kernel, p->first, first, end < p->end ? NULL : &p->borders);
+        part_launch(p, kernel, p->first, first, NULL);
     if (end < p->end)
-        part_launch(p, kernel, end, p->end, &p->borders);
-    part_launch(p, kernel, first, end, done);
+        part_launch(p, kernel, end, p->end, NULL);
+    if (how.order == IN_TURN)
+        part_launch(p, kernel, first, end, done);
     if (p->team->count == 1)
         return;
-    if (how.tuned && CL(clFlush, p->device->run))
-        p->waits[p->wait_count++] = p->borders;
     for (unsigned side = TO_ABOVE; side <= TO_BELOW; side++)
         if (has_neighbour(p, side))
-            message_add(p, halo_queue(p), side, how.by, p->arrays[rows.array],
-                        halo_offset(p, side, rows.array, rows.inside, rows.outside),
-                        depth * problem_row(&p->team->task, rows.array), 0);
-    (void)CL(clFlush, halo_queue(p));
-    message_post(p, TO_ABOVE);
-    message_post(p, TO_BELOW);
+            message_add(p, p->device->run, side, how.order == ASIDE ? BY_BUFFERS : how.by,
+                        p->arrays[rows.array], halo_offset(p, side, rows.array, rows.inside, rows.outside),
+                        size, 0);
+    if (how.order != IN_TURN)
+        part_launch(p, kernel, first, end, done);
+    (void)CL(clFlush, p->device->run);
+    for (unsigned side = TO_ABOVE; side <= TO_BELOW; side++) {
+        if (how.order == ASIDE && has_neighbour(p, side))
+            send_aside(p, side, size);
+        message_post(p, side);
+    }
 }
 
 void halo_receive(part *p, halo rows) {
-    if (p->team->count == 1)
-        return;
     const tactics how = p->team->how;
     const size_t size = (rows.inside + rows.outside) * problem_row(&p->team->task, rows.array);
-    cl_mem terms[2] = {NULL, NULL};
+    const bool aside = how.order == ASIDE;
+    cl_mem array = p->arrays[rows.array],
+           held[2] = {NULL, NULL}; /* Messages that are not yet in the array. */
     cl_ulong from[2] = {0}, to[2] = {0};
     for (unsigned side = TO_ABOVE; side <= TO_BELOW; side++) {
         if (!has_neighbour(p, side))
             continue;
         const unsigned sender = side == TO_ABOVE ? p->index - 1 : p->index + 1, channel = TO_BELOW - side;
-        const size_t offset = halo_offset(p, side, rows.array, rows.outside, rows.inside);
-        to[side] = offset / sizeof(cl_int);
+        to[side] = halo_offset(p, side, rows.array, rows.outside, rows.inside);
         if (rows.outside && how.by == BY_BUFFERS) {
-            /* The kernel reads the message where it is, once the part's own have left those rows. */
-            terms[side] = await(p, sender, channel, how.by)->buffer[last_slot(p, channel)];
-            if (how.tuned && going())
-                p->waits[p->wait_count++] = p->outboxes[side].sent[last_slot(p, side)];
+            held[side] = await(p, sender, channel, how.by)->buffer[last_slot(p, channel)];
             p->bytes += size;
+        } else if (rows.outside || aside) {
+            held[side] = p->inbox;
+            from[side] = side * size;
+            message_fetch(p, aside ? p->device->down : p->device->run, sender, channel, 0, size, p->inbox,
+                          from[side], aside ? &p->received : NULL);
         } else {
-            terms[side] = rows.outside ? p->inbox : p->arrays[rows.array];
-            from[side] = side * size / sizeof(cl_int);
-            message_fetch(p, halo_queue(p), sender, channel, 0, size, terms[side],
-                          rows.outside ? side * size : offset, how.tuned ? &p->received : NULL);
+            message_fetch(p, p->device->run, sender, channel, 0, size, array, to[side], NULL);
         }
     }
-    if (how.tuned && p->wait_count == 0 && CL(clFlush, halo_queue(p)))
+    if (aside && CL(clFlush, p->device->down))
         p->waits[p->wait_count++] = p->received;
-    if (rows.outside)
-        part_exchange_kernel(p, ADD_ROWS, size / sizeof(cl_int),
-                             ARGS(ARG(p->arrays[rows.array]), ARG(terms[0]), ARG(from[0]), ARG(to[0]),
-                                  ARG(terms[1]), ARG(from[1]), ARG(to[1])));
+    if (rows.outside && (held[0] || held[1]))
+        part_exchange_kernel(
+            p, ADD_ROWS, size / sizeof(cl_int),
+            ARGS(ARG(array), ARG(held[0]), ARG(from[0]), ARG(to[0]), ARG(held[1]), ARG(from[1]), ARG(to[1])));
+    for (unsigned side = TO_ABOVE; side <= TO_BELOW && !rows.outside; side++)
+        if (held[side])
+            ENQUEUE(p, NULL, clEnqueueCopyBuffer, p->device->run, held[side], array, from[side], to[side],
+                    size);
 }
 
 /* Sums */

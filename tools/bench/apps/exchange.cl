@@ -1,12 +1,13 @@
 /* The kernels that only the hand-written exchanges need. A buffer that is not there is a null pointer. */
 
+/* The offsets are in bytes. */
 kernel void add_rows(global int *cells, global const int *above, ulong above_from, ulong above_to,
                      global const int *below, ulong below_from, ulong below_to) {
     const size_t i = get_global_id(0);
     if (above)
-        cells[above_to + i] += above[above_from + i];
+        cells[above_to / 4 + i] += above[above_from / 4 + i];
     if (below)
-        cells[below_to + i] += below[below_from + i];
+        cells[below_to / 4 + i] += below[below_from / 4 + i];
 }
 
 static inline long add_terms(global const long *terms, uint count) {

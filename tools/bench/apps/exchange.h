@@ -1,7 +1,7 @@
 /* The hand-written exchanges. Each has a half that sends and a half that receives, and a thread that drives
  * several parts calls the first for all of them before the second for any. With one part, none travels.
  *
- * Whatever the tactics, this is right on separate cards: no device touches a buffer while another writes it,
+ * Whatever the tactics, this is right on separate cards: no queue touches a buffer while another writes it,
  * and no event or buffer leaves its context. */
 #ifndef BENCH_EXCHANGE_H
 #define BENCH_EXCHANGE_H
@@ -14,8 +14,7 @@ typedef struct halo {
     unsigned array, inside, outside;
 } halo;
 
-/* Runs a kernel on the part's rows, and sends the halo. If tuned, the rows that make the halo run first, and
- * it travels on another queue while the rest run. `done` is for the event of the last rows, or NULL. */
+/* Runs a kernel on the part's rows, and sends the halo. `done` is for the event of the last rows, or NULL. */
 void halo_send(part *p, unsigned kernel, halo rows, cl_event *done);
 void halo_receive(part *p, halo rows);
 

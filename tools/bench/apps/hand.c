@@ -79,7 +79,6 @@ void team_close(team *self) {
             renew(&box->sent[0]);
             renew(&box->sent[1]);
         }
-        renew(&p->borders);
         renew(&p->received);
         release_kernels(p->kernels, APP_KERNELS);
         release_kernels(p->exchange_kernels, EXCHANGE_KERNELS);
@@ -123,11 +122,6 @@ void part_zero(part *p, cl_mem buffer, size_t size) {
 
 static void finish(part *first, part *end) {
     plain_finish(first->device, (unsigned)(end - first));
-    EACH_PART(p, first, end) {
-        if (p->received)
-            check_cl(clFinish(p->device->down), "clFinish");
-        p->wait_count = 0;
-    }
 }
 
 static void reset(part *p) {

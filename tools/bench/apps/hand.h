@@ -19,9 +19,16 @@ typedef enum passage {
 
 enum { MOST_BY_BUFFERS = 8 }; /* Devices. */
 
+/* How a message is kept from holding up the kernels. */
+typedef enum ordering {
+    IN_TURN,
+    EARLY, /* The rows of a halo run first, and it is sent before the rest. Marks go in lists while few. */
+    ASIDE  /* The same, but the halo goes through pinned memory on another queue, while the rest run. */
+} ordering;
+
 typedef struct tactics {
     passage by;
-    bool tuned;   /* The app says what that means. */
+    ordering order;
     bool threads; /* Each part has a host thread. */
 } tactics;
 
@@ -47,7 +54,7 @@ typedef struct part {
     cl_kernel kernels[APP_KERNELS], exchange_kernels[EXCHANGE_KERNELS];
     cl_mem arrays[MOST_ARRAYS], scalars[SCALARS], bitmap, list, inbox;
     outbox outboxes[CHANNELS];
-    cl_event borders, received;
+    cl_event received;
     cl_event waits[SVMX_MAX_DEVICES]; /* Borrowed, for its next command. */
     cl_uint wait_count;
     uint64_t bytes, commands;

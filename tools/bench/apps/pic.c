@@ -48,11 +48,11 @@ static unsigned by_hand(part *first, part *end) {
 
 const app app_pic = {
     .name = "pic",
+    .title = "Particle in cell",
     .source = S_PIC,
     .kernels = {"start", "digest", "deposit", "push"},
     .cell_bytes = {4, 4},
     .reach = STRAY,
-    .tuning = "borders first",
     .with_svmx = with_svmx,
     .by_hand = by_hand,
 };

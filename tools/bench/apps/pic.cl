@@ -20,6 +20,7 @@ kernel void push(global char4 *particles, global const int *charge, uint width, 
     const int2 slope = (int2)((x + 1 < width ? charge[i + 1] : 0) - (x > 0 ? charge[i - 1] : 0),
                               (y + 1 < height ? charge[i + width] : 0) - (y > 0 ? charge[i - width] : 0));
     const int4 particle = convert_int4(particles[i]);
-    const int2 velocity = clamp(particle.zw - slope - particle.xy / 8, -15, 15);
-    particles[i] = convert_char4((int4)(clamp(particle.xy + velocity, -40, 39), velocity));
+    /* Oclgrind gets clamp() of a vector wrong if its bounds are scalars. */
+    const int2 velocity = clamp(particle.zw - slope - particle.xy / 8, (int2)-15, (int2)15);
+    particles[i] = convert_char4((int4)(clamp(particle.xy + velocity, (int2)-40, (int2)39), velocity));
 }

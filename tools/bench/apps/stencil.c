@@ -39,11 +39,11 @@ static unsigned by_hand(part *first, part *end) {
 
 const app app_stencil = {
     .name = "stencil",
+    .title = "Stencil",
     .source = S_STENCIL,
     .kernels = {"start", "digest", "relax"},
     .cell_bytes = {4, 4},
     .reach = 1,
-    .tuning = "borders first",
     .with_svmx = with_svmx,
     .by_hand = by_hand,
 };

@@ -18,17 +18,13 @@ static inline void add_to_tally(global uint *tally, local uint *part, ulong bits
     }
 }
 
-/* The digests that a job's updates must leave in a table and in a histogram. */
+/* The digest that a job's updates must leave in a table. */
 kernel void expect(global uint *tally, bench_job job) {
     local uint part[3];
     ulong bits = 0;
-    uint sum = 0;
-    for (uint k = 0; k < SPAN && walk(k) < job.count; k++) {
-        ulong index = update_index(job, walk(k));
-        bits ^= word_digest(index, update_value(job, walk(k)));
-        sum += bin_digest((uint)index, hit_weight(job, walk(k)));
-    }
-    add_to_tally(tally, part, bits, sum);
+    for (uint k = 0; k < SPAN && walk(k) < job.count; k++)
+        bits ^= word_digest(update_index(job, walk(k)), update_value(job, walk(k)));
+    add_to_tally(tally, part, bits, 0);
 }
 
 /* A table's digest, and how many of its words are not zero. */
@@ -45,22 +41,3 @@ kernel void digest(global uint *tally, global const ulong *table, ulong words) {
     }
     add_to_tally(tally, part, bits, sum);
 }
-
-/* Counts the words that are not what stamp() wrote. */
-kernel void compare(global uint *tally, global const ulong *data, ulong words, ulong seed) {
-    local uint part[3];
-    uint sum = 0;
-    for (uint k = 0; k < SPAN && walk(k) < words; k++)
-        sum += data[walk(k)] != scramble(walk(k)) * seed;
-    add_to_tally(tally, part, 0, sum);
-}
-
-#ifdef SVMX_LARGE
-kernel void compare_large(global uint *tally, SVMX_LARGE(data), ulong words, ulong seed) {
-    local uint part[3];
-    uint sum = 0;
-    for (uint k = 0; k < SPAN && walk(k) < words; k++)
-        sum += SVMX_AT(ulong, data, walk(k)) != scramble(walk(k)) * seed;
-    add_to_tally(tally, part, 0, sum);
-}
-#endif

@@ -40,13 +40,5 @@ static inline ulong update_index(bench_job job, ulong i) {
 
 /* Never zero, so that every update changes its word. */
 static inline ulong update_value(bench_job job, ulong i) {
-    ulong value = scramble(~(job.first + i));
-    uint x = (uint)value;
-    for (uint s = 0; s < job.work; s++)
-        x = (x ^ x >> 15) * 0x2c1b3c6dU + s;
-    return (value ^ (ulong)x << 32) | 1;
-}
-
-static inline uint hit_weight(bench_job job, ulong i) {
-    return (uint)update_value(job, i) & 15;
+    return scramble(~(job.first + i)) | 1;
 }

@@ -23,8 +23,7 @@ typedef uint32_t word32;
 typedef struct bench_job {
     word64 first, count, slots;
     word64 start; /* The element that PATTERN_EVERY begins with. */
-    word32 pattern;
-    word32 work; /* Steps of arithmetic before each update. */
+    word64 pattern;
 } bench_job;
 
 static inline word64 scramble(word64 x) {
@@ -48,12 +47,6 @@ static inline word64 word_digest(word64 index, word64 value) {
 /* An app's result has the sum of this over its cells as its digest. */
 static inline word32 cell_digest(word64 index, word32 value) {
     return (word32)scramble(index << 32 ^ value);
-}
-
-/* The same for sums: a histogram's digest is the sum of this over its bins. The weight is odd. */
-static inline word32 bin_digest(word32 index, word32 value) {
-    word32 key = index * 0x9e3779b1U;
-    return ((key ^ key >> 15) | 1) * value;
 }
 
 #endif

@@ -1,9 +1,10 @@
 /* Rounds through svmx: scanned, tracked and sharded. */
-#include "host.h"
 #include "machine.h"
 #include "outcome.h"
 #include "trial.h"
 #include "util.h"
+
+#include <string.h>
 
 typedef struct state {
     uint64_t *table;
@@ -29,7 +30,7 @@ static void open_table(trial *self) {
     /* Under fine nothing else touches all the pages, so sparse rounds would be timing page faults. */
     if (svmx->chosen.strategy == SVMX_STRATEGY_FINE &&
         SVMX(svmx_map(svmx->context, table, size, SVMX_OVERWRITE))) {
-        host_stamp(table, size / 8, 0);
+        memset(table, 0, size);
         check_svmx(svmx_unmap(svmx->context, table));
     }
 }
@@ -94,7 +95,11 @@ static uint64_t digest_on_host(trial *self, unsigned device) {
     (void)device;
     if (!SVMX(svmx_map(self->session->context, table_of(self), self->load.size, SVMX_READ)))
         return 0;
-    uint64_t digest = host_table_digest(table_of(self), self->load.size / 8);
+    const uint64_t *table = table_of(self);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < self->load.size / 8; i++)
+        if (table[i])
+            digest ^= word_digest(i, table[i]);
     check_svmx(svmx_unmap(self->session->context, table_of(self)));
     return digest;
 }

@@ -24,8 +24,11 @@ static void open_row(reference *point, unsigned which, setup asked) {
     devices_describe(asked.devices);
     if (asked.devices > 1)
         row_text("contexts", tool_contexts_name(asked.contexts));
+    /* If one device cannot hold the problem, the hand-written version is the reference. */
+    const char *reason;
+    const bool alone = problem_fits(&point->task, 1) || outcome_take(&reason) != OUTCOME_SKIPPED;
     if (!point->known)
-        point->digest = compare_expected(point->task, asked.devices);
+        point->digest = compare_expected(point->task, alone ? 1 : asked.devices);
     point->known |= going();
 }
 
@@ -49,6 +52,10 @@ static void compare(reference *point, setup asked, const list *versions, unsigne
 }
 
 void suite_apps(const settings *given) {
+    if (given->plot) {
+        suite_scaling(given);
+        return;
+    }
     const list apps = list_or(given->apps, LIST(A_STENCIL, A_CG, A_PIC, A_BFS));
     const list sides = list_or(given->sides, LIST(1024, machine_is_cpu() ? 4096 : 16384));
     const list versions = list_or(given->versions, LIST(V_PLAIN, V_HAND, V_DEEP, V_SVMX, V_PROGRAM));

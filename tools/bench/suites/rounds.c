@@ -1,4 +1,5 @@
 /* Rounds by svmx and by the baselines. */
+#include "floor.h"
 #include "machine.h"
 #include "outcome.h"
 #include "report.h"
@@ -9,7 +10,15 @@
 
 enum { SPLIT_REPEATS = 3 };
 
-round_point rounds_point(workload load) {
+/* A workload, with what its rows are compared against. */
+typedef struct round_point {
+    workload load;
+    const bus *link;
+    census changes;
+    double baseline[METHOD_COUNT]; /* Seconds. */
+} round_point;
+
+static round_point rounds_point(workload load) {
     round_point point = {.load = load, .link = bus_measure(load.size)};
     point.changes = census_take(&load);
     for (size_t i = 0; i < METHOD_COUNT; i++)
@@ -31,16 +40,15 @@ static void add_times(const round_point *point, timing time) {
 }
 
 /* A method that keeps track of its updates need not scan, but must at least launch. */
-static double add_floor(const round_point *point, const trial *done, bool direct, bool scans) {
+static void add_floor(const round_point *point, const trial *done, bool direct, bool scans) {
     round_floor least = floor_of(point->link, &point->load, &point->changes, direct);
     double seconds = least.seconds + (scans ? point->changes.scan : point->link->launch);
     row_bytes("floor_bytes", least.bytes);
     row_real("floor_ms", seconds * 1e3);
     row_real("over_floor", done->time.median / seconds);
-    return least.bytes;
 }
 
-void rounds_baseline(round_point *point, unsigned which, unsigned repeats) {
+static void rounds_baseline(round_point *point, unsigned which, unsigned repeats) {
     open_row(point, which);
     trial run = {.method = round_methods[which], .load = point->load};
     trials_run(&run, 1, repeats);
@@ -69,17 +77,14 @@ static void add_split(const trial *run, unsigned repeats) {
     row_real("apply_ms", (double)(run->after.apply_ns - run->before.apply_ns) * scale);
 }
 
-round_result rounds_svmx(const round_point *point, unsigned which, setup asked, unsigned repeats,
-                         bool split) {
+static void rounds_svmx(const round_point *point, unsigned which, setup asked, unsigned repeats, bool split) {
     open_row(point, which);
     trial run = {.method = round_methods[which], .load = point->load, .session = session_for_row(asked)};
     trials_run(&run, 1, repeats);
     unsigned split_repeats = (unsigned)smaller(repeats, SPLIT_REPEATS);
     trial profiled = split ? profile(&run, asked, split_repeats) : (trial){0};
 
-    round_result result = {NAN, NAN, NAN, NAN};
     if (going()) {
-        result = (round_result){run.time.median, run.bytes, NAN, run.held};
         add_times(point, run.time);
         if (split)
             add_split(&profiled, split_repeats);
@@ -88,12 +93,11 @@ round_result rounds_svmx(const round_point *point, unsigned which, setup asked, 
             row_bytes("late_bytes", run.late_bytes);
         if (run.session->chosen.strategy != SVMX_STRATEGY_FINE) {
             bool direct = run.after.bytes_between_devices > run.before.bytes_between_devices;
-            result.floor_bytes = add_floor(point, &run, direct, which != M_TRACKED);
+            add_floor(point, &run, direct, which != M_TRACKED);
         }
         row_real("held_over_size", run.held / (double)point->load.size);
     }
     row_close();
-    return result;
 }
 
 /* A setup that the devices lack gets one row, not one for each point. */
@@ -110,7 +114,7 @@ static void sweep(const settings *given, const setups *all, unsigned devices) {
     list methods = list_or(given->methods,
                            LIST(M_WHOLE, M_PIPELINED, M_SPARSE, M_LOGGED, M_SINGLE, M_SCANNED, M_TRACKED));
     size_t count;
-    workload *loads = workloads_of(given, default_size(), 8, devices,
+    workload *loads = workloads_of(given, default_size(), devices,
                                    LIST(1 << 10, 1 << 15, 1 << 20, 1 << 24, EVERY_ELEMENT), &count);
     round_point *points = allocate(count, sizeof *points);
     for (size_t i = 0; i < count; i++) {

@@ -40,7 +40,7 @@ void suite_sharded(const settings *given) {
         setup asked = setups_at(&all, s);
         size_t count;
         workload *loads = workloads_of(
-            given, 4 * default_size(), 8, asked.devices,
+            given, 4 * default_size(), asked.devices,
             default_size() < GIB ? LIST(1 << 10, 1 << 15, 1 << 20) : LIST(1 << 10, 1 << 20, 1 << 24), &count);
         for (size_t i = 0; i < count; i++)
             time_sharded(loads[i], asked, time_single(loads[i], given->repeats), given->repeats);
