@@ -8,7 +8,8 @@
 /* Of this many bytes, dozens equal their poison, so svmx would like to run the kernel again. */
 enum { SIZE = 1 << 14 };
 
-/* Runs `deed` once, and overwrites all of `to` but the byte `gap`. */
+/* Runs `deed` once, and overwrites all of `to` but the byte `gap`. The cosine hides that gap from
+ * svmx-analyze. */
 static svmx_kernel *kernel_that(svmx_context *ctx, const char *before, const char *deed,
                                 const char *options) {
     char source[1024];
@@ -18,7 +19,7 @@ static svmx_kernel *kernel_that(svmx_context *ctx, const char *before, const cha
              "%s\nkernel void k(global uchar *to, global ulong *other, uint gap) {\n"
              "    const uint i = get_global_id(0);\n"
              "    if (i == 0) { %s; }\n"
-             "    if (i != gap) to[i] = i * i * 2654435761u >> 24;\n"
+             "    if (i != gap || cos((float)i) > 2) to[i] = i * i * 2654435761u >> 24;\n"
              "}\n",
              before, deed);
     assert_ok(svmx_program_build(ctx, source, options, &program));

@@ -100,8 +100,11 @@ Test(regions, an_overwrite_must_write_all_of_its_boxes) {
 /* A kernel that runs only once can be convicted of 8 bytes, which no row of this column has. */
 Test(regions, a_narrow_column_that_is_left_unwritten) {
     svmx_context *ctx = open_checked(TEST_COPY);
-    svmx_kernel *kernel = test_kernel(
-        ctx, "kernel void k(global uint *to, uint loud) { to[0] = 1; if (loud) printf(\"loud\\n\"); }", "k");
+    svmx_kernel *kernel =
+        test_kernel(ctx,
+                    "kernel void k(global uint *to, uint loud) { to[(int)sin((float)loud)] = 1;"
+                    " if (loud) printf(\"loud\\n\"); }",
+                    "k");
     svmx_box column[] = {{0, 4, 4, 16}, {0}};
     assert_found(test_launch(kernel, 0, 1,
                              svmx_region(svmx_overwrite(test_alloc(ctx, 64), 64), listed, column),
