@@ -171,9 +171,12 @@ static svmx_status become_lists(const svmx__call *call, const svmx__work *work, 
     uint32_t *word = svmx__unconst(count->footprints[0].pointer);
     for (svmx__operand *list = call->operands; list < call->operands + call->count; list++) {
         size_t size;
-        if (counts(call, count, list) && measure_list(call, work, list, &size))
-            SVMX__TRY(parse_as(call, list, SVMX__KIND_append_list, size,
-                               (svmx__append_arg){svmx__operand_facts(call, list)->record_size, word}));
+        if (!counts(call, count, list))
+            continue;
+        if (!measure_list(call, work, list, &size)) /* can_append() could */
+            return SVMX__NO_MEMORY();
+        SVMX__TRY(parse_as(call, list, SVMX__KIND_append_list, size,
+                           (svmx__append_arg){svmx__operand_facts(call, list)->record_size, word}));
     }
     return parse_as(call, count, SVMX__KIND_append_count, 0, (svmx__append_arg){0, word});
 }
