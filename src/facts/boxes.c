@@ -103,16 +103,14 @@ bool svmx__touch_boxes(const svmx__evaluator *e, const svmx__touch *touch, size_
         return svmx__box_list_add(list, svmx__box_of((svmx__range){0, size}));
     }
     lattice it = {range.low, touch->size.high};
-    for (unsigned done = 0; done != (1U << offset->count) - 1;) {
-        uint32_t next = SVMX__NONE;
-        for (uint32_t i = 0; i < offset->count; i++)
-            if (!(done >> i & 1) &&
-                (next == SVMX__NONE || imaxabs(offset->factors[i]) < imaxabs(offset->factors[next])))
-                next = i;
-        done |= 1U << next;
-        const svmx__interval of = e->ranges[offset->variables[next]];
+    for (svmx__form left = *offset; left.count > 0;) {
+        uint32_t next = 0;
+        for (uint32_t i = 1; i < left.count; i++)
+            next = imaxabs(left.factors[i]) < imaxabs(left.factors[next]) ? i : next;
+        const svmx__interval of = e->ranges[left.variables[next]];
         if (of.low < of.high)
-            repeat(&it, of.high - of.low + 1, imaxabs(offset->factors[next]), exact);
+            repeat(&it, of.high - of.low + 1, imaxabs(left.factors[next]), exact);
+        (void)svmx__form_add_term(&left, left.variables[next], -left.factors[next]);
     }
     return add_clipped(it, (int64_t)size, list);
 }

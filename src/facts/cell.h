@@ -113,7 +113,7 @@ bool svmx__form_is_free(const svmx__form *form);
 /* loop.c */
 
 /* Gives a loop's counter a free variable that covers all its iterations. The cell has room for it. */
-void svmx__loop_bind(svmx__evaluator *e, svmx__cell *cell, uint32_t loop);
+void svmx__loop_bind(svmx__evaluator *e, svmx__cell *cell, uint32_t index);
 /* Whether the loops certainly go on as far as the cell's counters. It leaves the evaluator in a probe. */
 bool svmx__loops_reach(svmx__evaluator *e, const svmx__cell *cell);
 

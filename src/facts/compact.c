@@ -101,14 +101,17 @@ static void *array(stream *s, uint32_t *count, void *elements, size_t size) {
     } while (0)
 
 static void text(stream *s, const char **string) {
-    uint32_t length = s->reader ? 0 : (uint32_t)strlen(*string);
-    char *room = array(s, &length, NULL, 1);
     if (!s->reader) {
-        put(s, *string, length);
-    } else if (room) {
-        *string = memcpy(room, s->in + s->at, length);
-        s->at += length;
+        assert(*string);
+        wide(s, &(uint64_t){strlen(*string)});
+        put(s, *string, strlen(*string));
+        return;
     }
+    uint32_t length = 0;
+    char *room = array(s, &length, NULL, 1);
+    if (room)
+        *string = memcpy(room, s->in + s->at, length);
+    s->at += length;
 }
 
 static void place(stream *s, svmx__place *it) {

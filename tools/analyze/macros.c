@@ -77,11 +77,9 @@ static bool in_word(char c) {
     return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Gives a word, "#", "##", "\n", or "." for any other token; "" for space; and NULL at the end. */
+/* Gives a word, "#", "##", or "." for any other token; or "" for a space or a comment. */
 static const char *token(reader *r, char word[128]) {
     const char c = next(r);
-    if (ends_line(c))
-        return c ? "\n" : NULL;
     if (in_word(c)) {
         size_t length = 0;
         for (word[length++] = c; in_word(peek(r)); next(r))
@@ -106,31 +104,41 @@ static const char *token(reader *r, char word[128]) {
     return is_comment ? "" : ".";
 }
 
-static void scan_text(scan *s, const named_text *source) {
-    reader r = {source->text, 1};
-    enum { START, DIRECTIVE, NAME, CONDITION, BODY, CODE } state = START;
-    const char *macro = NULL;
+/* Gives the next token of the line, or NULL at its end. */
+static const char *token_in_line(reader *r, char word[128]) {
+    while (!ends_line(peek(r))) {
+        const char *it = token(r, word);
+        if (*it)
+            return it;
+    }
+    return NULL;
+}
+
+static void scan_line(scan *s, reader *r, const char *file) {
     char word[128];
-    for (const char *it; (it = token(&r, word));) {
-        if (!*it)
-            continue;
-        if (*it == '\n') {
-            state = START;
-        } else if (state == DIRECTIVE && strcmp(it, "embed") != 0) {
-            state = is_among(it, "if* elif*") ? CONDITION : strcmp(it, "define") == 0 ? NAME : CODE;
-        } else if (state == START && strcmp(it, "#") == 0) {
-            state = DIRECTIVE;
-        } else {
-            state = state == START ? CODE : state;
-            macro = state == NAME ? format("%s", it) : macro;
-            if (*it != '.' && (state != CODE || is_among(it, vendors)))
-                PUSH(s->mentions, s->count) =
-                    (mention){format("%s", state == DIRECTIVE ? "#embed" : it),
-                              state == NAME || state == BODY ? macro : NULL, source->name, r.line,
-                              state == CONDITION || state == DIRECTIVE};
-            state = state == NAME ? BODY : state == DIRECTIVE ? CODE : state;
+    mention each = {.file = file};
+    const char *it = token_in_line(r, word);
+    if (it && strcmp(it, "#") == 0 && (it = token_in_line(r, word))) {
+        each.is_tested = is_among(it, "if* elif* embed");
+        if (strcmp(it, "embed") == 0)
+            it = "#embed";
+        else if (strcmp(it, "define") == 0 && (it = token_in_line(r, word)))
+            each.macro = format("%s", it);
+    }
+    for (; it; it = token_in_line(r, word)) {
+        if (*it != '.' && (each.is_tested || each.macro || is_among(it, vendors))) {
+            each.name = format("%s", it);
+            each.line = r->line;
+            PUSH(s->mentions, s->count) = each;
         }
     }
+}
+
+static void scan_text(scan *s, const named_text *source) {
+    reader r = {source->text, 1};
+    do
+        scan_line(s, &r, source->name);
+    while (next(&r));
 }
 
 static int by_macro(const void *a, const void *b) {
