@@ -156,6 +156,7 @@ typedef struct svmx__work {
     const svmx__value_bytes *values; /* one for each parameter */
     const svmx_grid *grid;           /* as the kernel sees it. Local sizes of 0 may be anything */
     const svmx_grid *part;           /* its `offset` is the first global id, and its `global` the extent */
+    size_t *steps;                   /* that searches have taken, if they are to share one limit; or NULL */
 } svmx__work;
 
 /*

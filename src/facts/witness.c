@@ -99,8 +99,12 @@ static svmx__next inspect(void *user, const svmx__evaluator *e, const svmx__touc
 
 static bool find(const svmx__work *work, const svmx__site *site, search *s) {
     svmx__evaluator e;
-    if (svmx__evaluator_init(&e, work))
+    const bool ready = svmx__evaluator_init(&e, work);
+    e.steps = work->steps ? *work->steps : 0;
+    if (ready)
         (void)svmx__cells_visit(&e, site, MOST_CUTS, inspect, s);
+    if (work->steps)
+        *work->steps = e.steps;
     svmx__evaluator_free(&e);
     free(s->touched.each);
     return s->found;

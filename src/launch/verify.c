@@ -180,6 +180,8 @@ static svmx_status verify_all(const svmx__call *call) {
     SVMX__TRY(svmx__work_of(call, &work));
     for (const svmx__operand *operand = call->operands;
          operand < call->operands + call->count && status == SVMX_OK; operand++) {
+        size_t steps = 0;
+        work.steps = &steps;
         if (operand->automatic)
             status = verify_automatic(call, &work, operand);
         else if (operand->kind == &svmx__kind_range || operand->kind == &svmx__kind_tracked ||
