@@ -109,7 +109,7 @@ static svmx_status report_log(cl_program program, const svmx__device *device, si
 static bool may_have_raced(cl_program program, const svmx__device *device) {
     char *log = NULL;
     const bool unexplained = device->hardware.quirks.cache_races &&
-                             log_of(program, device, &log) == SVMX_OK && !strcasestr(log, "error");
+                             (log_of(program, device, &log) != SVMX_OK || !strcasestr(log, "error"));
     free(log);
     return unexplained;
 }
