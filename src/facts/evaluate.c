@@ -532,7 +532,8 @@ static svmx__form argument(svmx__evaluator *e, uint32_t index, const svmx__expr 
     const svmx__value_bytes given =
         e->work->values ? e->work->values[(uint32_t)node->value] : (svmx__value_bytes){0};
     const uint64_t at = (uint64_t)node->value >> 32;
-    if (!given.bytes || at + node->bits / 8 > given.size)
+    if (!given.bytes || !e->kernel->parameters[(uint32_t)node->value].decides ||
+        at + node->bits / 8 > given.size)
         return anything(e, index);
     uint64_t value = 0;
     for (unsigned i = node->bits / 8; i-- > 0;)

@@ -70,7 +70,7 @@ typedef struct svmx__parameter_facts {
     const char *name, *type_name; /* as the source spells them */
     uint32_t kind;                /* a svmx__parameter_kind */
     uint32_t size;                /* bytes of a value; else 0 */
-    bool decides;                 /* a value that some address, condition or capacity depends on */
+    bool decides;                 /* a value that answers depend on. Any other counts as unknown */
     uint32_t element;             /* the svmx_type behind a pointer's typedefs and vectors, or 0 */
     uint32_t kinds;               /* those of all its sites; for an image, what its qualifier allows */
 

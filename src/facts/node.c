@@ -104,6 +104,7 @@ static bool check_node(svmx__kernel_facts *kernel, uint32_t index) {
         return false;
     node->has_data = node->op == SVMX__N_UNKNOWN;
     node->varies = node->has_data || node->op == SVMX__N_COUNTER || node->op == SVMX__N_ID;
+    node->in_address = node->matters = false;
     node->depth = 1;
     for (unsigned i = 0; i < svmx__operand_count(node->op); i++) {
         if (node->in[i] >= index)
@@ -113,11 +114,7 @@ static bool check_node(svmx__kernel_facts *kernel, uint32_t index) {
         node->varies |= operand->varies;
         node->depth = (uint8_t)svmx__max(node->depth, operand->depth + 1U);
     }
-    if (node->depth > SVMX__MOST_DEPTH || !is_well_formed(kernel, index))
-        return false;
-    if (node->op == SVMX__N_ARGUMENT)
-        kernel->parameters[(uint32_t)node->value].decides = true;
-    return true;
+    return node->depth <= SVMX__MOST_DEPTH && is_well_formed(kernel, index);
 }
 
 static bool check_loop(const svmx__kernel_facts *kernel, uint32_t index) {
@@ -149,6 +146,52 @@ static bool check_parameter(const svmx__kernel_facts *kernel, const svmx__parame
            (parameter->capacity == SVMX__NONE || parameter->capacity < kernel->node_count);
 }
 
+static void mark_roots(svmx__kernel_facts *kernel) {
+    svmx__expr *nodes = kernel->nodes;
+    for (const svmx__loop *loop = kernel->loops; loop < kernel->loops + kernel->loop_count; loop++)
+        nodes[loop->continues].matters = nodes[loop->tests].matters = true;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const svmx__parameter_facts *parameter = &kernel->parameters[i];
+        if (parameter->capacity != SVMX__NONE)
+            nodes[parameter->capacity].in_address = true;
+        for (uint32_t s = 0; s < parameter->site_count; s++) {
+            const svmx__site *site = &parameter->sites[s];
+            nodes[site->offset].in_address = nodes[site->size].in_address = nodes[site->guard].matters = true;
+        }
+    }
+}
+
+/* Whether it only holds data against a number of the launch, as `levels[i] == level` does. */
+static bool settles_nothing(const svmx__expr *nodes, const svmx__expr *node) {
+    if (!svmx__is_comparison(node->op))
+        return false;
+    const svmx__expr *a = &nodes[node->in[0]];
+    const svmx__expr *b = &nodes[node->in[1]];
+    return node->only_data && a->has_data != b->has_data;
+}
+
+/* Answers are remembered by the values that decide them, so one that changes at each launch had better not.
+ */
+static void find_deciding(svmx__kernel_facts *kernel) {
+    svmx__expr *nodes = kernel->nodes;
+    mark_roots(kernel);
+    for (svmx__expr *node = nodes + kernel->node_count; node-- > nodes;)
+        for (unsigned i = 0; i < svmx__operand_count(node->op); i++)
+            nodes[node->in[i]].in_address |= node->in_address;
+    for (svmx__expr *node = nodes; node < nodes + kernel->node_count; node++) {
+        node->only_data = node->op == SVMX__N_UNKNOWN ? !node->in_address : node->has_data || !node->varies;
+        for (unsigned i = 0; i < svmx__operand_count(node->op); i++)
+            node->only_data &= nodes[node->in[i]].only_data;
+    }
+    for (svmx__expr *node = nodes + kernel->node_count; node-- > nodes;) {
+        node->matters |= node->in_address;
+        for (unsigned i = 0; i < svmx__operand_count(node->op); i++)
+            nodes[node->in[i]].matters |= node->matters && !settles_nothing(nodes, node);
+        if (node->op == SVMX__N_ARGUMENT)
+            kernel->parameters[(uint32_t)node->value].decides |= node->matters;
+    }
+}
+
 bool svmx__kernel_facts_check(svmx__kernel_facts *kernel) {
     bool good = kernel->node_count <= SVMX__MOST_NODES && kernel->may <= SVMX__MAY_DO_ALL;
     for (uint32_t i = 0; good && i < kernel->node_count; i++)
@@ -157,5 +200,7 @@ bool svmx__kernel_facts_check(svmx__kernel_facts *kernel) {
         good = check_loop(kernel, i);
     for (uint32_t i = 0; good && i < kernel->parameter_count; i++)
         good = check_parameter(kernel, &kernel->parameters[i]);
+    if (good && kernel->node_count > 0)
+        find_deciding(kernel);
     return good;
 }

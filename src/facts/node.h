@@ -65,8 +65,11 @@ typedef struct svmx__expr {
     int64_t value;
 
     /* These follow from the rest, and are not in the compact form. */
-    bool varies;   /* among the work-items or the iterations of a launch */
-    bool has_data; /* it depends on an unknown node */
+    bool varies;     /* among the work-items or the iterations of a launch */
+    bool has_data;   /* it depends on an unknown node */
+    bool in_address; /* an offset or a size depends on it */
+    bool only_data;  /* all that varies in it is data that no address depends on */
+    bool matters;    /* to some answer */
     uint8_t depth;
 } svmx__expr;
 

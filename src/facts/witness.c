@@ -8,12 +8,16 @@
 
 enum { MOST_CUTS = 4000, MOST_PIECES = 1 << 16 };
 
+/* Where data decides an access, every point fails alike. */
+enum { MOST_FAILED_POINTS = 8 };
+
 typedef struct search {
     bool wants_byte;
     const svmx_box *allowed;
     size_t count;
     svmx__box_list touched;
     size_t pieces; /* that were compared */
+    unsigned failed_points;
     svmx__witness *witness;
     bool found;
 } search;
@@ -76,20 +80,26 @@ static bool is_point(const svmx__cell *cell) {
     return true;
 }
 
+static svmx__next give_up_on_point(search *s) {
+    return ++s->failed_points < MOST_FAILED_POINTS ? SVMX__GO_ON : SVMX__STOP;
+}
+
 static svmx__next inspect(void *user, const svmx__evaluator *e, const svmx__touch *touch) {
     search *s = user;
     int64_t byte = touch->offset.constant;
     if (e->cell->imagined || (!touch->certain && !touch->loose) ||
         (s->wants_byte && !svmx__form_is_free(&touch->offset) && !touch->loose) ||
         (s->wants_byte && !may_go_outside(s, e, touch, &byte)))
-        return s->pieces < MOST_PIECES ? SVMX__GO_ON : SVMX__STOP;
+        return s->pieces >= MOST_PIECES               ? SVMX__STOP
+               : !touch->certain && is_point(e->cell) ? give_up_on_point(s)
+                                                      : SVMX__GO_ON;
     if (!is_point(e->cell))
         return SVMX__HALVE;
     const bool has_offset = touch->offset.count == 0;
     if (!touch->certain || touch->size.low <= 0 ||
         (s->wants_byte &&
          (!has_offset || touch->size.low != touch->size.high || touch->size.high >= SVMX__HUGE / 8)))
-        return SVMX__GO_ON;
+        return give_up_on_point(s);
     *s->witness = (svmx__witness){.has_offset = has_offset, .offset = has_offset ? byte : 0};
     for (unsigned d = 0; d < 3; d++)
         s->witness->id[d] = (size_t)svmx__evaluate_form(e, &e->cell->ids[d]).constant;

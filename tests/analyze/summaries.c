@@ -301,3 +301,23 @@ Test(summaries, of_kernels_and_parameters) {
     cr_assert_eq(kernel_in(facts, "sends")->parameters[0].sites[0].place.line, 13,
                  "it is not the line of the user's call");
 }
+
+Test(summaries, a_value_that_is_only_held_against_data_decides_nothing) {
+    const svmx__facts *facts = facts_of(
+        "kernel void k(global const uint *in, global uint *out, uint level, uint room, uint most) {\n"
+        "    const uint i = get_global_id(0), to = in[2 * i];\n"
+        "    if (in[2 * i + 1] < level && to < room && i < most) out[to] = 1;\n"
+        "}\n",
+        "");
+    const svmx__kernel_facts *kernel = kernel_in(facts, "k");
+    cr_assert(!kernel->parameters[2].decides && kernel->parameters[3].decides &&
+              kernel->parameters[4].decides);
+
+    /* So the answer for a level that no data is below must serve every other. */
+    const uint32_t numbers[] = {0, 5, 8};
+    const svmx__value_bytes values[] = {{0}, {0}, {&numbers[0], 4}, {&numbers[1], 4}, {&numbers[2], 4}};
+    const svmx_grid grid = {1, {8}};
+    bool marks[64], exact;
+    cr_assert_eq(mark_boxes(&(svmx__work){kernel, values, &grid, &grid}, 1, SVMX__STORES, 64, marks, &exact),
+                 20);
+}

@@ -83,8 +83,7 @@ JOB_SHARED_TOO(lattice) {
     const svmx_grid grid = {.dims = 2, .global = {l.width, l.height}, .local = {8, 1}};
     for (unsigned step = 0; step < JOB_STEPS; step++) {
         l.odd = (int32_t)step % 2;
-        job_launch(j, collide, &grid,
-                   job_range(j, f, size, svmx_region(svmx_write(f, size), rows_of_planes, &l)),
+        job_launch(j, collide, &grid, svmx_region(svmx_write(f, size), rows_of_planes, &l),
                    svmx_value(&l.width, sizeof l.width), svmx_value(&l.height, sizeof l.height),
                    svmx_value(&l.odd, sizeof l.odd));
         reference(&l, expected[step % 2], expected[1 - step % 2]);
@@ -97,5 +96,3 @@ JOB_SHARED_TOO(lattice) {
     }
     assert_holds(j->ctx, f, expected[JOB_STEPS % 2], size);
 }
-
-JOB_AUTOMATIC(lattice)
