@@ -2,6 +2,7 @@
 #include "context/open.h"
 #include "context/choose.h"
 #include "context/options.h"
+#include "context/peers.h"
 #include "os/system.h"
 #include "trace/record.h"
 #include "trace/trace.h"
@@ -200,6 +201,7 @@ static svmx_status start(svmx_context *context, const svmx__settings *settings, 
     SVMX__TRY(svmx__scheduler_start(scheduler, svmx__min(cores, MAX_WORKERS)));
     for (unsigned d = 0; d < context->count; d++)
         SVMX__TRY(open_queues(&context->devices[d], queues ? queues[d] : NULL));
+    svmx__peers_find(context);
     context->check = options->check == SVMX_ON;
     if (options->trace) {
         svmx__enter(context);

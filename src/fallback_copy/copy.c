@@ -60,6 +60,10 @@ static svmx_status download(svmx__task *task, void *to, svmx__address from, size
 }
 
 static svmx_status copy(svmx__task *task, svmx__address to, svmx__address from, size_t size) {
+    const svmx__peer_copy clEnqueueCopyBufferP2PAMD = to.block->device->copy_from_peer;
+    if (from.block->device->cl != to.block->device->cl)
+        return SVMX__ENQUEUE(clEnqueueCopyBufferP2PAMD, from.block->memory, to.block->memory, from.offset,
+                             to.offset, size);
     return SVMX__ENQUEUE(clEnqueueCopyBuffer, from.block->memory, to.block->memory, from.offset, to.offset,
                          size);
 }

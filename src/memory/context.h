@@ -24,6 +24,10 @@ typedef struct svmx__amount {
     size_t count, bytes;
 } svmx__amount;
 
+/* clEnqueueCopyBufferP2PAMD(), which is clEnqueueCopyBuffer() with one buffer of another cl_context. */
+typedef cl_int(CL_API_CALL *svmx__peer_copy)(cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t,
+                                             cl_uint, const cl_event *, cl_event *);
+
 struct svmx__device {
     svmx_context *context;
     unsigned index;
@@ -31,6 +35,8 @@ struct svmx__device {
     svmx__locality locality;
     svmx__ordinal ordinal; /* if the driver limits the devices that share a build */
     cl_context cl;
+    uint32_t peers; /* a bit for each device of another cl_context whose cl_mems it can copy from */
+    svmx__peer_copy copy_from_peer;
     svmx__queue queues[SVMX__QUEUES];
     svmx__queue *timed; /* for launches with an event; profiling slows every enqueue on a GPU */
     size_t budget, held, peak;

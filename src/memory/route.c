@@ -5,6 +5,9 @@
 static svmx__route between_devices(svmx__end from, const svmx__device *to, size_t size) {
     const svmx__hardware *a = &from.device->hardware;
     const svmx__hardware *b = &to->hardware;
+    /* Across cl_contexts, the driver copies only runs of cl_mems. */
+    if ((to->peers >> from.device->index & 1) && !from.in_rows && !(from.block && from.block->svm))
+        return SVMX__ROUTE_PEER;
     if (from.device->cl != to->cl || (from.block && from.block->size > b->largest_allocation))
         return SVMX__ROUTE_THROUGH_HOST;
     if (from.device == to || (a->id == b->id && !to->context->as_cards))

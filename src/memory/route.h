@@ -8,7 +8,7 @@ typedef enum svmx__route {
     /* Between devices. The first three are one copy by the driver. */
     SVMX__ROUTE_WITHIN,       /* one logical device */
     SVMX__ROUTE_ONE_CARD,     /* two logical devices on one piece of hardware */
-    SVMX__ROUTE_PEER,         /* two cards in one cl_context */
+    SVMX__ROUTE_PEER,         /* two cards in one cl_context, or that the driver joins across two */
     SVMX__ROUTE_THROUGH_HOST, /* down to staging, and up again */
     /* Between a device and the host. */
     SVMX__ROUTE_DIRECT, /* the driver reads or writes host memory where it lies */
@@ -24,6 +24,7 @@ typedef struct svmx__end {
     const svmx__device *device;
     const svmx__block *block; /* of that device, if it is known yet */
     const svmx__buffer *buffer;
+    bool in_rows; /* the bytes are not one run */
 } svmx__end;
 
 svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size);

@@ -242,7 +242,9 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
                            .to = address_of(to, box.offset)};
     svmx__displaced_fetch(buffer, box, from.place, to.place);
     const size_t size = svmx__box_bytes(box);
-    const svmx__route route = svmx__route_choose(end_of(plan.from, buffer), end_of(plan.to, buffer), size);
+    svmx__end source = end_of(plan.from, buffer);
+    source.in_rows = !svmx__box_is_run(box);
+    const svmx__route route = svmx__route_choose(source, end_of(plan.to, buffer), size);
     if (plan.from.block && plan.to.block && svmx__route_hops(route, plan.from.block->device, size)) {
         SVMX__TRY(svmx__hop_copy(buffer, box, plan.from, plan.to, reason, deps, task));
         if (*task)

@@ -107,6 +107,7 @@ static svmx_status query_features(svmx__hardware *hardware) {
     SVMX__TRY(svmx__device_text(hardware->id, CL_DEVICE_EXTENSIONS, &extensions));
     hardware->doubles = strstr(extensions, "cl_khr_fp64");
     hardware->atomics64 = strstr(extensions, "cl_khr_int64_base_atomics");
+    hardware->peer_copies = strstr(extensions, "cl_amd_copy_buffer_p2p");
     query_identity(hardware, extensions);
     free(extensions);
     hardware->host_memory = unified;

@@ -54,6 +54,7 @@ typedef struct svmx__hardware {
     unsigned slot[4];       /* its PCI domain, bus, device and function */
     unsigned char uuid[16]; /* zeros if unknown */
     bool host_memory, images, doubles, atomics64, denormals;
+    bool peer_copies; /* it has cl_amd_copy_buffer_p2p */
     svmx__quirks quirks;
 } svmx__hardware;
 

@@ -10,6 +10,7 @@ test_sources += files(
   'khronos.c',
   'lock.c',
   'memory.c',
+  'peers.c',
   'programs.c',
   'propagation.c',
   'waiting.c',

@@ -90,7 +90,7 @@ static cl_int answer_list(cl_device_id device, cl_device_info name, size_t room,
         return status;
     const device_settings *shown = device_settings_of(device);
     void *real = layer_alloc(real_size + 1);
-    char *kept = layer_alloc(real_size + 64);
+    char *kept = layer_alloc(real_size + 128);
     size_t length = 0;
     driver->clGetDeviceInfo(device, name, real_size, real, NULL);
     if (name == CL_DEVICE_EXTENSIONS) {
@@ -102,6 +102,9 @@ static cl_int answer_list(cl_device_id device, cl_device_info name, size_t room,
             }
         length = (size_t)(stpcpy(kept + length, shown->slot ? "cl_khr_pci_bus_info " : "") - kept);
         length = (size_t)(stpcpy(kept + length, shown->uuid ? "cl_khr_device_uuid " : "") - kept);
+        length =
+            (size_t)(stpcpy(kept + length, shown->vendor == VENDOR_AMD ? "cl_amd_copy_buffer_p2p " : "") -
+                     kept);
         length++;
     } else {
         const cl_name_version *entries = real;
@@ -116,8 +119,6 @@ static cl_int answer_list(cl_device_id device, cl_device_info name, size_t room,
     free(kept);
     return status;
 }
-
-enum { NOT_ANSWERED = 1 };
 
 static cl_int answer_as_vendor(const device_settings *shown, cl_device_info name, size_t room, void *out,
                                size_t *size) {
@@ -176,6 +177,8 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
     cl_int status = answer_identity(device, name, room, out, size);
     if (status == NOT_ANSWERED && shown->vendor != VENDOR_NATIVE)
         status = answer_as_vendor(shown, name, room, out, size);
+    if (status == NOT_ANSWERED && shown->vendor == VENDOR_AMD)
+        status = peers_answer(device, name, room, out, size);
     if (status == NOT_ANSWERED && shown->profile == PROFILE_1_2)
         status = answer_as_1_2(name, room, out, size);
     if (status != NOT_ANSWERED)

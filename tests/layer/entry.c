@@ -95,6 +95,8 @@ static void *CL_API_CALL get_extension(cl_platform_id platform, const char *name
                                     .on_block = on_block};
     if (name && strcmp(name, LAYER_CONTROL_NAME) == 0)
         return &control;
+    if (name && strcmp(name, "clEnqueueCopyBufferP2PAMD") == 0)
+        return __extension__(void *) peers_copy;
     return driver->clGetExtensionFunctionAddressForPlatform(platform_real(platform), name);
 }
 

@@ -27,6 +27,7 @@ void layer_blocks(const char *what);
 /* Zeroed memory. The layer cannot judge a program with part of its records missing, so failure is fatal. */
 void *layer_alloc(size_t size);
 void *layer_resize(void *block, size_t size);
+enum { NOT_ANSWERED = 1 };
 /* Answers a clGet*Info query. */
 cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *size_out);
 /* Ends a call that makes an object. */
@@ -49,7 +50,8 @@ typedef enum vendor {
 typedef struct device_settings {
     profile profile;
     vendor vendor;
-    bool integrated, no_int64_atomics, no_fp64, lazy, unavailable, take_turns, frees_wait;
+    bool integrated, no_int64_atomics, no_fp64, lazy, unavailable, take_turns, frees_wait, loses_peer_copies;
+    uint64_t peers;                          /* Its group, or 0. */
     uint64_t platform, slot, uuid;           /* 0 is the real platform, and no slot or UUID. */
     uint64_t memory, free_memory, max_alloc; /* 0 leaves it to the driver. */
 } device_settings;
@@ -201,7 +203,7 @@ typedef struct memory {
     unsigned busy;        /* Pending commands that may touch its bytes. */
     struct memory *views; /* Those that are not released, newest first. */
     mapping *maps;
-    void *block; /* What the driver's clSVMAlloc gave. */
+    void *block; /* What the driver's clSVMAlloc gave, or the bytes of a buffer that peers reach. */
 } memory;
 
 /* New memory up to this size starts as junk, since no driver promises zeros. */
@@ -322,6 +324,14 @@ void disturb_before(enqueue *self);
 void disturb_after(enqueue *self);
 void disturb_hold(cl_command_queue handle);
 void disturb_let_go(cl_command_queue handle);
+
+/* peers.c */
+
+cl_int peers_answer(cl_device_id device, cl_device_info name, size_t room, void *out, size_t *size);
+/* Makes the driver's buffer for a device with peers, as a copy of `host` unless that is NULL. */
+cl_mem peers_create(memory *shape, cl_mem_flags flags, const void *host, cl_int *status);
+cl_int CL_API_CALL peers_copy(cl_command_queue q, cl_mem from, cl_mem to, size_t from_offset,
+                              size_t to_offset, size_t size, WAITS);
 
 /* habits.c */
 

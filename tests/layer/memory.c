@@ -90,7 +90,12 @@ static cl_mem CL_API_CALL create_buffer(cl_context owner, cl_mem_flags flags, si
         flags |= CL_MEM_COPY_HOST_PTR;
         host = junk();
     }
-    return record(call, driver->clCreateBuffer(owner, flags, size, host, status), shape, status);
+    const bool reachable = shape.context->device_count == 1 && size > 0 &&
+                           device_settings_of(shape.context->devices[0])->peers &&
+                           !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR));
+    cl_mem handle = reachable ? peers_create(&shape, flags, host, status)
+                              : driver->clCreateBuffer(owner, flags, size, host, status);
+    return record(call, handle, shape, status);
 }
 
 static cl_mem CL_API_CALL create_buffer_with(cl_context owner_handle, const cl_mem_properties *properties,

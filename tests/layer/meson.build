@@ -17,6 +17,7 @@ strict_layer = shared_module(
   'maps.c',
   'memory.c',
   'objects.c',
+  'peers.c',
   'platforms.c',
   'programs.c',
   'rectangles.c',

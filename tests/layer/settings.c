@@ -67,6 +67,8 @@ static device_settings read_device(unsigned index) {
         .unavailable = flag(item_of("SVMX_LAYER_UNAVAILABLE", index)),
         .take_turns = flag(item_of("SVMX_LAYER_TAKE_TURNS", index)),
         .frees_wait = flag(item_of("SVMX_LAYER_FREES_WAIT", index)),
+        .loses_peer_copies = flag(item_of("SVMX_LAYER_LOSES_PEER_COPIES", index)),
+        .peers = maker == VENDOR_AMD ? number(item_of("SVMX_LAYER_PEERS", index), 1) : 0,
         .platform = number(item_of("SVMX_LAYER_PLATFORM", index), 0),
         .slot = number(item_of("SVMX_LAYER_SLOT", index), 0),
         .uuid = number(item_of("SVMX_LAYER_UUID", index), 0),
