@@ -191,6 +191,21 @@ static svmx_status place(svmx__access *access) {
     return SVMX_OK;
 }
 
+/*
+ * With one device, a merge only saves the host a download. That must pay for a twin, and for building the
+ * merge's kernels. A tracked update asks for it, a lease needs the epoch, and a file would be written whole.
+ */
+static bool merge_pays(const svmx__use *use) {
+    static const size_t worth_a_build = 256 * SVMX__MIB;
+    const svmx__request *request = &use->request;
+    svmx__buffer *buffer = use->buffer;
+    if (needs_twin(use) && svmx__directory_held(&buffer->directory, request->range, SVMX__HOST) == 0)
+        return false;
+    return !request->rule.type || svmx__merge_for(buffer->context, &request->rule) ||
+           buffer->counters.bytes_to_host >= worth_a_build || request->tracked || request->leases ||
+           svmx__tree_overlap(&buffer->open_ranges[0], request->range) || buffer->host.kind->on_disk;
+}
+
 static void classify(const svmx__access *access, svmx__use *use) {
     svmx__request *request = &use->request;
     request->place =
@@ -198,9 +213,7 @@ static void classify(const svmx__access *access, svmx__use *use) {
     request->device = access->device;
     request->only_device = access->context->count == 1;
     request->store = request->twin = NULL;
-    /* With one device, a twin pays only if it can save the host a download. */
-    if (merges(use) && request->only_device && !use->shared.end && needs_twin(use) &&
-        svmx__directory_held(&use->buffer->directory, request->range, SVMX__HOST) == 0)
+    if (merges(use) && request->only_device && !use->shared.end && !merge_pays(use))
         request->mode = SVMX__WRITE;
     request->tracked &= merges(use);
 }

@@ -113,18 +113,28 @@ static svmx_status survey(svmx_context *context, cl_device_id *ids, const cl_com
     return SVMX_OK;
 }
 
+static void *locate(void *context) {
+    svmx__context_locate(context);
+    return NULL;
+}
+
 /* This may build programs, and wait for devices. */
 static svmx_status configure(svmx_context *context, const svmx__settings *settings, bool adopted) {
+    bool cards = false;
+    for (unsigned d = 0; d < context->count; d++)
+        cards |= !context->devices[d].hardware.host_memory;
+    /* hwloc reads the machine while the driver makes its contexts. */
+    svmx__thread locator;
+    SVMX__TRY(cards ? svmx__thread_start(&locator, locate, context) : SVMX_OK);
     svmx__driver_enter(&context->scheduler);
     const svmx_status status = svmx__choose(context, &settings->options);
     svmx__driver_leave(&context->scheduler);
+    if (cards)
+        svmx__thread_join(locator);
     SVMX__TRY(status);
     if (adopted)
         context->separate = !svmx__one_context(context);
     set_budgets(context, settings);
-    for (unsigned d = 0; d < context->count; d++)
-        if (!context->devices[d].hardware.host_memory)
-            svmx__context_locate(context);
     return SVMX_OK;
 }
 

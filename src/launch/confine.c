@@ -60,8 +60,15 @@ static svmx_status prefer(svmx__partition *partition, bool in_strips) {
     return status == SVMX_ERROR_DEVICE_MEMORY ? SVMX_OK : status;
 }
 
+/* Without facts, the question may cost builds. A context's only device runs what fits in one piece anyway. */
+static bool needs_no_answer(svmx__partition *partition) {
+    return partition->context->count == 1 && !partition->kernel->entries[0].facts &&
+           !partition->schedule.chunk && !partition->schedule.progress &&
+           admit(partition, 0, false) == SVMX_OK;
+}
+
 svmx_status svmx__confine_variables(svmx__partition *partition, bool in_strips) {
-    if (svmx__grid_is_empty(&partition->grid))
+    if (svmx__grid_is_empty(&partition->grid) || (!in_strips && needs_no_answer(partition)))
         return SVMX_OK;
     const enum svmx__variables variables = svmx__variables_of(partition->kernel);
     if (variables == SVMX__USES_VARIABLES)

@@ -7,6 +7,7 @@ test_sources += files(
   'desktops.c',
   'exchange.c',
   'features.c',
+  'first_run.c',
   'khronos.c',
   'lock.c',
   'memory.c',

@@ -100,6 +100,9 @@ static cl_int CL_API_CALL build(cl_program handle, cl_uint count, const cl_devic
     const object *self = object_get(KIND_PROGRAM, handle, "clBuildProgram");
     if (!self)
         return CL_INVALID_PROGRAM;
+    layer_lock();
+    counts.builds++;
+    layer_unlock();
     if (fault_call("clBuildProgram"))
         return CL_OUT_OF_HOST_MEMORY;
     if (settings.spurious_builds > 0) {
