@@ -135,10 +135,14 @@ static void make_room(svmx__issuer *issuer, size_t tail) {
     svmx__mutex_unlock(&issuer->lock);
 }
 
+bool svmx__issuer_takes(const svmx__task *task) {
+    return task->routine && task->queue->bursts && !task->wanted && !task->failure &&
+           !task->scheduler->shares_queues;
+}
+
 bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task) {
     const size_t tail = atomic_load_explicit(&issuer->tail, memory_order_relaxed);
-    if (!task->routine || !task->queue->bursts || task->wanted || task->timed || task->failure ||
-        task->scheduler->shares_queues)
+    if (task->timed || !svmx__issuer_takes(task))
         return false;
     const uint64_t before = issuer->last_offer;
     issuer->last_offer = svmx__now();

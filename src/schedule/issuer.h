@@ -41,6 +41,9 @@ void svmx__issuer_init(svmx__issuer *issuer, bool spins);
 void svmx__issuer_stop(svmx__issuer *issuer);
 void svmx__issuer_destroy(svmx__issuer *issuer);
 
+/* Whether the thread would take a queue's task in a burst, if that were not timed. */
+bool svmx__issuer_takes(const svmx__task *task);
+
 /* Gives a task that has its place in a queue to the thread, if it is part of a burst. Tells whether it was.
  */
 bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task);

@@ -118,7 +118,8 @@ static svmx_status run(svmx__task *task) {
         (void)clFlush(task->queue->handle);
     count_time(self);
     const bool alone = !task->event || run_alone(self, task->event);
-    say(self, "start", task, "\"host\":%" PRIu64 ",\"alone\":%s", self->run_ns, alone ? "true" : "false");
+    say(self, "start", task, "\"host\":%" PRIu64 ",\"alone\":%s,\"routine\":%s", self->run_ns,
+        alone ? "true" : "false", task->queue && svmx__issuer_takes(task) ? "true" : "false");
     self->running = outer;
     self->run_ns = outer_ns;
     const uint64_t now = svmx__now();

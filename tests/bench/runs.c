@@ -1,4 +1,5 @@
 /* Every suite runs to the end at a small size, and passes its own checks. Times are not judged. */
+#include "layer/load.h"
 #include "machine.h"
 #include "report.h"
 #include "suites.h"
@@ -174,6 +175,32 @@ Test(suites, scaling_needs_devices_that_compute_side_by_side) {
             cr_assert_float_eq(number(row, "efficiency") * number(row, "step_us") /
                                    number(json_array_get(rows, i % 2), "step_us"),
                                1, 1e-9);
+    }
+    json_decref(rows);
+    stop();
+}
+
+Test(suites, a_lone_card_gets_a_simulated_plot) {
+    layer_load("VENDOR=nvidia");
+    setenv("SVMX_TEST_DEVICES", "0.0", 1);
+    settings given = start(1, 64 * KIB);
+    given.apps = LIST(A_STENCIL);
+    given.contexts = LIST(SVMX_CONTEXTS_SHARED);
+    given.counts = LIST(2);
+    given.steps = 4;
+    given.plot = "unused.svg";
+    json_t *rows = run(suite_apps, &given, "simulated", 6, "step_ms");
+    for (size_t i = 0; i < 6; i++) {
+        const json_t *row = json_array_get(rows, i);
+        const double step = number(row, "step_ms");
+        cr_assert_float_eq(number(row, "kernels_ms") + number(row, "own_ms") + number(row, "transfers_ms") +
+                               number(row, "host_ms") + number(row, "latency_ms"),
+                           step, step * 1e-9);
+        if (is(row, "link", "real"))
+            cr_assert_float_eq(number(row, "error") + 1, step / number(row, "measured_ms"), 1e-9);
+        else
+            cr_assert_float_eq(number(row, "efficiency"),
+                               number(json_array_get(rows, i % 3), "step_ms") / step, 1e-9);
     }
     json_decref(rows);
     stop();

@@ -33,6 +33,18 @@ Test(replay, cards_work_side_by_side_and_the_host_does_not) {
     assert_takes(&graph, &unprofiled, 4 + 3 + 100 + 3);
 }
 
+Test(replay, the_issuer_enqueues_while_the_program_plans) {
+    sim_graph graph = {TASKS({SIM_KERNEL, 0, .plan = 5, .start = 4, .time = 100, .routine = true},
+                             {SIM_KERNEL, 1, .plan = 5, .start = 9, .time = 100, .routine = true},
+                             {SIM_HOST, .plan = 1}, {SIM_HOST, .plan = 100})};
+    assert_takes(&graph, &two_cards, 10 + 9 + 3 + 100 + 3);
+    /* Any other command holds the program up. */
+    graph.tasks[3].plan = 200;
+    assert_takes(&graph, &two_cards, 211);
+    graph.tasks[1].routine = false;
+    assert_takes(&graph, &two_cards, 211 + 9);
+}
+
 Test(replay, a_halo_by_the_host_and_by_wait_lists) {
     sim_graph graph = {
         TASKS({SIM_KERNEL, 0, .start = 4, .time = 100}, {SIM_DOWN, 0, 2, .bytes = 50, .start = 4, .time = 7},

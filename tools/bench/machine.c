@@ -175,7 +175,8 @@ static svmx_context *from_queues(const svmx_options *options, unsigned count) {
     cl_context all = options->contexts == SVMX_CONTEXTS_SEPARATE ? NULL : shared_context(count);
     for (unsigned d = 0; d < count; d++) {
         cl_context own = all ? NULL : plain_context(&behind(d)->id, 1);
-        queues[d] = plain_queue(all ? all : own, behind(d)->id);
+        queues[d] = plain_queue(all ? all : own, behind(d)->id,
+                                options->timing == SVMX_ON ? CL_QUEUE_PROFILING_ENABLE : 0);
         if (own)
             clReleaseContext(own);
     }

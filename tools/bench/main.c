@@ -22,6 +22,7 @@ typedef struct suite {
 static const suite suites[] = {
     {"rounds", suite_rounds},
     {"apps", suite_apps, true, true},
+    {"simulated", suite_simulated, true, true},
     {"sharded", suite_sharded, true},
     {"plot", NULL, true, true},
 };

@@ -16,7 +16,7 @@ foreach program, names : bench_sources
 endforeach
 configure_file(output: 'kernels_source.h', configuration: bench_texts)
 
-bench_deps = [tool_dep, opencl_dep, threads_dep, m_dep, starpu_dep]
+bench_deps = [tool_dep, simulate_dep, opencl_dep, threads_dep, m_dep, starpu_dep]
 
 # All but main(), so that the tests can try the checks.
 bench_dep = declare_dependency(
@@ -55,6 +55,7 @@ bench_dep = declare_dependency(
     'suites/rounds.c',
     'suites/scaling.c',
     'suites/sharded.c',
+    'suites/simulated.c',
     dependencies: bench_deps,
   ),
   include_directories: include_directories('.'),

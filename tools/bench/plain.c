@@ -14,11 +14,11 @@ cl_context plain_context(const cl_device_id *ids, unsigned count) {
     return context;
 }
 
-cl_command_queue plain_queue(cl_context context, cl_device_id id) {
+cl_command_queue plain_queue(cl_context context, cl_device_id id, cl_command_queue_properties properties) {
     if (!going())
         return NULL;
     cl_int error;
-    cl_command_queue queue = clCreateCommandQueue(context, id, 0, &error);
+    cl_command_queue queue = clCreateCommandQueue(context, id, properties, &error);
     check_cl(error, "clCreateCommandQueue");
     return queue;
 }
@@ -53,13 +53,13 @@ void plain_start(plain_device *device, cl_device_id id, cl_context context) {
         device->context = plain_context(&id, 1);
     else if (CL(clRetainContext, context))
         device->context = context;
-    device->run = plain_queue(device->context, id);
+    device->run = plain_queue(device->context, id, 0);
 }
 
 bool plain_open(plain_device *device, cl_device_id id, cl_context context) {
     plain_start(device, id, context);
-    device->up = plain_queue(device->context, id);
-    device->down = plain_queue(device->context, id);
+    device->up = plain_queue(device->context, id, 0);
+    device->down = plain_queue(device->context, id, 0);
     device->tally = plain_buffer(device, sizeof(tally));
     if (!going())
         plain_close(device);

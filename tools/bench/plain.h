@@ -20,7 +20,7 @@ typedef struct plain_device {
 } plain_device;
 
 cl_context plain_context(const cl_device_id *ids, unsigned count);
-cl_command_queue plain_queue(cl_context context, cl_device_id id);
+cl_command_queue plain_queue(cl_context context, cl_device_id id, cl_command_queue_properties properties);
 
 /* Retains `context`, or makes one if it is NULL. On failure the device is left closed. */
 bool plain_open(plain_device *device, cl_device_id id, cl_context context);

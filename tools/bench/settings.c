@@ -62,6 +62,7 @@ static const char summary[] =
     "Times svmx against plain OpenCL, and checks every result. Name a suite before the options:\n"
     "  rounds    all devices update one table, then all are current (the default)\n"
     "  apps      four iterative programs, against one device and against exchanges by hand\n"
+    "  simulated how the apps would scale on 2, 4 and 8 cards, predicted from one\n"
     "  sharded   updates to a table that no device may hold\n"
     "  plot      measure nothing; for --plot with --with";
 

@@ -80,15 +80,15 @@ static double enqueue_time(rig *r, bool profiled) {
     return time;
 }
 
+/* This includes the empty kernel's own time, so it errs on the slow side. */
 static double round_trip(rig *r, bool unused) {
     (void)unused;
-    cl_event event = launch(r, r->run, NULL);
+    cl_event event = launch(r, r->unprofiled, NULL);
     const double start = now();
     CALL(r, clWaitForEvents, 1, &event);
     const double time = now() - start;
-    const double busy = length(r, event);
     release(event);
-    return fmax(time - busy, 0);
+    return time;
 }
 
 /* The mean pause in a chain of kernels, or of kernels and small transfers in turn. A large transfer holds the

@@ -102,7 +102,8 @@ static bool read_task(const reader *in, const sighting *seen) {
                    .bytes = fmax(number(end, "bytes"), 0),
                    .plan = fmin(seconds(submit, "host"), seconds(submit, "at") - in->from),
                    .start = seconds(start, "host"),
-                   .time = seconds(end, "time")};
+                   .time = seconds(end, "time"),
+                   .routine = json_is_true(json_object_get(start, "routine"))};
     return true;
 }
 

@@ -25,6 +25,7 @@ typedef struct sim_task {
     double plan;  /* The program's time since it made its last task, if it made this one. */
     double start; /* The host's time to enqueue it, or to run it. */
     double time;  /* On its device or worker, with nothing else running. */
+    bool routine; /* The issuer's thread enqueues it, while the host goes on. */
 } sim_task;
 
 typedef enum sim_order {

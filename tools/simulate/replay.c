@@ -1,4 +1,4 @@
-/* Each task is four steps. A step waits for other steps, and then for its resources, which serve one step at
+/* Each task is five steps. A step waits for other steps, and then for its resources, which serve one step at
  * a time in the order of asking. */
 #include "replay.h"
 
@@ -7,8 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The program makes a task; the host starts it; its device or worker runs it; the host sees it end. */
-enum { MAKE, START, RUN, END, STEPS };
+/* The program makes a task; it gets its place in line; the host starts it; its device or worker runs it; the
+ * host sees it end. */
+enum { MAKE, ENTER, START, RUN, END, STEPS };
 
 typedef struct step step;
 
@@ -33,7 +34,7 @@ typedef struct replay {
     step **heap; /* Those that are ready, earliest first. */
     size_t arc_count, ready;
     /* When each resource is next free. */
-    sim_time host, engines[SIM_DEVICES], ups[SIM_DEVICES], downs[SIM_DEVICES];
+    sim_time host, issuer, engines[SIM_DEVICES], ups[SIM_DEVICES], downs[SIM_DEVICES];
     step *newest[SIM_DEVICES][SIM_QUEUES]; /* The RUN of the last command in each queue. */
 } replay;
 
@@ -89,10 +90,10 @@ static void add_edge(replay *r, const sim_edge *edge) {
     step *to = &r->steps[STEPS * edge->to];
     switch (edge->order) {
     case SIM_BY_HOST:
-        order(r, from + END, to + START, 0);
+        order(r, from + END, to + ENTER, 0);
         break;
     case SIM_BY_DRIVER:
-        order(r, from + START, to + START, 0);
+        order(r, from + ENTER, to + ENTER, 0);
         if (a->device != b->device || a->queue != b->queue)
             order(r, from + RUN, to + RUN, r->machine->card.wait);
         break;
@@ -122,7 +123,8 @@ static void build(replay *r) {
                 order(r, program, own + MAKE, 0);
             program = own + MAKE;
         }
-        order(r, own + MAKE, own + START, 0);
+        order(r, own + MAKE, own + ENTER, 0);
+        order(r, own + ENTER, own + START, 0);
         order(r, own + START, own + RUN, hop);
         order(r, own + RUN, own + END, hop);
     }
@@ -182,10 +184,12 @@ static sim_time run(replay *r, const sim_task *task, sim_time ready) {
 
 /* A queue's order is that in which the replay's host fills it, which need not be the recorded one. */
 static void start(replay *r, const sim_task *task, step *own) {
-    const bool command = task->work >= SIM_KERNEL;
-    own[START].at = use_host(r, own[START].at, task->start - (command ? r->machine->card.profiling : 0));
-    if (!command)
+    if (task->work < SIM_KERNEL) {
+        own[START].at = use_host(r, own[START].at, task->start);
         return;
+    }
+    own[START].at = use(own[START].at, &r->issuer, task->routine ? &r->issuer : &r->host,
+                        fmax(task->start - r->machine->card.profiling, 0), SIM_IN_HOST, 0);
     step **newest = &r->newest[task->device][task->queue];
     if (*newest)
         order(r, *newest, own + RUN, 0);
@@ -212,7 +216,7 @@ static void take(replay *r, step *next) {
 sim_time sim_replay(const sim_graph *graph, const sim_machine *machine) {
     const size_t count = STEPS * graph->task_count;
     replay r = {graph, machine, calloc(count + 1, sizeof(step)),
-                calloc(5 * graph->task_count + 2 * graph->edge_count + 1, sizeof(arc)),
+                calloc((STEPS + 1) * graph->task_count + 2 * graph->edge_count + 1, sizeof(arc)),
                 calloc(count + 1, sizeof(step *))};
     if (!r.steps || !r.arcs || !r.heap)
         tool_fail("out of memory");

@@ -53,7 +53,8 @@ static void compare(reference *point, setup asked, const list *versions, unsigne
 
 void suite_apps(const settings *given) {
     if (given->plot) {
-        suite_scaling(given);
+        const bool lone_card = !machine_is_cpu() && machine_physical_count(machine_device_count()) == 1;
+        (lone_card ? suite_simulated : suite_scaling)(given);
         return;
     }
     const list apps = list_or(given->apps, LIST(A_STENCIL, A_CG, A_PIC, A_BFS));
