@@ -75,13 +75,20 @@ TEST_REPLICAS(recording, has_every_command_and_dependency) {
     cr_assert_eq(longest_chain(), TURNS);
 }
 
-/* Whether a few words of a replica go to the other device by a copy within the card. */
+Test(recording, keeps_the_order_of_wait_lists) {
+    layer_load("VENDOR=nvidia");
+    (void)take_turns(TEST_COPY);
+    cr_assert_eq(longest_chain(), TURNS);
+}
+
+/* Whether a quarter of a replica, too long for a hop, goes to the other device within the card. */
 static bool copies_within_the_card(void) {
     svmx_context *ctx = test_open(TEST_COPY, 2);
     svmx_kernel *add = build(ctx);
-    uint32_t *words = test_alloc(ctx, BYTES);
-    assert_ok(test_launch(add, 0, WORDS, svmx_write(words, BYTES)));
-    assert_ok(test_launch(add, 1, 2, svmx_write(words, 8)));
+    const size_t size = (size_t)1 << 20;
+    uint32_t *words = test_alloc(ctx, size);
+    assert_ok(test_launch(add, 0, WORDS, svmx_write(words, size)));
+    assert_ok(test_launch(add, 1, 2, svmx_write(words, size / 4)));
     assert_holds(ctx, words, ((uint32_t[]){2, 2, 1}), 12);
     const svmx_counters counters = test_counters(ctx);
     svmx_kernel_release(add);
