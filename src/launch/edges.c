@@ -43,10 +43,14 @@ static svmx_status is_expected(svmx__partition *partition, unsigned device, svmx
     SVMX__RETURN_LOCKED(partition->context, find_expected(&call, expected));
 }
 
+bool svmx__may_have_edges(const svmx__partition *partition) {
+    return partition->devices > 1 && !partition->serial && !partition->context->check &&
+           partition->bytes / partition->devices / partition->devices >= least_bytes;
+}
+
 svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx__range share,
                               svmx__range runs[3], size_t *count) {
-    bool expected = partition->devices > 1 && !partition->serial && !partition->context->check &&
-                    partition->bytes / partition->devices / partition->devices >= least_bytes;
+    bool expected = svmx__may_have_edges(partition);
     size_t width = partition->units[partition->dim];
     runs[0] = share;
     *count = 1;

@@ -86,6 +86,7 @@ svmx_status svmx__plan_take(svmx_kernel *kernel, const svmx_grid *grid, const sv
     *plan = words ? find(kernel, &key) : NULL;
     if (*plan && !is_outdated(*plan)) {
         svmx__partition_renew(&(*plan)->partition, args);
+        (*plan)->repeats = true;
         return SVMX_OK;
     }
     svmx__plan_free(*plan);

@@ -10,6 +10,7 @@ typedef struct svmx__plan {
     svmx__partition partition;
     size_t chunk;
     bool ready;                     /* the partition is shaped, and what could be refused ahead has passed */
+    bool repeats;                   /* an earlier launch has run by it */
     bool measures;                  /* the devices' speeds decide the fractions */
     bool fixed;                     /* other fractions have not been checked */
     double basis[SVMX_MAX_DEVICES]; /* if both, the measured fractions that they came from */

@@ -87,9 +87,11 @@ static svmx_status foresee(run *job, size_t chunk) {
 
 /*
  * Staging meets a clash or a lack of memory on any device before the first kernel runs. It also keeps a
- * transfer from waiting behind the kernel of the device that it comes from.
+ * transfer from waiting behind the kernel of the device that it comes from. In a launch that repeats,
+ * the first device's kernel does all that for itself, unless it is in pieces.
  */
-static svmx_status stage(svmx__partition *partition, svmx__range chunk, const svmx__range *shares) {
+static svmx_status stage(svmx__partition *partition, svmx__range chunk, const svmx__range *shares,
+                         bool repeats) {
     const unsigned devices = partition->context->count;
     for (unsigned d = 0; d < devices; d++) {
         svmx__call call;
@@ -100,7 +102,7 @@ static svmx_status stage(svmx__partition *partition, svmx__range chunk, const sv
         SVMX__TRY(svmx__part(partition, d, shares[d], &call));
         SVMX__TRY(svmx__call_announce(&call));
     }
-    for (unsigned d = 0; d < devices; d++)
+    for (unsigned d = repeats && !svmx__may_have_edges(partition); d < devices; d++)
         SVMX__TRY(svmx__part_try(partition, d, shares[d], partition->serial ? SVMX__TO_FIT : SVMX__TO_STAGE));
     return SVMX_OK;
 }
@@ -200,7 +202,7 @@ static svmx_status run_round(run *job, svmx__range chunk, svmx_event **event) {
     svmx__probe probe = {0};
     const bool asked = read_balance(job);
     bool timed = svmx__shares_deal(&job->dealer, partition, chunk, round.shares) && asked;
-    svmx_status status = stage(partition, chunk, round.shares);
+    svmx_status status = stage(partition, chunk, round.shares, job->plan->repeats);
     const size_t before = job->launched;
     status = status == SVMX_OK ? launch_shares(job, &round, timed, event != NULL, &probe) : status;
     if (status == SVMX_ERROR_DEVICE_MEMORY && job->launched == before &&

@@ -74,6 +74,9 @@ void svmx__confine_serial(svmx__partition *partition);
 svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx__range share,
                               svmx__range runs[3], size_t *count);
 
+/* Whether that might give more than one. */
+bool svmx__may_have_edges(const svmx__partition *partition);
+
 /* Who has had how much of a launch so far. It starts as {0}. */
 typedef struct svmx__dealer {
     double owed[SVMX_MAX_DEVICES]; /* units that rounding has kept from each device */

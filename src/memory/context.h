@@ -54,6 +54,7 @@ struct svmx__device {
     unsigned rounds; /* that threads have waited for the collector in vain */
     svmx__ring up, down;
     svmx__hop hops[SVMX__HOPS];
+    svmx__sides sides[2]; /* down and up */
     svmx__scratch scratch;
     size_t updated; /* replicas that need it */
 };

@@ -67,6 +67,7 @@ static svmx_status wait_for(svmx__device *device, svmx__task *task) {
  */
 static svmx_status free_some(svmx__device *device, size_t size, bool refused, bool *stuck) {
     const size_t held = device->held;
+    svmx__hops_trim(device);
     svmx__blocks_free_spares(device, SIZE_MAX);
     svmx__task *pending = svmx__blocks_reap(device);
     if (device->held < held)
@@ -119,6 +120,7 @@ svmx_status svmx__device_clear(svmx__device *device) {
     /* What remains is leased, and may be in an epoch that will need the scratch. */
     if (device->updated == 0)
         svmx__scratch_clear(device);
+    svmx__hops_trim(device);
     svmx__blocks_free_spares(device, SIZE_MAX);
     for (svmx__task *pending; (pending = svmx__blocks_reap(device));)
         (void)wait_for(device, pending);

@@ -1,10 +1,14 @@
 #include "memory/hop.h"
 
+#include "memory/block.h"
 #include "memory/command.h"
 #include "memory/replica.h"
 
 /* Each early download in vain doubles the repeats that the next one takes. */
 enum { LEAST_REPEATS = 2, MOST_MISSES = 16 };
+
+/* A shorter one costs a kernel's queue no more than a copy to a side block would. */
+static const size_t least_aside = 256 * SVMX__KIB;
 
 static svmx__hop *hop_of(const svmx__link *link) {
     return SVMX__OWNER(link, svmx__hop, link);
@@ -55,20 +59,67 @@ static svmx__hop *find(svmx__device *source, svmx__buffer *buffer, svmx_box box)
     return oldest;
 }
 
-static svmx_status move(svmx__hop *hop, bool up, svmx__address at, const char *reason, svmx__deps *deps,
-                        svmx__task **task) {
+/* `packed` tells that the block has the box's rows side by side, as the slot does. */
+static svmx_status move(svmx__hop *hop, bool up, svmx__address at, bool packed, const char *reason,
+                        svmx__deps *deps, svmx__task **task) {
     const svmx__command command = {.verb = up ? SVMX__UPLOAD : SVMX__DOWNLOAD,
-                                   .queue = svmx__hop_queue(at.block, up),
+                                   .queue = packed ? &at.block->device->queues[up ? SVMX__UP : SVMX__DOWN]
+                                                   : svmx__hop_queue(at.block, up),
                                    .at = at,
                                    .host = hop->slot->memory,
                                    .size = svmx__box_bytes(hop->box),
                                    .buffer = hop->buffer,
                                    .reason = reason,
-                                   .rect = svmx__rect_of(hop->box, !up, up)};
+                                   .rect = packed ? (svmx__rect){0} : svmx__rect_of(hop->box, !up, up)};
     svmx__hazard_order(&hop->slot->hazard, !up, deps);
     SVMX__TRY(svmx__command_submit(&command, deps, task));
     svmx__hazard_record(&hop->slot->hazard, !up, *task);
     return SVMX_OK;
+}
+
+/* NULL if the hop does better without one, or the device has no room to spare. */
+static svmx__block *side_for(const svmx__hop *hop, bool up, const svmx__block *replica) {
+    svmx__device *device = replica->device;
+    svmx__sides *sides = &device->sides[up];
+    const size_t size = svmx__box_bytes(hop->box);
+    if (size < least_aside || size > replica->size / 16 || device->hardware.host_memory)
+        return NULL;
+    svmx__block **side = &sides->blocks[sides->next++ % SVMX__COUNT(sides->blocks)];
+    if (*side && (*side)->storage == replica->storage && (*side)->size >= size)
+        return *side;
+    svmx__block_free(*side);
+    *side = NULL;
+    if (device->held + size <= device->budget - device->budget / 16)
+        (void)svmx__block_new(device, replica->storage, size, side);
+    return *side;
+}
+
+static svmx_status copy_aside(const svmx__hop *hop, bool up, svmx__address at, svmx__block *side,
+                              const char *reason, svmx__deps *deps, svmx__task **task) {
+    const svmx__command command = {.verb = SVMX__COPY,
+                                   .queue = &side->device->queues[SVMX__COMPUTE],
+                                   .at = up ? at : (svmx__address){side},
+                                   .from = up ? (svmx__address){side} : at,
+                                   .size = svmx__box_bytes(hop->box),
+                                   .buffer = hop->buffer,
+                                   .reason = reason,
+                                   .rect = svmx__rect_of(hop->box, !up, up)};
+    return svmx__command_submit(&command, deps, task);
+}
+
+/* One half of an early hop. */
+static svmx_status move_early(svmx__hop *hop, bool up, svmx__address at, const char *reason,
+                              svmx__task *after, svmx__task **task) {
+    svmx__block *side = side_for(hop, up, at.block);
+    svmx__deps deps = {0};
+    svmx__deps_need(&deps, after);
+    if (!side)
+        return move(hop, up, at, false, reason, &deps, task);
+    SVMX__TRY(up ? move(hop, up, (svmx__address){side}, true, reason, &deps, task)
+                 : copy_aside(hop, up, at, side, reason, &deps, task));
+    svmx__deps_need(&deps, *task);
+    return up ? copy_aside(hop, up, at, side, reason, &deps, task)
+              : move(hop, up, (svmx__address){side}, true, reason, &deps, task);
 }
 
 svmx_status svmx__hop_copy(svmx__buffer *buffer, svmx_box box, svmx__address from, svmx__address to,
@@ -84,15 +135,15 @@ svmx_status svmx__hop_copy(svmx__buffer *buffer, svmx_box box, svmx__address fro
     hop->asked = true;
 
     /* The source's writers may by now include kernels that left these bytes alone. */
-    svmx__task *download = hop->early;
-    if (download && !download->failure && !deps->failure)
+    if (hop->early && !hop->early->failure && !deps->failure) {
         svmx__deps_clear(deps);
-    else
-        SVMX__TRY(move(hop, false, from, reason, deps, &download));
-    if (download != hop->early)
-        svmx__task_assign(&hop->early, NULL);
+        return move_early(hop, true, to, reason, hop->early, task);
+    }
+    svmx__task *download;
+    svmx__task_assign(&hop->early, NULL);
+    SVMX__TRY(move(hop, false, from, false, reason, deps, &download));
     svmx__deps_need(deps, download);
-    return move(hop, true, to, reason, deps, task);
+    return move(hop, true, to, false, reason, deps, task);
 }
 
 void svmx__hops_changed(svmx__buffer *buffer, svmx__range range) {
@@ -135,17 +186,15 @@ void svmx__hops_start(svmx__buffer *buffer, const svmx__request *write, const vo
                       svmx__task *task) {
     SVMX__EACH(link, &buffer->hops) {
         svmx__hop *hop = hop_of(link);
-        svmx__deps deps = {0};
         svmx__task *download;
         if (hop->early || !has_box(hop, write, true))
             continue;
         hop->writer = kernel;
         if (!is_expected(hop, kernel))
             continue;
-        svmx__deps_need(&deps, task);
         /* Without it, the bytes are fetched when they are asked for. */
-        if (move(hop, false, svmx__replica_at(write->store, hop->box.offset),
-                 "another device is expected to read it", &deps, &download) == SVMX_OK)
+        if (move_early(hop, false, svmx__replica_at(write->store, hop->box.offset),
+                       "another device is expected to read it", task, &download) == SVMX_OK)
             hop->early = svmx__task_retain(download);
     }
 }
@@ -156,7 +205,16 @@ void svmx__hops_forget(svmx__buffer *buffer) {
     }
 }
 
+void svmx__hops_trim(svmx__device *device) {
+    for (svmx__sides *sides = device->sides; sides < device->sides + 2; sides++) {
+        svmx__block_free(sides->blocks[0]);
+        svmx__block_free(sides->blocks[1]);
+        *sides = (svmx__sides){0};
+    }
+}
+
 void svmx__hops_clear(svmx__device *device) {
+    svmx__hops_trim(device);
     for (svmx__hop *hop = device->hops; hop < device->hops + SVMX__HOPS; hop++) {
         forget(hop);
         svmx__slot_retire(&hop->slot);

@@ -3,7 +3,10 @@
  * at once. Neither device waits for the other's half, so both can sit in the queues of the kernels.
  *
  * Iterative programs ask for the same bytes after the same kernel each time. Once a hop has shown that, its
- * download goes right behind the kernel, before anybody asks. All of this needs the lock.
+ * download goes right behind the kernel, before anybody asks.
+ *
+ * No other queue may touch a block while a kernel writes it. So that a longer early hop can cross the bus
+ * during the kernels, it goes through a side block on each device. All of this needs the lock.
  */
 #ifndef SVMX_MEMORY_HOP_H
 #define SVMX_MEMORY_HOP_H
@@ -26,6 +29,12 @@ typedef struct svmx__hop {
     bool asked;               /* since the box last changed */
 } svmx__hop;
 
+/* A device's side blocks for one direction: one for each edge of a share. */
+typedef struct svmx__sides {
+    svmx__block *blocks[2]; /* or NULL */
+    unsigned next;
+} svmx__sides;
+
 /* The queue for a short command on a block: the kernels', unless it would wait there for one that it need
  * not. */
 svmx__queue *svmx__hop_queue(const svmx__block *block, bool writes);
@@ -43,6 +52,9 @@ bool svmx__hops_expect(const struct svmx__buffer *buffer, const svmx__request *w
 /* That write has been committed, with this task. Starts the downloads that are expected. */
 void svmx__hops_start(struct svmx__buffer *buffer, const svmx__request *write, const void *kernel,
                       svmx__task *task);
+
+/* Frees a device's side blocks. */
+void svmx__hops_trim(svmx__device *device);
 
 /* For a buffer that is freed, and for a device that is closing. */
 void svmx__hops_forget(struct svmx__buffer *buffer);

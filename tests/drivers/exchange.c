@@ -137,6 +137,8 @@ Test(exchange, sends_the_edges_of_a_large_share_first) {
     const layer_counts after = p.layer->counts();
     cr_assert_eq(after.kernels - before.kernels, 4 * 2 * 2);
     cr_assert_eq(after.bytes_to_host - before.bytes_to_host, 4 * 2 * WORDS(p.pitch));
+    /* Each goes through a side block at both ends. */
+    cr_assert_eq(after.bytes_on_devices - before.bytes_on_devices, 4 * 4 * WORDS(p.pitch));
     plate_close(&p);
 }
 
