@@ -72,8 +72,8 @@ static svmx_status memory_of(svmx__block *block, cl_mem *memory) {
 }
 
 static svmx_status enqueue(svmx__task *task, const cl_mem memory[2], const svmx__rect_copy *copy) {
-const svmx__rect *rect = &copy->rect;
-const size_t offsets[2] = {copy->ends[0].offset, copy->ends[1].offset};
+    const svmx__rect *rect = &copy->rect;
+    const size_t offsets[2] = {copy->ends[0].offset, copy->ends[1].offset};
     const size_t region[3] = {rect->width, rect->rows, rect->planes};
     const size_t *pitch = rect->pitch;
     size_t origins[2][3];

@@ -12,10 +12,10 @@
 #define SVMX__SENT_MOST 1       /* the greatest count of a work-item, if that is above `per_item` */
 #define SVMX__SENT_FULL 2 /* sections before this one are full. If it passes the last, an update is lost */
 #define SVMX__SENT_LOST 3 /* updates that found no slot */
-#define SVMX__SENT_TAKEN(section) \
-    (32 * ((section) + 1)) /* slots that were asked of it, even if it was full */
-#define SVMX__SENT_ITEMS(shift) SVMX__SENT_TAKEN(1u << (shift)) /* with `per_item`: each work-item's count \
-                                                                 */
+/* The slots that were asked of a section, even if it was full. */
+#define SVMX__SENT_TAKEN(section) (32 * ((section) + 1))
+/* With `per_item`: each work-item's count. */
+#define SVMX__SENT_ITEMS(shift) SVMX__SENT_TAKEN(1u << (shift))
 
 /* Of `1 << shift` sections, the last has the slots that are left over. */
 #define SVMX__SECTION_START(slots, shift, section) (((slots) >> (shift)) * (section))

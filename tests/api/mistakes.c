@@ -36,7 +36,7 @@ static void overlaps(rig r, words w) {
     uint32_t *const a = w.shared, *const b = w.shared + 1;
     const svmx_arg clashes[][2] = {
         {svmx_read(a, 7), svmx_update(b, 8, SVMX_ADD, SVMX_U32)},
-{svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_overwrite(b, 8)},
+        {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_overwrite(b, 8)},
         {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_write(b, 8)},
         {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_update(a, 8, SVMX_XOR, SVMX_U32)},
     };

@@ -93,7 +93,8 @@ Test(large, refuses_what_it_cannot_reach) {
                  SVMX_ERROR_DEVICE_MEMORY, "budget is 16384");
     assert_fails(walk(kernel, 0, svmx_write(data, 33 * KIB), 4, TRIPLE, NULL), SVMX_ERROR_INVALID,
                  "argument 0");
-    assert_fails(walk(kernel, 0, svmx_update(data, 4, SVMX_ADD, SVMX_U32), 4, SUM, data), SVMX_ERROR_INVALID, "overlap");
+    assert_fails(walk(kernel, 0, svmx_update(data, 4, SVMX_ADD, SVMX_U32), 4, SUM, data), SVMX_ERROR_INVALID,
+                 "overlap");
     assert_fails(walk(kernel, 0, svmx_scratch(4), 4, TRIPLE, NULL), SVMX_ERROR_INVALID, "can be large");
     assert_fails(walk(kernel, 0, svmx_tracked(data, 4, SVMX_ADD, SVMX_U32), 4, ADD, NULL), SVMX_ERROR_INVALID,
                  "untracked");

@@ -35,7 +35,7 @@ Test(refusals, bad_input_changes_nothing) {
         {{good, svmx_strip_start()}, "svmx_stream"},
         /* No share overlaps itself, but the first updates what the second writes. */
         {{good, svmx_sliced(svmx_update(out + N / 2, SIZE / 2, SVMX_ADD, SVMX_U32), 4)}, "overlap"},
-};
+    };
     for (size_t c = 0; c < COUNT(cases); c++)
         assert_fails(svmx_launch(kernel, SVMX_ALL_DEVICES, LINE(N), cases[c].args, 2, NULL),
                      SVMX_ERROR_INVALID, cases[c].words);
@@ -114,7 +114,7 @@ static size_t all_at_last(void *size, const svmx_grid *part, svmx_box *boxes, si
 
 TEST_REPLICAS(refusals, no_room_for_a_late_chunk_changes_nothing) {
     enum { BUDGET = 1 << 20 };
-size_t size = 2 * BUDGET;
+    size_t size = 2 * BUDGET;
     svmx_context *ctx = test_open_with(setup, 2, (svmx_options){.device_memory = BUDGET});
     svmx_kernel *kernel = test_kernel(ctx, fill_source, "k");
     uint32_t *out = test_alloc(ctx, SIZE);
