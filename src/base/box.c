@@ -273,6 +273,14 @@ static int by_offset(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+/* The cases that are quick to see. `later` does not start before `box`. */
+static bool plainly_covers(svmx_box box, svmx_box later) {
+    if (svmx__box_is_run(box))
+        return svmx__box_span(later).end <= box.offset + box.width;
+    return later.offset + later.width <= box.offset + box.width && later.rows == box.rows &&
+           later.pitch == box.pitch && later.planes == box.planes && later.plane_pitch == box.plane_pitch;
+}
+
 svmx__boxes svmx__box_list_finish(svmx__box_list *list, svmx__range *span) {
     *span = (svmx__range){0};
     if (list->count == 0)
@@ -287,7 +295,7 @@ svmx__boxes svmx__box_list_finish(svmx__box_list *list, svmx__range *span) {
         if (last && svmx__box_is_run(*last) && svmx__box_is_run(box) &&
             box.offset <= last->offset + last->width)
             last->width = svmx__max(last->width, box.offset + box.width - last->offset);
-        else if (!last || !svmx__box_join(last, box))
+        else if (!last || !(plainly_covers(*last, box) || svmx__box_join(last, box)))
             list->each[kept++] = box;
     }
     list->count = kept;

@@ -128,6 +128,17 @@ Test(boxes, stay_whole_however_many_rows_they_have) {
     }
 }
 
+/* As a load and a store give them, where a guard has the id's remainder. */
+Test(boxes, columns_that_are_listed_twice_become_one_run) {
+    svmx__box_list list = {0};
+    for (size_t i = 0; i < 64; i++)
+        cr_assert(svmx__box_list_add(&list, (svmx_box){256 + i % 32 * 4, 4, 100, 128, 1}));
+    svmx__range span;
+    cr_assert_eq(svmx__box_list_finish(&list, &span).count, 0);
+    cr_assert(span.begin == 256 && span.end == 256 + 100 * 128);
+    free(list.each);
+}
+
 Test(boxes, keep_their_bytes_in_a_list) {
     bool right = true;
     for (int trial = 0; trial < 3000 && right; trial++) {
