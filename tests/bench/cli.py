@@ -123,14 +123,16 @@ def the_plot_is_drawn() -> None:
 
 
 def scaling_is_drawn() -> None:
-    card = {"app": "cg", "size": 1 << 30, "contexts": "shared", "hardware": "A <&> card", "devices": 4}
+    card: dict[str, object] = {"app": "cg", "size": 1 << 30, "contexts": "shared", "hardware": "A <&> card", "devices": 4}
+    measured: dict[str, object]
     measured = {**card, "suite": "scaling", "version": "svmx", "how": "copy, svmx_auto", "parts": "cards"}
-    simulated = {**card, "suite": "simulated", "link": "PCIe 4"}
-    for name, rows in {
+    simulated: dict[str, object] = {**card, "suite": "simulated", "link": "PCIe 4"}
+    runs: dict[str, list[dict[str, object]]] = {
         "measured": [{**measured, "efficiency": 0.8}],
         "simulated": [{**simulated, "efficiency": 0.4}, {**simulated, "link": "real"}],
         "alone": [{**measured, "devices": 1, "efficiency": 1.0}],
-    }.items():
+    }
+    for name, rows in runs.items():
         Path(f"{name}.json").write_text(json.dumps({"rows": rows}))
     plot = [BENCH, "plot", *QUICK, "--plot", "scaling.svg", "--with"]
     run(*plot, "measured.json", "--with", "simulated.json")

@@ -77,7 +77,7 @@ run_result team_run(team *self);
 
 /* For the apps and the exchanges. */
 
-#define EACH_PART(p, first, end) for (part *p = (first); p < (end); p++)
+#define EACH_PART(p, first, end) for (part * (p) = (first); (p) < (end); (p)++)
 
 /* Releases the event at `place`, which may be NULL, to make room for another. */
 cl_event *renew(cl_event *place);
