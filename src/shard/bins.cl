@@ -18,18 +18,33 @@ static uint bin_of(SVMX_SHARDED(t), uint slot, global const ulong *borders, uint
     return low;
 }
 
-/* The first of this group's slots, and their end. Groups go round the sections, and each takes a tile. */
+/*
+ * The first of this group's slots, and their end. Each group takes a tile: first of the work-items' own
+ * slots, and then round the sections.
+ */
 static uint2 tile_of(SVMX_SHARDED(t)) {
-    const uint slots = svmx__shape_t.x;
-    const uint shift = svmx__shape_t.y;
-    const uint section = get_group_id(0) % (1u << shift);
-    const uint first = (get_group_id(0) >> shift) * SVMX__TILE;
+    const uint slots = svmx__shape_t.s0;
+    const uint shift = svmx__shape_t.s1;
+    const uint own = svmx__shape_t.s4;
+    const uint own_tiles = (own + SVMX__TILE - 1) / SVMX__TILE;
+    const uint group = get_group_id(0);
+    if (group < own_tiles)
+        return slots + (uint2)(group * SVMX__TILE, min((group + 1) * SVMX__TILE, own));
+    const uint section = (group - own_tiles) % (1u << shift);
+    const uint first = ((group - own_tiles) >> shift) * SVMX__TILE;
     const uint used =
         min(svmx__sent_t[SVMX__SENT_TAKEN(section)], SVMX__SECTION_SLOTS(slots, shift, section));
     return SVMX__SECTION_START(slots, shift, section) + (uint2)(first, min(first + SVMX__TILE, used));
 }
 
-#define EACH_SLOT(slot) for (uint slot = tile.x + get_local_id(0); slot < tile.y; slot += get_local_size(0))
+static bool is_used(SVMX_SHARDED(t), uint slot) {
+    return slot < svmx__shape_t.s0 ||
+           svmx__sent_t[SVMX__SENT_ITEMS(svmx__shape_t.s1) + slot - svmx__shape_t.s0];
+}
+
+#define EACH_SLOT(slot)                                                                  \
+    for (uint slot = tile.x + get_local_id(0); slot < tile.y; slot += get_local_size(0)) \
+        if (is_used(SVMX_PASS_SHARDED(t), slot))
 
 #define EACH_LOCAL_BIN(bin) \
     for (uint bin = get_local_id(0); bin < min(bins, LOCAL_BINS); bin += get_local_size(0))

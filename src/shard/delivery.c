@@ -28,28 +28,34 @@ static svmx_status sort_pass(const svmx__delivery *delivery, unsigned which) {
                   SVMX__COUNT(operands) - (which == SVMX__COUNT_SENDS ? 2 : 0));
 }
 
+/* The tiles that cover so many slots of each section, and the work-items' own. */
+static size_t tiles_for(svmx__shape shape, size_t used) {
+    return svmx__divide_up(shape.own, SVMX__TILE) + (svmx__divide_up(used, SVMX__TILE) << shape.shift);
+}
+
+/* To visit a few slots for each work-item takes less time than a wait to learn which were used. */
+static bool counts_at_once(svmx__shape shape) {
+    return shape.own > 0 && shape.per_item <= 8;
+}
+
 svmx_status svmx__delivery_await(svmx__delivery *delivery) {
     const svmx__shape shape = delivery->shape;
+    delivery->tiles =
+        tiles_for(shape, SVMX__SECTION_SLOTS(shape.slots, shape.shift, (1U << shape.shift) - 1));
+    SVMX__TRY(counts_at_once(shape) ? sort_pass(delivery, SVMX__COUNT_SENDS) : SVMX_OK);
     SVMX__TRY(svmx_copy(delivery->context, &delivery->sent, delivery->mailbox->parts[SVMX__SENT],
                         svmx__sent_size(shape, NULL)));
-    size_t updates = 0;
-    for (uint32_t section = 0; section < 1U << shape.shift; section++) {
-        const size_t used = svmx__sent_in(&delivery->sent, shape, section);
-        updates += used;
-        delivery->tiles = svmx__max(delivery->tiles, svmx__divide_up(used, SVMX__TILE) << shape.shift);
-    }
-    /* A power of two, so that later launches reuse the replica. */
-    size_t size = SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
-    for (size_t records = 1; records < updates; records *= 2)
-        size *= 2;
-    delivery->sizes[SVMX__RECORDS] = svmx__min(size, delivery->sizes[SVMX__RECORDS]);
+    size_t used = 0;
+    for (uint32_t section = 0; section < 1U << shape.shift; section++)
+        used = svmx__max(used, svmx__sent_in(&delivery->sent, shape, section));
+    delivery->tiles = tiles_for(shape, used);
     return SVMX_OK;
 }
 
 svmx_status svmx__delivery_count(svmx__delivery *delivery) {
     if (delivery->tiles == 0)
         return SVMX_OK;
-    SVMX__TRY(sort_pass(delivery, SVMX__COUNT_SENDS));
+    SVMX__TRY(counts_at_once(delivery->shape) ? SVMX_OK : sort_pass(delivery, SVMX__COUNT_SENDS));
     return svmx_copy(delivery->context, delivery->tally, delivery->mailbox->parts[SVMX__TALLY],
                      delivery->sizes[SVMX__TALLY]);
 }
@@ -110,6 +116,11 @@ svmx_status svmx__delivery_send(svmx__delivery *delivery) {
     }
     if (total == 0)
         return SVMX_OK;
+    /* A power of two, so that later launches reuse the replica. */
+    size_t size = SVMX__RECORD_WORDS(delivery->element) * sizeof(uint32_t);
+    for (size_t records = 1; records < total; records *= 2)
+        size *= 2;
+    delivery->sizes[SVMX__RECORDS] = svmx__min(size, delivery->sizes[SVMX__RECORDS]);
     SVMX__TRY(svmx_copy(context, delivery->mailbox->parts[SVMX__TALLY], delivery->tally,
                         delivery->sizes[SVMX__TALLY]));
     SVMX__TRY(sort_pass(delivery, SVMX__BIN_SENDS));

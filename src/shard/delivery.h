@@ -21,7 +21,7 @@ typedef struct svmx__delivery {
     size_t tiles;    /* that cover the slots in use */
 } svmx__delivery;
 
-/* Waits for the kernel, and fills in `sent`. */
+/* Waits for the kernel, and fills in `sent`. It may queue the count behind the kernel. */
 svmx_status svmx__delivery_await(svmx__delivery *delivery);
 
 /* Counts the updates for each piece into `tally`, and waits. */

@@ -54,9 +54,12 @@ static size_t slots_in(const svmx__device *device, const svmx__operand *table, s
     return svmx__min((bytes - svmx__min(bytes, counts)) / update_size(table), most_slots(device));
 }
 
-static svmx__shape shape_of(const svmx__operand *table, size_t slots) {
-    svmx__shape shape = {(uint32_t)slots, 0, (uint32_t)svmx__min(bound_of(table).per_item, UINT32_MAX),
-                         table->footprints[0].rule.type};
+static svmx__shape shape_of(const svmx__operand *table, size_t slots, size_t items) {
+    const svmx__bound bound = bound_of(table);
+    const size_t own = bound.per_item && slots == allowed(bound, items) ? items : 0;
+    slots -= own;
+    svmx__shape shape = {(uint32_t)slots, 0, (uint32_t)svmx__min(bound.per_item, UINT32_MAX),
+                         table->footprints[0].rule.type, (uint32_t)own};
     while (shape.shift < SVMX__MOST_SHIFT && slots >> (shape.shift + 1) >= SVMX__TILE)
         shape.shift++;
     return shape;
@@ -66,7 +69,7 @@ static svmx__shape shape_of(const svmx__operand *table, size_t slots) {
 static size_t outbox_room(const svmx__device *device, const svmx__operand *table, size_t lists) {
     if (lists > svmx__shard_largest(device))
         return 0;
-    lists += svmx__sent_size(shape_of(table, slots_in(device, table, 0, device->budget)), NULL);
+    lists += svmx__sent_size(shape_of(table, slots_in(device, table, 0, device->budget), 0), NULL);
     return device->budget - svmx__min(svmx__max(device->budget / 4, lists), device->budget);
 }
 
@@ -122,8 +125,8 @@ svmx_status svmx__outbox_choose(const svmx__call *call, const svmx__operand *tab
                           "svmx_sharded_total() a number that fits",
                           items, all, update_size(table), device->index, device->budget,
                           device->hardware.largest_allocation, most);
-    choices[0] = shape_of(table, all <= most ? all : estimated);
-    choices[1] = shape_of(table, estimated);
+    choices[0] = shape_of(table, all <= most ? all : estimated, items);
+    choices[1] = shape_of(table, estimated, items);
     return SVMX_OK;
 }
 

@@ -16,8 +16,15 @@ typedef struct svmx__bound {
 
 /* As SVMX_SHARDED takes it. */
 typedef struct svmx__shape {
-    uint32_t slots, shift, per_item, type;
+    uint32_t slots, shift; /* of the pool */
+    uint32_t per_item, type;
+    uint32_t own; /* the work-items, if each has a slot after the pool */
+    uint32_t unused[3];
 } svmx__shape;
+
+static inline size_t svmx__all_slots(svmx__shape shape) {
+    return (size_t)shape.slots + shape.own;
+}
 
 /* What a kernel has sent. */
 typedef struct svmx__sent {

@@ -2,7 +2,8 @@
  * What SVMX_SEND, the binning kernels and the host agree on. This is both C and OpenCL C.
  *
  * The outbox is one pool of slots, cut into a power of two of sections. Each section has a counter on a cache
- * line of its own, because cores that share one counter take turns.
+ * line of its own, because cores that share one counter take turns. Where there is room for all that
+ * `per_item` allows, a slot for each work-item follows the pool, so that its first update needs no counter.
  */
 #ifndef SVMX_SHARD_SENT_H
 #define SVMX_SHARD_SENT_H

@@ -91,7 +91,7 @@ static svmx_status run_kernel(const sharded *job, enum svmx__purpose purpose, sv
 
 static void set_shape(sharded *job, svmx__shape shape) {
     svmx__delivery *delivery = &job->delivery;
-    const size_t slots = svmx__max(shape.slots, 1);
+    const size_t slots = svmx__max(svmx__all_slots(shape), 1);
     delivery->shape = shape;
     delivery->sizes[SVMX__OUTBOX] = slots * SVMX__SLOT;
     delivery->sizes[SVMX__SENT] = svmx__sent_size(shape, &job->call->grid);
@@ -103,7 +103,7 @@ static svmx_status size_outbox(sharded *job) {
     svmx__shape choices[2];
     SVMX__TRY(svmx__outbox_choose(job->call, job->table, sizes[SVMX__TALLY] + sizes[SVMX__BORDERS], choices));
     set_shape(job, choices[0]);
-    if (choices[1].slots < choices[0].slots &&
+    if (svmx__all_slots(choices[1]) < svmx__all_slots(choices[0]) &&
         run_kernel(job, SVMX__TO_FIT, NULL) == SVMX_ERROR_DEVICE_MEMORY)
         set_shape(job, choices[1]);
     return SVMX_OK;

@@ -4,7 +4,7 @@
  */
 
 typedef ulong2 svmx__slot;
-typedef uint4 svmx__shape;
+typedef uint8 svmx__shape;
 
 #define SVMX_SHARDED(name)                                                          \
     __global svmx__slot *svmx__outbox_##name, __global svmx_u32 *svmx__sent_##name, \
@@ -23,17 +23,21 @@ typedef uint4 svmx__shape;
 #define SVMX__TYPED_f32(value) 9, svmx__bits_f32((svmx_f32)(value))
 #define SVMX__TYPED_f64(value) 10, svmx__bits_f64((svmx_f64)(value))
 
-/* Counts an update of this work-item, and tells whether `per_item` allows it. */
-SVMX__FUNCTION int svmx__may_send(__global svmx_u32 *svmx_sent, svmx_u32 svmx_shift, svmx_u32 svmx_per_item) {
+SVMX__FUNCTION svmx_u32 svmx__item(void) {
     svmx_u32 svmx_item = get_global_id(2) - get_global_offset(2);
     svmx_item = svmx_item * get_global_size(1) + (get_global_id(1) - get_global_offset(1));
-    svmx_item = svmx_item * get_global_size(0) + (get_global_id(0) - get_global_offset(0));
-    __global svmx_u32 *svmx_own = svmx_sent + SVMX__SENT_ITEMS(svmx_shift) + svmx_item;
+    return svmx_item * get_global_size(0) + (get_global_id(0) - get_global_offset(0));
+}
+
+/* Counts an update of this work-item, and returns its updates so far. */
+SVMX__FUNCTION svmx_u32 svmx__count_send(__global svmx_u32 *svmx_sent, svmx_u32 svmx_shift,
+                                         svmx_u32 svmx_per_item) {
+    __global svmx_u32 *svmx_own = svmx_sent + SVMX__SENT_ITEMS(svmx_shift) + svmx__item();
     const svmx_u32 svmx_count = *svmx_own + (*svmx_own < 0xffffffffu);
     *svmx_own = svmx_count;
     if (svmx_count > svmx_per_item)
         atomic_max(svmx_sent + SVMX__SENT_MOST, svmx_count);
-    return svmx_count <= svmx_per_item;
+    return svmx_count;
 }
 
 /*
@@ -64,7 +68,7 @@ SVMX__FUNCTION void svmx__send(SVMX_SHARDED(t), svmx_u64 svmx_index, svmx_u32 sv
     const union {
         svmx__shape svmx_vector;
         struct {
-            svmx_u32 svmx_slots, svmx_shift, svmx_per_item, svmx_type;
+            svmx_u32 svmx_slots, svmx_shift, svmx_per_item, svmx_type, svmx_own;
         } svmx_of;
     } svmx_shape = {svmx__shape_t};
     const svmx_u32 svmx_slots = svmx_shape.svmx_of.svmx_slots;
@@ -72,7 +76,12 @@ SVMX__FUNCTION void svmx__send(SVMX_SHARDED(t), svmx_u64 svmx_index, svmx_u32 sv
     const svmx_u32 svmx_per_item = svmx_shape.svmx_of.svmx_per_item;
     if (svmx_type != svmx_shape.svmx_of.svmx_type) {
         atomic_or(svmx__sent_t + SVMX__SENT_WRONG_TYPE, 1u);
-    } else if (!svmx_per_item || svmx__may_send(svmx__sent_t, svmx_shift, svmx_per_item)) {
+        return;
+    }
+    const svmx_u32 svmx_count = svmx_per_item ? svmx__count_send(svmx__sent_t, svmx_shift, svmx_per_item) : 0;
+    if (svmx_count == 1 && svmx__item() < svmx_shape.svmx_of.svmx_own) {
+        svmx__outbox_t[svmx_slots + svmx__item()] = (ulong2)(svmx_index, svmx_bits);
+    } else if (svmx_count <= svmx_per_item) {
         const svmx_u32 svmx_slot = svmx__take_slot(svmx__sent_t, svmx_slots, svmx_shift);
         if (svmx_slot < svmx_slots)
             svmx__outbox_t[svmx_slot] = (ulong2)(svmx_index, svmx_bits);
