@@ -3,16 +3,16 @@
 #include "memory/block.h"
 #include "memory/evict.h"
 
-enum { BITMAP, COUNTS, HEAD, CONFLICT, STAGE, PARTS = STAGE + SVMX__STAGES };
+enum { BITMAP, COUNTS, CONFLICT, STAGE, PARTS = STAGE + SVMX__STAGES };
 
 static svmx__block **part(svmx__scratch *scratch, size_t index) {
-    svmx__block **fixed[] = {&scratch->bitmap, &scratch->counts, &scratch->head, &scratch->conflict};
+    svmx__block **fixed[] = {&scratch->bitmap, &scratch->counts, &scratch->conflict};
     return index < STAGE ? fixed[index] : &scratch->stages[index - STAGE];
 }
 
 /* A stage holds at least 32 raw elements, and their header, from every device. */
 static size_t least_size(const svmx__device *device, size_t element, size_t index) {
-    static const size_t sizes[] = {[BITMAP] = 256, [COUNTS] = 256, [HEAD] = 16, [CONFLICT] = 16};
+    static const size_t sizes[] = {[BITMAP] = 256, [COUNTS] = 256, [CONFLICT] = 16};
     return index < STAGE ? sizes[index] : device->context->count * (svmx__round_up(32 * element, 16) + 16);
 }
 
@@ -25,7 +25,6 @@ static size_t good_size(const svmx__device *device, size_t size, size_t element,
         [BITMAP] = svmx__min(size / svmx__max(element, 4) / 8 + svmx__min(size / 8, 64 * SVMX__KIB) + 4,
                              256 * SVMX__MIB),
         [COUNTS] = svmx__min(size / 32, 4 * SVMX__MAX_TILES),
-        [HEAD] = svmx__min(size + 32, svmx__min(svmx__max(size / 512, 64 * SVMX__KIB + 32), SVMX__MIB)),
         [CONFLICT] = 16,
     };
     const size_t limit = svmx__min(device->budget / (index == BITMAP || index >= STAGE ? 64 : 256),

@@ -12,10 +12,9 @@ enum {
 typedef struct svmx__scratch {
     svmx__block *bitmap; /* a bit for each element */
     svmx__block *counts; /* a word for each tile */
-    svmx__block *head;   /* the pack that is made before its size is known */
     svmx__block *conflict;
     svmx__block *stages[SVMX__STAGES]; /* each holds all packs of one window */
-    svmx__ring mirror;                 /* on the host: the conflict, the counts and the head */
+    svmx__ring mirror;                 /* on the host: the conflict, the counts and a first pack */
     svmx__hazard order;                /* merges use all of this one after another */
 } svmx__scratch;
 

@@ -75,8 +75,7 @@ static bool same(svmx__amount a, svmx__amount b) {
 }
 
 static size_t scratch_size(const svmx__scratch *scratch) {
-    size_t bytes = size_of(scratch->bitmap) + size_of(scratch->counts) + size_of(scratch->head) +
-                   size_of(scratch->conflict);
+    size_t bytes = size_of(scratch->bitmap) + size_of(scratch->counts) + size_of(scratch->conflict);
     for (size_t i = 0; i < SVMX__STAGES; i++)
         bytes += size_of(scratch->stages[i]);
     return bytes;

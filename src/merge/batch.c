@@ -14,9 +14,22 @@ void svmx__batch_add(svmx__batch *batch, svmx__participant *participant, uint32_
     }
 }
 
-static svmx__address stage_of(const svmx__batch *batch, const svmx__participant *participant,
-                              const svmx__pack *pack) {
-    return (svmx__address){participant->scratch.stages[batch->stage], pack->at};
+size_t svmx__batch_in_head(const svmx__batch *batch, const svmx__participant *receiver) {
+    for (const svmx__pack *pack = batch->packs; pack < batch->packs + batch->count; pack++)
+        if (batch->from_heads && pack->participant == receiver)
+            return pack->size;
+    return 0;
+}
+
+/* Where a pack is made. */
+static svmx__address source_of(const svmx__batch *batch, const svmx__pack *pack) {
+    svmx__block *const *stages = pack->participant->scratch.stages;
+    return batch->from_heads ? (svmx__address){stages[SVMX__HEAD]}
+                             : (svmx__address){stages[batch->stage], pack->at};
+}
+
+static svmx__hazard *source_hazard(const svmx__batch *batch, const svmx__pack *pack) {
+    return &pack->participant->stages[batch->from_heads ? SVMX__HEAD : batch->stage];
 }
 
 static svmx__command command_for(const svmx__merge_job *job, const svmx__participant *participant,
@@ -43,9 +56,8 @@ static svmx_status make_pack(svmx__batch *batch, svmx__pack *pack) {
         svmx__hazard_order(&participant->stages[(batch->stage + SVMX__STAGES - 1) % SVMX__STAGES], true,
                            &deps);
     follow(stage, true, true, &deps);
-    SVMX__TRY(svmx__step_pack(&batch->job->plan, participant, batch->window,
-                              stage_of(batch, participant, pack), pack->size, batch->how, &deps,
-                              &batch->job->task, &task));
+    SVMX__TRY(svmx__step_pack(&batch->job->plan, participant, batch->window, source_of(batch, pack),
+                              pack->size, batch->how, &deps, &batch->job->task, &task));
     svmx__hazard_record(stage, true, task);
     return SVMX_OK;
 }
@@ -67,10 +79,10 @@ static svmx_status download(svmx__batch *batch, unsigned p) {
     if (pack->on_host)
         return SVMX_OK;
     SVMX__TRY(batch->slot ? SVMX_OK : take_slot(batch));
-    svmx__hazard *stage = &pack->participant->stages[batch->stage];
+    svmx__hazard *stage = source_hazard(batch, pack);
     svmx__command command = command_for(batch->job, pack->participant, SVMX__DOWN);
     command.verb = SVMX__DOWNLOAD;
-    command.at = stage_of(batch, pack->participant, pack);
+    command.at = source_of(batch, pack);
     command.host = batch->slot->memory + pack->at;
     command.size = pack->size;
     svmx__deps deps = {0};
@@ -84,30 +96,27 @@ static svmx_status download(svmx__batch *batch, unsigned p) {
 }
 
 static bool direct(const svmx__batch *batch, const svmx__pack *pack, const svmx__participant *to) {
-    const svmx__end source = {pack->participant->device, stage_of(batch, pack->participant, pack).block};
+    const svmx__end source = {pack->participant->device, source_of(batch, pack).block};
     return !pack->on_host &&
            svmx__route_choose(source, (svmx__end){to->device}, pack->size) != SVMX__ROUTE_THROUGH_HOST;
 }
 
 /* Brings one pack into a receiver's stage. */
-static svmx_status send(svmx__batch *batch, unsigned p, svmx__participant *to, bool from_heads) {
+static svmx_status send(svmx__batch *batch, unsigned p, svmx__participant *to) {
     const svmx__pack *pack = &batch->packs[p];
-    const bool own = pack->participant == to;
-    if (own && !from_heads)
+    if (pack->participant == to)
         return SVMX_OK;
     svmx__hazard *stage = &to->stages[batch->stage];
     svmx__hazard *source = NULL;
     svmx__command command = command_for(batch->job, to, SVMX__UP);
-    command.at = stage_of(batch, to, pack);
+    const size_t left_out = to < pack->participant ? svmx__batch_in_head(batch, to) : 0;
+    command.at = (svmx__address){to->scratch.stages[batch->stage], pack->at - left_out};
     command.size = pack->size;
     svmx__deps deps = {0};
-    if (own) {
+    if (direct(batch, pack, to)) {
         command.verb = SVMX__COPY;
-        command.from = (svmx__address){to->scratch.head};
-    } else if (direct(batch, pack, to)) {
-        command.verb = SVMX__COPY;
-        command.from = stage_of(batch, pack->participant, pack);
-        source = &pack->participant->stages[batch->stage];
+        command.from = source_of(batch, pack);
+        source = source_hazard(batch, pack);
         follow(source, false, false, &deps);
     } else {
         command.verb = SVMX__UPLOAD;
@@ -131,9 +140,7 @@ static svmx_status apply_on_device(svmx__batch *batch, svmx__participant *partic
     svmx__deps deps = {0};
     svmx__task *task;
     follow(stage, false, false, &deps);
-    SVMX__TRY(svmx__step_apply(batch->job, participant, batch->window,
-                               participant->scratch.stages[batch->stage], batch->packs, batch->count,
-                               batch->how, &deps, &task));
+    SVMX__TRY(svmx__step_apply(batch, participant, &deps, &task));
     svmx__hazard_record(stage, false, task);
     return SVMX_OK;
 }
@@ -151,24 +158,23 @@ static svmx_status apply_on_host(svmx__batch *batch) {
     return SVMX_OK;
 }
 
-static svmx_status deliver(svmx__batch *batch, svmx__participant **receivers, unsigned count, bool host,
-                           bool from_heads) {
+static svmx_status deliver(svmx__batch *batch, svmx__participant **receivers, unsigned count, bool host) {
     batch->stage = batch->job->windows++ % SVMX__STAGES;
-    for (unsigned p = 0; p < batch->count && !from_heads; p++) {
+    for (unsigned p = 0; p < batch->count; p++) {
         bool through_host = host;
         for (unsigned r = 0; r < count; r++)
             through_host |=
                 receivers[r] != batch->packs[p].participant && !direct(batch, &batch->packs[p], receivers[r]);
-        SVMX__TRY(make_pack(batch, &batch->packs[p]));
+        SVMX__TRY(batch->from_heads ? SVMX_OK : make_pack(batch, &batch->packs[p]));
         SVMX__TRY(through_host ? download(batch, p) : SVMX_OK);
     }
     for (unsigned r = 0; r < count; r++) {
         for (unsigned p = 0; p < batch->count; p++)
-            SVMX__TRY(send(batch, p, receivers[r], from_heads));
+            SVMX__TRY(send(batch, p, receivers[r]));
         /* In one queue the apply can follow at once. A peer's copy must read this stage first, otherwise. */
-        SVMX__TRY(from_heads ? apply_on_device(batch, receivers[r]) : SVMX_OK);
+        SVMX__TRY(batch->from_heads ? apply_on_device(batch, receivers[r]) : SVMX_OK);
     }
-    for (unsigned r = 0; r < count && !from_heads; r++)
+    for (unsigned r = 0; r < count && !batch->from_heads; r++)
         SVMX__TRY(apply_on_device(batch, receivers[r]));
     return host ? apply_on_host(batch) : SVMX_OK;
 }
@@ -194,7 +200,7 @@ static unsigned list_receivers(svmx__merge_job *job, svmx__participant **receive
     return count;
 }
 
-svmx_status svmx__batch_send(svmx__batch *batch, bool from_heads) {
+svmx_status svmx__batch_send(svmx__batch *batch) {
     assert(batch->count > 0);
     svmx__merge_job *job = batch->job;
     svmx__participant *receivers[SVMX_MAX_DEVICES];
@@ -207,15 +213,15 @@ svmx_status svmx__batch_send(svmx__batch *batch, bool from_heads) {
     size_t to_all = 0;
     for (unsigned p = 0; p < batch->count; p++)
         to_all += batch->packs[p].size * (count - batch->packs[p].participant->receiver);
-    if (count < 3 || from_heads || batch->size + whole * count >= to_all + batch->size / batch->count)
-        return deliver(batch, receivers, count, host, from_heads);
+    if (count < 3 || batch->from_heads || batch->size + whole * count >= to_all + batch->size / batch->count)
+        return deliver(batch, receivers, count, host);
 
     unsigned root = job->windows / 2 % count;
     while (job->checker && receivers[root] != job->checker)
         root = (root + 1) % count;
     svmx__participant *participant = receivers[root];
     receivers[root] = receivers[count - 1];
-    SVMX__TRY(deliver(batch, &participant, 1, host, false));
+    SVMX__TRY(deliver(batch, &participant, 1, host));
     svmx__batch_add(&result, participant, batch->window.elements);
-    return deliver(&result, receivers, count - 1, false, false);
+    return deliver(&result, receivers, count - 1, false);
 }

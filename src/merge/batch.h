@@ -14,6 +14,7 @@ typedef struct svmx__batch {
     svmx__window window;
     unsigned stage;
     uint32_t how;
+    bool from_heads; /* the packs are made already, and each receiver's own stays where it is */
     svmx__pack packs[SVMX_MAX_DEVICES];
     unsigned count;
     size_t size;
@@ -25,7 +26,13 @@ typedef struct svmx__batch {
 /* Adds a member's pack, unless it has no changes. */
 void svmx__batch_add(svmx__batch *batch, svmx__participant *participant, uint32_t count);
 
-/* With `from_heads`, the packs are made already, and on the host. */
-svmx_status svmx__batch_send(svmx__batch *batch, bool from_heads);
+/* The bytes of a receiver's own pack, if it reads that from its head. Its stage has the rest. */
+size_t svmx__batch_in_head(const svmx__batch *batch, const svmx__participant *receiver);
+
+svmx_status svmx__batch_send(svmx__batch *batch);
+
+/* In steps.c. */
+svmx_status svmx__step_apply(const svmx__batch *batch, const svmx__participant *participant, svmx__deps *deps,
+                             svmx__task **task);
 
 #endif

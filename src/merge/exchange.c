@@ -2,8 +2,8 @@
 #include "memory/command.h"
 #include "merge/batch.h"
 
-/* Packs above this are cut into several windows, so that the two directions of the bus overlap. */
-static const size_t pipeline_above = 8 * SVMX__MIB;
+/* Below this, a trip through the host between two queues takes longer than what it lets overlap. */
+static const size_t own_queues_above = 2 * SVMX__MIB;
 
 /* The packs of a window of tiles, whose members changed `changed` elements each. */
 static void weigh(svmx__batch *batch, svmx__merge_job *job, svmx__window window, const uint32_t *changed) {
@@ -58,7 +58,7 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
         }
         svmx__batch batch;
         weigh(&batch, job, svmx__window_of(plan, first, end - first), changed);
-        SVMX__TRY(svmx__batch_send(&batch, false));
+        SVMX__TRY(svmx__batch_send(&batch));
     }
     return SVMX_OK;
 }
@@ -137,12 +137,13 @@ static svmx_status run_windows(svmx__task *task) {
     return finish(job);
 }
 
-/* Fetches each tile's counts, and then cuts the range into windows of at most `most` bytes of packs. */
+/* Fetches each tile's counts, unless they came with the scan, and then cuts the range into windows of at most
+ * `most` bytes of packs. */
 static svmx_status merge_by_tiles(svmx__merge_job *job, size_t most) {
     static const svmx__task_type type = {SVMX__INLINE, run_windows, NULL};
     svmx__task *downloads[SVMX_MAX_DEVICES] = {0};
     svmx__deps deps = {0};
-    for (unsigned p = 0; p < job->plan.count; p++) {
+    for (unsigned p = 0; p < job->plan.count && job->plan.room > 0; p++) {
         const svmx__participant *participant = &job->participants[p];
         const svmx__command command = {SVMX__DOWNLOAD, .at = {participant->scratch.counts},
                                        .host = participant->counts,
@@ -169,27 +170,46 @@ static bool is_home(const svmx__merge_job *job, const svmx__batch *batch) {
     return home;
 }
 
+static uint32_t changed_by(const svmx__merge_plan *plan, const svmx__participant *participant) {
+    if (participant->member && plan->room > 0)
+        return participant->head[SVMX__PACK_COUNT];
+    uint32_t changed = 0;
+    for (uint32_t tile = 0; tile < plan->tiles && participant->member; tile++)
+        changed += participant->counts[tile];
+    return changed;
+}
+
+/* Takes the packs from the members' heads, if they all found room there. */
+static bool take_heads(svmx__merge_job *job, svmx__batch *batch, size_t largest) {
+    const svmx__merge_plan *plan = &job->plan;
+    batch->from_heads = largest <= plan->room;
+    for (unsigned p = 0; p < batch->count && batch->from_heads; p++) {
+        svmx__pack *pack = &batch->packs[p];
+        batch->downloads[p] = pack->participant->fetched;
+        pack->on_host = pack->size <= plan->guess || batch->downloads[p] ? pack->participant->head : NULL;
+    }
+    job->pipelined = batch->from_heads && largest > own_queues_above;
+    return batch->from_heads;
+}
+
 svmx_status svmx__merge_exchange(svmx__task *task) {
     svmx__merge_job *job = (svmx__merge_job *)task;
     const svmx__merge_plan *plan = &job->plan;
     uint32_t changed[SVMX_MAX_DEVICES] = {0};
     for (unsigned p = 0; p < plan->count; p++) {
-        changed[p] = job->participants[p].member ? job->participants[p].head[SVMX__PACK_COUNT] : 0;
+        changed[p] = changed_by(plan, &job->participants[p]);
         job->changed += changed[p];
     }
     svmx__batch batch;
     weigh(&batch, job, svmx__window_of(plan, 0, plan->tiles), changed);
 
     size_t largest = 0;
-    bool from_heads = true;
-    for (unsigned p = 0; p < batch.count; p++) {
+    for (unsigned p = 0; p < batch.count; p++)
         largest = svmx__max(largest, batch.packs[p].size);
-        from_heads &= batch.packs[p].size <= batch.packs[p].participant->guess;
-    }
     if (!plan->partial)
         plan->buffer->pack_guess = svmx__round_up(largest + largest / 16, 256);
     plan->buffer->directory.dense = !job->participants[0].device->hardware.host_memory &&
-                                    batch.size > pipeline_above &&
+                                    batch.size > SVMX__PIPELINE_ABOVE &&
                                     batch.size > svmx__box_bytes(plan->box) / 8;
     /* The task's outcome is whether the host takes part. */
     const size_t cheap = svmx__max(svmx__box_bytes(plan->box) / 64, 4 * SVMX__KIB);
@@ -199,10 +219,9 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         return finish(job);
     SVMX__TRY(appoint_checker(job, batch.count));
 
-    if (batch.size > svmx__min(plan->stage_size, pipeline_above))
-        return merge_by_tiles(job, svmx__min(plan->stage_size, svmx__max(batch.size / 4, pipeline_above)));
-    for (unsigned p = 0; p < batch.count && from_heads; p++)
-        batch.packs[p].on_host = batch.packs[p].participant->head;
-    SVMX__TRY(batch.count > 0 ? svmx__batch_send(&batch, from_heads) : SVMX_OK);
+    if (!take_heads(job, &batch, largest) && batch.size > svmx__min(plan->stage_size, SVMX__PIPELINE_ABOVE))
+        return merge_by_tiles(job,
+                              svmx__min(plan->stage_size, svmx__max(batch.size / 4, SVMX__PIPELINE_ABOVE)));
+    SVMX__TRY(batch.count > 0 ? svmx__batch_send(&batch) : SVMX_OK);
     return finish(job);
 }

@@ -41,7 +41,7 @@
 #define SVMX__WHOLE 8U        /* the one raw pack is the result */
 
 /* A tracked update sets the card, a byte, that stands for these bytes of its replica. */
-#define SVMX__CARD 1024U
+#define SVMX__CARD 256U
 
 static inline uint64_t svmx__cards_size(uint64_t block_size) {
     return (block_size / SVMX__CARD + 16) / 16 * 16;

@@ -14,6 +14,12 @@
 #include "merge/format.h"
 #include "merge/kernels.h"
 
+/* Packs above this are cut into several windows, so that the two directions of the bus overlap. */
+#define SVMX__PIPELINE_ABOVE (8 * SVMX__MIB)
+
+/* The stage that takes a member's head: the pack that is made before its size is known. */
+enum { SVMX__HEAD = SVMX__STAGES - 1 };
+
 /* A device that gives changes, gets them, or both. */
 typedef struct svmx__participant {
     svmx__device *device;
@@ -23,8 +29,8 @@ typedef struct svmx__participant {
     svmx__block *cards;                 /* if they show all its changes */
     svmx__scratch scratch;              /* the blocks as they were when the merge was planned */
     uint32_t *conflict, *counts, *head; /* their mirrors on the host */
-    size_t guess;                       /* the bytes of `head` that came with the scan */
     svmx__task *scanned;
+    svmx__task *fetched; /* if any, it downloads the rest of a head that is larger than the guess */
     svmx__hazard stages[SVMX__STAGES];
 } svmx__participant;
 
@@ -37,6 +43,8 @@ typedef struct svmx__merge_plan {
     svmx_kernel *kernels[SVMX__MERGE_KERNELS];
     uint32_t elements, tile_words, tiles;
     size_t stage_size;
+    size_t room;      /* for the pack that follows each scan. If it is 0, the tiles' counts come instead */
+    size_t guess;     /* the bytes of that pack that come with the scan */
     uint64_t pattern; /* from the first element on */
     bool uniform;
     bool repeat;  /* these changes were merged before, for others */
@@ -82,9 +90,6 @@ svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participan
 svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participant *participant,
                             svmx__window window, svmx__address to, size_t room, uint32_t how,
                             svmx__deps *deps, svmx__task *parent, svmx__task **task);
-svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__participant *participant, svmx__window window,
-                             svmx__block *stage, const svmx__pack *packs, unsigned count, uint32_t how,
-                             svmx__deps *deps, svmx__task **task);
 svmx_status svmx__step_host(svmx__merge_job *job, svmx__window window, const svmx__pack *packs,
                             unsigned count, svmx__deps *deps, svmx__task **task);
 

@@ -32,9 +32,15 @@ static svmx_status build(svmx_context *context, const char *const *texts, size_t
     for (svmx_type type = SVMX_U8; svmx__type_name(type); type++)
         used +=
             (size_t)snprintf(options + used, sizeof options - used, "-D%s=%d ", svmx__type_name(type), type);
+    /* Few sizes, so that a driver's cache serves other contexts too. */
+    const unsigned packs = context->count > 4 ? SVMX_MAX_DEVICES : context->count > 2 ? 4 : 2;
+    char shaped[2][sizeof options + 64];
+    for (int runs = 0; runs < 2; runs++)
+        (void)snprintf(shaped[runs], sizeof *shaped, "%s-DSVMX__PACKS=%u -DSVMX__LONG_RUNS=%d", options,
+                       packs, runs);
     const char *each[SVMX_MAX_DEVICES];
     for (unsigned d = 0; d < context->count; d++)
-        each[d] = options;
+        each[d] = shaped[svmx__likes_long_runs(&context->devices[d].hardware)];
     return svmx__program_compile(context, texts, count, each, program);
 }
 
@@ -43,9 +49,9 @@ static svmx_status build_built_in(svmx_context *context, svmx_program **program)
     "#define SVMX__SIZE " #size "\n#define SVMX__UNIT " #unit \
     "\n#define SVMX__NAME(name) svmx__##name##_" #size "\n",  \
         svmx__element_cl, svmx__merge_cl
-    const char *const texts[] = {svmx__format_h,     svmx__combine_h,     svmx__common_cl,
-                                 INSTANCE(1, uchar), INSTANCE(2, ushort), INSTANCE(4, uint),
-                                 INSTANCE(8, ulong)};
+    const char *const texts[] = {
+        "#define SVMX__BUILT_IN\n", svmx__format_h,      svmx__combine_h,   svmx__common_cl,
+        INSTANCE(1, uchar),         INSTANCE(2, ushort), INSTANCE(4, uint), INSTANCE(8, ulong)};
 #undef INSTANCE
     return build(context, texts, SVMX__COUNT(texts), program);
 }

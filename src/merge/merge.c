@@ -3,6 +3,7 @@
 #include "memory/command.h"
 #include "memory/notice.h"
 #include "memory/replica.h"
+#include "memory/route.h"
 #include "merge/combine.h"
 #include "merge/job.h"
 
@@ -11,6 +12,9 @@ enum { CPU_TILES = 1024, GOOD_TILE_WORDS = 256, HEADER = 4 * SVMX__PACK_HEADER }
 
 /* Indices and the arithmetic on them stay within 32 bits. */
 static const size_t most_elements = (size_t)1 << 31;
+
+/* With the counts, a power of two holds it on the host. */
+static const size_t largest_head = 2 * SVMX__PIPELINE_ABOVE - 64 * SVMX__KIB;
 
 typedef struct limits {
     size_t stage_size, elements, tiles, tile_words;
@@ -72,6 +76,25 @@ void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
     order->box = svmx__box_piece(order->box, 0, limits_of(context, order).elements * element);
 }
 
+/*
+ * Expects packs like those of the buffer's last merge. Small ones come with the scan, as the margin costs
+ * less than a wait. Those that need windows are not made until the tiles' counts have come.
+ */
+static void guess_packs(svmx__merge_plan *plan, const svmx__merge_order *order) {
+    /* A receiver's stage must hold the heads of all members but itself. */
+    const svmx__places members = order->state->epoch.members;
+    const size_t senders =
+        (size_t)__builtin_popcountll(members) - !(order->receivers & SVMX__ALL_DATA & ~members);
+    const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
+    const size_t likely = plan->partial ? 0 : svmx__min(plan->buffer->pack_guess, raw);
+    const size_t cheap = svmx__min(svmx__max(raw / 512, 64 * SVMX__KIB + 32), SVMX__MIB);
+    const size_t most = svmx__min(plan->stage_size / svmx__max(senders, 1), largest_head);
+    if (likely > most)
+        return;
+    plan->guess = likely <= cheap ? svmx__max(likely, HEADER) : HEADER;
+    plan->room = likely <= cheap ? plan->guess : svmx__min(2 * likely, most);
+}
+
 static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
     const svmx_context *context = buffer->context;
     const svmx__segment *state = order->state;
@@ -94,6 +117,7 @@ static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *
     const size_t good = svmx__min(svmx__round_up(svmx__divide_up(words, most.tiles), GOOD_TILE_WORDS), words);
     plan.tile_words = (uint32_t)svmx__min(good, most.tile_words);
     plan.tiles = (uint32_t)svmx__divide_up(words, plan.tile_words);
+    guess_packs(&plan, order);
     memcpy(plan.kernels, svmx__merge_for(context, &plan.rule)->kernels, sizeof plan.kernels);
     for (unsigned d = 0; d < context->count; d++)
         plan.type |= plan.rule.type == SVMX_F32 && !context->devices[d].hardware.denormals ? SVMX__FLUSH : 0;
@@ -122,7 +146,7 @@ static svmx__participant participant_for(svmx__device *device, const svmx__merge
 static void touch(svmx__participant *participant, bool writes, svmx__deps *deps, svmx__task *task) {
     const svmx__scratch *scratch = &participant->scratch;
     svmx__block *const data[] = {participant->data.block, participant->twin.block, participant->cards};
-    svmx__block *const own[] = {scratch->bitmap, scratch->counts, scratch->head, scratch->conflict};
+    svmx__block *const own[] = {scratch->bitmap, scratch->counts, scratch->conflict};
     for (size_t i = 0; i < SVMX__COUNT(data); i++)
         svmx__block_touch(data[i], writes, deps, task);
     for (size_t i = 0; i < SVMX__COUNT(own); i++)
@@ -132,11 +156,25 @@ static void touch(svmx__participant *participant, bool writes, svmx__deps *deps,
     svmx__hazard_touch(&participant->device->scratch.order, true, deps, task);
 }
 
+/* Whether a member's head may be larger than the guess, and must cross the host. */
+static bool fetches(const svmx__merge_plan *plan, const svmx__merge_order *order,
+                    const svmx__participant *from) {
+    const svmx_context *context = plan->buffer->context;
+    const svmx__end source = {from->device, from->scratch.stages[SVMX__HEAD]};
+    bool crosses = order->host == SVMX__HOST_TOO;
+    for (unsigned d = 0; d < context->count; d++)
+        crosses |= (order->receivers & SVMX__AT(SVMX__DATA(d))) &&
+                   svmx__route_choose(source, (svmx__end){&context->devices[d]}, plan->room / 2) ==
+                       SVMX__ROUTE_THROUGH_HOST;
+    return from->member && plan->room > plan->guess && crosses;
+}
+
 /* The mirror is replaced only when it is outgrown, and lives until the last task in its hazard has ended. */
-static svmx_status take_mirror(svmx__participant *participant, svmx__slot **mirror) {
+static svmx_status take_mirror(svmx__participant *participant, size_t head, svmx__slot **mirror) {
     const svmx__scratch *scratch = &participant->scratch;
-    SVMX__TRY(svmx__ring_take(&participant->device->scratch.mirror, 1, participant->device,
-                              scratch->conflict->size + scratch->counts->size + scratch->head->size, mirror));
+    SVMX__TRY(svmx__ring_take(
+        &participant->device->scratch.mirror, 1, participant->device,
+        scratch->conflict->size + scratch->counts->size + svmx__max(head, 32 * SVMX__KIB), mirror));
     participant->conflict = (uint32_t *)(void *)(*mirror)->memory;
     participant->counts = participant->conflict + scratch->conflict->size / 4;
     participant->head = participant->counts + scratch->counts->size / 4;
@@ -144,41 +182,97 @@ static svmx_status take_mirror(svmx__participant *participant, svmx__slot **mirr
 }
 
 /*
- * Queues a member's scan, a pack into its head, and a download of as much of that as the last merge suggests.
- * A sparse merge then has all it needs after one wait for the device.
+ * Queues a member's scan, a pack into its head, and a download of as much of that as the plan guesses. A
+ * sparse merge then has all it needs after one wait for the device.
  */
 static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__participant *participant,
                               svmx__slot *mirror) {
     svmx__deps deps = {0};
     svmx__task *task;
-    const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
-    const size_t guess = plan->partial ? 0 : svmx__min(plan->buffer->pack_guess, raw);
-    participant->guess = guess <= participant->scratch.head->size ? svmx__max(guess, HEADER) : HEADER;
-
+    svmx__command download = {.verb = SVMX__DOWNLOAD,
+                              .queue = &participant->device->queues[SVMX__COMPUTE],
+                              .at = {participant->scratch.counts},
+                              .host = participant->counts,
+                              .size = plan->tiles * sizeof(uint32_t),
+                              .buffer = plan->buffer,
+                              .reason = "merge"};
     touch(participant, false, &deps, NULL);
     SVMX__TRY(svmx__step_scan(plan, participant, &deps, &task));
     touch(participant, false, NULL, task);
 
-    svmx__deps_need(&deps, task);
-    touch(participant, false, &deps, NULL);
-    SVMX__TRY(svmx__step_pack(plan, participant, svmx__window_of(plan, 0, plan->tiles),
-                              (svmx__address){participant->scratch.head}, participant->guess, 0, &deps, NULL,
-                              &task));
-    touch(participant, false, NULL, task);
-
-    const svmx__command download = {.verb = SVMX__DOWNLOAD,
-                                    .queue = &participant->device->queues[SVMX__COMPUTE],
-                                    .at = {participant->scratch.head},
-                                    .host = participant->head,
-                                    .size = participant->guess,
-                                    .buffer = plan->buffer,
-                                    .reason = "merge"};
+    if (plan->room > 0) {
+        download.at.block = participant->scratch.stages[SVMX__HEAD];
+        download.host = participant->head;
+        download.size = plan->guess;
+        svmx__deps_need(&deps, task);
+        touch(participant, false, &deps, NULL);
+        SVMX__TRY(svmx__step_pack(plan, participant, svmx__window_of(plan, 0, plan->tiles), download.at,
+                                  plan->room, 0, &deps, NULL, &task));
+        touch(participant, false, NULL, task);
+    }
     svmx__deps_need(&deps, task);
     svmx__hazard_order(&mirror->hazard, true, &deps);
     SVMX__TRY(svmx__command_submit(&download, &deps, &participant->scanned));
     svmx__hazard_record(&participant->device->scratch.order, true, participant->scanned);
     svmx__hazard_record(&mirror->hazard, true, participant->scanned);
     return SVMX_OK;
+}
+
+typedef struct fetch_task {
+    svmx__task task;
+    svmx__command download; /* of all the room after the header */
+    const uint32_t *head;
+    uint32_t elements, element;
+} fetch_task;
+
+static svmx_status run_fetch(svmx__task *task) {
+    fetch_task *fetch = (fetch_task *)task;
+    const size_t size = svmx__pack_size(fetch->head[SVMX__PACK_FORM], fetch->head[SVMX__PACK_COUNT],
+                                        fetch->elements, fetch->element) -
+                        HEADER;
+    svmx__deps none = {0};
+    svmx__task *child;
+    if (size == 0 || size > fetch->download.size)
+        return SVMX_OK;
+    fetch->download.size = size;
+    return svmx__command_child(&fetch->download, &none, task, &child);
+}
+
+/*
+ * Downloads a head once its size is known, while other members still scan. So it runs beside the merge's
+ * task, which does the same later if there is no memory for this one.
+ */
+static void queue_fetch(const svmx__merge_plan *plan, svmx__participant *participant, svmx__slot *mirror) {
+    static const svmx__task_type type = {SVMX__INLINE, run_fetch, NULL};
+    svmx__block *head = participant->scratch.stages[SVMX__HEAD];
+    svmx__hazard *const hazards[] = {&head->hazard, &mirror->hazard, &participant->stages[SVMX__HEAD]};
+    svmx__deps deps = {0};
+    bool starved = false;
+    for (size_t i = 0; i < SVMX__COUNT(hazards); i++) {
+        svmx__hazard_order(hazards[i], false, &deps);
+        starved |= deps.starved;
+        svmx__deps_clear(&deps);
+    }
+    svmx__deps_need(&deps, participant->scanned);
+    deps.starved = starved;
+    fetch_task *fetch = svmx__task_new(&plan->buffer->context->scheduler, &type, sizeof *fetch, NULL, &deps);
+    if (!fetch)
+        return;
+    fetch->download = (svmx__command){.verb = SVMX__DOWNLOAD,
+                                      .queue = &participant->device->queues[SVMX__DOWN],
+                                      .at = {head, HEADER},
+                                      .host = participant->head + SVMX__PACK_HEADER,
+                                      .size = plan->room - HEADER,
+                                      .buffer = plan->buffer,
+                                      .reason = "merge"};
+    fetch->head = participant->head;
+    fetch->elements = plan->elements;
+    fetch->element = (uint32_t)plan->rule.element;
+    fetch->task.label.buffer = plan->buffer;
+    svmx__task_submit(&fetch->task, NULL);
+    for (size_t i = 0; i < SVMX__COUNT(hazards); i++)
+        svmx__hazard_record(hazards[i], false, &fetch->task);
+    participant->fetched = svmx__task_retain(&fetch->task);
 }
 
 void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned first, unsigned second) {
@@ -204,6 +298,7 @@ static void end(svmx__task *task) {
         counters[i]->changed_elements += job->changed;
     for (unsigned p = 0; p < job->plan.count; p++) {
         svmx__task_release(job->participants[p].scanned);
+        svmx__task_release(job->participants[p].fetched);
         for (size_t s = 0; s < SVMX__STAGES; s++)
             svmx__hazard_clear(&job->participants[p].stages[s]);
     }
@@ -219,7 +314,8 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
             continue;
         const unsigned p = plan->count++;
         participants[p] = participant_for(&context->devices[d], order);
-        SVMX__TRY(take_mirror(&participants[p], &mirrors[p]));
+        const size_t head = fetches(plan, order, &participants[p]) ? plan->room : plan->guess;
+        SVMX__TRY(take_mirror(&participants[p], head, &mirrors[p]));
         SVMX__TRY(participants[p].member ? queue_scan(plan, &participants[p], mirrors[p]) : SVMX_OK);
     }
     return SVMX_OK;
@@ -263,6 +359,8 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         svmx__task_retain(participants[p].scanned);
         touch(&participants[p], participants[p].receiver, NULL, *task);
         svmx__hazard_record(&mirrors[p]->hazard, true, *task);
+        if (fetches(&plan, order, &participants[p]))
+            queue_fetch(&plan, &job->participants[p], mirrors[p]);
     }
     return SVMX_OK;
 }

@@ -5,10 +5,15 @@
  *   pack   writes the changes of a window of tiles
  *   apply  combines every device's pack for a window, in device order
  *
- * A work-group takes a tile. On a CPU it has one item, which goes through memory in order.
+ * A work-group takes a tile. With SVMX__LONG_RUNS, as on a CPU, it has one item, which goes through memory in
+ * order.
  */
 
 #define SVMX__ELEMENTS(base, at) ((global SVMX__UNIT *)((base) + (at)))
+#define SVMX__VALUES(reader) ((global const SVMX__UNIT *)(reader).values)
+
+/* A GPU's work-item waits for each load that it uses, so it makes several before their stores. */
+#define SVMX__LOADS (SVMX__LONG_RUNS || SVMX__SIZE > 8 ? 1 : 8)
 
 static inline bool SVMX__NAME(differs)(global const SVMX__UNIT *data, global const SVMX__UNIT *twin,
                                        ulong pattern, ulong i) {
@@ -43,65 +48,135 @@ static inline bool SVMX__NAME(marked)(global const uchar *cards, ulong at, uint 
                         at + (ulong)min(end_word * 32, elements) * SVMX__SIZE);
 }
 
-/* With cards, only the words under a set card are compared, and only those of the bitmap are written. */
+/* A scan compares only the words under a set card, if there are cards. A clean tile's bits are never read. */
+#if SVMX__LONG_RUNS
+
+static inline uint SVMX__NAME(scan_run)(ulong4 shape, global const SVMX__UNIT *data, ulong data_at,
+                                        global const SVMX__UNIT *twin, ulong pattern,
+                                        global const uchar *cards, uint elements, uint2 run,
+                                        global uint *bitmap) {
+    uint count = 0;
+    if (!SVMX__NAME(marked)(cards, data_at, run.x, run.y, elements))
+        return 0;
+    for (uint word = run.x; word < run.y; word++) {
+        const uint mask = SVMX__NAME(marked)(cards, data_at, word, word + 1, elements)
+                              ? SVMX__NAME(compare)(shape, data, twin, pattern, word * 32, 1, elements)
+                              : 0;
+        bitmap[word] = mask;
+        count += popcount(mask);
+    }
+    return count;
+}
+
+#else
+
+/* As compare(), for a group that goes through the elements of a list of words from `word` on. */
+static inline uint SVMX__NAME(compare_listed)(global const SVMX__UNIT *data, global const SVMX__UNIT *twin,
+                                              ulong pattern, uint word, local const uchar *list, uint listed,
+                                              uint elements) {
+    const uint items = get_local_size(0);
+    uint mask = 0;
+    for (uint j = 0; j * items < listed * 32; j += 4) {
+        for (uint u = 0; u < 4; u++) {
+            const uint k = (j + u) * items + get_local_id(0);
+            const uint i = (word + list[min(k / 32, listed - 1)]) * 32 + k % 32;
+            const uint differs = SVMX__NAME(differs)(data, twin, pattern, min(i, elements - 1));
+            mask |= (differs & (k < listed * 32) & (i < elements)) << (j + u);
+        }
+    }
+    return mask;
+}
+
+#endif
+
 kernel void SVMX__NAME(scan)(ulong4 shape, global uchar *data_base, ulong data_at, global uchar *twin_base,
                              ulong twin_at, ulong pattern, global const uchar *cards, uint elements,
                              uint tile_words, global uint *bitmap, global uint *counts) {
-    local uint words[SVMX__MAX_GROUP];
-    local uint total;
     global const SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
     global const SVMX__UNIT *twin = twin_base ? SVMX__ELEMENTS(twin_base, twin_at) : 0;
-    const uint item = get_local_id(0), items = get_local_size(0), tile = get_group_id(0);
-    const uint all_words = svmx__bitmap_words(elements);
-    const bool by_item = cards || items == 1;
-    uint count = 0;
+    const uint tile = get_group_id(0), end_word = min((tile + 1) * tile_words, svmx__bitmap_words(elements));
+#if SVMX__LONG_RUNS
+    counts[tile] = SVMX__NAME(scan_run)(shape, data, data_at, twin, pattern, cards, elements,
+                                        (uint2)(tile * tile_words, end_word), bitmap);
+#else
+    local uint words[SVMX__MAX_GROUP];
+    local uchar list[SVMX__MAX_GROUP];
+    local uint total, marked;
+    const uint item = get_local_id(0), items = get_local_size(0);
+    uint count = 0, marked_before = 0;
     if (item == 0)
-        total = 0;
-
-    const uint2 run = svmx__run(tile, tile_words, all_words);
-    if (by_item && run.x < run.y && SVMX__NAME(marked)(cards, data_at, run.x, run.y, elements)) {
-        for (uint word = run.x; word < run.y; word++) {
-            if (SVMX__NAME(marked)(cards, data_at, word, word + 1, elements)) {
-                const uint mask = SVMX__NAME(compare)(shape, data, twin, pattern, word * 32, 1, elements);
-                bitmap[word] = mask;
-                count += popcount(mask);
-            }
-        }
-    }
+        total = marked = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
 
     /* Neighbouring items read neighbouring elements, and put their bits in order through local memory. */
-    const uint end_word = by_item ? 0 : min((tile + 1) * tile_words, all_words);
     for (uint word = tile * tile_words; word < end_word; word += items) {
         words[item] = 0;
-        uint mask = SVMX__NAME(compare)(shape, data, twin, pattern, word * 32 + item, items,
-                                        min(end_word * 32, elements));
-        count += popcount(mask);
+        if (cards && word + item < end_word &&
+            SVMX__NAME(marked)(cards, data_at, word + item, word + item + 1, elements))
+            list[atomic_inc(&marked) - marked_before] = item;
         barrier(CLK_LOCAL_MEM_FENCE);
+        const uint listed = marked - marked_before;
+        marked_before += listed;
+        uint mask = cards ? SVMX__NAME(compare_listed)(data, twin, pattern, word, list, listed, elements)
+                          : SVMX__NAME(compare)(shape, data, twin, pattern, word * 32 + item, items,
+                                                min(end_word * 32, elements));
+        count += popcount(mask);
         for (; mask; mask &= mask - 1) {
-            const uint bit = popcount((mask & -mask) - 1) * items + item;
-            atomic_or(&words[bit / 32], 1u << bit % 32);
+            const uint bit = svmx__lowest(mask) * items + item;
+            atomic_or(&words[cards ? list[bit / 32] : bit / 32], 1u << bit % 32);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (word + item < end_word)
             bitmap[word + item] = words[item];
     }
 
-    barrier(CLK_LOCAL_MEM_FENCE);
     if (count)
         atomic_add(&total, count);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (item == 0)
         counts[tile] = total;
+#endif
+}
+
+static inline void SVMX__NAME(pack_raw)(ulong4 shape, global const SVMX__UNIT *data,
+                                        global SVMX__UNIT *values, uint first, uint begin, uint end) {
+    const size_t items = SVMX__LONG_RUNS ? 1 : get_local_size(0);
+    size_t i = begin + get_local_id(0);
+    for (; !shape.x && i + (SVMX__LOADS - 1) * items < end; i += SVMX__LOADS * items) {
+        SVMX__UNIT loaded[SVMX__LOADS];
+        for (uint u = 0; u < SVMX__LOADS; u++)
+            loaded[u] = data[i + u * items];
+        for (uint u = 0; u < SVMX__LOADS; u++)
+            values[i + u * items - first] = loaded[u];
+    }
+    for (; i < end; i += items)
+        values[i - first] = data[svmx__at(shape, i)];
+}
+
+/* Copies the changed elements of a word. */
+static inline void SVMX__NAME(pack_word)(ulong4 shape, global const SVMX__UNIT *data, uint elements,
+                                         uint word, uint mask, global SVMX__UNIT *values) {
+    while (mask) {
+        SVMX__UNIT loaded[SVMX__LOADS];
+        const uint count = SVMX__LOADS == 1 ? 1 : min(popcount(mask), (uint)SVMX__LOADS);
+        for (uint u = 0; u < SVMX__LOADS; u++, mask &= mask - 1)
+            if (u < count)
+                loaded[u] = data[svmx__at(shape, min(word * 32 + svmx__lowest(mask), elements - 1))];
+        for (uint u = 0; u < SVMX__LOADS; u++)
+            if (u < count)
+                values[u] = loaded[u];
+        values += count;
+    }
 }
 
 /*
  * Packs `tiles` tiles from `first_tile`, of which this launch may take just the first, to learn the size. It
  * always writes the header, and the rest if the pack fits in `room`.
  */
-kernel void SVMX__NAME(pack)(ulong4 shape, global uchar *data_base, ulong data_at, global const uchar *cards,
-                             uint elements, uint tile_words, global const uint *bitmap,
-                             global const uint *counts, uint first_tile, uint tiles, global uchar *out_base,
-                             uint out_at, uint room, uint device, uint how) {
+kernel void SVMX__NAME(pack)(ulong4 shape, global uchar *data_base, ulong data_at, uint elements,
+                             uint tile_words, global const uint *bitmap, global const uint *counts,
+                             uint first_tile, uint tiles, global uchar *out_base, uint out_at, uint room,
+                             uint device, uint how) {
     local uint runs[SVMX__MAX_GROUP];
     local uint sums[2];
     global const SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
@@ -137,117 +212,189 @@ kernel void SVMX__NAME(pack)(ulong4 shape, global uchar *data_base, ulong data_a
 
     const uint2 run = svmx__run(tile, tile_words, svmx__bitmap_words(elements));
     uint mine = 0;
-    if (fits && form != SVMX__RAW && counts[tile] && run.x < run.y &&
-        SVMX__NAME(marked)(cards, data_at, run.x, run.y, elements))
+    if (fits && form != SVMX__RAW && counts[tile])
         for (uint word = run.x; word < run.y; word++)
-            mine += SVMX__NAME(marked)(cards, data_at, word, word + 1, elements) ? popcount(bitmap[word]) : 0;
+            mine += popcount(bitmap[word]);
     runs[item] = mine;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     global SVMX__UNIT *values = SVMX__ELEMENTS((global uchar *)out, svmx__pack_values(form, count, window));
     global uint *index = out + SVMX__PACK_HEADER;
     if (fits && form == SVMX__RAW) {
-        const uint end = min((tile + 1) * tile_words * 32, elements);
-        if (shape.x) {
-            for (uint i = tile * tile_words * 32 + item; i < end; i += items)
-                values[i - first] = data[svmx__at(shape, i)];
-        } else {
-            for (size_t i = tile * tile_words * 32 + item; i < end; i += items)
-                values[i - first] = data[i];
-        }
+        SVMX__NAME(pack_raw)
+        (shape, data, values, first, tile * tile_words * 32, min((tile + 1) * tile_words * 32, elements));
     } else if (fits && (mine || form == SVMX__BITMAP)) {
         uint slot = sums[0];
         for (uint other = 0; other < item; other++)
             slot += runs[other];
         for (uint word = run.x; word < run.y; word++) {
-            uint mask =
-                mine && SVMX__NAME(marked)(cards, data_at, word, word + 1, elements) ? bitmap[word] : 0;
+            uint mask = mine ? bitmap[word] : 0;
             if (form == SVMX__BITMAP) {
                 index[word - first_word] = mask;
                 if ((word - first_word) % 4 == 0)
                     index[svmx__bitmap_words(window) + (word - first_word) / 4] = slot;
             }
-            for (; mask && slot < count; mask &= mask - 1, slot++) {
-                const uint i = word * 32 + popcount((mask & -mask) - 1);
-                if (form == SVMX__RECORDS)
-                    index[slot] = i - first;
-                values[slot] = data[svmx__at(shape, min(i, elements - 1))];
-            }
+            if (!mask || !svmx__has_slots(count, slot, mask))
+                continue;
+            SVMX__NAME(pack_word)(shape, data, elements, word, mask, values + slot);
+            for (; mask && form == SVMX__RECORDS; mask &= mask - 1)
+                index[slot++] = word * 32 + svmx__lowest(mask) - first;
+            slot += popcount(mask);
         }
+    }
+}
+
+/* What an apply writes to, and how. */
+typedef struct {
+    ulong4 shape;
+    global SVMX__UNIT *data, *twin;
+    ulong pattern;
+    global uint *conflict;
+    uint op, type, how;
+} SVMX__NAME(target);
+
+/* Stores the elements of `mask`, which no other pack has. The receiver's own are in its data already. */
+static inline void SVMX__NAME(store)(const SVMX__NAME(target) * to, const svmx__reader *pack, bool own,
+                                     uint first, uint mask) {
+    global const SVMX__UNIT *values = SVMX__VALUES(*pack) + pack->slot;
+    for (; mask; mask &= mask - 1) {
+        const ulong place = svmx__at(to->shape, first + svmx__lowest(mask));
+        const SVMX__UNIT value = values[popcount(pack->mask & ((mask & -mask) - 1))];
+        if (!own)
+            to->data[place] = value;
+        if (to->how & SVMX__TO_TWIN)
+            to->twin[place] = value;
+    }
+}
+
+/* Combines what the packs have for element `i`, which is `bit` of their masks. */
+static inline void SVMX__NAME(fold)(const SVMX__NAME(target) * to, const svmx__reader *packs, uint count,
+                                    uint i, uint bit) {
+    const ulong place = svmx__at(to->shape, i);
+    const SVMX__UNIT start = to->how & SVMX__FROM_TWIN      ? to->twin[place]
+                             : to->how & SVMX__FROM_PATTERN ? SVMX__NAME(of_pattern)(to->pattern, (uint)place)
+                                                            : to->data[place];
+    SVMX__UNIT sum = start;
+    ulong excess = 0;
+    bool changed = false;
+    uint winner = 0;
+    SVMX__EACH_PACK(p, count) {
+        if (!(packs[p].mask & bit))
+            continue;
+        const SVMX__UNIT next = SVMX__VALUES(packs[p])[packs[p].slot + popcount(packs[p].mask & (bit - 1))];
+        if (!(to->how & SVMX__WHOLE) && SVMX__NAME(same)(next, start))
+            continue;
+        if (changed && to->conflict && atomic_cmpxchg(to->conflict, 0, 1) == 0)
+            vstore3((uint3)(i, winner, packs[p].header[SVMX__PACK_DEVICE]), 0, to->conflict + 1);
+        sum = changed ? SVMX__NAME(combine)(sum, &excess, next, start, to->op, to->type) : next;
+        winner = changed || !to->conflict ? winner : packs[p].header[SVMX__PACK_DEVICE];
+        changed = true;
+    }
+    if (changed) {
+        to->data[place] = sum;
+        if (to->how & SVMX__TO_TWIN)
+            to->twin[place] = sum;
     }
 }
 
 /*
+ * Folds 32 elements of raw packs in loops that a CPU's compiler makes vectors of, or says that it cannot. An
+ * integer's change adds the same whether or not it is zero.
+ */
+static inline bool SVMX__NAME(fold_raw)(const SVMX__NAME(target) * to, const svmx__reader *packs, uint count,
+                                        size_t first) {
+#if SVMX__LONG_RUNS && defined(SVMX__BUILT_IN)
+    const uint type = to->type & ~SVMX__FLUSH;
+    const bool adds = to->op == SVMX_ADD && type != SVMX_F32 && type != SVMX_F64;
+    if (to->shape.x || !(adds || to->op == SVMX_XOR || count == 1))
+        return false;
+    global const SVMX__UNIT *from = to->how & SVMX__FROM_TWIN ? to->twin : to->data;
+    SVMX__UNIT starts[32], sums[32];
+    for (size_t j = 0; j < 32; j++)
+        sums[j] = SVMX__VALUES(packs[0])[packs[0].slot + j];
+    if (to->how & SVMX__FROM_PATTERN)
+        for (size_t j = 0; j < 32; j++)
+            starts[j] = SVMX__NAME(of_pattern)(to->pattern, first + j);
+    else
+        for (size_t j = 0; j < 32; j++)
+            starts[j] = from[first + j];
+    for (uint p = 1; p < count; p++) {
+        global const SVMX__UNIT *next = SVMX__VALUES(packs[p]) + packs[p].slot;
+        for (size_t j = 0; j < 32; j++)
+            sums[j] = adds ? sums[j] + next[j] - starts[j] : sums[j] ^ next[j] ^ starts[j];
+    }
+    for (size_t j = 0; j < 32; j++)
+        to->data[first + j] = sums[j];
+    if (to->how & SVMX__TO_TWIN)
+        for (size_t j = 0; j < 32; j++)
+            to->twin[first + j] = sums[j];
+    return true;
+#else
+    return false;
+#endif
+}
+
+/*
  * Gives the window of `elements` from `first` its result. If every pack is records, a step is one of their
- * `records`, and the lowest pack that has an element does its work. Otherwise a step is an element. Each item
- * takes `each` steps. `conflict`, if given, gets 1, the element plus `first`, and two devices that changed
- * it.
+ * `records`, and the lowest pack that has an element does its work. Otherwise a step is `width` elements: 1
+ * or
+ * 32. Each item takes `each` steps. `conflict`, if given, gets 1, the element plus `first`, and two devices
+ * that changed it.
  */
 kernel void SVMX__NAME(apply)(ulong4 shape, global uchar *data_base, ulong data_at, global uchar *twin_base,
                               ulong twin_at, ulong pattern, uint elements, global const uchar *stage,
-                              uint bytes, uint records, uint each, uint op, uint type, uint how,
-                              global uint *conflict, uint first) {
-    global SVMX__UNIT *data = SVMX__ELEMENTS(data_base, data_at);
-    global SVMX__UNIT *twin = twin_base ? SVMX__ELEMENTS(twin_base, twin_at) : 0;
-    const uint items = get_local_size(0), steps = records ? records : elements;
+                              uint bytes, global const uchar *head, uint head_bytes, uint own, uint records,
+                              uint width, uint each, uint op, uint type, uint how, global uint *conflict,
+                              uint first) {
+    const SVMX__NAME(target) to = {shape,
+                                   SVMX__ELEMENTS(data_base, data_at),
+                                   twin_base ? SVMX__ELEMENTS(twin_base, twin_at) : 0,
+                                   pattern,
+                                   conflict,
+                                   op,
+                                   type,
+                                   how};
+    svmx__reader packs[SVMX__PACKS];
+    const uint count = svmx__open_packs(packs, stage, bytes, head, head_bytes, own, elements, SVMX__SIZE);
+    const uint items = SVMX__LONG_RUNS ? 1 : get_local_size(0);
+    const uint steps = records ? records : (elements - 1) / width + 1;
     const uint begin = get_group_id(0) * items * each + get_local_id(0);
+    uint last = UINT_MAX;
 
     for (uint step = begin; step < steps && step < begin + items * each; step += items) {
-        uint i = step, own_at = 0, own_slot = step;
-        if (records) {
-            global const uint *pack = (global const uint *)stage;
-            uint size = svmx__next_pack(pack, elements, SVMX__SIZE, bytes);
-            while (size && own_slot >= pack[SVMX__PACK_COUNT]) {
-                own_slot -= pack[SVMX__PACK_COUNT];
-                own_at += size;
-                pack = (global const uint *)(stage + own_at);
-                size = svmx__next_pack(pack, elements, SVMX__SIZE, bytes - own_at);
+        uint holder = count, slot = step;
+        const uint i = records ? svmx__record(packs, count, &holder, &slot) : step * width;
+        if (i >= elements)
+            continue;
+        /* Of the step's elements, those that some pack has, and those that need more than a store. */
+        uint any = 0, folded = 0;
+        bool raw = true, taken = false;
+        SVMX__EACH_PACK(p, count) {
+            if (p == holder) {
+                taken = any;
+                packs[p].slot = slot;
+                packs[p].mask = 1;
+            } else {
+                svmx__seek(&packs[p], elements, i, min(width, elements - i), SVMX__LONG_RUNS && i > last);
             }
-            i = size && pack[SVMX__PACK_FORM] == SVMX__RECORDS ? pack[SVMX__PACK_HEADER + own_slot]
-                                                               : elements;
-            if (i >= elements)
-                continue;
+            raw &= packs[p].form == SVMX__RAW;
+            folded |= packs[p].form == SVMX__RAW ? packs[p].mask : packs[p].mask & any;
+            any |= packs[p].mask;
         }
-
-        const ulong place = svmx__at(shape, first + i);
-        SVMX__UNIT start, sum;
-        ulong excess = 0;
-        bool started = false, changed = false;
-        uint winner = 0;
-        for (uint at = 0, size; at < bytes; at += size) {
-            global const uint *pack = (global const uint *)(stage + at);
-            uint slot = own_slot;
-            size = svmx__next_pack(pack, elements, SVMX__SIZE, bytes - at);
-            if (!size)
-                break;
-            if (!(records && at == own_at) && !svmx__pack_find(pack, elements, i, &slot))
-                continue;
-            if (at < own_at)
-                break;
-            const SVMX__UNIT next = SVMX__ELEMENTS(
-                (global uchar *)pack,
-                svmx__pack_values(pack[SVMX__PACK_FORM], pack[SVMX__PACK_COUNT], elements))[slot];
-            if (!started)
-                start = how & SVMX__FROM_TWIN      ? twin[place]
-                        : how & SVMX__FROM_PATTERN ? SVMX__NAME(of_pattern)(pattern, (uint)place)
-                                                   : data[place];
-            started = true;
-            if (!(how & SVMX__WHOLE) && SVMX__NAME(same)(next, start))
-                continue;
-            if (changed && conflict && atomic_cmpxchg(conflict, 0, 1) == 0)
-                vstore3((uint3)(first + i, winner, pack[SVMX__PACK_DEVICE]), 0, conflict + 1);
-            sum = changed ? SVMX__NAME(combine)(sum, &excess, next, start, op, type) : next;
-            winner = changed ? winner : pack[SVMX__PACK_DEVICE];
-            changed = true;
+        last = i;
+        if (taken || (raw && any == UINT_MAX && SVMX__NAME(fold_raw)(&to, packs, count, first + i)))
+            continue;
+        SVMX__EACH_PACK(p, count) {
+            if (p != own || (how & SVMX__TO_TWIN))
+                SVMX__NAME(store)(&to, &packs[p], p == own, first + i, packs[p].mask & ~folded);
         }
-        if (changed) {
-            data[place] = sum;
-            if (how & SVMX__TO_TWIN)
-                twin[place] = sum;
-        }
+        for (; folded; folded &= folded - 1)
+            SVMX__NAME(fold)(&to, packs, count, first + i + svmx__lowest(folded), folded & -folded);
     }
 }
 
+#undef SVMX__LOADS
+#undef SVMX__VALUES
 #undef SVMX__ELEMENTS
 #undef SVMX__UNIT
 #undef SVMX__SIZE

@@ -1,9 +1,9 @@
 /* Launches the kernels of merge.cl. */
 #include "memory/command.h"
-#include "merge/job.h"
+#include "merge/batch.h"
 
 /* On a CPU a group is one item, which takes this many steps of an apply. */
-enum { GROUP = 256, CPU_STEPS = 8192, GPU_STEPS = 4 };
+enum { GROUP = 256, CPU_STEPS = 1024, GPU_STEPS = 8 };
 
 #define BLOCK(which)                              \
     {                                             \
@@ -84,7 +84,6 @@ svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participan
         SHAPE(box),
         BLOCK(participant->data.block),
         LONG(participant->data.offset),
-        BLOCK(participant->cards),
         WORD(plan->elements),
         WORD(plan->tile_words),
         BLOCK(participant->scratch.bitmap),
@@ -101,20 +100,26 @@ svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participan
     return launch(plan, participant, SVMX__PACK, groups, bindings, SVMX__COUNT(bindings), deps, parent, task);
 }
 
-svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__participant *participant, svmx__window window,
-                             svmx__block *stage, const svmx__pack *packs, unsigned count, uint32_t how,
-                             svmx__deps *deps, svmx__task **task) {
+svmx_status svmx__step_apply(const svmx__batch *batch, const svmx__participant *participant, svmx__deps *deps,
+                             svmx__task **task) {
+    svmx__merge_job *job = batch->job;
     const svmx__merge_plan *plan = &job->plan;
-    size_t records = 0;
+    const svmx__window window = batch->window;
+    size_t changes = 0;
     bool all_records = true;
-    for (unsigned p = 0; p < count; p++) {
-        records += packs[p].count;
-        all_records &= packs[p].form == SVMX__RECORDS;
+    unsigned own = batch->count;
+    for (unsigned p = 0; p < batch->count; p++) {
+        changes += batch->packs[p].count;
+        all_records &= batch->packs[p].form == SVMX__RECORDS;
+        own = batch->packs[p].participant == participant ? p : own;
     }
-    const size_t steps = all_records ? records : window.elements;
-    const size_t each = svmx__likes_long_runs(&participant->device->hardware) ? CPU_STEPS
-                        : all_records                                         ? 1
-                                                                              : GPU_STEPS;
+    const size_t in_head = svmx__batch_in_head(batch, participant);
+    /* Where most elements have changed, a GPU's neighbouring items take neighbouring ones. */
+    const bool long_runs = svmx__likes_long_runs(&participant->device->hardware);
+    const bool dense = !long_runs && !all_records && changes > window.elements / 2;
+    const size_t width = all_records || dense ? 1 : 32;
+    const size_t steps = all_records ? changes : svmx__divide_up(window.elements, width);
+    const size_t each = long_runs ? CPU_STEPS : dense ? GPU_STEPS : 1;
 
     const shape box = shape_of(plan);
     const svmx__binding bindings[] = {
@@ -125,13 +130,17 @@ svmx_status svmx__step_apply(svmx__merge_job *job, const svmx__participant *part
         LONG(participant->twin.offset),
         LONG(plan->pattern),
         WORD(window.elements),
-        BLOCK(stage),
-        WORD(packs[count - 1].at + packs[count - 1].size),
-        WORD(all_records ? records : 0),
+        BLOCK(participant->scratch.stages[batch->stage]),
+        WORD(batch->size - in_head),
+        BLOCK(in_head ? participant->scratch.stages[SVMX__HEAD] : NULL),
+        WORD(in_head),
+        WORD(own),
+        WORD(all_records ? changes : 0),
+        WORD(width),
         WORD(each),
         WORD(plan->rule.op),
         WORD(plan->type),
-        WORD(participant->how | how),
+        WORD(participant->how | batch->how),
         BLOCK(participant == job->checker ? participant->scratch.conflict : NULL),
         WORD(window.first),
     };

@@ -4,7 +4,7 @@
  * is updated in place has no cards.
  */
 
-#define SVMX__TRACK_CARD 1024
+#define SVMX__TRACK_CARD 256
 
 #define SVMX_TRACKED(type, name) \
     __global svmx_##type *svmx__tracked_##name, __global svmx_u8 *svmx__cards_##name, svmx_u64 svmx__at_##name

@@ -131,3 +131,37 @@ Test(traffic, is_nothing_under_fine) {
     words_free(r, w);
     rig_close(r);
 }
+
+/* A merge plans by the one before it, so each size of pack here follows a smaller, an equal and a larger one.
+ */
+TEST_SETUPS(traffic, follows_the_changes_as_they_grow_and_shrink) {
+    /* In 4,096ths of the words: records that come with the scan or are fetched, bitmaps, and raw packs. */
+    static const uint32_t rounds[][3] = {{1, 1, 1},     {48, 48, 0},   {48, 1, 48},  {0, 48, 1},
+                                         {60, 56, 56},  {100, 96, 96}, {48, 800, 1}, {800, 800, 800},
+                                         {24000, 1, 0}, {48, 48, 48},  {1, 0, 1},    {24000, 24000, 800}};
+    const rig r = rig_open(setup, 3);
+    const words w = words_alloc(r, test_scale(1 << 20, 1 << 11) + 5);
+    uint64_t mark = 0;
+    uint32_t seed = 0;
+    ramp_on_host(r, w, 1);
+    assert_all_see(r, w.shared, w.model, w.size);
+    for (size_t round = 0; round < LENGTH(rounds); round++) {
+        uint64_t changes = 0;
+        (void)moved_since(r, &mark);
+        for (unsigned device = 0; device < 3; device++) {
+            const uint32_t hits = (uint32_t)(rounds[round][device] * w.count / 4096);
+            hit(r, device, w, hits, seed);
+            seed += hits;
+            changes += hits;
+        }
+        /* A record goes down once and up twice. The rest is for counts and a wrong guess. */
+        const uint64_t moved = moved_since(r, &mark);
+        cr_assert_leq(moved, 3 * 8 * changes + (512 << 10), "round %zu moved %llu bytes", round,
+                      (unsigned long long)moved);
+        if (round % 3 == 2)
+            assert_all_see(r, w.shared, w.model, w.size);
+    }
+    assert_words(r, w);
+    words_free(r, w);
+    rig_close(r);
+}
