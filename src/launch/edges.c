@@ -43,9 +43,18 @@ static svmx_status is_expected(svmx__partition *partition, unsigned device, svmx
     SVMX__RETURN_LOCKED(partition->context, find_expected(&call, expected));
 }
 
+/* Devices on one card keep it busy for each other. */
+static bool has_several_cards(const svmx_context *context) {
+    bool several = context->as_cards;
+    for (unsigned d = 1; d < context->count; d++)
+        several |= context->devices[d].hardware.id != context->devices[0].hardware.id;
+    return several;
+}
+
 bool svmx__may_have_edges(const svmx__partition *partition) {
     return partition->devices > 1 && !partition->serial && !partition->context->check &&
-           partition->bytes / partition->devices / partition->devices >= least_bytes;
+           partition->bytes / partition->devices / partition->devices >= least_bytes &&
+           has_several_cards(partition->context);
 }
 
 svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx__range share,

@@ -5,6 +5,9 @@
 /* Commands this close together are a burst. The thread looks for more until it has had none for a while. */
 enum { BURST_NS = 100000, LOOK_NS = 50000, LOOKS = 8 };
 
+/* It waits this long for a command that would let the one before it be quiet. */
+enum { FOLLOWER_NS = 10000 };
+
 enum { FLUSH_EVERY = SVMX__ISSUER_RING / 4 };
 
 static void flush(svmx__queue *queue) {
@@ -66,14 +69,17 @@ static svmx_status issue(svmx__issuer *issuer, svmx__task *task, bool offered, b
     return status;
 }
 
+static bool may_be_quiet(const svmx__task *task) {
+    return task->queue->domain && !task->needs_event && task->position % SVMX__EVENT_EVERY != 0;
+}
+
 /* Returns false if the ring is empty. */
 static bool issue_next(svmx__issuer *issuer) {
     const size_t head = atomic_load_explicit(&issuer->head, memory_order_relaxed);
     if (head == atomic_load(&issuer->tail))
         return false;
     svmx__task *task = issuer->ring[head % SVMX__ISSUER_RING];
-    task->quiet = task->queue->domain && !task->needs_event && task->position < task->queue->offered &&
-                  task->position % SVMX__EVENT_EVERY != 0;
+    task->quiet = may_be_quiet(task) && task->position < task->queue->offered;
     (void)issue(issuer, task, true, true);
     if (head % FLUSH_EVERY == 0)
         flush_all(issuer);
@@ -87,12 +93,22 @@ static void issue_all(svmx__issuer *issuer) {
         continue;
 }
 
+static void spin_for_work(svmx__issuer *issuer, uint64_t nanoseconds) {
+    svmx__mutex_unlock(&issuer->lock);
+    svmx__spin_until(&issuer->has_work, nanoseconds);
+    svmx__mutex_lock(&issuer->lock);
+}
+
 static void *work(void *argument) {
     svmx__issuer *issuer = argument;
     unsigned looks = 0;
     svmx__mutex_lock(&issuer->lock);
     while (!issuer->stopping) {
         atomic_store(&issuer->has_work, false);
+        const size_t head = atomic_load(&issuer->head);
+        if (issuer->spins && atomic_load(&issuer->tail) == head + 1 &&
+            may_be_quiet(issuer->ring[head % SVMX__ISSUER_RING]))
+            spin_for_work(issuer, FOLLOWER_NS);
         if (issue_next(issuer)) {
             looks = 0;
             continue;
@@ -105,9 +121,7 @@ static void *work(void *argument) {
             atomic_store(&issuer->awake, true);
             looks = 0;
         } else if (issuer->spins) {
-            svmx__mutex_unlock(&issuer->lock);
-            svmx__spin_until(&issuer->has_work, LOOK_NS);
-            svmx__mutex_lock(&issuer->lock);
+            spin_for_work(issuer, LOOK_NS);
         } else {
             (void)svmx__condition_wait_until(&issuer->wake, &issuer->lock, svmx__now() + LOOK_NS);
         }

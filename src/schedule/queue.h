@@ -19,12 +19,13 @@ struct svmx__queue {
     struct _cl_command_queue *handle;
     const char *name;
     unsigned device;
-    unsigned index; /* among the scheduler's queues */
-    bool profiled;
-    bool bursts;        /* its commands may go to the issuer's thread */
+    unsigned index;     /* among the scheduler's queues */
     const void *domain; /* if not NULL, its events may be in the wait lists of queues with the same */
-    bool lists_waits;   /* its own commands take those. One that waits holds up all behind it */
+    bool profiled;
+    bool bursts;      /* its commands may go to the issuer's thread */
+    bool lists_waits; /* they take wait lists. One that waits holds up all behind it */
 
+    bool watched; /* a thread is waiting for its first task */
     const svmx__queue_driver *driver;
     svmx__link tasks;       /* that have not been seen to end, in the queue's order */
     svmx__link seen;        /* that have, but must end after tasks of other queues */
@@ -35,7 +36,6 @@ struct svmx__queue {
     uint64_t newest_kernel; /* the `number` of the last launch that was submitted to it */
     uint64_t behind[SVMX__MOST_QUEUES]; /* the last position of each that a wait list of its own has named */
     _Atomic uint64_t offered;           /* the position of the last task that went to the issuer's thread */
-    bool watched;                       /* a thread is waiting for its first task */
 
     /* The issuer's lock guards these. */
     char gap[64];
@@ -47,9 +47,9 @@ struct svmx__queue {
     /* The watcher polls this, so it keeps away from what each launch writes. */
     char second_gap[64];
     atomic_bool awake;
+    bool stopping;
     svmx__condition wake;
     svmx__thread watcher;
-    bool stopping;
 };
 
 /* For a task's `run`: makes an OpenCL call on the queue of `task`, a variable of the caller's. */

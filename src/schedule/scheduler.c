@@ -97,8 +97,13 @@ void svmx__scheduler_drain(svmx__scheduler *scheduler) {
     svmx__assert_locked(scheduler);
     const uint64_t last = scheduler->submitted;
     SVMX__EACH(link, &scheduler->live) {
-        svmx__task_want(SVMX__OWNER(link, svmx__task, live));
+        svmx__task *task = SVMX__OWNER(link, svmx__task, live);
+        if (task->issued) /* a watcher stops at each task that is wanted */
+            svmx__queue_watch(task->queue, task->position);
+        else
+            svmx__task_want(task);
     }
+    scheduler->issuer.owes = true;
     /* The newest tends to end last, so waiting for it first saves wake-ups. */
     for (svmx__link *link = scheduler->live.previous; link != &scheduler->live;) {
         svmx__task *task = SVMX__OWNER(link, svmx__task, live);
