@@ -38,7 +38,7 @@ static void overlaps(rig r, words w) {
         {svmx_read(a, 7), svmx_update(b, 8, SVMX_ADD, SVMX_U32)},
         {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_overwrite(b, 8)},
         {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_write(b, 8)},
-        {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_update(a, 8, SVMX_XOR, SVMX_U32)},
+        {svmx_update(a, 8, SVMX_ADD, SVMX_U32), svmx_unordered(svmx_update(a, 8, SVMX_XOR, SVMX_U32))},
     };
     for (size_t i = 0; i < LENGTH(clashes); i++) {
         assert_fails(run(r, "pair", 0, clashes[i][0], clashes[i][1], U32(1)), SVMX_ERROR_INVALID, "overlap");
