@@ -42,7 +42,7 @@ static svmx_status bind(kernel_task *job, cl_uint i) {
 static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
     const svmx__binding *binding = &job->args[i].binding;
     struct svmx__setting *setting = &job->variant->args[i];
-    struct svmx__setting wanted = {setting->svm, 0, binding->at.offset};
+    struct svmx__setting wanted = {.offset = binding->at.offset};
     /* The user may set the arguments of a cl_kernel of their own. */
     const bool own = job->kernel->program->source != NULL || job->kernel->takes_shifts;
     if (setting->svm || (own && binding->kind == SVMX__BIND_BLOCK && binding->at.block && !job->has_views)) {
@@ -55,7 +55,8 @@ static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
         return SVMX_OK;
     setting->serial = 0;
     SVMX__TRY(bind(job, i));
-    *setting = wanted;
+    setting->offset = wanted.offset; /* other threads read `svm` */
+    setting->serial = wanted.serial;
     return SVMX_OK;
 }
 
