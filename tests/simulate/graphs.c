@@ -3,25 +3,20 @@
 
 #include <criterion/criterion.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static sim_graph graph;
 
 /* Takes the events with ' for ". The tasks that count were made from 1000 to 2000 ns. */
 static bool load(const char *events) {
-    char path[] = "/tmp/svmx-graph-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    cr_assert_not_null(file);
-    fputs("{\"traceEvents\":[", file);
-    for (; *events; events++)
-        fputc(*events == '\'' ? '"' : *events, file);
-    fputs("]}", file);
-    fclose(file);
+    char text[1024];
+    cr_assert_lt(snprintf(text, sizeof text, "{'traceEvents':[%s]}", events), (int)sizeof text);
+    for (char *quote; (quote = strchr(text, '\''));)
+        *quote = '"';
+    json_t *recording = json_loads(text, 0, NULL);
     sim_graph_free(&graph);
-    const bool good = sim_graph_load(&graph, path, 1000e-9, 2000e-9);
-    unlink(path);
+    const bool good = sim_graph_read(&graph, recording, 1000e-9, 2000e-9);
+    json_decref(recording);
     return good;
 }
 
@@ -82,7 +77,7 @@ Test(graphs, a_recording_that_cannot_be_replayed) {
         {"{'submit':1,'at':1100},{'end':1,'work':'rest'}", "unknown"},
         {"{'submit':1,'at':1100},{'end':1,'work':'up','device':32}", "unknown"},
         {"{'submit':1,'at':1100},{'end':1,'work':'up','queue':-1}", "unknown"},
-        {"{", "expected"},
+        {"{", "no task"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         cr_assert(!load(cases[i][0]) && graph.task_count == 0, "case %zu", i);

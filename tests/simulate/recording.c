@@ -25,6 +25,12 @@ static void finish(void) {
 
 TestSuite(recording, .init = start, .fini = finish);
 
+static void load(void) {
+    json_t *recording = json_load_file(path, JSON_REJECT_DUPLICATES, NULL);
+    cr_assert(sim_graph_read(&graph, recording, 0, INFINITY), "%s", graph.error);
+    json_decref(recording);
+}
+
 static svmx_kernel *build(svmx_context *ctx) {
     return test_kernel(ctx, "kernel void add(global uint *words) { words[get_global_id(0)]++; }", "add");
 }
@@ -46,7 +52,7 @@ static svmx_counters take_turns(test_setup setup) {
     const svmx_counters counters = test_counters(ctx);
     svmx_kernel_release(add);
     svmx_context_release(ctx);
-    cr_assert(sim_graph_load(&graph, path, 0, INFINITY), "%s", graph.error);
+    load();
     return counters;
 }
 
@@ -113,7 +119,7 @@ Test(recording, a_sync_orders_what_the_data_does_not) {
     }
     svmx_kernel_release(add);
     svmx_context_release(ctx);
-    cr_assert(sim_graph_load(&graph, path, 0, INFINITY), "%s", graph.error);
+    load();
     cr_assert_eq(longest_chain(), 2);
 }
 

@@ -2,7 +2,6 @@
 
 #include "common/options.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +19,7 @@ typedef struct reader {
     double from, to, context;
     sighting *seen; /* By id. The first stands for no task. */
     size_t ids;
+    size_t first, end; /* The events that concern the graph. */
 } reader;
 
 static double number(const json_t *event, const char *key) {
@@ -48,12 +48,19 @@ static const sighting *member(const reader *in, const json_t *event, const char 
     return task && task->submitted ? task : NULL;
 }
 
+/* A file may hold many runs, so this keeps to the events from the last earlier task to the graph's last end.
+ */
 static bool find_tasks(reader *in) {
     for (size_t i = 0; i < json_array_size(in->events); i++) {
         const json_t *event = json_array_get(in->events, i);
-        if (!json_object_get(event, "submit") || seconds(event, "at") < in->from ||
-            seconds(event, "at") > in->to)
+        if (!json_object_get(event, "submit"))
             continue;
+        if (seconds(event, "at") > in->to)
+            break;
+        if (seconds(event, "at") < in->from) {
+            in->first = in->graph->task_count == 0 ? i : in->first;
+            continue;
+        }
         if (in->graph->task_count == 0)
             in->context = number(event, "context");
         if (number(event, "context") != in->context)
@@ -63,13 +70,16 @@ static bool find_tasks(reader *in) {
             return refuse(in->graph, "a task's number is not valid");
         *task = (sighting){.submitted = i + 1, .index = in->graph->task_count++};
     }
-    for (size_t i = 0; i < json_array_size(in->events); i++) {
-        sighting *started = named(in, json_array_get(in->events, i), "start");
-        sighting *ended = named(in, json_array_get(in->events, i), "end");
+    size_t open = in->graph->task_count;
+    for (in->end = in->first; open > 0 && in->end < json_array_size(in->events); in->end++) {
+        sighting *started = named(in, json_array_get(in->events, in->end), "start");
+        sighting *ended = named(in, json_array_get(in->events, in->end), "end");
         if (started)
-            started->started = i + 1;
-        if (ended)
-            ended->ended = i + 1;
+            started->started = in->end + 1;
+        if (ended && ended->submitted && !ended->ended) {
+            ended->ended = in->end + 1;
+            open--;
+        }
     }
     return in->graph->task_count > 0 || refuse(in->graph, "no task was recorded in that time");
 }
@@ -124,8 +134,8 @@ static sim_order order_of(const sim_graph *graph, const sighting *earlier, const
 
 /* The scheduler keeps no edge from a task that has ended, so the program is taken to have waited for it. */
 static void read_edges(const reader *in) {
-    size_t unheard = 0; /* The first event since the program's last task. */
-    for (size_t i = 0; i < json_array_size(in->events); i++) {
+    size_t unheard = in->first; /* The first event since the program's last task. */
+    for (size_t i = in->first; i < in->end; i++) {
         const json_t *event = json_array_get(in->events, i);
         const sighting *later = member(in, event, "edge");
         const sighting *earlier = member(in, event, "after");
@@ -158,14 +168,9 @@ static bool read_graph(reader *in) {
     return good;
 }
 
-bool sim_graph_load(sim_graph *graph, const char *path, double from, double to) {
+bool sim_graph_read(sim_graph *graph, const json_t *recording, double from, double to) {
     *graph = (sim_graph){0};
-    json_error_t error;
-    json_t *root = json_load_file(path, 0, &error);
-    if (!root)
-        return refuse(graph, error.text);
-    const bool good = read_graph(&(reader){graph, json_object_get(root, "traceEvents"), from, to});
-    json_decref(root);
+    const bool good = read_graph(&(reader){graph, json_object_get(recording, "traceEvents"), from, to});
     if (!good)
         sim_graph_free(graph);
     return good;

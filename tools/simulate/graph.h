@@ -2,6 +2,7 @@
 #ifndef SIMULATE_GRAPH_H
 #define SIMULATE_GRAPH_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -48,9 +49,9 @@ typedef struct sim_graph {
     char error[256];
 } sim_graph;
 
-/* Reads the tasks that were made between two times of CLOCK_MONOTONIC, from the file of a context that has
- * been released. On failure the graph is empty, and has an `error`. */
-bool sim_graph_load(sim_graph *graph, const char *path, double from, double to);
+/* Takes the tasks that were made between two times of CLOCK_MONOTONIC, from the parsed file of a context that
+ * has been released. On failure the graph is empty, and has an `error`. */
+bool sim_graph_read(sim_graph *graph, const json_t *recording, double from, double to);
 void sim_graph_free(sim_graph *graph);
 
 #endif

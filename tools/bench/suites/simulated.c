@@ -117,9 +117,9 @@ static double open_row(const point *p, setup asked, const char *link, sim_machin
     return time.seconds;
 }
 
-static void report(point *p, setup asked, const sim_card *card, const char *record) {
+static void report(point *p, setup asked, const sim_card *card, const json_t *recording) {
     for (size_t i = 0; i < RUNS && p->result == OUTCOME_OK; i++) {
-        if (!sim_graph_load(&p->graphs[i], record, p->from[i], p->to[i]))
+        if (!sim_graph_read(&p->graphs[i], recording, p->from[i], p->to[i]))
             fail("the recording cannot be replayed: %s", p->graphs[i].error);
         keep_outcome(p);
     }
@@ -167,9 +167,11 @@ static void simulate(point *points, size_t count, setup asked, const sim_card *c
     }
     run_all(points, count, asked, NULL);
     run_all(points, count, asked, record);
-    for (size_t i = 0; i < count; i++)
-        report(&points[i], asked, card, record);
+    json_t *recording = json_load_file(record, 0, NULL); /* If there is none, no graph can be read. */
     unlink(record);
+    for (size_t i = 0; i < count; i++)
+        report(&points[i], asked, card, recording);
+    json_decref(recording);
 }
 
 void suite_simulated(const settings *given) {
