@@ -12,7 +12,7 @@
 enum { LEAST_RUNS = 3, DEEPEST = 32 };
 
 /* In seconds: the time after which a point, and a trial of tactics, make no further runs. */
-static const double point_limit = 0.3, trial_limit = 0.01;
+static const double point_limit = 0.1, trial_limit = 0.01;
 
 typedef struct version {
     team *by_hand; /* Or else: */
@@ -31,7 +31,8 @@ static run_result run_checked(version which) {
 
 static double time_runs(version which, unsigned repeats) {
     double *seconds = allocate(repeats, sizeof *seconds);
-    run_result last = run_checked(which);
+    run_checked(which);
+    run_result last;
     const double start = now();
     unsigned runs = 0;
     do {
@@ -59,9 +60,10 @@ uint32_t compare_expected(problem task, unsigned devices) {
 double compare_svmx(problem task, setup asked, uint32_t expected, unsigned repeats) {
     shared data = shared_open(session_get(asked), task);
     const double seconds = time_runs((version){.with_svmx = &data, .expected = expected}, repeats);
-    if (going()) {
+    svmx_buffer_info stored;
+    if (SVMX(svmx_buffer_get_info(data.session->context, data.arrays[0], &stored, sizeof stored))) {
         char how[32];
-        snprintf(how, sizeof how, "%s, %s", svmx_strategy_name(data.session->chosen.strategy),
+        snprintf(how, sizeof how, "%s, %s", svmx_strategy_name(stored.strategy),
                  data.automatic ? "svmx_auto" : "declared");
         row_text("how", how);
     }
