@@ -809,7 +809,10 @@ svmx_status svmx_device_get_info(svmx_context *context, unsigned device, svmx_de
  * reason. */
 svmx_status svmx_device_supports(const svmx_context *context, unsigned device, svmx_op op, svmx_type type);
 
-/** Totals of finished work. Data that goes from one device to another through the host counts both ways. */
+/**
+ * Totals of finished work. Data that goes from one device to another through the host counts both ways. A
+ * small merge does not count its changes if it is one kernel, or if only one device updated the range.
+ */
 typedef struct svmx_counters {
     uint64_t bytes_to_device;       /**< From host memory to a device. */
     uint64_t bytes_to_host;         /**< From a device to host memory. */

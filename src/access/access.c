@@ -5,6 +5,7 @@
 #include "memory/evict.h"
 #include "merge/format.h"
 #include "merge/kernels.h"
+#include "merge/small.h"
 
 #include <stdio.h>
 
@@ -66,6 +67,11 @@ static bool merges(const svmx__use *use) {
     return use->request.mode == SVMX__UPDATE && use->request.place != SVMX__HOST;
 }
 
+/* Whether a use needs the merge's kernels, and scratch memory for them. */
+static bool scans(const svmx__use *use) {
+    return merges(use) && use->request.small < SIZE_MAX;
+}
+
 static const char remedy[] =
     "name less of it with svmx_sliced() or svmx_region(), in a split launch or svmx_stream(), "
     "which then go through it in turns";
@@ -124,8 +130,7 @@ static svmx_status check_fit(const svmx__access *access) {
                 "use svmx_large(), or %s",
                 svmx__length(want.range), svmx__buffer_name(use->buffer), device->index, largest, remedy);
         needed += need_of(access, use);
-        scratch =
-            svmx__max(scratch, merges(use) ? svmx__scratch_least(device, use->request.rule.element) : 0);
+        scratch = svmx__max(scratch, scans(use) ? svmx__scratch_least(device, use->request.rule.element) : 0);
     }
     return needed + scratch <= device->budget ? SVMX_OK : refuse_total(access, needed + scratch);
 }
@@ -177,15 +182,17 @@ static svmx_status place(svmx__access *access) {
             if (!merges(use))
                 continue;
             svmx__replica *replica = use->request.store;
-            device->updated += !replica->updated;
-            replica->updated = true;
             if (use->request.tracked)
                 SVMX__TRY(
                     svmx__replica_add_cards(replica, svmx__cards_size(replica->block->size), access->tight));
-            /* Of a share, usually just the edges are merged. The scratch grows then, if there is room. */
-            const size_t merged = svmx__length(use->request.range) / (use->partial ? 64 : 1);
-            SVMX__TRY(svmx__scratch_reserve(device, merged, use->request.rule.element,
-                                            use->partial ? 2 : access->context->count, true, access->tight));
+            if (!scans(use))
+                continue;
+            device->updated += !replica->updated;
+            replica->updated = true;
+            /* Of a share, usually just the edges are merged. The scratch grows for more, if there is room. */
+            SVMX__TRY(svmx__scratch_reserve(device, svmx__length(use->request.range),
+                                            use->request.rule.element, access->context->count, true,
+                                            access->tight || use->partial));
         }
     } while (!find_all(access));
     return SVMX_OK;
@@ -213,6 +220,8 @@ static void classify(const svmx__access *access, svmx__use *use) {
     request->device = access->device;
     request->only_device = access->context->count == 1;
     request->store = request->twin = NULL;
+    if (merges(use))
+        svmx__small_classify(use->buffer, request, use->partial);
     if (merges(use) && request->only_device && !use->shared.end && !merge_pays(use))
         request->mode = SVMX__WRITE;
     request->tracked &= merges(use);
@@ -233,7 +242,8 @@ static svmx_status admit(svmx__access *access, svmx__use *use) {
     SVMX__TRY(request->mode == SVMX__OVERWRITE ? SVMX_OK
                                                : svmx__directory_inspect(directory, request->range));
     classify(access, use);
-    return merges(use) && !svmx__merge_for(context, &request->rule)
+    SVMX__TRY(merges(use) ? svmx__shared_build(context) : SVMX_OK);
+    return scans(use) && !svmx__merge_for(context, &request->rule)
                ? svmx__merge_build(context, &request->rule)
                : SVMX_OK;
 }

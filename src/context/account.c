@@ -39,6 +39,10 @@ static void count(svmx_counters *counters, const svmx__task *task, uint64_t time
         break;
     case SVMX__WORK_MERGE:
         counters->merges++;
+        if (task->queue) { /* one kernel, which works in the other devices' replicas */
+            counters->bytes_between_devices += bytes;
+            counters->apply_ns += time;
+        }
         break;
     case SVMX__WORK_FILL:
     case SVMX__WORK_NONE:

@@ -19,6 +19,7 @@ static void free_memory(svmx_context *context) {
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         svmx__scratch_clear(device);
         svmx__ring_clear(&device->scratch.mirror);
+        svmx__ring_clear(&device->scratch.small);
         svmx__hazard_clear(&device->scratch.order);
         svmx__ring_clear(&device->up);
         svmx__ring_clear(&device->down);

@@ -23,11 +23,17 @@ static bool tears(const svmx__segment *segment, svmx_box box, size_t element) {
     return segment->range.end < svmx__box_span(box).end && (segment->range.end - box.offset) % element != 0;
 }
 
+/* Whether a merge will find the starting values without a twin. */
+static bool keeps_start(const svmx__segment *segment, const svmx__request *request) {
+    return segment->uniform || (request->host_twin && (segment->holders & SVMX__AT(SVMX__HOST)) &&
+                                !svmx__task_failed(segment->host.writer));
+}
+
 bool svmx__directory_needs_twin(const svmx__directory *directory, const svmx__request *request) {
     if (request->mode != SVMX__UPDATE || request->place == SVMX__HOST)
         return false;
     SVMX__EACH_ASKED(segment, &directory->map, request) {
-        if (!segment->uniform || tears(segment, box, request->rule.element) ||
+        if (!keeps_start(segment, request) || tears(segment, box, request->rule.element) ||
             (segment->epoch.members && !svmx__epoch_admits(segment, request)))
             return true;
     }
@@ -50,7 +56,7 @@ static svmx_status bring_twin(svmx__directory *directory, const svmx__request *r
     const svmx__location to = {request->place + 1, request->twin};
     SVMX__TRY(svmx__epoch_mend(directory, request));
     SVMX__EACH_ASKED(segment, &directory->map, request) {
-        if (!svmx__segment_arrived(segment, to) && !segment->uniform)
+        if (!svmx__segment_arrived(segment, to) && !keeps_start(segment, request))
             SVMX__TRY(svmx__directory_bring(directory, segment, box, to, false, "twin"));
     }
     return SVMX_OK;
@@ -159,6 +165,7 @@ static void join_epoch(const svmx__segments *map, svmx__segment *segment, const 
     } else {
         segment->holders &= ~self;
         segment->epoch.untracked |= request->tracked ? 0 : self;
+        segment->epoch.small = svmx__max(segment->epoch.small, request->small);
         svmx__segment_record_write(segment, (svmx__location){request->place, request->store}, task);
     }
     segment->epoch.rule = request->rule;

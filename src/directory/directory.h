@@ -28,6 +28,8 @@ typedef struct svmx__request {
     void *twin;      /* likewise, if svmx__directory_needs_twin() */
     svmx__rule rule; /* of an update */
     uint64_t round;  /* likewise: its round's `sharers` */
+    size_t small;    /* likewise: its epoch's. With SIZE_MAX, the devices need not be able to scan */
+    bool host_twin;  /* with that: the host's copy, where it is current, stands in for a twin */
     bool tracked;
     bool only_device; /* the context has no other */
     bool resumes;     /* it goes on with the launch or lease that holds its epoch open */
@@ -56,7 +58,16 @@ typedef struct svmx__merge_order {
     svmx__host_part host;
     const char *reason;
     bool partial; /* the epoch stays, for those who ask later */
+    bool small;   /* either the host gets the result or devices do, and the box need not be a run */
+    bool asked;   /* a segment's `readers` need it, and no others */
 } svmx__merge_order;
+
+/* The devices' data and twins that an order gives one of its segments to. */
+static inline svmx__places svmx__order_receivers(const svmx__merge_order *order,
+                                                 const svmx__segment *segment) {
+    const svmx__places readers = order->receivers & segment->readers;
+    return order->asked && readers ? readers : order->receivers;
+}
 
 typedef struct svmx__directory svmx__directory;
 
@@ -68,7 +79,10 @@ typedef struct svmx__mover {
                         svmx__deps *deps, svmx__task **task);
     svmx_status (*merge)(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                          svmx__task **task);
-    /* Cuts an order down to what one merge can do: fewer elements, or fewer receivers besides members. */
+    /*
+     * Cuts an order down to what one merge can do: fewer elements, or fewer receivers besides members. A
+     * small one may get the host in place of its receivers.
+     */
     void (*trim)(svmx__directory *directory, svmx__merge_order *order);
     /* Whether the host's copy of an unused range is still zeros. */
     bool (*is_zero)(svmx__directory *directory, svmx__range range);

@@ -35,20 +35,36 @@ static bool goes_on_alone(const svmx__segment *segment, const svmx__request *req
            (request->only_device || svmx__rule_commutes(&request->rule));
 }
 
+/*
+ * Likewise after its own read has closed the epoch, as in the middle of a share. Another part that shares
+ * these bytes would have to wait, but it has ended the epoch before any part is launched.
+ */
+static bool reopens(const svmx__segment *segment, const svmx__request *request) {
+    return request->announced && request->place != SVMX__HOST &&
+           segment->epoch.members == SVMX__AT(request->place) && !segment->epoch.results &&
+           !request->leases && svmx__rule_commutes(&request->rule);
+}
+
 bool svmx__epoch_admits(const svmx__segment *segment, const svmx__request *request) {
     const svmx__epoch *epoch = &segment->epoch;
     const size_t element = request->rule.element;
-    return request->mode == SVMX__UPDATE && !epoch->closed &&
-           svmx__rule_equal(&epoch->rule, &request->rule) &&
+    return request->mode == SVMX__UPDATE && svmx__rule_equal(&epoch->rule, &request->rule) &&
            in_place(segment) == (request->place == SVMX__HOST) &&
            (in_place(segment) || segment->range.begin % element == request->range.begin % element) &&
-           (beside_epoch(segment, request) || epoch->leases || goes_on_alone(segment, request));
+           (epoch->closed
+                ? reopens(segment, request)
+                : beside_epoch(segment, request) || epoch->leases || goes_on_alone(segment, request));
 }
 
 void svmx__epoch_enter(svmx__segment *segment, const svmx__request *request) {
     svmx__epoch *epoch = &segment->epoch;
     if (epoch->leases && request->resumes)
         return;
+    if (epoch->closed) {
+        epoch->closed = false;
+        epoch->spans_rounds = true;
+        epoch->devices = device_bit(request);
+    }
     if (!in_round(segment, request)) {
         segment->round = (svmx__round){request->rule, request->round};
         epoch->spans_rounds |= __builtin_popcount(epoch->devices) > epoch->leases;

@@ -2,6 +2,8 @@
  * Who gets an epoch's result. A merge goes no further than someone needs it to:
  *
  *   - The sole member of an epoch has the result already. The epoch closes, and is merged if another asks.
+ *   - A small merge ends the epoch, on the host or else on the devices that want the result. Others copy
+ * that. It takes along the neighbours whose reads were announced, so that a border is one merge.
  *   - A write needs the result at its own place alone.
  *   - A read gets the result for its own bytes, as do the reads that were announced with it. The epoch stays,
  *     closed. One receiver becomes its only member, and members that did not ask go back to the starting
@@ -34,8 +36,8 @@ static svmx_status end_in_place(svmx__directory *directory, svmx__segment *segme
 }
 
 static bool merge_together(const svmx__segments *map, const svmx__segment *a, const svmx__segment *b) {
-    if (!svmx__epoch_equal(&a->epoch, &b->epoch) || a->holders != b->holders || a->readers != b->readers ||
-        a->uniform != b->uniform || (a->uniform && a->pattern != b->pattern))
+    if (!svmx__epoch_equal(&a->epoch, &b->epoch) || a->holders != b->holders || a->uniform != b->uniform ||
+        (a->uniform && a->pattern != b->pattern))
         return false;
     for (unsigned place = 0; place < map->places; place++)
         if (a->copies[place].store != b->copies[place].store ||
@@ -45,14 +47,20 @@ static bool merge_together(const svmx__segments *map, const svmx__segment *a, co
     return true;
 }
 
-static svmx_box merge_box(const svmx__segments *map, const svmx__segment *first, svmx_box within) {
+/* A segment, and the like ones after it: those `within` a box, or without one, all that have readers. */
+static svmx_box like_ones(const svmx__segments *map, const svmx__segment *first, const svmx_box *within) {
     svmx_box box = first->box;
     for (const svmx__segment *next = svmx__segment_after(first);
          next && svmx__box_is_run(next->box) == svmx__box_is_run(first->box) &&
-         svmx__box_covers(within, next->box) && merge_together(map, first, next) &&
-         svmx__box_join(&box, next->box);)
+         (within ? next->readers == first->readers && svmx__box_covers(*within, next->box)
+                 : next->readers != 0) &&
+         merge_together(map, first, next) && svmx__box_join(&box, next->box);)
         next = svmx__segment_after(next);
     return box;
+}
+
+static svmx_box merge_box(const svmx__segments *map, const svmx__segment *first, svmx_box within) {
+    return like_ones(map, first, &within);
 }
 
 static void record_partial(const svmx__segments *map, svmx__segment *segment,
@@ -71,17 +79,18 @@ static void record_partial(const svmx__segments *map, svmx__segment *segment,
 static void record_merge(const svmx__segments *map, svmx__segment *segment, const svmx__merge_order *order,
                          svmx__task *task) {
     const svmx__places on_host = order->host == SVMX__HOST_TOO ? host : 0;
+    const svmx__places receivers = svmx__order_receivers(order, segment);
     if (order->host != SVMX__HOST_NOT)
         svmx__hazard_record(&segment->host, true, task);
     if (order->partial) {
         record_partial(map, segment, order);
     } else {
-        svmx__segment_give(map, segment, order->receivers | on_host | segment->epoch.results);
+        svmx__segment_give(map, segment, receivers | on_host | segment->epoch.results);
         segment->follows -= segment->follows > 0;
     }
     segment->host_may_hold = order->host == SVMX__HOST_IF_CHEAP;
     for (unsigned place = 1; place < map->places; place++)
-        if (order->receivers & SVMX__AT(place))
+        if (receivers & SVMX__AT(place))
             svmx__task_assign(&segment->copies[place].writer, task);
 }
 
@@ -124,6 +133,54 @@ static bool host_can_merge(const svmx__directory *directory, const svmx__segment
            svmx__box_is_run(segment->box);
 }
 
+static bool host_keeps_reading(const svmx__segment *segment) {
+    return (segment->holders & host) && !segment->host.writer && segment->follows > 0;
+}
+
+/* Where some places keep a segment. A merge makes the segment forget those that it leaves out. */
+typedef struct sites {
+    svmx__location each[SVMX_MAX_DEVICES];
+    size_t count;
+} sites;
+
+static void list_sites(const svmx__segment *segment, svmx__places places, sites *list) {
+    for (list->count = 0; places; places &= places - 1) {
+        const unsigned place = (unsigned)__builtin_ctzll(places);
+        list->each[list->count++] = (svmx__location){place, segment->copies[place].store};
+    }
+}
+
+/* Makes each site a holder of the segments in a box that it has nothing of. */
+static svmx_status supply(svmx__directory *directory, svmx_box box, const sites *list, const char *reason) {
+    for (const svmx__location *site = list->each; site < list->each + list->count; site++) {
+        SVMX__EACH_IN(segment, &directory->map, box) {
+            if (!svmx__segment_has(segment, site->place))
+                SVMX__TRY(svmx__directory_bring(directory, segment, box, *site, false, reason));
+        }
+    }
+    return SVMX_OK;
+}
+
+/* Ends the epoch on a small order's box, unless it is `partial`. The box may become shorter. */
+static svmx_status end_small(svmx__directory *directory, svmx__merge_order *order) {
+    static const sites on_host = {{{SVMX__HOST}}, 1};
+    svmx__segments *map = &directory->map;
+    const svmx__places results = svmx__epoch_results(&order->state->epoch);
+    if (results) {
+        SVMX__EACH_IN(segment, map, order->box) {
+            svmx__segment_give(map, segment, results);
+        }
+        return SVMX_OK;
+    }
+    order->small = true;
+    order->receivers = svmx__epoch_receivers(order->state);
+    directory->mover->trim(directory, order);
+    SVMX__TRY(svmx__segments_cut(map, order->box));
+    SVMX__TRY(order->host == SVMX__HOST_TOO ? supply(directory, order->box, &on_host, order->reason)
+                                            : SVMX_OK);
+    return submit(directory, order);
+}
+
 svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segment, svmx_box within,
                                 const char *reason) {
     svmx__segments *map = &directory->map;
@@ -131,10 +188,17 @@ svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segme
     if (epoch->members == host)
         return end_in_place(directory, segment);
 
-    const bool host_follows = host_can_merge(directory, segment) && (segment->holders & host) &&
-                              !segment->host.writer && segment->follows > 0;
     const svmx__places receivers = svmx__epoch_receivers(segment);
     const svmx__places data = receivers & SVMX__ALL_DATA;
+    svmx__merge_order order = {merge_box(map, segment, within), segment, receivers, .reason = reason};
+    if (svmx__box_bytes(order.box) <= epoch->small) {
+        sites devices;
+        list_sites(segment, data, &devices);
+        order.host = host_keeps_reading(segment) ? SVMX__HOST_TOO : SVMX__HOST_NOT;
+        SVMX__TRY(end_small(directory, &order));
+        return supply(directory, order.box, &devices, reason);
+    }
+    const bool host_follows = host_can_merge(directory, segment) && host_keeps_reading(segment);
 
     /* Alone with the range, a device only needs a new twin, and copying one is as quick as a scan. */
     if (!svmx__several(data) && !host_follows && (epoch->untracked || segment->uniform)) {
@@ -142,8 +206,8 @@ svmx_status svmx__epoch_resolve(svmx__directory *directory, svmx__segment *segme
         svmx__segment_give(map, segment, data | epoch->results);
         return SVMX_OK;
     }
-    return merge(directory, (svmx__merge_order){merge_box(map, segment, within), segment, receivers,
-                                                host_follows ? SVMX__HOST_IF_CHEAP : SVMX__HOST_NOT, reason});
+    order.host = host_follows ? SVMX__HOST_IF_CHEAP : SVMX__HOST_NOT;
+    return merge(directory, order);
 }
 
 /* Merges for some devices alone. */
@@ -155,20 +219,10 @@ static svmx_status pull(svmx__directory *directory, svmx__segment *first, svmx_b
     if (order.receivers != receivers)
         return svmx__epoch_resolve(directory, first, within, reason);
 
-    svmx__location members[SVMX_MAX_DEVICES];
-    size_t count = 0;
-    for (unsigned place = 1; place < map->places; place++)
-        if (first->epoch.members & SVMX__AT(place))
-            members[count++] = (svmx__location){place, first->copies[place].store};
+    sites members;
+    list_sites(first, first->epoch.members, &members);
     SVMX__TRY(submit(directory, &order));
-    for (const svmx__location *member = members; member < members + count; member++) {
-        SVMX__EACH_IN(segment, map, order.box) {
-            if (!svmx__segment_has(segment, member->place))
-                SVMX__TRY(
-                    svmx__directory_bring(directory, segment, order.box, *member, false, "it did not ask"));
-        }
-    }
-    return SVMX_OK;
+    return supply(directory, order.box, &members, "it did not ask");
 }
 
 static bool same_range(svmx__range a, svmx__range b) {
@@ -223,6 +277,24 @@ static svmx_status advance_host(svmx__directory *directory, svmx__segment *segme
     return copy_result(directory, segment, box, request);
 }
 
+/* Those who did not ask for a filled range get nothing, since a fill usually comes next. */
+static svmx_status advance_small(svmx__directory *directory, const svmx__segment *segment, svmx_box box,
+                                 const svmx__request *request) {
+    svmx__merge_order order = {box, segment, .reason = request->reason};
+    if (request->place == SVMX__HOST) {
+        /* If the epoch has other starting values than the host's, it stays, and a failure loses nothing. */
+        const svmx__places twins = segment->epoch.members << 1;
+        order.host = SVMX__HOST_TOO;
+        order.partial = segment->uniform || (segment->holders & twins) == twins;
+    }
+    if (request->announced && request->mode == SVMX__READ) {
+        const svmx_box border = like_ones(&directory->map, segment, NULL);
+        order.box = svmx__box_bytes(border) <= segment->epoch.small ? border : box;
+        order.asked = segment->uniform;
+    }
+    return end_small(directory, &order);
+}
+
 svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segment, svmx_box box,
                                 const svmx__request *request) {
     svmx__segments *map = &directory->map;
@@ -231,10 +303,13 @@ svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segme
     const svmx__places devices = svmx__epoch_receivers(segment) & SVMX__ALL_DATA;
     if (segment->epoch.members == host)
         return end_in_place(directory, segment);
+    const svmx_box like = merge_box(map, segment, box);
+    if (svmx__box_bytes(like) <= segment->epoch.small)
+        return advance_small(directory, segment, like, request);
     if (request->place == SVMX__HOST)
         return advance_host(directory, segment, box, request);
     if (!svmx__segment_has(segment, request->place) && segment->uniform)
-        return svmx__directory_bring(directory, segment, merge_box(map, segment, box),
+        return svmx__directory_bring(directory, segment, like,
                                      (svmx__location){request->place, request->store}, false,
                                      request->reason);
 
@@ -247,8 +322,7 @@ svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segme
     if (!(devices & self))
         return copy_result(directory, segment, box, request);
     if (request->mode == SVMX__WRITE)
-        return merge(directory, (svmx__merge_order){merge_box(map, segment, box), segment, self,
-                                                    SVMX__HOST_NOT, request->reason});
+        return merge(directory, (svmx__merge_order){like, segment, self, SVMX__HOST_NOT, request->reason});
 
     const svmx__places wanted = (self | segment->readers) & devices & ~results;
     return devices & ~(wanted | results) ? pull(directory, segment, box, wanted, request->reason)

@@ -170,7 +170,8 @@ void svmx__segment_settle(const svmx__segments *map, svmx__segment *segment) {
 
 bool svmx__epoch_equal(const svmx__epoch *a, const svmx__epoch *b) {
     return svmx__rule_equal(&a->rule, &b->rule) && a->members == b->members && a->untracked == b->untracked &&
-           a->leases == b->leases && a->closed == b->closed && a->results == b->results;
+           a->leases == b->leases && a->closed == b->closed && a->results == b->results &&
+           a->small == b->small;
 }
 
 static bool same_state(const svmx__segments *map, svmx__segment *a, svmx__segment *b) {

@@ -56,10 +56,11 @@ typedef struct svmx__epoch {
     svmx__places members;   /* have changes of their own. Just the host, if devices update it in place */
     svmx__places untracked; /* members whose changes only a full scan finds */
     svmx__places results;   /* have been given what the epoch comes to, though it is not over */
-    bool spans_rounds;      /* so no other device may join it, and miss the earlier */
-    uint32_t devices;       /* that have a launch in it */
-    int leases;             /* open update leases, which keep it from ending */
-    bool closed;            /* nobody may join any more */
+    size_t small;      /* a merge of at most this many bytes is small: it takes them whole, with no scan */
+    bool spans_rounds; /* so no other device may join it, and miss the earlier */
+    uint32_t devices;  /* that have a launch in it */
+    int leases;        /* open update leases, which keep it from ending */
+    bool closed;       /* nobody may join any more */
 } svmx__epoch;
 
 typedef struct svmx__segment {

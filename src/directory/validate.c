@@ -60,7 +60,7 @@ static svmx_status validate_epoch(const svmx__segment *segment) {
     SVMX__REQUIRE((epoch->members & ~SVMX__ALL_DATA) == 0);
     SVMX__REQUIRE(((epoch->members | epoch->results) & segment->holders) == 0);
     SVMX__REQUIRE(!svmx__several(epoch->members) || (epoch->members & epoch->results) == 0);
-    SVMX__REQUIRE(segment->uniform || (segment->holders & twins) == twins);
+    SVMX__REQUIRE(segment->uniform || (segment->holders & twins) == twins || epoch->small == SIZE_MAX);
     SVMX__REQUIRE(svmx__box_is_aligned(segment->box, segment->box.offset, epoch->rule.element));
     return SVMX_OK;
 }

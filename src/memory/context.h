@@ -115,6 +115,10 @@ struct svmx_context {
     svmx__link freed;    /* buffers that wait for their last task */
     svmx__amount freed_buffers;
     svmx__link merges; /* every svmx_merge, svmx's own included */
+    struct {
+        svmx_kernel *kernel; /* see merge/shared.c; NULL until it has been built */
+        bool wanted, tried;
+    } shared_merge;
     svmx__link old_slots;
     svmx__ring exchange; /* the host's side of the merges' stages */
     uint64_t blocks_made;

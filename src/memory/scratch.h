@@ -15,6 +15,7 @@ typedef struct svmx__scratch {
     svmx__block *conflict;
     svmx__block *stages[SVMX__STAGES]; /* each holds all packs of one window */
     svmx__ring mirror;                 /* on the host: the conflict, the counts and a first pack */
+    svmx__ring small;                  /* on the host: the device's bytes for small merges */
     svmx__hazard order;                /* merges use all of this one after another */
 } svmx__scratch;
 

@@ -178,7 +178,7 @@ static svmx_status run(svmx__task *task) {
     const svmx__merge_plan *plan = job->plan;
     const size_t size = plan->rule.element;
     const uint32_t strip = (uint32_t)(STRIP_BYTES / size);
-    char *data = plan->buffer->host.bytes + plan->box.offset + job->window.first * size;
+    char *data = plan->on_host + job->window.first * size;
     _Alignas(16) char starts[STRIP_BYTES];
     cursor cursors[SVMX_MAX_DEVICES];
     bool sparse = true;

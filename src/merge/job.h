@@ -6,6 +6,8 @@
  *   batch.c     moves one window's packs
  *   steps.c     launches the three kernels
  *   host.c      applies packs to the host's copy
+ *   small.c     takes a small merge's bytes whole, to the host
+ *   shared.c    makes one in a single kernel, where the devices share their memory
  */
 #ifndef SVMX_MERGE_JOB_H
 #define SVMX_MERGE_JOB_H
@@ -50,6 +52,7 @@ typedef struct svmx__merge_plan {
     bool repeat;  /* these changes were merged before, for others */
     bool partial; /* so its packs say little about the next merge's */
     svmx__host_part host;
+    char *on_host; /* the elements that the host changes, in one run */
     const char *reason;
     unsigned count;
 } svmx__merge_plan;
@@ -83,6 +86,28 @@ static inline svmx__window svmx__window_of(const svmx__merge_plan *plan, uint32_
     return (svmx__window){first_tile, tiles, (uint32_t)first,
                           (uint32_t)svmx__min((size_t)tiles * plan->tile_words * 32, plan->elements - first)};
 }
+
+/* A box in elements, as the kernels take it. */
+typedef struct svmx__shape {
+    uint64_t row, rows, pitch, plane_pitch;
+} svmx__shape;
+
+static inline svmx__shape svmx__shape_of(const svmx__merge_plan *plan) {
+    const svmx_box box = plan->box;
+    const size_t element = plan->rule.element;
+    return (svmx__shape){svmx__box_is_run(box) ? 0 : box.width / element, box.rows, box.pitch / element,
+                         box.plane_pitch / element};
+}
+
+/* The part of a plan that does not depend on scratch memory or kernels. */
+svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_order *order);
+
+/* Submits a merge's task, with `extra` bytes after its blank participants. NULL if there is no memory. */
+svmx__merge_job *svmx__merge_job_new(const svmx__task_type *type, const svmx__merge_order *order,
+                                     const svmx__merge_plan *plan, size_t extra, svmx__deps *deps);
+
+/* Adds an ended merge's changes to the counters. */
+void svmx__merge_count(const svmx__merge_job *job);
 
 /* Each of these submits a task after `deps`, as a child of `parent` if that is not NULL. */
 svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participant *participant,

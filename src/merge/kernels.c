@@ -23,8 +23,8 @@ const svmx_merge *svmx__merge_for(const svmx_context *context, const svmx__rule 
     return NULL;
 }
 
-static svmx_status build(svmx_context *context, const char *const *texts, size_t count,
-                         svmx_program **program) {
+svmx_status svmx__merge_compile(svmx_context *context, const char *const *texts, size_t count,
+                                svmx_program **program) {
     char options[512];
     size_t used = 0;
     for (svmx_op op = SVMX_ADD; svmx__op_name(op); op++)
@@ -53,7 +53,7 @@ static svmx_status build_built_in(svmx_context *context, svmx_program **program)
         "#define SVMX__BUILT_IN\n", svmx__format_h,      svmx__combine_h,   svmx__common_cl,
         INSTANCE(1, uchar),         INSTANCE(2, ushort), INSTANCE(4, uint), INSTANCE(8, ulong)};
 #undef INSTANCE
-    return build(context, texts, SVMX__COUNT(texts), program);
+    return svmx__merge_compile(context, texts, SVMX__COUNT(texts), program);
 }
 
 static svmx_status build_wide(svmx_context *context, size_t element, const char *source,
@@ -70,7 +70,7 @@ static svmx_status build_wide(svmx_context *context, size_t element, const char 
                                  svmx__merge_cl,  "#undef uint32_t\n#undef uint64_t\n",
                                  svmx__line_one,  svmx__after_mark(source ? source : ""),
                                  "\n\n",          svmx__custom_cl};
-    return build(context, texts, SVMX__COUNT(texts) - (source ? 0 : 4), program);
+    return svmx__merge_compile(context, texts, SVMX__COUNT(texts) - (source ? 0 : 4), program);
 }
 
 /* With the lock. */
@@ -163,6 +163,8 @@ void svmx_merge_release(svmx_merge *merge) {
 }
 
 void svmx__merges_clear(svmx_context *context) {
+    svmx__kernel_drop(context->shared_merge.kernel);
+    context->shared_merge.kernel = NULL;
     SVMX__EACH(link, &context->merges) {
         svmx_merge *merge = SVMX__OWNER(link, svmx_merge, link);
         drop_kernels(merge);

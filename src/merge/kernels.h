@@ -22,6 +22,10 @@ const svmx_merge *svmx__merge_for(const svmx_context *context, const svmx__rule 
 /* Builds the kernels for a rule, without the lock, and then says SVMX__AGAIN. */
 svmx_status svmx__merge_build(svmx_context *context, const svmx__rule *rule);
 
+/* Builds texts in which the ops and types are defined. Without the lock. */
+svmx_status svmx__merge_compile(svmx_context *context, const char *const *texts, size_t count,
+                                svmx_program **program);
+
 /* For a context that is closing. */
 void svmx__merges_clear(svmx_context *context);
 

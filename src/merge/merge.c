@@ -6,6 +6,7 @@
 #include "memory/route.h"
 #include "merge/combine.h"
 #include "merge/job.h"
+#include "merge/small.h"
 
 /* A pack sums the counts of all tiles in each group, which a CPU does one group at a time. */
 enum { CPU_TILES = 1024, GOOD_TILE_WORDS = 256, HEADER = 4 * SVMX__PACK_HEADER };
@@ -64,6 +65,10 @@ void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
     const svmx__epoch *epoch = &order->state->epoch;
     const size_t element = epoch->rule.element;
     const bool had_receivers = order->receivers != 0;
+    if (order->small) {
+        svmx__small_trim(context, order);
+        return;
+    }
     for (unsigned d = 0; d < context->count; d++) {
         const svmx__places data = SVMX__AT(SVMX__DATA(d));
         if (epoch->members & data)
@@ -95,32 +100,39 @@ static void guess_packs(svmx__merge_plan *plan, const svmx__merge_order *order) 
     plan->room = likely <= cheap ? plan->guess : svmx__min(2 * likely, most);
 }
 
-static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
+svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_order *order) {
     const svmx_context *context = buffer->context;
     const svmx__segment *state = order->state;
-    const limits most = limits_of(context, order);
     svmx__merge_plan plan = {
         .buffer = buffer,
         .box = order->box,
         .rule = state->epoch.rule,
         .type = state->epoch.rule.type,
         .elements = (uint32_t)(svmx__box_bytes(order->box) / state->epoch.rule.element),
-        .stage_size = most.stage_size,
         .pattern = svmx__pattern_from(state->pattern, order->box.offset),
         .uniform = state->uniform,
         .repeat = state->epoch.results != 0,
         .partial = order->partial && order->receivers,
         .host = order->host,
+        .on_host = buffer->host.bytes + order->box.offset,
         .reason = order->reason,
     };
+    for (unsigned d = 0; d < context->count; d++)
+        plan.type |= plan.rule.type == SVMX_F32 && !context->devices[d].hardware.denormals ? SVMX__FLUSH : 0;
+    return plan;
+}
+
+static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
+    const svmx_context *context = buffer->context;
+    const limits most = limits_of(context, order);
+    svmx__merge_plan plan = svmx__merge_outline(buffer, order);
+    plan.stage_size = most.stage_size;
     const size_t words = svmx__bitmap_words(plan.elements);
     const size_t good = svmx__min(svmx__round_up(svmx__divide_up(words, most.tiles), GOOD_TILE_WORDS), words);
     plan.tile_words = (uint32_t)svmx__min(good, most.tile_words);
     plan.tiles = (uint32_t)svmx__divide_up(words, plan.tile_words);
     guess_packs(&plan, order);
     memcpy(plan.kernels, svmx__merge_for(context, &plan.rule)->kernels, sizeof plan.kernels);
-    for (unsigned d = 0; d < context->count; d++)
-        plan.type |= plan.rule.type == SVMX_F32 && !context->devices[d].hardware.denormals ? SVMX__FLUSH : 0;
     return plan;
 }
 
@@ -287,15 +299,42 @@ void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned
                        (svmx__range){0});
 }
 
+/* Whether a merge may find a conflict. */
+static bool audits(const svmx__merge_order *order) {
+    return order->state->epoch.rule.op == SVMX_STORE && svmx__several(order->state->epoch.members);
+}
+
+svmx__merge_job *svmx__merge_job_new(const svmx__task_type *type, const svmx__merge_order *order,
+                                     const svmx__merge_plan *plan, size_t extra, svmx__deps *deps) {
+    if (audits(order))
+        svmx__hazard_order(&plan->buffer->audits, false, deps);
+    svmx__merge_job *job =
+        svmx__task_new(&plan->buffer->context->scheduler, type,
+                       sizeof *job + plan->count * sizeof *job->participants + extra, NULL, deps);
+    if (!job)
+        return NULL;
+    job->plan = *plan;
+    job->task.label =
+        (svmx__label){SVMX__WORK_MERGE, order->reason, plan->buffer, svmx__box_bytes(order->box)};
+    svmx__task_submit(&job->task, NULL);
+    if (audits(order))
+        svmx__hazard_record(&plan->buffer->audits, false, &job->task);
+    return job;
+}
+
+void svmx__merge_count(const svmx__merge_job *job) {
+    svmx__buffer *buffer = job->plan.buffer;
+    svmx_counters *counters[] = {&buffer->counters, &buffer->context->counters};
+    for (size_t i = 0; i < SVMX__COUNT(counters) && !job->task.failure && !job->plan.repeat; i++)
+        counters[i]->changed_elements += job->changed;
+}
+
 static void end(svmx__task *task) {
     svmx__merge_job *job = (svmx__merge_job *)task;
-    svmx__buffer *buffer = job->plan.buffer;
     if (!task->failure && job->checker && job->checker->conflict[0])
         svmx__merge_conflict(&job->plan, job->checker->conflict[1], job->checker->conflict[2],
                              job->checker->conflict[3]);
-    svmx_counters *counters[] = {&buffer->counters, &buffer->context->counters};
-    for (size_t i = 0; i < SVMX__COUNT(counters) && !task->failure && !job->plan.repeat; i++)
-        counters[i]->changed_elements += job->changed;
+    svmx__merge_count(job);
     for (unsigned p = 0; p < job->plan.count; p++) {
         svmx__task_release(job->participants[p].scanned);
         svmx__task_release(job->participants[p].fetched);
@@ -324,6 +363,9 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
 svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
                                svmx__task **task) {
     static const svmx__task_type type = {SVMX__INLINE, svmx__merge_exchange, end};
+    if (order->small)
+        return (order->receivers ? svmx__shared_merge : svmx__small_merge)(svmx__buffer_of(directory), order,
+                                                                           deps, task);
     svmx__merge_plan plan = plan_for(svmx__buffer_of(directory), order);
     svmx__participant participants[SVMX_MAX_DEVICES];
     svmx__slot *mirrors[SVMX_MAX_DEVICES];
@@ -337,24 +379,13 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         touch(&participants[p], participants[p].receiver, deps, NULL);
         svmx__hazard_order(&mirrors[p]->hazard, true, deps);
     }
-    const svmx__places members = order->state->epoch.members;
-    const bool audits = plan.rule.op == SVMX_STORE && svmx__several(members);
-    if (audits)
-        svmx__hazard_order(&plan.buffer->audits, false, deps);
-    svmx__merge_job *job = svmx__task_new(directory->scheduler, &type,
-                                          sizeof *job + plan.count * sizeof *participants, NULL, deps);
+    svmx__merge_job *job = svmx__merge_job_new(&type, order, &plan, 0, deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     *task = &job->task;
-    job->plan = plan;
-    job->task.label =
-        (svmx__label){SVMX__WORK_MERGE, order->reason, plan.buffer, svmx__box_bytes(order->box)};
     memcpy(job->participants, participants, plan.count * sizeof *participants);
     for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
         plan.kernels[k]->references++;
-    svmx__task_submit(*task, NULL);
-    if (audits)
-        svmx__hazard_record(&plan.buffer->audits, false, *task);
     for (unsigned p = 0; p < plan.count; p++) {
         svmx__task_retain(participants[p].scanned);
         touch(&participants[p], participants[p].receiver, NULL, *task);

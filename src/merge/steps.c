@@ -17,18 +17,6 @@ enum { GROUP = 256, CPU_STEPS = 1024, GPU_STEPS = 8 };
 #define SHAPE(shape) \
     { .kind = SVMX__BIND_VALUE, .value = &(shape), .size = sizeof(shape) }
 
-/* As common.cl takes it. */
-typedef struct shape {
-    uint64_t row, rows, pitch, plane_pitch;
-} shape;
-
-static shape shape_of(const svmx__merge_plan *plan) {
-    const svmx_box box = plan->box;
-    const size_t element = plan->rule.element;
-    return (shape){svmx__box_is_run(box) ? 0 : box.width / element, box.rows, box.pitch / element,
-                   box.plane_pitch / element};
-}
-
 static size_t group_size(const svmx__merge_plan *plan, const svmx__participant *participant,
                          unsigned kernel) {
     const svmx__hardware *hardware = &participant->device->hardware;
@@ -58,7 +46,7 @@ static svmx_status launch(const svmx__merge_plan *plan, const svmx__participant 
 
 svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participant *participant,
                             svmx__deps *deps, svmx__task **task) {
-    const shape box = shape_of(plan);
+    const svmx__shape box = svmx__shape_of(plan);
     const svmx__binding bindings[] = {
         SHAPE(box),
         BLOCK(participant->data.block),
@@ -79,7 +67,7 @@ svmx_status svmx__step_scan(const svmx__merge_plan *plan, const svmx__participan
 svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participant *participant,
                             svmx__window window, svmx__address to, size_t room, uint32_t how,
                             svmx__deps *deps, svmx__task *parent, svmx__task **task) {
-    const shape box = shape_of(plan);
+    const svmx__shape box = svmx__shape_of(plan);
     const svmx__binding bindings[] = {
         SHAPE(box),
         BLOCK(participant->data.block),
@@ -121,7 +109,7 @@ svmx_status svmx__step_apply(const svmx__batch *batch, const svmx__participant *
     const size_t steps = all_records ? changes : svmx__divide_up(window.elements, width);
     const size_t each = long_runs ? CPU_STEPS : dense ? GPU_STEPS : 1;
 
-    const shape box = shape_of(plan);
+    const svmx__shape box = svmx__shape_of(plan);
     const svmx__binding bindings[] = {
         SHAPE(box),
         BLOCK(participant->data.block),

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { DEVICES = 3, MOST = 16 };
+enum { DEVICES = 3, MOST = 16, SCANNED = 1100 /* too many for a small merge */ };
 
 /* What becomes of one element. A device whose value is ABSENT leaves it alone. */
 typedef struct row {
@@ -17,11 +17,11 @@ static uint64_t bits(svmx_type type, double value) {
     return float_bits(type, value) | (isnan(value) ? 0x1234 : 0);
 }
 
-static void check_rows(rig r, svmx_op op, svmx_type type, const row *rows, size_t count) {
-    if (type == SVMX_F64 && svmx_device_supports(r.ctx, SVMX_ALL_DEVICES, op, type) != SVMX_OK)
-        return;
-    const size_t size = count * element_types[type].size;
-    uint64_t array[MOST];
+/* The table has `elements`, of which the rows are the first. Whoever reads it first makes the merge. */
+static void check_table(rig r, svmx_op op, svmx_type type, const row *rows, size_t count, size_t elements,
+                        bool host_first) {
+    const size_t size = elements * element_types[type].size;
+    uint64_t array[SCANNED] = {0};
     for (size_t i = 0; i < count; i++)
         element_set(type, array, i, bits(type, rows[i].start));
     void *shared = test_alloc(r.ctx, size);
@@ -36,14 +36,24 @@ static void check_rows(rig r, svmx_op op, svmx_type type, const row *rows, size_
                 indices[list.count] = i;
                 values[list.count++] = bits(type, rows[i].value[device]);
             }
-        launch_updates(r, device, shared, count, list);
+        launch_updates(r, device, shared, elements, list);
     }
 
     for (size_t i = 0; i < count; i++)
         element_set(type, array, i, bits(type, rows[i].result));
-    assert_holds(r.ctx, shared, array, size);
+    if (host_first)
+        assert_holds(r.ctx, shared, array, size);
     assert_all_see(r, shared, array, size);
+    assert_holds(r.ctx, shared, array, size);
     assert_ok(svmx_free(r.ctx, shared));
+}
+
+static void check_rows(rig r, svmx_op op, svmx_type type, const row *rows, size_t count) {
+    if (type == SVMX_F64 && svmx_device_supports(r.ctx, SVMX_ALL_DEVICES, op, type) != SVMX_OK)
+        return;
+    check_table(r, op, type, rows, count, count, true);
+    check_table(r, op, type, rows, count, count, false);
+    check_table(r, op, type, rows, count, SCANNED, true);
 }
 
 static const row sums[] = {

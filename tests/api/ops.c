@@ -91,7 +91,7 @@ static uint64_t random_element(svmx_type type, uint64_t *seed) {
     return element_types[type].is_float ? float_bits(type, (double)(bits % 2001) - 1000) : bits;
 }
 
-enum { MOST_ELEMENTS = 5003 };
+enum { LARGEST_SMALL = 4096, MOST_ELEMENTS = 3 * LARGEST_SMALL + 3, FEW_ELEMENTS = 67 };
 
 typedef struct table {
     svmx_type type;
@@ -140,10 +140,10 @@ static void compare(rig r, const table *t, const char *after) {
     assert_ok(svmx_unmap(r.ctx, t->shared));
 }
 
-static void check_type(rig r, svmx_type type, bool tracked) {
+static void check_type(rig r, svmx_type type, bool tracked, size_t count) {
     static const char *const op_names[] = {"", "add", "xor", "and", "or", "min", "max", "store", "store_any"};
     static table t;
-    t = (table){.type = type, .tracked = tracked, .count = test_scale(MOST_ELEMENTS, 131), .seed = type};
+    t = (table){.type = type, .tracked = tracked, .count = count, .seed = type};
     const size_t size = t.count * element_types[type].size, sparse = t.count / 100 + 2;
     for (size_t i = 0; i < t.count; i++)
         element_set(type, t.model, i, random_element(type, &t.seed));
@@ -165,6 +165,8 @@ static void check_type(rig r, svmx_type type, bool tracked) {
         epoch(r, &t, ops[i], sparse);
         compare(r, &t, op_names[ops[i]]);
         epoch(r, &t, ops[i], t.count);
+        if (count == FEW_ELEMENTS) /* so that the devices merge, where they can */
+            assert_all_see(r, t.shared, t.model, size);
         compare(r, &t, op_names[ops[i]]);
     }
     /* Then with nothing between them but the change of op. */
@@ -177,8 +179,13 @@ static void check_type(rig r, svmx_type type, bool tracked) {
 
 static void check_types(test_setup setup, unsigned devices, bool tracked) {
     const rig r = rig_on(test_open(setup, devices), "ops.cl");
-    for (svmx_type type = SVMX_U8; type <= SVMX_F64; type++)
-        check_type(r, type, tracked);
+    for (svmx_type type = SVMX_U8; type <= SVMX_F64; type++) {
+        /* A device's range is at least a third of the table, and should be too large for a small merge. */
+        const size_t scanned = 3 * LARGEST_SMALL / element_types[type].size + 3;
+        check_type(r, type, tracked, test_scale(scanned > 5003 ? scanned : 5003, scanned / 2));
+        if (!tracked)
+            check_type(r, type, tracked, FEW_ELEMENTS);
+    }
     rig_close(r);
 }
 

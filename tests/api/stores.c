@@ -94,13 +94,16 @@ static void the_lowest_device_wins_whole(rig r, words w) {
 
 TEST_REPLICAS(stores, to_one_element) {
     const rig r = rig_open(setup, 3);
-    const words w = words_alloc(r, 1001);
-    ramp_on_host(r, w, 100);
-    a_conflict_is_reported_once(r, w);
-    calls_that_hand_nothing_over_leave_it(r, w);
-    storing_what_is_there_is_no_change(r, w);
-    the_lowest_device_wins_whole(r, w);
-    words_free(r, w);
+    /* A small merge, and then one with a scan. */
+    for (size_t count = 1001; count <= 1101; count += 100) {
+        const words w = words_alloc(r, count);
+        ramp_on_host(r, w, 100);
+        a_conflict_is_reported_once(r, w);
+        calls_that_hand_nothing_over_leave_it(r, w);
+        storing_what_is_there_is_no_change(r, w);
+        the_lowest_device_wins_whole(r, w);
+        words_free(r, w);
+    }
     rig_close(r);
 }
 

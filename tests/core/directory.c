@@ -10,7 +10,8 @@ enum { SIZE = 1000, DEVICES = 3, HOST = -1 };
 static svmx__scheduler scheduler;
 static svmx__directory directory;
 static uint64_t round_now = SVMX__ONE_EACH;
-static bool through_host;
+static bool through_host, announced;
+static size_t small;
 static size_t rows = 1; /* of an access, which then has a pitch of 100 */
 static char moves[512];
 static char stores[1 + 2 * DEVICES];
@@ -67,7 +68,10 @@ static svmx_status merge(svmx__directory *self, const svmx__merge_order *order, 
 
 static void trim(svmx__directory *self, svmx__merge_order *order) {
     (void)self;
-    (void)order;
+    if (order->small && (through_host || order->host == SVMX__HOST_TOO)) {
+        order->host = SVMX__HOST_TOO;
+        order->receivers = 0;
+    }
 }
 
 static unsigned cost(svmx__directory *self, unsigned from, unsigned to) {
@@ -122,6 +126,9 @@ static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, sv
                              .place = place,
                              .device = (unsigned)device,
                              .round = round_now,
+                             .small = small,
+                             .host_twin = small == SIZE_MAX && through_host,
+                             .announced = announced,
                              .store = place ? &stores[place] : NULL};
     svmx__deps deps = {0};
     if (op)
@@ -293,6 +300,42 @@ Test(directory, all_get_the_result_where_all_asked_last_time) {
     MOVES(READ(1, 0, 400), "merge d0>d0t0d1t1d2t2 0-400; ");
     update_on_all();
     MOVES(READ(0, 0, 400), "merge d0d1d2>d0t0d1t1d2t2 0-400; ");
+}
+
+Test(directory, a_small_merge_on_the_host_needs_no_twin) {
+    small = SIZE_MAX;
+    through_host = true;
+    MOVES(UPDATE(0, 0, 8, SVMX_ADD), "host>d0 0-8; ");
+    MOVES(UPDATE(1, 0, 8, SVMX_ADD), "host>d1 0-8; ");
+    MOVES(UPDATE(0, 0, 8, SVMX_ADD), "merge d0d1>host 0-8; host>d0 0-8; ");
+    MOVES(UPDATE(1, 0, 8, SVMX_ADD), "host>d1 0-8; ");
+    MOVES(svmx__directory_sync(&directory), "merge d0d1>host 0-8; host>d0 0-8; host>d1 0-8; ");
+    MOVES(WRITE(0, 0, 8), "");
+    MOVES(UPDATE(0, 0, 8, SVMX_ADD), "d0>t0 0-8; ");
+    MOVES(UPDATE(1, 0, 8, SVMX_ADD), "t0>d1 0-8; d1>t1 0-8; ");
+    MOVES(READ(2, 0, 8), "t0>host 0-8; merge d0d1>host 0-8; host>d2 0-8; ");
+}
+
+static svmx_status announce(unsigned device, size_t begin, size_t end) {
+    return svmx__directory_announce(&directory,
+                                    &(svmx__request){{begin, end}, SVMX__READ, SVMX__DATA(device), device});
+}
+
+Test(directory, a_border_is_one_merge_and_the_middle_of_a_share_keeps_its_twin) {
+    small = 100;
+    announced = true;
+    round_now = 1;
+    MOVES(UPDATE(0, 0, 520, SVMX_ADD), "host>d0 0-520; d0>t0 0-520; ");
+    MOVES(UPDATE(1, 480, SIZE, SVMX_ADD), "host>d1 480-1000; d1>t1 480-1000; ");
+    MOVES(announce(0, 0, 508), "");
+    MOVES(announce(1, 492, SIZE), "");
+    MOVES(READ(0, 0, 508), "merge d0d1>d0t0d1t1 480-520; ");
+    MOVES(READ(1, 492, SIZE), "");
+    round_now = 2;
+    MOVES(UPDATE(0, 0, 520, SVMX_ADD), "");
+    MOVES(UPDATE(1, 480, SIZE, SVMX_ADD), "");
+    /* Whoever comes to share the middle sees both rounds. */
+    MOVES(UPDATE(2, 0, 200, SVMX_ADD), "merge d0>d0t0 0-200; d0>d2 0-200; d2>t2 0-200; ");
 }
 
 Test(directory, what_crosses_the_host_is_downloaded_once) {

@@ -14,6 +14,7 @@ test_sources += files(
   'peers.c',
   'programs.c',
   'propagation.c',
+  'small.c',
   'waiting.c',
 )
 test_args += [layer_args, '-DKERNEL_DIR="@0@"'.format(meson.current_source_dir() / '..' / 'api')]

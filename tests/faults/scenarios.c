@@ -65,6 +65,21 @@ TEST_SETUPS(sweep, epochs) {
     sweep(setup, (scenario){"", 0, epochs, .long_sweep = true});
 }
 
+/* The first merge is the host's. In a shared context, the next ones are one kernel each. */
+static void small_epochs(void) {
+    const words bins = allocate(16, 0), out = allocate(16, 0);
+    ramp(0, bins, 1);
+    for (uint32_t round = 0; round < 3; round++) {
+        for (unsigned device = 0; device < 2; device++)
+            add(device, bins, 10, 2 * round + device);
+        derive(round % 2, bins, out);
+    }
+}
+
+TEST_REPLICAS(sweep, small_epochs) {
+    sweep(setup, (scenario){"", 0, small_epochs, .long_sweep = true});
+}
+
 /* A discrete card's data goes through pinned staging, where a CPU's is mapped. */
 Test(sweep, chain_nvidia) {
     sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_AUTO}, (scenario){"VENDOR=nvidia", 0, chain});

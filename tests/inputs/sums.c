@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { DEVICES = 4, SPARSE = 512 };
+enum { DEVICES = 4, SPARSE = 512, DENSE = 80 };
 
 static const char source[] =
     "#define ADD(T) kernel void add_##T(global svmx_##T *sums, global const svmx_##T *terms, \\\n"
@@ -55,34 +55,38 @@ static double get(const void *array, size_t i, size_t size) {
     return size == 4 ? ((const float *)array)[i] / 0x1p124F : ((const double *)array)[i] / 0x1p1020;
 }
 
-static void check_rows(svmx_context *ctx, svmx_program *program, size_t size, uint32_t stride) {
+/* The table has the rows so many `times`. Whoever reads it first makes the merge. */
+static void check_rows(svmx_context *ctx, svmx_program *program, size_t size, uint32_t stride, size_t times,
+                       bool device_first) {
     static double values[ROWS * SPARSE];
-    const size_t bytes = ROWS * size * stride;
+    const size_t count = ROWS * times, bytes = count * size * stride;
     svmx_kernel *add, *copy;
     assert_ok(svmx_kernel_create(program, size == 4 ? "add_f32" : "add_f64", &add));
     assert_ok(svmx_kernel_create(program, "copy", &copy));
     void *sums = test_alloc(ctx, bytes), *seen = test_alloc(ctx, bytes), *terms[DEVICES];
     memset(values, 0, sizeof values);
-    for (size_t i = 0; i < ROWS; i++)
-        put(values, i * stride, size, rows[i].start);
+    for (size_t i = 0; i < count; i++)
+        put(values, i * stride, size, rows[i % ROWS].start);
     test_put(ctx, sums, values, bytes);
     for (unsigned d = 0; d < DEVICES; d++) {
-        for (size_t i = 0; i < ROWS; i++)
-            put(values, i, size, rows[i].change[d] / 2);
-        test_put(ctx, terms[d] = test_alloc(ctx, ROWS * size), values, ROWS * size);
+        for (size_t i = 0; i < count; i++)
+            put(values, i, size, rows[i % ROWS].change[d] / 2);
+        test_put(ctx, terms[d] = test_alloc(ctx, count * size), values, count * size);
     }
     for (unsigned d = 0; d < DEVICES; d++)
-        assert_ok(test_launch(add, d, ROWS,
+        assert_ok(test_launch(add, d, count,
                               svmx_update(sums, bytes, SVMX_ADD, size == 4 ? SVMX_F32 : SVMX_F64),
-                              svmx_read(terms[d], ROWS * size), svmx_value(&stride, sizeof stride)));
+                              svmx_read(terms[d], count * size), svmx_value(&stride, sizeof stride)));
 
+    if (device_first)
+        assert_ok(test_launch(copy, 0, bytes / 4, svmx_read(sums, bytes), svmx_overwrite(seen, bytes)));
     assert_ok(svmx_map(ctx, sums, bytes, SVMX_READ));
     memcpy(values, sums, bytes);
     assert_ok(svmx_unmap(ctx, sums));
-    for (size_t i = 0; i < ROWS; i++) {
+    for (size_t i = 0; i < count; i++) {
         const double sum = get(values, i * stride, size);
-        cr_assert(isnan(rows[i].result) ? isnan(sum) : sum == rows[i].result,
-                  "row %zu of %zu-byte floats is %g, not %g", i, size, sum, rows[i].result);
+        cr_assert(isnan(rows[i % ROWS].result) ? isnan(sum) : sum == rows[i % ROWS].result,
+                  "row %zu of %zu-byte floats is %g, not %g", i, size, sum, rows[i % ROWS].result);
     }
     assert_ok(svmx_sync(ctx));
     for (unsigned d = 0; d < DEVICES; d++) {
@@ -100,8 +104,10 @@ TEST_REPLICAS(sums, overflow_only_if_the_total_does) {
     for (size_t size = 4; size <= 8; size += 4) {
         if (size == 8 && svmx_device_supports(ctx, SVMX_ALL_DEVICES, SVMX_ADD, SVMX_F64) != SVMX_OK)
             continue;
-        check_rows(ctx, program, size, 1);
-        check_rows(ctx, program, size, SPARSE);
+        for (int device_first = 0; device_first < 2; device_first++)
+            check_rows(ctx, program, size, 1, 1, device_first);
+        check_rows(ctx, program, size, 1, DENSE, false);
+        check_rows(ctx, program, size, SPARSE, 1, false);
     }
     svmx_program_release(program);
     svmx_context_release(ctx);

@@ -5,7 +5,7 @@
  * first steps, which bring the data, are judged apart from the steady ones after them; each may take 1.25
  * times its ideal. A device's peak may be 1.25 times the spans that it touches, and 2.2 times those that it
  * updates.
- * Merges take up to 1 MiB of scratch however small their range is, so jobs that merge have a few MiB a
+ * Merges that scan take up to 1 MiB of scratch for a range of some KiB, so jobs that merge have a few MiB a
  * device.
  *
  * SVMX_TEST_RATIOS=1 prints the ratios.

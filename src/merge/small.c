@@ -1,0 +1,156 @@
+/*
+ * A small merge on the host. Each member's bytes come down in one command, right behind its kernel, and are
+ * applied to the host's copy as a raw pack. Devices get the result from there like any other data.
+ */
+#include "merge/small.h"
+
+#include "memory/command.h"
+#include "memory/replica.h"
+#include "merge/job.h"
+
+enum {
+    LARGEST_UPDATE = 4 * SVMX__KIB,   /* all of whose merges are small */
+    LARGEST_BORDER = 512 * SVMX__KIB, /* between shares, where changes are usually dense */
+    LARGEST_PIECE = 256,              /* of any other update */
+    SLOTS = 4,                        /* so many merges of a device can be on their way at once */
+    HEADER = 4 * SVMX__PACK_HEADER
+};
+
+void svmx__small_classify(const svmx__buffer *buffer, svmx__request *request, bool share) {
+    if (request->rule.custom || !buffer->directory.host_merges)
+        request->small = 0;
+    else if (svmx__length(request->range) <= LARGEST_UPDATE)
+        request->small = SIZE_MAX;
+    else
+        request->small = share ? LARGEST_BORDER : LARGEST_PIECE;
+    request->host_twin =
+        request->small == SIZE_MAX && !svmx__shared_possible(buffer->context, &request->rule);
+}
+
+void svmx__small_trim(svmx_context *context, svmx__merge_order *order) {
+    const size_t element = order->state->epoch.rule.element;
+    order->box = svmx__box_piece(order->box, 0, LARGEST_BORDER / element * element);
+    if (order->host == SVMX__HOST_NOT && svmx__shared_takes(context, order))
+        return;
+    order->host = SVMX__HOST_TOO;
+    order->receivers = 0;
+}
+
+/* Moves the rows of a box between the host's copy and the one run that host.c takes. */
+static void move_rows(const svmx__merge_plan *plan, bool back) {
+    const svmx_box box = plan->box;
+    for (size_t done = 0; done < svmx__box_bytes(box) && !svmx__box_is_run(box); done += box.width) {
+        char *row = plan->buffer->host.bytes + svmx__box_row(box, done).begin;
+        memcpy(back ? row : plan->on_host + done, back ? plan->on_host + done : row, box.width);
+    }
+}
+
+/* Fixed sizes and counts let the compiler use vectors. */
+static inline __attribute__((always_inline)) uint32_t differences(const char *a, const char *b,
+                                                                  size_t elements, size_t size) {
+    enum { STEP = 64 };
+    uint32_t count = 0;
+    size_t i = 0;
+    for (; i + STEP <= elements; i += STEP)
+        for (size_t k = 0; k < STEP; k++)
+            count += memcmp(a + (i + k) * size, b + (i + k) * size, size) != 0;
+    for (; i < elements; i++)
+        count += memcmp(a + i * size, b + i * size, size) != 0;
+    return count;
+}
+
+static uint32_t count_changes(const svmx__merge_plan *plan, const char *values) {
+    switch (plan->rule.element) {
+    case 1:
+        return differences(values, plan->on_host, plan->elements, 1);
+    case 2:
+        return differences(values, plan->on_host, plan->elements, 2);
+    case 4:
+        return differences(values, plan->on_host, plan->elements, 4);
+    case 8:
+        return differences(values, plan->on_host, plan->elements, 8);
+    default:
+        return differences(values, plan->on_host, plan->elements, plan->rule.element);
+    }
+}
+
+static svmx_status run(svmx__task *task) {
+    svmx__merge_job *job = (svmx__merge_job *)task;
+    const svmx__merge_plan *plan = &job->plan;
+    svmx__pack packs[SVMX_MAX_DEVICES];
+    unsigned count = 0;
+    move_rows(plan, false);
+    for (svmx__participant *member = job->participants; member < job->participants + plan->count; member++) {
+        const uint32_t changed = count_changes(plan, (char *)member->head + HEADER);
+        member->head[SVMX__PACK_FORM] = SVMX__RAW;
+        member->head[SVMX__PACK_COUNT] = changed;
+        member->head[SVMX__PACK_DEVICE] = member->device->index;
+        job->changed += changed;
+        if (changed > 0)
+            packs[count++] =
+                (svmx__pack){member, SVMX__RAW, changed, .size = HEADER + svmx__box_bytes(plan->box),
+                             .on_host = member->head};
+    }
+    svmx__deps none = {0};
+    svmx__task *child;
+    return count > 0
+               ? svmx__step_host(job, (svmx__window){.elements = plan->elements}, packs, count, &none, &child)
+               : SVMX_OK;
+}
+
+static void end(svmx__task *task) {
+    const svmx__merge_job *job = (svmx__merge_job *)task;
+    if (!task->failure)
+        move_rows(&job->plan, true);
+    svmx__merge_count(job);
+}
+
+static svmx_status download(const svmx__merge_plan *plan, const svmx__replica *replica, svmx__slot **slot) {
+    svmx__device *device = replica->device;
+    const size_t size = svmx__box_bytes(plan->box);
+    SVMX__TRY(
+        svmx__ring_take(&device->scratch.small, SLOTS, device, HEADER + svmx__round_up(size, 16), slot));
+    const svmx__command command = {.verb = SVMX__DOWNLOAD,
+                                   .queue = &device->queues[SVMX__COMPUTE],
+                                   .at = svmx__replica_at(replica, plan->box.offset),
+                                   .host = (*slot)->memory + HEADER,
+                                   .size = size,
+                                   .buffer = plan->buffer,
+                                   .reason = "merge",
+                                   .rect = svmx__rect_of(plan->box, true, false)};
+    svmx__deps deps = {0};
+    svmx__task *task;
+    svmx__hazard_order(&(*slot)->hazard, true, &deps);
+    SVMX__TRY(svmx__command_submit(&command, &deps, &task));
+    svmx__hazard_record(&(*slot)->hazard, true, task);
+    return SVMX_OK;
+}
+
+svmx_status svmx__small_merge(svmx__buffer *buffer, const svmx__merge_order *order, svmx__deps *deps,
+                              svmx__task **task) {
+    static const svmx__task_type type = {SVMX__INLINE, run, end};
+    svmx__merge_plan plan = svmx__merge_outline(buffer, order);
+    svmx__slot *slots[SVMX_MAX_DEVICES];
+    for (svmx__places left = order->state->epoch.members; left; left &= left - 1) {
+        const svmx_status status =
+            download(&plan, order->state->copies[__builtin_ctzll(left)].store, &slots[plan.count]);
+        if (status != SVMX_OK) {
+            svmx__deps_clear(deps);
+            return status;
+        }
+        svmx__deps_need(deps, slots[plan.count++]->hazard.writer);
+    }
+    const size_t rows = svmx__box_is_run(plan.box) ? 0 : svmx__box_bytes(plan.box);
+    svmx__merge_job *job = svmx__merge_job_new(&type, order, &plan, rows, deps);
+    if (!job)
+        return SVMX_ERROR_HOST_MEMORY;
+    *task = &job->task;
+    if (rows > 0)
+        job->plan.on_host = (char *)(job->participants + plan.count);
+    for (unsigned p = 0; p < plan.count; p++) {
+        job->participants[p].device = slots[p]->device;
+        job->participants[p].head = (uint32_t *)(void *)slots[p]->memory;
+        svmx__hazard_record(&slots[p]->hazard, true, *task);
+    }
+    return SVMX_OK;
+}
