@@ -55,6 +55,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         /* Older versions. Newer ones move the whole source, so they lose little by the way round. */
         .copies_stale = rusticl,
         .pins_host_pointer = nvidia,
+        .quick_uploads = nvidia,
         .cannot_pin = neo || remote,
         /* PoCL hangs. A failure on NVIDIA ends its whole cl_context, so a wait list spreads none. */
         .takes_wait_lists = nvidia,
