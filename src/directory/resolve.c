@@ -2,8 +2,8 @@
  * Who gets an epoch's result. A merge goes no further than someone needs it to:
  *
  *   - The sole member of an epoch has the result already. The epoch closes, and is merged if another asks.
- *   - A small merge ends the epoch, on the host or else on the devices that want the result. Others copy
- * that. It takes along the neighbours whose reads were announced, so that a border is one merge.
+ *   - A small merge gives the result to the host, or else to the devices that want it, and others copy
+ *     that. It takes along the neighbours whose reads were announced, so that a border is one merge.
  *   - A write needs the result at its own place alone.
  *   - A read gets the result for its own bytes, as do the reads that were announced with it. The epoch stays,
  *     closed. One receiver becomes its only member, and members that did not ask go back to the starting

@@ -11,6 +11,9 @@
 /* Large enough to fill the bus, and small enough to stay in a core's cache between the two copies. */
 static const size_t largest_chunk = 2 * SVMX__MIB;
 
+/* Such as a small merge's result. It gains nothing from a queue of its own. */
+static const size_t short_upload = 64 * SVMX__KIB;
+
 /* A copy in several steps. It holds its blocks and its range of host memory until the last has ended. */
 typedef struct transfer {
     svmx__task task;
@@ -266,6 +269,8 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
         command.host = NULL;
         command.queue = route == SVMX__ROUTE_WITHIN ? &command.at.block->device->queues[SVMX__COMPUTE]
                                                     : svmx__hop_queue(command.at.block, true);
+    } else if (plan.to.block && size <= short_upload) {
+        command.queue = svmx__hop_queue(command.at.block, true);
     }
     return svmx__command_submit(&command, deps, task);
 }

@@ -5,6 +5,7 @@
 #include "merge/small.h"
 
 #include "memory/command.h"
+#include "memory/hop.h"
 #include "memory/replica.h"
 #include "merge/job.h"
 
@@ -23,8 +24,9 @@ void svmx__small_classify(const svmx__buffer *buffer, svmx__request *request, bo
         request->small = SIZE_MAX;
     else
         request->small = share ? LARGEST_BORDER : LARGEST_PIECE;
-    request->host_twin =
-        request->small == SIZE_MAX && !svmx__shared_possible(buffer->context, &request->rule);
+    /* A write-back must be able to try a failed merge again. */
+    request->host_twin = request->small == SIZE_MAX && !buffer->host.kind->users &&
+                         !svmx__shared_possible(buffer->context, &request->rule);
 }
 
 void svmx__small_trim(svmx_context *context, svmx__merge_order *order) {
@@ -111,7 +113,7 @@ static svmx_status download(const svmx__merge_plan *plan, const svmx__replica *r
     SVMX__TRY(
         svmx__ring_take(&device->scratch.small, SLOTS, device, HEADER + svmx__round_up(size, 16), slot));
     const svmx__command command = {.verb = SVMX__DOWNLOAD,
-                                   .queue = &device->queues[SVMX__COMPUTE],
+                                   .queue = svmx__hop_queue(replica->block, false),
                                    .at = svmx__replica_at(replica, plan->box.offset),
                                    .host = (*slot)->memory + HEADER,
                                    .size = size,

@@ -115,13 +115,13 @@ Test(write_back, a_release_says_what_it_drops) {
     assert_file(path, 0, 1);
 }
 
-/* Each command of the free fails in turn. */
+/* Each command of the free fails in turn, after a free that has set up the staging memory. */
 Test(write_back, a_device_that_fails_keeps_its_copy) {
     const layer_control *layer = layer_load("");
     const rig r = rig_open(TEST_COPY);
     static uint32_t own[2 * WORDS];
     unsigned failures = 0;
-    for (uint64_t nth = 1; layer->counts().faults + 1 == nth; nth++) {
+    for (uint64_t nth = 0; nth == 0 || layer->counts().faults + 1 == nth; nth++) {
         memset(own, 0, sizeof own);
         assert_ok(svmx_register(r.ctx, own, sizeof own, 0));
         assert_ok(add(r, 0, own, 1));
