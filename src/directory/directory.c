@@ -25,7 +25,9 @@ static bool tears(const svmx__segment *segment, svmx_box box, size_t element) {
 
 /* Whether a merge will find the starting values without a twin. */
 static bool keeps_start(const svmx__segment *segment, const svmx__request *request) {
-    return segment->uniform || (request->host_twin && (segment->holders & SVMX__AT(SVMX__HOST)) &&
+    const bool stands_in = request->host_twin == SVMX__IF_CURRENT ||
+                           (request->host_twin == SVMX__IF_READ && segment->follows > 1);
+    return segment->uniform || (stands_in && (segment->holders & SVMX__AT(SVMX__HOST)) &&
                                 !svmx__task_failed(segment->host.writer));
 }
 

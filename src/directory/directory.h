@@ -19,6 +19,13 @@ typedef enum svmx__mode {
     SVMX__UPDATE
 } svmx__mode;
 
+/* When the host's copy stands in for an update's twin. The merge is then the host's, and must be small. */
+typedef enum svmx__host_twin {
+    SVMX__NEVER,
+    SVMX__IF_READ, /* if it is current, and the host has read it lately */
+    SVMX__IF_CURRENT
+} svmx__host_twin;
+
 typedef struct svmx__request {
     svmx__range range; /* the span of its bytes */
     svmx__mode mode;
@@ -29,7 +36,7 @@ typedef struct svmx__request {
     svmx__rule rule; /* of an update */
     uint64_t round;  /* likewise: its round's `sharers` */
     size_t small;    /* likewise: its epoch's. With SIZE_MAX, the devices need not be able to scan */
-    bool host_twin;  /* with that: the host's copy, where it is current, stands in for a twin */
+    svmx__host_twin host_twin;
     bool tracked;
     bool only_device; /* the context has no other */
     bool resumes;     /* it goes on with the launch or lease that holds its epoch open */

@@ -17,16 +17,25 @@ enum {
     HEADER = 4 * SVMX__PACK_HEADER
 };
 
+/* A card's bus moves a border's worth in less time than the commands of a scan take. */
+static bool is_short_table(const svmx_context *context, const svmx__request *request) {
+    return request->announced && !context->devices[request->device].hardware.host_memory &&
+           svmx__length(request->range) <= LARGEST_BORDER / context->count;
+}
+
 void svmx__small_classify(const svmx__buffer *buffer, svmx__request *request, bool share) {
     if (request->rule.custom || !buffer->directory.host_merges)
         request->small = 0;
     else if (svmx__length(request->range) <= LARGEST_UPDATE)
         request->small = SIZE_MAX;
     else
-        request->small = share ? LARGEST_BORDER : LARGEST_PIECE;
+        request->small = share || is_short_table(buffer->context, request) ? LARGEST_BORDER : LARGEST_PIECE;
     /* A write-back must be able to try a failed merge again. */
-    request->host_twin = request->small == SIZE_MAX && !buffer->host.kind->users &&
-                         !svmx__shared_possible(buffer->context, &request->rule);
+    if (request->small < SIZE_MAX || buffer->host.kind->users)
+        request->host_twin = SVMX__NEVER;
+    else
+        request->host_twin =
+            svmx__shared_possible(buffer->context, &request->rule) ? SVMX__IF_READ : SVMX__IF_CURRENT;
 }
 
 void svmx__small_trim(svmx_context *context, svmx__merge_order *order) {

@@ -127,7 +127,7 @@ static svmx_status act(int device, svmx__mode mode, size_t begin, size_t end, sv
                              .device = (unsigned)device,
                              .round = round_now,
                              .small = small,
-                             .host_twin = small == SIZE_MAX && through_host,
+                             .host_twin = small == SIZE_MAX && through_host ? SVMX__IF_CURRENT : SVMX__NEVER,
                              .announced = announced,
                              .store = place ? &stores[place] : NULL};
     svmx__deps deps = {0};

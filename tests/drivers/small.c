@@ -10,6 +10,9 @@ static const char source[] =
     "kernel void look(global const float *sum, global float *seen) {\n"
     "    seen[get_global_id(0)] = sum[get_global_id(0) % 2];\n"
     "}\n"
+    "kernel void pick(global const float *table, global float *seen) {\n"
+    "    seen[get_global_id(0)] = table[get_global_id(0) * 256];\n"
+    "}\n"
     "kernel void deposit(global uint *charge, int height) {\n"
     "    const int x = get_global_id(0), y = get_global_id(1);\n"
     "    for (int row = max(y - 2, 0); row <= min(y + 2, height - 1); row++)\n"
@@ -73,6 +76,42 @@ static void check_sum(const bench *b, bool fills) {
     cr_assert_lt(info.peak, 1024, "device 0 held %zu bytes", info.peak);
 }
 
+/* As in a search: the host reads a count after each launch, and the devices go on from there. */
+static void check_count(const bench *b) {
+    const unsigned devices = b->r.devices;
+    float *sum = test_alloc(b->r.ctx, 8), seen[2] = {0};
+    const svmx_arg adds[] = {svmx_update(sum, 8, SVMX_ADD, SVMX_F32)};
+    uint64_t commands = 0;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        split(b, "add", (svmx_grid){1, {SHARE * devices}, {2}}, adds, LENGTH(adds));
+        assert_ok(svmx_copy(b->r.ctx, seen, sum, sizeof seen));
+        commands = commands_for(b, sum, 8);
+    }
+    cr_assert_eq(seen[1], (float)(ROUNDS * devices * SHARE) / 2);
+    cr_assert_eq(commands, 3 * devices, "%ju commands", (uintmax_t)commands);
+}
+
+/* Each device may add anywhere, and then reads its own part. */
+static void check_table(const bench *b) {
+    const unsigned devices = b->r.devices;
+    const svmx_grid grid = {1, {SHARE * devices}, {2}};
+    const size_t stride = 1024, size = SHARE * devices * stride;
+    float *table = test_alloc(b->r.ctx, size), *seen = test_alloc(b->r.ctx, SHARE * devices * sizeof(float));
+    const svmx_arg adds[] = {svmx_update(table, size, SVMX_ADD, SVMX_F32)};
+    const svmx_arg picks[] = {
+        svmx_sliced(svmx_read(table, size), stride),
+        svmx_sliced(svmx_overwrite(seen, SHARE * devices * sizeof(float)), sizeof(float))};
+    uint64_t commands = 0;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        assert_ok(svmx_fill(b->r.ctx, table, size, &(float){0}, sizeof(float)));
+        split(b, "add", grid, adds, LENGTH(adds));
+        split(b, "pick", grid, picks, LENGTH(picks));
+        commands = commands_for(b, seen, SHARE * devices * sizeof(float));
+    }
+    assert_holds(b->r.ctx, seen, ((float[]){(float)(devices * SHARE) / 2, 0}), 2 * sizeof(float));
+    cr_assert_eq(commands, 5 * devices, "%ju commands", (uintmax_t)commands);
+}
+
 static uint32_t charge_of(int row, int height) {
     if (row < 0 || row >= height)
         return 0;
@@ -121,6 +160,9 @@ static void check_commands(const char *driver, test_setup setup, unsigned device
         b.borders[d] = (size_t)d * SHARE;
     for (int fills = 0; fills < 2; fills++)
         check_sum(&b, fills);
+    check_count(&b);
+    if (*driver)
+        check_table(&b);
     for (int fills = 0; fills < 2; fills++)
         check_borders(&b, fills);
     driver_close(b.layer, b.r);
