@@ -104,7 +104,7 @@ static bool direct(const svmx__batch *batch, const svmx__pack *pack, const svmx_
 /* Brings one pack into a receiver's stage. */
 static svmx_status send(svmx__batch *batch, unsigned p, svmx__participant *to) {
     const svmx__pack *pack = &batch->packs[p];
-    if (pack->participant == to)
+    if (pack->participant == to || (batch->from_heads && pack->participant == to->has_head_of))
         return SVMX_OK;
     svmx__hazard *stage = &to->stages[batch->stage];
     svmx__hazard *source = NULL;

@@ -2,6 +2,7 @@
  * One merge, as its parts see it.
  *
  *   merge.c     plans it, and queues each member's scan right behind that member's kernels
+ *   early.c     moves packs that are made behind the scans, before all scans have ended
  *   exchange.c  cuts it into windows once the sizes are known
  *   batch.c     moves one window's packs
  *   steps.c     launches the three kernels
@@ -26,6 +27,7 @@ enum { SVMX__HEAD = SVMX__STAGES - 1 };
 typedef struct svmx__participant {
     svmx__device *device;
     bool member, receiver;
+    bool stage_idle;                    /* no earlier merge still uses its first stage */
     uint32_t how;                       /* where its starting values are, and whether its twin is kept */
     svmx__address data, twin;           /* at the first element */
     svmx__block *cards;                 /* if they show all its changes */
@@ -33,6 +35,7 @@ typedef struct svmx__participant {
     uint32_t *conflict, *counts, *head; /* their mirrors on the host */
     svmx__task *scanned;
     svmx__task *fetched; /* if any, it downloads the rest of a head that is larger than the guess */
+    const struct svmx__participant *has_head_of; /* the member whose head goes there early, if any */
     svmx__hazard stages[SVMX__STAGES];
 } svmx__participant;
 
@@ -117,6 +120,14 @@ svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participan
                             svmx__deps *deps, svmx__task *parent, svmx__task **task);
 svmx_status svmx__step_host(svmx__merge_job *job, svmx__window window, const svmx__pack *packs,
                             unsigned count, svmx__deps *deps, svmx__task **task);
+
+/* Whether a member's head may be larger than the guess, and must cross the host. Its mirror then needs room.
+ */
+bool svmx__early_fetches(const svmx__merge_plan *plan, const svmx__participant *member,
+                         svmx__places receivers);
+
+/* Queues that head's transfers, once the merge's task has been recorded in all that they use. */
+void svmx__early_fetch(svmx__merge_job *job, svmx__participant *member, svmx__slot *mirror);
 
 /* Runs when every scan has ended. */
 svmx_status svmx__merge_exchange(svmx__task *task);

@@ -3,7 +3,6 @@
 #include "memory/command.h"
 #include "memory/notice.h"
 #include "memory/replica.h"
-#include "memory/route.h"
 #include "merge/combine.h"
 #include "merge/job.h"
 #include "merge/small.h"
@@ -132,7 +131,9 @@ static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *
     plan.tile_words = (uint32_t)svmx__min(good, most.tile_words);
     plan.tiles = (uint32_t)svmx__divide_up(words, plan.tile_words);
     guess_packs(&plan, order);
-    memcpy(plan.kernels, svmx__merge_for(context, &plan.rule)->kernels, sizeof plan.kernels);
+    const svmx_merge *merge = svmx__merge_for(context, &plan.rule);
+    for (size_t k = 0; k < SVMX__MERGE_KERNELS; k++)
+        plan.kernels[k] = merge->kernels[k];
     return plan;
 }
 
@@ -166,19 +167,6 @@ static void touch(svmx__participant *participant, bool writes, svmx__deps *deps,
     for (size_t i = 0; i < SVMX__STAGES; i++)
         svmx__block_touch(scratch->stages[i], true, deps, task);
     svmx__hazard_touch(&participant->device->scratch.order, true, deps, task);
-}
-
-/* Whether a member's head may be larger than the guess, and must cross the host. */
-static bool fetches(const svmx__merge_plan *plan, const svmx__merge_order *order,
-                    const svmx__participant *from) {
-    const svmx_context *context = plan->buffer->context;
-    const svmx__end source = {from->device, from->scratch.stages[SVMX__HEAD]};
-    bool crosses = order->host == SVMX__HOST_TOO;
-    for (unsigned d = 0; d < context->count; d++)
-        crosses |= (order->receivers & SVMX__AT(SVMX__DATA(d))) &&
-                   svmx__route_choose(source, (svmx__end){&context->devices[d]}, plan->room / 2) ==
-                       SVMX__ROUTE_THROUGH_HOST;
-    return from->member && plan->room > plan->guess && crosses;
 }
 
 /* The mirror is replaced only when it is outgrown, and lives until the last task in its hazard has ended. */
@@ -228,63 +216,6 @@ static svmx_status queue_scan(const svmx__merge_plan *plan, svmx__participant *p
     svmx__hazard_record(&participant->device->scratch.order, true, participant->scanned);
     svmx__hazard_record(&mirror->hazard, true, participant->scanned);
     return SVMX_OK;
-}
-
-typedef struct fetch_task {
-    svmx__task task;
-    svmx__command download; /* of all the room after the header */
-    const uint32_t *head;
-    uint32_t elements, element;
-} fetch_task;
-
-static svmx_status run_fetch(svmx__task *task) {
-    fetch_task *fetch = (fetch_task *)task;
-    const size_t size = svmx__pack_size(fetch->head[SVMX__PACK_FORM], fetch->head[SVMX__PACK_COUNT],
-                                        fetch->elements, fetch->element) -
-                        HEADER;
-    svmx__deps none = {0};
-    svmx__task *child;
-    if (size == 0 || size > fetch->download.size)
-        return SVMX_OK;
-    fetch->download.size = size;
-    return svmx__command_child(&fetch->download, &none, task, &child);
-}
-
-/*
- * Downloads a head once its size is known, while other members still scan. So it runs beside the merge's
- * task, which does the same later if there is no memory for this one.
- */
-static void queue_fetch(const svmx__merge_plan *plan, svmx__participant *participant, svmx__slot *mirror) {
-    static const svmx__task_type type = {SVMX__INLINE, run_fetch, NULL};
-    svmx__block *head = participant->scratch.stages[SVMX__HEAD];
-    svmx__hazard *const hazards[] = {&head->hazard, &mirror->hazard, &participant->stages[SVMX__HEAD]};
-    svmx__deps deps = {0};
-    bool starved = false;
-    for (size_t i = 0; i < SVMX__COUNT(hazards); i++) {
-        svmx__hazard_order(hazards[i], false, &deps);
-        starved |= deps.starved;
-        svmx__deps_clear(&deps);
-    }
-    svmx__deps_need(&deps, participant->scanned);
-    deps.starved = starved;
-    fetch_task *fetch = svmx__task_new(&plan->buffer->context->scheduler, &type, sizeof *fetch, NULL, &deps);
-    if (!fetch)
-        return;
-    fetch->download = (svmx__command){.verb = SVMX__DOWNLOAD,
-                                      .queue = &participant->device->queues[SVMX__DOWN],
-                                      .at = {head, HEADER},
-                                      .host = participant->head + SVMX__PACK_HEADER,
-                                      .size = plan->room - HEADER,
-                                      .buffer = plan->buffer,
-                                      .reason = "merge"};
-    fetch->head = participant->head;
-    fetch->elements = plan->elements;
-    fetch->element = (uint32_t)plan->rule.element;
-    fetch->task.label.buffer = plan->buffer;
-    svmx__task_submit(&fetch->task, NULL);
-    for (size_t i = 0; i < SVMX__COUNT(hazards); i++)
-        svmx__hazard_record(hazards[i], false, &fetch->task);
-    participant->fetched = svmx__task_retain(&fetch->task);
 }
 
 void svmx__merge_conflict(const svmx__merge_plan *plan, size_t element, unsigned first, unsigned second) {
@@ -353,7 +284,10 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
             continue;
         const unsigned p = plan->count++;
         participants[p] = participant_for(&context->devices[d], order);
-        const size_t head = fetches(plan, order, &participants[p]) ? plan->room : plan->guess;
+        participants[p].stage_idle =
+            plan->room > plan->guess && !svmx__hazard_pending(&participants[p].scratch.stages[0]->hazard);
+        const size_t head =
+            svmx__early_fetches(plan, &participants[p], order->receivers) ? plan->room : plan->guess;
         SVMX__TRY(take_mirror(&participants[p], head, &mirrors[p]));
         SVMX__TRY(participants[p].member ? queue_scan(plan, &participants[p], mirrors[p]) : SVMX_OK);
     }
@@ -390,8 +324,9 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
         svmx__task_retain(participants[p].scanned);
         touch(&participants[p], participants[p].receiver, NULL, *task);
         svmx__hazard_record(&mirrors[p]->hazard, true, *task);
-        if (fetches(&plan, order, &participants[p]))
-            queue_fetch(&plan, &job->participants[p], mirrors[p]);
     }
+    for (unsigned p = 0; p < plan.count; p++)
+        if (svmx__early_fetches(&plan, &participants[p], order->receivers))
+            svmx__early_fetch(job, &job->participants[p], mirrors[p]);
     return SVMX_OK;
 }

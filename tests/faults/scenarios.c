@@ -80,6 +80,21 @@ TEST_REPLICAS(sweep, small_epochs) {
     sweep(setup, (scenario){"", 0, small_epochs, .long_sweep = true});
 }
 
+/* The second merge expects large packs, so they travel beside its task. */
+static void early_packs(void) {
+    const words bins = allocate(10 * COUNT, 0);
+    for (uint32_t round = 0; round < 2; round++) {
+        for (unsigned device = 0; device < 2; device++)
+            add(device, bins, 20 * COUNT, round + device);
+        succeeded(svmx_sync(run.ctx));
+    }
+}
+
+Test(sweep, early_packs) {
+    sweep((test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE},
+          (scenario){"", 0, early_packs, .long_sweep = true});
+}
+
 /* A discrete card's data goes through pinned staging, where a CPU's is mapped. */
 Test(sweep, chain_nvidia) {
     sweep((test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_AUTO}, (scenario){"VENDOR=nvidia", 0, chain});
