@@ -103,6 +103,32 @@ INLINE void add(char *to, const char *next, const char *start, uint32_t size) {
     memcpy(to, &sum, size);
 }
 
+/* Sums 16 bytes of floats as fold() would, unless a sum is not finite. It then changes nothing. */
+#define ADD_REALS(name, real, integer)                                                     \
+    INLINE bool name(char *to, const char *next, const char *start) {                      \
+        typedef real reals __attribute__((vector_size(16)));                               \
+        typedef integer bits __attribute__((vector_size(16)));                             \
+        const integer infinity = (integer)svmx__infinity(sizeof(real));                    \
+        bits sum, value, first;                                                            \
+        memcpy(&sum, to, 16);                                                              \
+        memcpy(&value, next, 16);                                                          \
+        memcpy(&first, start, 16);                                                         \
+        const bits plain = (bits)((reals)sum + ((reals)value - (reals)first));             \
+        const bits wild = (plain & infinity) == infinity;                                  \
+        const bits kept = value == first, alone = sum == first;                            \
+        const bits result = (kept & sum) | (~kept & ((alone & value) | (~alone & plain))); \
+        if (load((const char *)&wild, 0, 8) | load((const char *)&wild, 1, 8))             \
+            return false;                                                                  \
+        memcpy(to, &result, 16);                                                           \
+        return true;                                                                       \
+    }
+ADD_REALS(add_floats, float, int32_t)
+ADD_REALS(add_doubles, double, int64_t)
+
+INLINE bool add_reals(char *to, const char *next, const char *start, uint32_t size) {
+    return size == 4 ? add_floats(to, next, start) : add_doubles(to, next, start);
+}
+
 INLINE void fold_strip(apply_task *job, unsigned p, cursor *pack, uint32_t begin, uint32_t end,
                        char *restrict data, const char *restrict starts, uint32_t op, uint32_t type,
                        uint32_t size) {
@@ -120,6 +146,10 @@ INLINE void fold_strip(apply_task *job, unsigned p, cursor *pack, uint32_t begin
         for (; op == SVMX_ADD && (type == SVMX_U32 || type == SVMX_U64) && i + 16 <= end; i += 16)
             for (size_t k = i; k < i + 16; k++)
                 add(data + k * size, values + k * size, starts + (k - begin) * size, size);
+        const bool reals = size >= 4 && op == SVMX_ADD && type == (size == 4 ? SVMX_F32 : SVMX_F64);
+        while (reals && i + 16 / bytes <= end &&
+               add_reals(data + i * size, values + i * size, starts + (i - begin) * size, size))
+            i += 16 / bytes;
         for (; i < end; i++)
             FOLD(i, i);
     } else if (pack->form == SVMX__RECORDS) {
