@@ -63,6 +63,8 @@ static svmx_status free_buffer(svmx_context *context, void *pointer) {
             "the pointer %p is interior: it is %zu bytes inside %s, and svmx_free takes a buffer's start",
             pointer, request.range.begin, svmx__buffer_name(buffer));
     request.range.end = buffer->host.size;
+    SVMX__TRY(context->hooks->settle_pieces(context, buffer, request.range, true,
+                                            buffer->host.kind->users ? SVMX__IF_WRITTEN : SVMX__AT_ONCE));
     SVMX__TRY(svmx__open_ranges_check(buffer, &request, SVMX_HOST, true));
     if (svmx__open_range_any(buffer))
         return SVMX__FAIL(SVMX_ERROR_BUSY, "%s has an open map of no bytes", svmx__buffer_name(buffer));

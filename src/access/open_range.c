@@ -47,6 +47,11 @@ svmx_status svmx__open_ranges_check(svmx__buffer *buffer, const svmx__request *r
     svmx__assert_entered(buffer->context);
     svmx_context *context = buffer->context;
     SVMX__TRY(context->checker ? context->hooks->wait_for_checker(context) : SVMX_OK);
+    const bool reads = waits && request->mode != SVMX__OVERWRITE;
+    SVMX__TRY(context->pieces ? context->hooks->settle_pieces(context, buffer, request->range,
+                                                              request->mode != SVMX__READ,
+                                                              reads ? SVMX__IF_WRITTEN : SVMX__AT_ONCE)
+                              : SVMX_OK);
     SVMX__TRY(svmx__map_close_first(buffer));
     const svmx__open_range *open = first_clash(buffer, request, device);
     if (!open)

@@ -37,6 +37,7 @@ svmx_status svmx_sync(svmx_context *context) {
     SVMX__USE(context);
     SVMX__TRY(context->hooks->join_lists(context, NULL, 0, true));
     svmx__enter(context);
+    svmx__await_pieces(context);
     svmx_status status = end_epochs(context);
     if (status == SVMX_OK) {
         svmx__scheduler_drain(&context->scheduler);
@@ -53,6 +54,7 @@ static svmx_status wait_for_range(svmx_context *context, const void *pointer, si
     SVMX__TRY(svmx__use_init(context, pointer, size, SVMX__READ, NULL, &use));
     if (size == 0)
         return SVMX_OK;
+    SVMX__TRY(context->hooks->settle_pieces(context, use.buffer, use.reach, true, SVMX__AT_LEISURE));
     /* This joins an append list. An open map is no reason not to wait. */
     const svmx_status held = svmx__open_ranges_check(use.buffer, &use.request, SVMX_HOST, true);
     SVMX__TRY(held == SVMX_ERROR_BUSY ? SVMX_OK : held);
@@ -106,6 +108,7 @@ static svmx_status evict(svmx_context *context, const void *pointer, size_t size
     svmx__buffer *buffer;
     svmx__range range;
     SVMX__TRY(svmx__buffer_find(context, pointer, size, &buffer, &range));
+    SVMX__TRY(context->hooks->settle_pieces(context, buffer, range, true, SVMX__AT_ONCE));
     SVMX__EACH_OVERLAP(node, &buffer->replicas, range) {
         svmx__replica *replica = svmx__replica_of(node);
         const svmx__range part = svmx__intersection(range, replica->range);

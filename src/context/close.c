@@ -12,6 +12,8 @@
 #include "trace/record.h"
 #include "trace/trace.h"
 
+#include <stdlib.h>
+
 static void free_memory(svmx_context *context) {
     svmx__buffers_free_all(context);
     svmx__merges_clear(context);
@@ -38,6 +40,9 @@ void svmx_context_release(svmx_context *context) {
     if (!context || svmx__forked)
         return;
     svmx__exit_suspend(context);
+    svmx__enter(context);
+    svmx__await_pieces(context);
+    svmx__unlock(&context->scheduler);
     svmx__append_release(context);
     svmx__shard_release(context);
     svmx__index_release(context);
@@ -62,6 +67,7 @@ void svmx_context_release(svmx_context *context) {
         svmx__locality_release(&device->locality);
         svmx__ordinal_free(&device->ordinal);
     }
+    free(context->fewer);
     svmx__topology_release(context->topology);
     svmx__context_leave_and_release(context);
 }

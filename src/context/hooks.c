@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "context/open.h"
 #include "index/index.h"
+#include "launch/pieces.h"
 #include "memory/route.h"
 #include "memory/transfer.h"
 #include "merge/merge.h"
@@ -24,6 +25,7 @@ const svmx__hooks svmx__context_hooks = {
     .destroyed = svmx__stats_keep,
     .join_lists = svmx__append_settle,
     .is_joining = svmx__append_is_joining,
+    .settle_pieces = svmx__pieces_settle,
     .changed = svmx__index_changed,
     .removed = svmx__index_removed,
     .launch_checked = svmx__launch_checked,

@@ -4,9 +4,6 @@
 /* Stands for "no copy: make it from the pattern". */
 enum { PATTERN = 64 };
 
-/* A relay goes in pieces, so that the two directions of the bus overlap. */
-static const size_t relay_piece = 32 * SVMX__MIB;
-
 static unsigned source_for(svmx__directory *directory, const svmx__segment *segment, unsigned to,
                            bool result) {
     if (!result && svmx__segment_has(segment, to))
@@ -106,7 +103,8 @@ svmx_status svmx__directory_relay(svmx__directory *directory, svmx__segment *seg
         !directory->mover->relays(directory, svmx__box_bytes(segment->box),
                                   (svmx__location){from, segment->copies[from].store}, to))
         return SVMX_OK;
-    SVMX__TRY(svmx__segment_cut(&directory->map, segment, svmx__box_piece(segment->box, 0, relay_piece)));
+    SVMX__TRY(
+        svmx__segment_cut(&directory->map, segment, svmx__box_piece(segment->box, 0, SVMX__RELAY_PIECE)));
     return svmx__directory_bring(directory, segment, segment->box, (svmx__location){SVMX__HOST}, false,
                                  request->reason);
 }

@@ -12,6 +12,9 @@
 #include "directory/segments.h"
 #include "schedule/scheduler.h"
 
+/* A relay goes in pieces, so that the two directions of the bus overlap. */
+#define SVMX__RELAY_PIECE (32 * SVMX__MIB)
+
 typedef enum svmx__mode {
     SVMX__READ = SVMX_READ,
     SVMX__WRITE = SVMX_WRITE,

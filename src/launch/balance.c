@@ -16,6 +16,9 @@ enum {
 static const double least_gain = 0.15;
 static const double least_gain_ns = 200e3;
 
+/* While devices are left out, a rest ends after this time, since the launches may have become long. */
+static const uint64_t overdue_ns = 50000000;
+
 void svmx__balance_init(svmx__balance *balance, unsigned devices) {
     balance->window = FIRST_WINDOW;
     for (unsigned d = 0; d < devices; d++)
@@ -40,25 +43,53 @@ static void rebalance(svmx__balance *balance, unsigned devices, double items) {
     balance->window = (unsigned)svmx__min(2 * balance->window, LAST_WINDOW);
 }
 
+/* A device that had no share is taken to have changed as the others have, or at first to be like them. */
+static void update_costs(svmx__balance *balance, unsigned devices, const svmx__probe *probe,
+                         const double *times) {
+    double before = 0;
+    double after = 0;
+    double timed = 0;
+    for (unsigned d = 0; d < devices; d++) {
+        if (!probe->events[d])
+            continue;
+        const double cost = times[d] / probe->items[d];
+        before += balance->costs[d];
+        after += balance->costs[d] =
+            balance->latest[d] > 0 && balance->latest[d] < cost ? balance->latest[d] : cost;
+        balance->latest[d] = cost;
+        timed++;
+    }
+    for (unsigned d = 0; d < devices; d++)
+        if (!probe->events[d])
+            balance->latest[d] = balance->costs[d] =
+                before > 0 ? balance->costs[d] * after / before : after / timed;
+}
+
 /* Needs the lock. */
 static void learn(svmx__balance *balance, unsigned devices, const svmx__probe *probe, const double *times) {
     double items = 0;
     bool brief = true;
+    bool all = true;
+    update_costs(balance, devices, probe, times);
     for (unsigned d = 0; d < devices; d++) {
         brief &= times[d] < least_gain_ns;
+        all &= probe->events[d] != NULL;
+    }
+    balance->rest = brief ? LONG_REST : balance->window == LAST_WINDOW || !all ? REST : 0;
+    for (unsigned d = 0; d < devices && all; d++) {
         const double rate = probe->items[d] / times[d];
         balance->rates[d] = rate > balance->rates[d] ? rate : balance->rates[d];
         items += probe->items[d];
     }
-    balance->rest = brief ? LONG_REST : balance->window == LAST_WINDOW ? REST : 0;
-    if (++balance->probes == balance->window)
+    if (all && ++balance->probes == balance->window)
         rebalance(balance, devices, items);
 }
 
 static bool has_ended(const svmx__probe *probe, unsigned devices) {
     int done = 1;
     for (unsigned d = 0; d < devices && done; d++)
-        (void)svmx_event_query(probe->events[d], &done);
+        if (probe->events[d])
+            (void)svmx_event_query(probe->events[d], &done);
     return done;
 }
 
@@ -68,50 +99,63 @@ static bool read_times(const svmx__probe *probe, unsigned devices, double *times
     for (unsigned d = 0; d < devices; d++) {
         uint64_t start = 0;
         uint64_t end = 0;
-        timed = timed && svmx_event_times(probe->events[d], &start, &end) == SVMX_OK && end > start;
+        timed = timed && (!probe->events[d] ||
+                          (svmx_event_times(probe->events[d], &start, &end) == SVMX_OK && end > start));
         times[d] = (double)(end - start);
         svmx_event_release(probe->events[d]);
     }
     return timed;
 }
 
-/* The probe leaves the balance while we look at it, so that no other thread releases it meanwhile. */
-static void collect(const svmx__partition *partition) {
-    svmx__balance *balance = &partition->kernel->split->balance;
-    const unsigned devices = partition->context->count;
-    double times[SVMX_MAX_DEVICES];
-    svmx__enter(partition->context);
+/* Needs the lock. The probe leaves the balance while we look at it, so that no other thread releases it. */
+static void collect(svmx_context *context, svmx__balance *balance) {
+    double times[SVMX_MAX_DEVICES] = {0};
+    if (!balance->watching)
+        return;
     const svmx__probe probe = balance->probe;
     memset(balance->probe.events, 0, sizeof balance->probe.events);
-    (void)svmx__leave(partition->context, SVMX_OK);
-    if (!probe.events[0])
-        return;
-    const bool ended = has_ended(&probe, devices);
-    const bool timed = ended && read_times(&probe, devices, times);
-    svmx__enter(partition->context);
+    balance->watching = false;
+    svmx__unlock(&context->scheduler);
+    const bool ended = has_ended(&probe, context->count);
+    const bool timed = ended && read_times(&probe, context->count, times);
+    svmx__enter(context);
     if (timed)
-        learn(balance, devices, &probe, times);
+        learn(balance, context->count, &probe, times);
     if (!ended)
         balance->probe = probe;
-    balance->probing = !ended;
-    (void)svmx__leave(partition->context, SVMX_OK);
+    balance->probing = balance->watching = !ended;
+}
+
+/* Needs the lock. Gives the devices that are left out. */
+static uint32_t give_fractions(const svmx__partition *partition, double *fractions) {
+    svmx__balance *balance = &partition->kernel->split->balance;
+    const unsigned devices = partition->context->count;
+    collect(partition->context, balance);
+    const uint32_t idle = svmx__fewer_idle(partition);
+    double sum = 0;
+    for (unsigned d = 0; d < devices; d++)
+        sum += fractions[d] = idle >> d & 1 ? 0 : balance->shares[d];
+    for (unsigned d = 0; d < devices && idle; d++)
+        fractions[d] /= sum;
+    return idle;
 }
 
 void svmx__balance_peek(const svmx__partition *partition, double *fractions) {
-    collect(partition);
     svmx__enter(partition->context);
-    memcpy(fractions, partition->kernel->split->balance.shares,
-           partition->context->count * sizeof *fractions);
+    (void)give_fractions(partition, fractions);
     (void)svmx__leave(partition->context, SVMX_OK);
 }
 
 bool svmx__balance_read(const svmx__partition *partition, double *fractions) {
     svmx__balance *balance = &partition->kernel->split->balance;
-    svmx__balance_peek(partition, fractions);
     svmx__enter(partition->context);
-    const bool probes = !balance->probing && balance->rest == 0 && partition->context->count > 1;
+    const uint32_t idle = give_fractions(partition, fractions);
+    svmx__fewer_count(partition, idle);
+    const bool probes =
+        !balance->probing && (balance->rest == 0 || (idle && svmx__now() - balance->probed > overdue_ns));
     balance->rest -= balance->rest > 0;
     balance->probing |= probes;
+    balance->probed = probes ? svmx__now() : balance->probed;
     (void)svmx__leave(partition->context, SVMX_OK);
     return probes;
 }
@@ -119,7 +163,7 @@ bool svmx__balance_read(const svmx__partition *partition, double *fractions) {
 void svmx__balance_watch(const svmx__partition *partition, const svmx__probe *probe) {
     svmx__balance *balance = &partition->kernel->split->balance;
     svmx__enter(partition->context);
-    balance->probing = probe != NULL;
+    balance->probing = balance->watching = probe != NULL;
     if (probe)
         balance->probe = *probe;
     (void)svmx__leave(partition->context, SVMX_OK);

@@ -92,28 +92,42 @@ static bool reconsider(svmx__partition *partition, size_t argument) {
     return changed;
 }
 
-svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition) {
-    const write *end = writes->each + writes->count;
+/* Finds two writes of different owners that have an address in common. */
+static bool find_overlap(svmx__writes *writes, const write **one, const write **other, size_t *address) {
     if (writes->count == 0)
-        return SVMX_OK;
+        return false;
+    const write *end = writes->each + writes->count;
     qsort(writes->each, writes->count, sizeof *writes->each, by_address);
-    for (const write *one = writes->each; one < end; one++) {
-        for (const write *other = one + 1; other < end && other->box.offset < svmx__box_span(one->box).end;
-             other++) {
-            size_t address;
-            if (other->owner == one->owner || svmx__box_cut(one->box, other->box, until_inside, &address))
-                continue;
-            if (reconsider(partition, one->argument) || reconsider(partition, other->argument))
-                return SVMX__AGAIN;
-            return svmx__blame(
-                &(svmx__call){partition->kernel}, one->argument,
-                SVMX__INVALID(
-                    "the writes of two devices overlap: the part of the grid from index %zu has offset %zu "
-                    "of it, "
-                    "and so has the part from index %zu, in argument %zu. Give each byte to one part, or use "
-                    "svmx_update() with SVMX_STORE",
-                    one->index, address - (uintptr_t)one->pointer, other->index, other->argument));
-        }
-    }
-    return SVMX_OK;
+    for (*one = writes->each; *one < end; ++*one)
+        for (*other = *one + 1; *other < end && (*other)->box.offset < svmx__box_span((*one)->box).end;
+             ++*other)
+            if ((*other)->owner != (*one)->owner &&
+                !svmx__box_cut((*one)->box, (*other)->box, until_inside, address))
+                return true;
+    return false;
+}
+
+bool svmx__writes_overlap(svmx__writes *writes) {
+    const write *one;
+    const write *other;
+    size_t address;
+    return find_overlap(writes, &one, &other, &address);
+}
+
+svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition) {
+    const write *one;
+    const write *other;
+    size_t address;
+    if (!find_overlap(writes, &one, &other, &address))
+        return SVMX_OK;
+    if (reconsider(partition, one->argument) || reconsider(partition, other->argument))
+        return SVMX__AGAIN;
+    return svmx__blame(
+        &(svmx__call){partition->kernel}, one->argument,
+        SVMX__INVALID(
+            "the writes of two devices overlap: the part of the grid from index %zu has offset %zu "
+            "of it, "
+            "and so has the part from index %zu, in argument %zu. Give each byte to one part, or use "
+            "svmx_update() with SVMX_STORE",
+            one->index, address - (uintptr_t)one->pointer, other->index, other->argument));
 }

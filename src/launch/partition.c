@@ -299,11 +299,17 @@ svmx_status svmx__partition_describe(FILE *out, void *subject) {
     const unsigned first = (unsigned)__builtin_ctz(~partition->idle);
     svmx__call call;
     SVMX__TRY(svmx__part(partition, first, svmx__all_indices(partition), &call));
+    unsigned used = 0;
+    for (unsigned d = 0; d < partition->context->count; d++)
+        used += partition->fractions[d] > 0;
     (void)fprintf(out, "kernel %s, ", partition->kernel->entries[0].name);
     if (partition->confined)
         (void)fprintf(out, "on device %u alone, since %s\n", first, partition->confined);
     else if (partition->devices == 1)
         (void)fputs("on one device\n", out);
+    else if (used < partition->devices && !partition->schedule.weights && !partition->schedule.borders)
+        (void)fprintf(out, "on %u of %u devices, since the latest launches would have been slower on more\n",
+                      used, partition->devices);
     else
         (void)fprintf(out, "with dimension %u divided among %u devices%s\n", partition->dim,
                       partition->devices, partition->serial ? ", which take turns" : "");

@@ -61,6 +61,14 @@ static inline svmx__range svmx__all_indices(const svmx__partition *partition) {
     return (svmx__range){0, partition->grid.global[partition->dim]};
 }
 
+/* The work-items that some indices have. */
+static inline double svmx__partition_items(const svmx__partition *partition, svmx__range indices) {
+    double items = (double)svmx__length(indices);
+    for (unsigned i = 0; i < partition->grid.dims; i++)
+        items *= i == partition->dim ? 1 : (double)partition->grid.global[i];
+    return items;
+}
+
 /* The indices after `previous`, up to `length` of them. Empty at the grid's end. */
 static inline svmx__range svmx__next_indices(const svmx__partition *partition, svmx__range previous,
                                              size_t length) {
@@ -96,6 +104,8 @@ bool svmx__writes_may_meet(const svmx__partition *partition);
 /* Adds those of a part, which may overlap others of the same `owner`. */
 svmx_status svmx__writes_add(svmx__writes *writes, svmx__partition *partition, unsigned device,
                              svmx__range indices, size_t owner);
+/* Whether there is any other overlap. */
+bool svmx__writes_overlap(svmx__writes *writes);
 /* Refuses any other overlap. If it can give an automatic operand another form instead, it says SVMX__AGAIN.
  */
 svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition);
@@ -103,7 +113,7 @@ svmx_status svmx__writes_check(svmx__writes *writes, svmx__partition *partition)
 /* Keeps how the launch is run for the statistics, if the context has those. */
 void svmx__partition_note(svmx__partition *partition);
 /* Writes that, with what its first part does to each range. */
-svmx_status svmx__partition_describe(FILE *out, void *partition);
+svmx_status svmx__partition_describe(FILE *out, void *subject);
 
 /* Refuses a launch of which any part would clash with a map, a lease or another owner. */
 svmx_status svmx__partition_admit(svmx__partition *partition, bool waits);

@@ -1,13 +1,21 @@
 /* Divides the indices of a split launch among its devices. */
 #include "launch/split.h"
 
+static bool has_share(const svmx__partition *partition, unsigned device) {
+    return svmx__takes_part(partition, device) &&
+           (partition->schedule.weights || partition->fractions[device] > 0);
+}
+
 /* Whole units go to those who are owed most, so chunks too small for all devices visit them in turn. */
 static void deal(svmx__dealer *dealer, const svmx__partition *partition, size_t units, size_t *counts) {
     const unsigned devices = partition->context->count;
     /* A device with no work could never show that it has become faster. */
-    const size_t least = !partition->schedule.weights && !partition->idle && units >= devices;
-    size_t left = units - least * devices;
+    const bool all = !partition->schedule.weights && !partition->idle && units >= devices;
+    size_t left = units;
+    for (unsigned d = 0; d < devices; d++)
+        left -= all && has_share(partition, d);
     for (unsigned d = 0; d < devices; d++) {
+        const size_t least = all && has_share(partition, d);
         const double due = dealer->owed[d] + partition->fractions[d] * (double)units - (double)least;
         const size_t more = due < 1 ? 0 : due >= (double)left ? left : (size_t)due;
         counts[d] = least + more;
@@ -17,13 +25,13 @@ static void deal(svmx__dealer *dealer, const svmx__partition *partition, size_t 
     for (; left > 0; left--) {
         unsigned best = 0;
         for (unsigned d = 1; d < devices; d++)
-            if (!svmx__takes_part(partition, best) ||
-                (svmx__takes_part(partition, d) && dealer->owed[d] > dealer->owed[best]))
+            if (!has_share(partition, best) ||
+                (has_share(partition, d) && dealer->owed[d] > dealer->owed[best]))
                 best = d;
         counts[best]++;
         dealer->owed[best]--;
     }
-    for (unsigned d = 0; d < devices && least; d++)
+    for (unsigned d = 0; d < devices && all; d++)
         dealer->owed[d] = dealer->owed[d] < -1 ? -1 : dealer->owed[d] > 1 ? 1 : dealer->owed[d];
 }
 
@@ -33,11 +41,10 @@ static size_t border(const svmx__partition *partition, unsigned device) {
     return given - given % unit + (given % unit > unit / 2 ? unit : 0);
 }
 
-bool svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, svmx__range chunk,
+void svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, svmx__range chunk,
                        svmx__range *shares) {
     const size_t unit = partition->units[partition->dim];
     size_t counts[SVMX_MAX_DEVICES] = {0};
-    bool all = true;
     if (!partition->schedule.borders)
         deal(dealer, partition, svmx__divide_up(svmx__length(chunk), unit), counts);
     for (unsigned d = 0; d < partition->context->count; d++) {
@@ -46,9 +53,7 @@ bool svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, s
             length = svmx__length(svmx__intersection(chunk, (svmx__range){0, border(partition, d + 1)}));
         shares[d] = (svmx__range){chunk.begin, chunk.begin + length};
         chunk.begin += length;
-        all &= length > 0;
     }
-    return all;
 }
 
 /*

@@ -1,7 +1,7 @@
 /* A split launch is one or more rounds, and a round is a launch on each device that has a share of it, or
  * several if the share must run in turns. */
 #include "launch/infer.h"
-#include "launch/plan.h"
+#include "launch/pieces.h"
 
 #include "access/event.h"
 
@@ -31,8 +31,10 @@ typedef struct deal {
 /* Follows the devices' speeds. If it returns true, svmx__balance_watch() must follow. */
 static bool read_balance(run *job) {
     double ignored[SVMX_MAX_DEVICES];
-    if (!job->plan->measures)
+    if (!job->plan->measures) {
+        svmx__fewer_forbid(&job->plan->partition);
         return false;
+    }
     const bool asked = svmx__balance_read(&job->plan->partition,
                                           job->plan->fixed ? ignored : job->plan->partition.fractions);
     if (!job->plan->fixed)
@@ -46,7 +48,7 @@ static svmx_status rehearse(run *job, size_t size, bool fits, svmx__writes *writ
     svmx__dealer dealer = job->dealer;
     for (svmx__range chunk = {0}; svmx__length(chunk = svmx__next_indices(partition, chunk, size)) > 0;) {
         svmx__range shares[SVMX_MAX_DEVICES] = {0};
-        (void)svmx__shares_deal(&dealer, partition, chunk, shares);
+        svmx__shares_deal(&dealer, partition, chunk, shares);
         for (unsigned d = 0; d < partition->context->count; d++) {
             size_t length;
             SVMX__TRY(fits ? SVMX_OK : svmx__turn_length(partition, d, shares[d], &length));
@@ -187,9 +189,7 @@ static svmx_status launch_shares(run *job, const deal *round, bool timed, bool w
     for (unsigned d = 0; d < partition->context->count; d++) {
         const svmx__range share = round->shares[d];
         SVMX__TRY(launch_share(job, d, share, timed, timed || with_events ? &probe->events[d] : NULL));
-        probe->items[d] = (double)svmx__length(share);
-        for (unsigned i = 0; i < partition->grid.dims; i++)
-            probe->items[d] *= i == partition->dim ? 1 : (double)partition->grid.global[i];
+        probe->items[d] = svmx__partition_items(partition, share);
     }
     return SVMX_OK;
 }
@@ -201,7 +201,8 @@ static svmx_status run_round(run *job, svmx__range chunk, svmx_event **event) {
     deal round = {0};
     svmx__probe probe = {0};
     const bool asked = read_balance(job);
-    bool timed = svmx__shares_deal(&job->dealer, partition, chunk, round.shares) && asked;
+    bool timed = asked;
+    svmx__shares_deal(&job->dealer, partition, chunk, round.shares);
     svmx_status status = stage(partition, chunk, round.shares, job->plan->repeats);
     const size_t before = job->launched;
     status = status == SVMX_OK ? launch_shares(job, &round, timed, event != NULL, &probe) : status;
@@ -263,10 +264,35 @@ static svmx_status prepare(run *job, bool builds, size_t *chunk) {
     return status;
 }
 
-static svmx_status launch(run *job, bool with_events) {
+/* Gives the shares of the whole grid, whatever its chunks. */
+static void deal_whole(svmx__plan *plan, svmx__range *shares) {
+    if (plan->measures && !plan->fixed) {
+        svmx__balance_peek(&plan->partition, plan->partition.fractions);
+        svmx__shares_limit(&plan->partition);
+    }
+    svmx__shares_deal(&(svmx__dealer){0}, &plan->partition, svmx__all_indices(&plan->partition), shares);
+}
+
+/* If this takes the launch, it takes the plan too. Shares that need turns are left to the rounds. */
+static svmx_status launch_pieces(run *job, svmx_event **event) {
+    svmx__partition *partition = &job->plan->partition;
+    svmx__range shares[SVMX_MAX_DEVICES] = {0};
+    deal_whole(job->plan, shares);
+    const svmx_status status = stage(partition, svmx__all_indices(partition), shares, false);
+    if (status != SVMX_OK)
+        return status == SVMX_ERROR_DEVICE_MEMORY ? SVMX_OK : status;
+    svmx__partition_note(partition);
+    return svmx__pieces_launch(&job->plan, shares, &job->launched, event);
+}
+
+static svmx_status launch(run *job, svmx_event **event) {
+    const bool with_events = event != NULL;
     SVMX__TRY(job->plan->ready ? SVMX_OK : prepare(job, true, &job->plan->chunk));
     const size_t chunk = job->plan->chunk;
     job->plan->ready = true;
+    SVMX__TRY(svmx__pieces_suit(job->plan) ? launch_pieces(job, event) : SVMX_OK);
+    if (!job->plan)
+        return SVMX_OK;
     job->events = with_events ? calloc(svmx__divide_up(svmx__all_indices(&job->plan->partition).end, chunk),
                                        sizeof(svmx_event *))
                               : NULL;
@@ -275,7 +301,6 @@ static svmx_status launch(run *job, bool with_events) {
     return SVMX_OK;
 }
 
-/* It gives the shares of the whole grid, whatever its chunks. */
 static svmx_status explain(FILE *out, void *subject) {
     run *job = subject;
     svmx__partition *partition = &job->plan->partition;
@@ -284,12 +309,12 @@ static svmx_status explain(FILE *out, void *subject) {
     SVMX__TRY(job->plan->ready ? SVMX_OK : svmx__split_shape(partition));
     SVMX__TRY(job->plan->ready || svmx__grid_is_empty(&partition->grid) ? SVMX_OK
                                                                         : prepare(job, false, &chunk));
-    if (job->plan->measures && !job->plan->fixed) {
-        svmx__balance_peek(partition, partition->fractions);
-        svmx__shares_limit(partition);
-    }
+    deal_whole(job->plan, shares);
     SVMX__TRY(svmx__partition_describe(out, partition));
-    (void)svmx__shares_deal(&job->dealer, partition, svmx__all_indices(partition), shares);
+    if (svmx__pieces_suit(job->plan))
+        (void)fputs("  the devices differ, so it is dealt as it runs: quicker ones take over the ends of "
+                    "these shares\n",
+                    out);
     for (unsigned d = 0; d < partition->context->count && !svmx__grid_is_empty(&partition->grid); d++) {
         svmx__call call;
         if (svmx__length(shares[d]) == 0)
@@ -314,19 +339,19 @@ svmx_status svmx__explain_split(svmx_kernel *kernel, const svmx_grid *grid, cons
 static svmx_status split(run *job, svmx_event **event) {
     svmx__partition *partition = &job->plan->partition;
     SVMX__TRY(job->plan->ready ? SVMX_OK : svmx__split_shape(partition));
-    svmx_status status = svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event != NULL);
+    svmx_status status = svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event);
     if (status == SVMX_ERROR_DEVICE_MEMORY && !job->launched && svmx__partition_economise(partition)) {
         free(job->events); /* it holds none yet */
         *job = (run){job->plan};
         job->plan->ready = job->plan->fixed = false;
-        status = launch(job, event != NULL);
+        status = launch(job, event);
     }
     SVMX__TRY(status);
-    return event ? svmx__event_join(partition->context, job->events, job->rounds, event) : SVMX_OK;
+    return event && job->plan ? svmx__event_join(partition->context, job->events, job->rounds, event)
+                              : SVMX_OK;
 }
 
-/* Part of the grid has run, and nobody can tell which. The message stays as it is. */
-static void tear(svmx__partition *partition, svmx_status status) {
+void svmx__split_tear(svmx__partition *partition, svmx_status status) {
     svmx__failure *failure = svmx__failure_new(status);
     for (unsigned d = 0; d < partition->context->count; d++) {
         svmx__call call;
@@ -354,10 +379,10 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
     svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
     status = status == SVMX_OK ? split(&job, event) : status;
     if (status != SVMX_OK && status != SVMX_ERROR_CANCELLED && job.launched)
-        tear(&job.plan->partition, status);
+        svmx__split_tear(&job.plan->partition, status);
     for (size_t i = 0; job.events && i < job.rounds; i++)
         svmx_event_release(job.events[i]);
     free(job.events);
-    svmx__plan_give_back(job.plan, status == SVMX_OK);
+    svmx__plan_give_back(job.plan, job.plan && status == SVMX_OK);
     return status;
 }

@@ -19,7 +19,7 @@ typedef struct svmx__rebuild {
     svmx__layout layout;
 } svmx__rebuild;
 
-/* One launch on each device, to be timed. */
+/* One launch on each device that has a share, to be timed. */
 typedef struct svmx__probe {
     svmx_event *events[SVMX_MAX_DEVICES];
     double items[SVMX_MAX_DEVICES];
@@ -28,9 +28,13 @@ typedef struct svmx__probe {
 typedef struct svmx__balance {
     double shares[SVMX_MAX_DEVICES]; /* they sum to 1 */
     double rates[SVMX_MAX_DEVICES];  /* the most work-items a nanosecond in this window of probes */
+    double costs[SVMX_MAX_DEVICES];  /* nanoseconds a work-item, by the better of two probes; 0 before any */
+    double latest[SVMX_MAX_DEVICES]; /* by the last one */
+    double dealt;                    /* work-items of the last launch that was dealt as it ran */
+    uint64_t probed;                 /* when the last began */
     unsigned probes, window;
-    unsigned rest; /* rounds until the next probe */
-    bool probing;
+    unsigned rest;          /* rounds until the next probe */
+    bool probing, watching; /* one has been asked for; `probe` has it */
     svmx__probe probe;
 } svmx__balance;
 
@@ -82,11 +86,22 @@ typedef struct svmx__dealer {
     double owed[SVMX_MAX_DEVICES]; /* units that rounding has kept from each device */
 } svmx__dealer;
 
-/* Divides a chunk among the devices, and tells whether every one has a share. */
-bool svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, svmx__range chunk,
+/* Divides a chunk among the devices. */
+void svmx__shares_deal(svmx__dealer *dealer, const svmx__partition *partition, svmx__range chunk,
                        svmx__range *shares);
 /* Keeps measured fractions from giving a device more than it has room to move. */
 void svmx__shares_limit(svmx__partition *partition);
+
+/* Part of the grid has run, and nobody can tell which. The message stays as it is. */
+void svmx__split_tear(svmx__partition *partition, svmx_status status);
+
+/* These three need the lock. The second gives the devices to leave out of a launch, and the third counts it.
+ */
+svmx_status svmx__fewer_open(svmx_context *context);
+uint32_t svmx__fewer_idle(const svmx__partition *partition);
+void svmx__fewer_count(const svmx__partition *partition, uint32_t idle);
+/* Notes a launch with fixed shares. Others should keep their data where it wants its own. */
+void svmx__fewer_forbid(const svmx__partition *partition);
 
 void svmx__balance_init(svmx__balance *balance, unsigned devices);
 

@@ -3,7 +3,7 @@
  * function cannot see arguments, so the grid's size and offsets reach whole.cl through the global offsets of
  * the two dimensions that are not divided.
  */
-#include "launch/split.h"
+#include "launch/pieces.h"
 #include "program/includes.h"
 #include "program/shift.h"
 
@@ -21,6 +21,7 @@ enum { SIZE = 3, NUMBERS };
 
 static void forget(svmx_kernel *kernel) {
     svmx__split *memory = kernel->split;
+    svmx__pieces_forget(kernel);
     for (size_t i = 0; i < SVMX__COUNT(memory->rebuilds); i++)
         svmx_kernel_release(memory->rebuilds[i].kernel);
     for (size_t d = 0; d < SVMX_MAX_DEVICES; d++)
@@ -47,7 +48,7 @@ svmx_status svmx__split_remember(svmx_kernel *kernel) {
             kernel->split->may |= entry->facts ? entry->facts->may : SVMX__MAY_DO_ALL;
         svmx__balance_init(&kernel->split->balance, context->count);
     }
-    return svmx__leave(context, kernel->split ? SVMX_OK : SVMX__NO_MEMORY());
+    return svmx__leave(context, kernel->split ? svmx__fewer_open(context) : SVMX__NO_MEMORY());
 }
 
 /* The bits that the top of a share's own offset takes, if a driver might not keep it. */

@@ -62,6 +62,13 @@ struct svmx__device {
 struct svmx__call;
 struct svmx__open_range;
 
+/* When a call needs the rest of a launch that is dealt as it runs. */
+enum svmx__haste {
+    SVMX__AT_ONCE,
+    SVMX__IF_WRITTEN, /* at its own pace, if the call is going to wait for its results */
+    SVMX__AT_LEISURE
+};
+
 /* How lower layers reach higher ones. context/hooks.c fills it in, and names where each is described. */
 typedef struct svmx__hooks {
     svmx__mover mover;
@@ -72,6 +79,12 @@ typedef struct svmx__hooks {
     /* Append lists. */
     svmx_status (*join_lists)(svmx_context *context, const void *pointer, size_t size, bool waits);
     bool (*is_joining)(const struct svmx__open_range *list);
+    /*
+     * Says SVMX__AGAIN until such a launch is all queued, if it clashes with a use of the range. No buffer
+     * clashes with any. Needs the lock; see launch/pieces.h.
+     */
+    svmx_status (*settle_pieces)(svmx_context *context, const struct svmx__buffer *buffer, svmx__range range,
+                                 bool writes, enum svmx__haste haste);
     /* Reads by index, for a buffer that lists name. */
     void (*changed)(struct svmx__buffer *buffer, svmx__range range);
     void (*removed)(struct svmx__buffer *buffer);
@@ -127,6 +140,9 @@ struct svmx_context {
 
     svmx__failure *notice; /* a conflict or overflow, for the next sync or map */
     svmx_counters counters;
+    svmx__amount exchanged;      /* between devices, by any route */
+    struct svmx__fewer *fewer;   /* from malloc(), at the first split launch */
+    struct svmx__pieces *pieces; /* the launch that is being dealt, or NULL */
     struct svmx__trace *trace;
     struct svmx__stats *statistics;
     struct svmx__appends *appends;
@@ -161,6 +177,13 @@ static inline void svmx__assert_entered(const svmx_context *context) {
             continue;                                   \
         return svmx__leave(context, attempted_);        \
     } while (0)
+
+/* Needs the lock. Waits until a launch that is being dealt has all been queued. */
+static inline void svmx__await_pieces(svmx_context *context) {
+    while (context->hooks->settle_pieces(context, NULL, (svmx__range){0}, true, SVMX__AT_LEISURE) ==
+           SVMX__AGAIN)
+        continue;
+}
 
 /* Drops a reference and the lock. */
 void svmx__context_leave_and_release(svmx_context *context);

@@ -245,6 +245,9 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
                            .to = address_of(to, box.offset)};
     svmx__displaced_fetch(buffer, box, from.place, to.place);
     const size_t size = svmx__box_bytes(box);
+    const bool crosses = plan.from.block && plan.to.block && plan.from.block->device != plan.to.block->device;
+    buffer->context->exchanged.count += crosses;
+    buffer->context->exchanged.bytes += crosses ? size : 0;
     svmx__end source = end_of(plan.from, buffer);
     source.in_rows = !svmx__box_is_run(box);
     const svmx__route route = svmx__route_choose(source, end_of(plan.to, buffer), size);
@@ -323,7 +326,11 @@ bool svmx__transfer_is_zero(svmx__directory *directory, svmx__range range) {
 bool svmx__transfer_relays(svmx__directory *directory, size_t bytes, svmx__location from, svmx__location to) {
     const svmx__buffer *buffer = svmx__buffer_of(directory);
     const svmx__end source = end_of(address_of(from, 0), buffer);
-    return !buffer->host.kind->on_disk && !buffer->host.kind->in_place &&
-           buffer->host.size <= buffer->context->ram / 2 &&
-           svmx__route_choose(source, end_of(address_of(to, 0), buffer), bytes) == SVMX__ROUTE_THROUGH_HOST;
+    const bool relays =
+        !buffer->host.kind->on_disk && !buffer->host.kind->in_place &&
+        buffer->host.size <= buffer->context->ram / 2 &&
+        svmx__route_choose(source, end_of(address_of(to, 0), buffer), bytes) == SVMX__ROUTE_THROUGH_HOST;
+    /* A relay goes in pieces, each of which is asked about with all that is left. */
+    buffer->context->exchanged.bytes += relays ? svmx__min(bytes, SVMX__RELAY_PIECE) : 0;
+    return relays;
 }

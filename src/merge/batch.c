@@ -108,6 +108,7 @@ static svmx_status send(svmx__batch *batch, unsigned p, svmx__participant *to) {
         return SVMX_OK;
     svmx__hazard *stage = &to->stages[batch->stage];
     svmx__hazard *source = NULL;
+    to->device->context->exchanged.bytes += pack->size;
     svmx__command command = command_for(batch->job, to, SVMX__UP);
     const size_t left_out = to < pack->participant ? svmx__batch_in_head(batch, to) : 0;
     command.at = (svmx__address){to->scratch.stages[batch->stage], pack->at - left_out};

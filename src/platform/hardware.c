@@ -65,6 +65,7 @@ static svmx_status query_limits(svmx__hardware *hardware) {
     GET(CL_DEVICE_MAX_MEM_ALLOC_SIZE, memory[1]);
     GET(CL_DEVICE_LOCAL_MEM_SIZE, memory[2]);
     GET(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, memory[3]);
+    GET(CL_DEVICE_MAX_COMPUTE_UNITS, hardware->cores);
     GET(CL_DEVICE_MEM_BASE_ADDR_ALIGN, bits);
     GET(CL_DEVICE_MAX_WORK_ITEM_SIZES, items);
     hardware->memory = memory[0];

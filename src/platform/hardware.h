@@ -45,7 +45,7 @@ typedef struct svmx__hardware {
     unsigned major; /* of the OpenCL version that both the platform and the device have */
     bool outdated;  /* the platform, the device or its language is older than OpenCL 1.2 */
     bool available, compiler;
-    cl_uint vendor;
+    cl_uint vendor, cores;
     cl_device_type type;
     svmx_svm_level svm;
     size_t memory, largest_allocation, local_memory, constant_memory;

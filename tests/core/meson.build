@@ -1,5 +1,5 @@
 # These reach inside the library, so they link its static form, and need no OpenCL device.
-test_sources += files('boxes.c', 'locality.c', 'packs.c', 'quirks.c', 'tree.c')
+test_sources += files('boxes.c', 'locality.c', 'packs.c', 'policy.c', 'quirks.c', 'tree.c')
 test_deps = [criterion_dep, svmx_internal_dep]
 
 # This one has neither OpenCL's header nor its library.

@@ -1,6 +1,7 @@
 test_sources += files(
   '../api/common.c',
   'auto.c',
+  'balance.c',
   'cards.c',
   'cases.c',
   'counters.c',

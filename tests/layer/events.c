@@ -99,6 +99,20 @@ static cl_int CL_API_CALL get_event_info(cl_event handle, cl_event_info name, si
     return status;
 }
 
+static cl_int CL_API_CALL get_times(cl_event handle, cl_profiling_info name, size_t room, void *out,
+                                    size_t *size) {
+    if (fault_call("clGetEventProfilingInfo"))
+        return CL_OUT_OF_HOST_MEMORY;
+    const command *self = object_find(KIND_EVENT, handle);
+    if (!self || !self->duration || name != CL_PROFILING_COMMAND_END)
+        return driver->clGetEventProfilingInfo(handle, name, room, out, size);
+    cl_ulong time = 0;
+    const cl_int status =
+        driver->clGetEventProfilingInfo(handle, CL_PROFILING_COMMAND_START, sizeof time, &time, NULL);
+    time += self->duration;
+    return status == CL_SUCCESS ? answer(&time, sizeof time, room, out, size) : status;
+}
+
 typedef struct callback {
     event_notify notify;
     void *user;
@@ -167,6 +181,7 @@ void events_install(cl_icd_dispatch *table) {
     table->clFinish = finish;
     table->clWaitForEvents = wait_for_events;
     table->clGetEventInfo = get_event_info;
+    table->clGetEventProfilingInfo = get_times;
     table->clSetEventCallback = set_event_callback;
     table->clCreateUserEvent = create_user_event;
     table->clEnqueueMarkerWithWaitList = marker;

@@ -68,7 +68,6 @@ QUERY(clGetImageInfo, cl_mem)
 QUERY(clGetSamplerInfo, cl_sampler)
 QUERY(clGetProgramInfo, cl_program)
 QUERY(clGetKernelInfo, cl_kernel)
-QUERY(clGetEventProfilingInfo, cl_event)
 QUERY_OF_PART(clGetProgramBuildInfo, cl_program, cl_device_id)
 QUERY_OF_PART(clGetKernelWorkGroupInfo, cl_kernel, cl_device_id)
 QUERY_OF_PART(clGetKernelArgInfo, cl_kernel, cl_uint)
@@ -80,7 +79,6 @@ void faults_install(cl_icd_dispatch *table) {
     table->clGetSamplerInfo = wrap_clGetSamplerInfo;
     table->clGetProgramInfo = wrap_clGetProgramInfo;
     table->clGetKernelInfo = wrap_clGetKernelInfo;
-    table->clGetEventProfilingInfo = wrap_clGetEventProfilingInfo;
     table->clGetProgramBuildInfo = wrap_clGetProgramBuildInfo;
     table->clGetKernelWorkGroupInfo = wrap_clGetKernelWorkGroupInfo;
     table->clGetKernelArgInfo = wrap_clGetKernelArgInfo;

@@ -222,8 +222,14 @@ static cl_int CL_API_CALL launch(cl_command_queue q, cl_kernel handle, cl_uint d
     for (cl_uint i = 0; e.status == CL_SUCCESS && global && i < dims; i++)
         if (global[i] == 0 && device_settings_of(e.queue->device)->profile == PROFILE_1_2)
             e.status = CL_INVALID_GLOBAL_WORK_SIZE;
-    if (enqueue_admit(&e))
+    uint64_t items = 1;
+    for (cl_uint i = 0; global && i < dims; i++)
+        items *= global[i];
+    if (enqueue_admit(&e)) {
+        e.command->duration = items * device_settings_of(e.queue->device)->item_ns;
         e.status = driver->clEnqueueNDRangeKernel(q, handle, dims, offset, global, local, 0, NULL, &e.event);
+        counts.items += e.status == CL_SUCCESS ? items : 0;
+    }
     return enqueue_end(&e, CL_FALSE, event);
 }
 

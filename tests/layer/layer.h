@@ -51,6 +51,7 @@ typedef struct device_settings {
     profile profile;
     vendor vendor;
     bool integrated, no_int64_atomics, no_fp64, lazy, unavailable, take_turns, frees_wait, loses_peer_copies;
+    uint64_t item_ns;                        /* 0 leaves kernels their real times. */
     uint64_t peers;                          /* Its group, or 0. */
     uint64_t platform, slot, uuid;           /* 0 is the real platform, and no slot or UUID. */
     uint64_t memory, free_memory, max_alloc; /* 0 leaves it to the driver. */
@@ -267,6 +268,7 @@ struct command {
     cl_int failure;
     bool refused; /* The driver refused it, so only the layer's own commands are queued. */
     unsigned polls;
+    uint64_t duration; /* That its event reports, unless that is 0. */
     use *uses;
     size_t use_count;
 };

@@ -69,6 +69,7 @@ static device_settings read_device(unsigned index) {
         .frees_wait = flag(item_of("SVMX_LAYER_FREES_WAIT", index)),
         .loses_peer_copies = flag(item_of("SVMX_LAYER_LOSES_PEER_COPIES", index)),
         .peers = maker == VENDOR_AMD ? number(item_of("SVMX_LAYER_PEERS", index), 1) : 0,
+        .item_ns = number(item_of("SVMX_LAYER_ITEM_NS", index), 0),
         .platform = number(item_of("SVMX_LAYER_PLATFORM", index), 0),
         .slot = number(item_of("SVMX_LAYER_SLOT", index), 0),
         .uuid = number(item_of("SVMX_LAYER_UUID", index), 0),
