@@ -113,10 +113,11 @@ static void gather(const svmx__merge_plan *plan, const svmx__merge_order *order,
         if (!member && svmx__length(elements) == 0)
             continue;
         const size_t d = args->words.devices++;
+        assert(d < MOST_DEVICES);
         add_place(args, 2 * d, order, place);
         args->firsts[d] = (uint32_t)elements.begin;
         args->ends[d] = (uint32_t)elements.end;
-        args->words.members |= (uint32_t)member << d;
+        args->words.members |= member ? 1U << d : 0;
         if (order->receivers & SVMX__AT(place + 1)) {
             add_place(args, 2 * d + 1, order, place + 1);
             args->words.twins |= 1U << d;

@@ -142,23 +142,25 @@ svmx_status svmx__small_merge(svmx__buffer *buffer, const svmx__merge_order *ord
     static const svmx__task_type type = {SVMX__INLINE, run, end};
     svmx__merge_plan plan = svmx__merge_outline(buffer, order);
     svmx__slot *slots[SVMX_MAX_DEVICES];
+    unsigned count = 0;
     for (svmx__places left = order->state->epoch.members; left; left &= left - 1) {
         const svmx_status status =
-            download(&plan, order->state->copies[__builtin_ctzll(left)].store, &slots[plan.count]);
+            download(&plan, order->state->copies[__builtin_ctzll(left)].store, &slots[count]);
         if (status != SVMX_OK) {
             svmx__deps_clear(deps);
             return status;
         }
-        svmx__deps_need(deps, slots[plan.count++]->hazard.writer);
+        svmx__deps_need(deps, slots[count++]->hazard.writer);
     }
+    plan.count = count;
     const size_t rows = svmx__box_is_run(plan.box) ? 0 : svmx__box_bytes(plan.box);
     svmx__merge_job *job = svmx__merge_job_new(&type, order, &plan, rows, deps);
     if (!job)
         return SVMX_ERROR_HOST_MEMORY;
     *task = &job->task;
     if (rows > 0)
-        job->plan.on_host = (char *)(job->participants + plan.count);
-    for (unsigned p = 0; p < plan.count; p++) {
+        job->plan.on_host = (char *)(job->participants + count);
+    for (unsigned p = 0; p < count; p++) {
         job->participants[p].device = slots[p]->device;
         job->participants[p].head = (uint32_t *)(void *)slots[p]->memory;
         svmx__hazard_record(&slots[p]->hazard, true, *task);
