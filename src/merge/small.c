@@ -56,33 +56,32 @@ static void move_rows(const svmx__merge_plan *plan, bool back) {
     }
 }
 
-/* Fixed sizes and counts let the compiler use vectors. */
-static inline __attribute__((always_inline)) uint32_t differences(const char *a, const char *b,
-                                                                  size_t elements, size_t size) {
-    enum { STEP = 64 };
+/* A fixed size and count let the compiler use vectors. */
+static inline __attribute__((always_inline)) uint32_t word_changes(const char *a, const char *b,
+                                                                   size_t words) {
     uint32_t count = 0;
-    size_t i = 0;
-    for (; i + STEP <= elements; i += STEP)
-        for (size_t k = 0; k < STEP; k++)
-            count += memcmp(a + (i + k) * size, b + (i + k) * size, size) != 0;
-    for (; i < elements; i++)
-        count += memcmp(a + i * size, b + i * size, size) != 0;
+    for (size_t i = 0; i < words; i++) {
+        uint32_t x;
+        uint32_t y;
+        memcpy(&x, a + 4 * i, 4);
+        memcpy(&y, b + 4 * i, 4);
+        count += x != y;
+    }
     return count;
 }
 
 static uint32_t count_changes(const svmx__merge_plan *plan, const char *values) {
-    switch (plan->rule.element) {
-    case 1:
-        return differences(values, plan->on_host, plan->elements, 1);
-    case 2:
-        return differences(values, plan->on_host, plan->elements, 2);
-    case 4:
-        return differences(values, plan->on_host, plan->elements, 4);
-    case 8:
-        return differences(values, plan->on_host, plan->elements, 8);
-    default:
-        return differences(values, plan->on_host, plan->elements, plan->rule.element);
-    }
+    enum { STEP = 64 };
+    const size_t size = plan->rule.element;
+    uint32_t count = 0;
+    size_t i = 0;
+    for (; size == 4 && i + STEP <= plan->elements; i += STEP)
+        count += word_changes(values + 4 * i, plan->on_host + 4 * i, STEP);
+    for (; size == 8 && i < plan->elements; i++)
+        count += memcmp(values + 8 * i, plan->on_host + 8 * i, 8) != 0;
+    for (; i < plan->elements; i++)
+        count += memcmp(values + size * i, plan->on_host + size * i, size) != 0;
+    return count;
 }
 
 static svmx_status run(svmx__task *task) {

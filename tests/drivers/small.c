@@ -132,8 +132,9 @@ static void check_borders(const bench *b, bool fills) {
         svmx_halo(svmx_update(charge, size, SVMX_ADD, SVMX_U32), row, STRAY * row, STRAY * row), rows};
     const svmx_arg smooths[] = {svmx_halo(svmx_read(charge, size), row, row, row),
                                 svmx_sliced(svmx_overwrite(field, size), row), rows};
-    uint64_t commands = 0, copied = 0;
+    uint64_t commands = 0, copied = 0, changed = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
+        changed = test_counters(b->r.ctx).changed_elements;
         copied = test_counters(b->r.ctx).bytes_within_device;
         if (fills)
             assert_ok(svmx_fill(b->r.ctx, charge, size, &(uint32_t){0}, sizeof *charge));
@@ -142,6 +143,8 @@ static void check_borders(const bench *b, bool fills) {
         commands = commands_for(b, field, size);
     }
     copied = test_counters(b->r.ctx).bytes_within_device - copied;
+    changed = test_counters(b->r.ctx).changed_elements - changed;
+    cr_assert_eq(changed, b->shared ? 0 : 2 * borders * 2 * STRAY * WIDTH, "%ju changes", (uintmax_t)changed);
     /* With no fill, each side then fetches the row that it did not read, and copies the border to its twin.
      */
     const unsigned each = b->shared ? 1 : fills ? 4 : 8;
