@@ -51,11 +51,11 @@ enum { SVMX__FOOTPRINTS = 2 };
 typedef struct svmx__operand {
     const svmx__kind *kind;
     size_t index;                     /* among the user's arguments */
-    bool per_device;                  /* it came through svmx_per_device() */
     const svmx__parameter *parameter; /* the first that it fills; NULL in a launch of svmx's own */
     svmx__footprint footprints[SVMX__FOOTPRINTS];
     svmx__slicing slicing; /* of the first, unless the stride is 0 */
     svmx__region region;   /* likewise, unless there is no mapper */
+    bool per_device;       /* it came through svmx_per_device() */
     bool automatic;        /* it came from svmx_auto(), whatever its kind has become */
     bool inferred;         /* the kernel's facts give the first footprint its boxes */
     bool serial;           /* every part may write it, so they run one after another */

@@ -31,9 +31,7 @@ static svmx_status add_variant(svmx__entry *entry, cl_kernel kernel, const svmx_
         (void)clReleaseKernel(kernel);
         return SVMX__NO_MEMORY();
     }
-    made->next = entry->variants;
-    made->kernel = kernel;
-    made->reaches = reaches;
+    *made = (svmx__variant){entry->variants, kernel, reaches};
     for (size_t i = 0; i < entry->count; i++)
         made->args[i] = (struct svmx__setting){is_svm(bindings, i)};
     entry->variants = made;

@@ -76,7 +76,7 @@ static bool has_succeeded(const svmx__task *task) {
 static size_t wait_for_some(svmx__task **tasks, size_t count, svmx__failure **failure) {
     const bool flushed = !tasks[0]->queue->flush_failed;
     size_t first = 0;
-    while (tasks[first]->quiet)
+    while (first + 1 < count && tasks[first]->quiet)
         first++;
     wait_for(tasks[first], flushed);
     const svmx_status status = outcome_of(tasks[first]);
