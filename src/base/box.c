@@ -281,14 +281,34 @@ static bool plainly_covers(svmx_box box, svmx_box later) {
            later.pitch == box.pitch && later.planes == box.planes && later.plane_pitch == box.plane_pitch;
 }
 
+/* Of a list in order, empties the boxes of several rows that its runs have all of. */
+static void empty_covered(svmx__box_list *list) {
+    const svmx_box *end = list->each + list->count;
+    const svmx_box *next = list->each;
+    svmx__range run = {0};
+    for (svmx_box *box = list->each; box < end; box++) {
+        if (svmx__box_is_run(*box))
+            continue;
+        for (; next < end && next->offset <= svmx__max(run.end, box->offset); next++)
+            if (svmx__box_is_run(*next))
+                run = (svmx__range){next->offset > run.end ? next->offset : run.begin,
+                                    svmx__max(run.end, next->offset + next->width)};
+        if (svmx__covers(run, svmx__box_span(*box)))
+            box->width = 0;
+    }
+}
+
 svmx__boxes svmx__box_list_finish(svmx__box_list *list, svmx__range *span) {
     *span = (svmx__range){0};
     if (list->count == 0)
         return (svmx__boxes){0};
     qsort(list->each, list->count, sizeof *list->each, by_offset);
+    empty_covered(list);
     span->begin = list->each[0].offset;
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
+        if (list->each[i].width == 0)
+            continue;
         const svmx_box box = svmx__box_moved(list->each[i], -span->begin);
         svmx_box *last = kept ? &list->each[kept - 1] : NULL;
         span->end = svmx__max(span->end, svmx__box_span(list->each[i]).end);

@@ -169,3 +169,13 @@ Test(boxes, keep_their_bytes_in_a_list) {
     }
     cr_assert(right);
 }
+
+Test(boxes, that_runs_cover_leave_one_run) {
+    /* As a stencil reads its rows, without the last column and without the first; and then the next row. */
+    svmx_box each[] = {
+        {40, 6, 4, 8, 1}, {42, 6, 4, 8, 1}, {40, 16, 1, 0, 1}, {56, 16, 1, 0, 1}, {72, 8, 1, 0, 1}};
+    svmx__box_list list = {each, SVMX__COUNT(each)};
+    svmx__range span;
+    cr_assert_eq(svmx__box_list_finish(&list, &span).count, 0);
+    cr_assert(span.begin == 40 && span.end == 80);
+}
