@@ -40,6 +40,9 @@
 #define SVMX__TO_TWIN 4U      /* keep the twin current */
 #define SVMX__WHOLE 8U        /* the one raw pack is the result */
 
+/* The bytes that a GPU reads and writes at once. */
+#define SVMX__SECTOR 32U
+
 /* A tracked update sets the card, a byte, that stands for these bytes of its replica. */
 #define SVMX__CARD 256U
 

@@ -298,35 +298,41 @@ static inline void SVMX__NAME(fold)(const SVMX__NAME(target) * to, const svmx__r
 }
 
 /*
- * Folds 32 elements of raw packs in loops that a CPU's compiler makes vectors of, or says that it cannot. An
- * integer's change adds the same whether or not it is zero.
+ * Folds and writes a whole block of elements, or says that it cannot: an integer's change adds the same
+ * whether or not it is zero. A CPU takes only raw packs, and its compiler makes vectors of the loops. A GPU
+ * takes any, because it writes a sector of its memory more quickly than a part of one.
  */
-static inline bool SVMX__NAME(fold_raw)(const SVMX__NAME(target) * to, const svmx__reader *packs, uint count,
-                                        size_t first) {
-#if SVMX__LONG_RUNS && defined(SVMX__BUILT_IN)
+static inline bool SVMX__NAME(fold_block)(const SVMX__NAME(target) * to, const svmx__reader *packs,
+                                          uint count, size_t first, uint width, bool to_data) {
+#if defined(SVMX__BUILT_IN) && (SVMX__LONG_RUNS || SVMX__SIZE >= 4)
+    enum { BLOCK = SVMX__LONG_RUNS ? 32 : SVMX__SECTOR / SVMX__SIZE };
     const uint type = to->type & ~SVMX__FLUSH;
     const bool adds = to->op == SVMX_ADD && type != SVMX_F32 && type != SVMX_F64;
-    if (to->shape.x || !(adds || to->op == SVMX_XOR || count == 1))
+    if (to->shape.x || width != BLOCK || !(adds || to->op == SVMX_XOR || count == 1))
         return false;
     global const SVMX__UNIT *from = to->how & SVMX__FROM_TWIN ? to->twin : to->data;
-    SVMX__UNIT starts[32], sums[32];
-    for (size_t j = 0; j < 32; j++)
-        sums[j] = SVMX__VALUES(packs[0])[packs[0].slot + j];
+    SVMX__UNIT starts[BLOCK], sums[BLOCK];
     if (to->how & SVMX__FROM_PATTERN)
-        for (size_t j = 0; j < 32; j++)
-            starts[j] = SVMX__NAME(of_pattern)(to->pattern, first + j);
+        for (size_t j = 0; j < BLOCK; j++)
+            sums[j] = starts[j] = SVMX__NAME(of_pattern)(to->pattern, first + j);
     else
-        for (size_t j = 0; j < 32; j++)
-            starts[j] = from[first + j];
-    for (uint p = 1; p < count; p++) {
-        global const SVMX__UNIT *next = SVMX__VALUES(packs[p]) + packs[p].slot;
-        for (size_t j = 0; j < 32; j++)
-            sums[j] = adds ? sums[j] + next[j] - starts[j] : sums[j] ^ next[j] ^ starts[j];
+        for (size_t j = 0; j < BLOCK; j++)
+            sums[j] = starts[j] = from[first + j];
+    SVMX__EACH_PACK(p, count) {
+        global const SVMX__UNIT *values = SVMX__VALUES(packs[p]) + packs[p].slot;
+        const uint mask = packs[p].mask;
+        for (size_t j = 0; j < BLOCK; j++) {
+            const SVMX__UNIT next = SVMX__LONG_RUNS ? values[j]
+                                    : mask >> j & 1 ? values[popcount(mask & ((1u << j) - 1))]
+                                                    : starts[j];
+            sums[j] = adds ? sums[j] + next - starts[j] : sums[j] ^ next ^ starts[j];
+        }
     }
-    for (size_t j = 0; j < 32; j++)
-        to->data[first + j] = sums[j];
+    if (to_data)
+        for (size_t j = 0; j < BLOCK; j++)
+            to->data[first + j] = sums[j];
     if (to->how & SVMX__TO_TWIN)
-        for (size_t j = 0; j < 32; j++)
+        for (size_t j = 0; j < BLOCK; j++)
             to->twin[first + j] = sums[j];
     return true;
 #else
@@ -336,10 +342,9 @@ static inline bool SVMX__NAME(fold_raw)(const SVMX__NAME(target) * to, const svm
 
 /*
  * Gives the window of `elements` from `first` its result. If every pack is records, a step is one of their
- * `records`, and the lowest pack that has an element does its work. Otherwise a step is `width` elements: 1
- * or
- * 32. Each item takes `each` steps. `conflict`, if given, gets 1, the element plus `first`, and two devices
- * that changed it.
+ * `records`, and the lowest pack that has an element does its work. Otherwise a step is `width` elements, a
+ * power of two up to 32. Each item takes `each` steps. `conflict`, if given, gets 1, the element plus
+ * `first`, and two devices that changed it.
  */
 kernel void SVMX__NAME(apply)(ulong4 shape, global uchar *data_base, ulong data_at, global uchar *twin_base,
                               ulong twin_at, ulong pattern, uint elements, global const uchar *stage,
@@ -367,7 +372,7 @@ kernel void SVMX__NAME(apply)(ulong4 shape, global uchar *data_base, ulong data_
         if (i >= elements)
             continue;
         /* Of the step's elements, those that some pack has, and those that need more than a store. */
-        uint any = 0, folded = 0;
+        uint any = 0, folded = 0, others = 0;
         bool raw = true, taken = false;
         SVMX__EACH_PACK(p, count) {
             if (p == holder) {
@@ -380,10 +385,20 @@ kernel void SVMX__NAME(apply)(ulong4 shape, global uchar *data_base, ulong data_
             raw &= packs[p].form == SVMX__RAW;
             folded |= packs[p].form == SVMX__RAW ? packs[p].mask : packs[p].mask & any;
             any |= packs[p].mask;
+            others |= p == own ? 0 : packs[p].mask;
         }
         last = i;
-        if (taken || (raw && any == UINT_MAX && SVMX__NAME(fold_raw)(&to, packs, count, first + i)))
+        if (taken || !any ||
+            ((raw || !SVMX__LONG_RUNS) &&
+             SVMX__NAME(fold_block)(&to, packs, count, first + i, min(width, elements - i), others)))
             continue;
+#if !SVMX__LONG_RUNS && defined(SVMX__BUILT_IN)
+        /* The next best thing is to have the sector in the cache before the stores. */
+        if (width > 1 && !shape.x && others)
+            (void)((volatile global SVMX__UNIT *)to.data)[first + i];
+        if (width > 1 && !shape.x && (how & SVMX__TO_TWIN))
+            (void)((volatile global SVMX__UNIT *)to.twin)[first + i];
+#endif
         SVMX__EACH_PACK(p, count) {
             if (p != own || (how & SVMX__TO_TWIN))
                 SVMX__NAME(store)(&to, &packs[p], p == own, first + i, packs[p].mask & ~folded);

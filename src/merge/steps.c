@@ -88,6 +88,14 @@ svmx_status svmx__step_pack(const svmx__merge_plan *plan, const svmx__participan
     return launch(plan, participant, SVMX__PACK, groups, bindings, SVMX__COUNT(bindings), deps, parent, task);
 }
 
+/* Whether fold_block() of merge.cl serves a GPU. */
+static bool folds_blocks(const svmx__merge_plan *plan, unsigned packs) {
+    const svmx__rule *rule = &plan->rule;
+    const bool adds = rule->op == SVMX_ADD && rule->type != SVMX_F32 && rule->type != SVMX_F64;
+    return rule->type && rule->element >= 4 && svmx__box_is_run(plan->box) &&
+           (adds || rule->op == SVMX_XOR || packs == 1);
+}
+
 svmx_status svmx__step_apply(const svmx__batch *batch, const svmx__participant *participant, svmx__deps *deps,
                              svmx__task **task) {
     svmx__merge_job *job = batch->job;
@@ -102,10 +110,12 @@ svmx_status svmx__step_apply(const svmx__batch *batch, const svmx__participant *
         own = batch->packs[p].participant == participant ? p : own;
     }
     const size_t in_head = svmx__batch_in_head(batch, participant);
-    /* Where most elements have changed, a GPU's neighbouring items take neighbouring ones. */
     const bool long_runs = svmx__likes_long_runs(&participant->device->hardware);
-    const bool dense = !long_runs && !all_records && changes > window.elements / 2;
-    const size_t width = all_records || dense ? 1 : 32;
+    const bool in_blocks = !long_runs && folds_blocks(plan, batch->count);
+    /* Where most elements have changed, a GPU's neighbouring items take neighbouring ones. */
+    const bool dense = !long_runs && !in_blocks && !all_records && changes > window.elements / 2;
+    const size_t sector = plan->rule.type ? SVMX__SECTOR / plan->rule.element : 4;
+    const size_t width = all_records || dense ? 1 : long_runs ? 32 : sector;
     const size_t steps = all_records ? changes : svmx__divide_up(window.elements, width);
     const size_t each = long_runs ? CPU_STEPS : dense ? GPU_STEPS : 1;
 
