@@ -42,7 +42,11 @@ svmx_status svmx__delivery_await(svmx__delivery *delivery) {
     const svmx__shape shape = delivery->shape;
     delivery->tiles =
         tiles_for(shape, SVMX__SECTION_SLOTS(shape.slots, shape.shift, (1U << shape.shift) - 1));
-    SVMX__TRY(counts_at_once(shape) ? sort_pass(delivery, SVMX__COUNT_SENDS) : SVMX_OK);
+    if (counts_at_once(shape)) { /* so that one wait brings both results */
+        SVMX__TRY(sort_pass(delivery, SVMX__COUNT_SENDS));
+        SVMX__TRY(svmx_prefetch(delivery->context, delivery->mailbox->parts[SVMX__TALLY],
+                                delivery->sizes[SVMX__TALLY], SVMX_HOST));
+    }
     SVMX__TRY(svmx_copy(delivery->context, &delivery->sent, delivery->mailbox->parts[SVMX__SENT],
                         svmx__sent_size(shape, NULL)));
     size_t used = 0;
