@@ -133,8 +133,12 @@ Test(balance, automatic_ranges_and_updates_are_dealt_too) {
     enum { BINS = 2048 };
     static uint32_t expected[BINS];
     const uint32_t by = 3;
+    setenv("POCL_MAX_PTHREAD_COUNT", "2", 1);
+    driver_load("");
+    svmx_context *trial = test_open(TEST_COPY, 1);
+    test_need_analyzer(trial);
+    svmx_context_release(trial);
     const bench b = unequal_open("ITEM_NS=10,100000", 1);
-    test_need_analyzer(b.ctx);
     assert_ok(svmx_launch(b.add, SVMX_ALL_DEVICES, GRID(b),
                           (svmx_arg[]){svmx_auto(b.in, WORDS(LONG)), svmx_auto(b.out, WORDS(LONG)), U32(by)},
                           3, NULL));
