@@ -277,6 +277,17 @@ static svmx_status advance_host(svmx__directory *directory, svmx__segment *segme
     return copy_result(directory, segment, box, request);
 }
 
+/* The part that asks first may read only the end of a border. */
+static const svmx__segment *border_start(const svmx__segments *map, const svmx__segment *segment) {
+    while (svmx__box_is_run(segment->box) && segment->range.begin > 0) {
+        const svmx__segment *before = svmx__segments_find(map, segment->range.begin - 1);
+        if (!before->readers || !svmx__box_is_run(before->box) || !merge_together(map, segment, before))
+            break;
+        segment = before;
+    }
+    return segment;
+}
+
 /* Those who did not ask for a filled range get nothing, since a fill usually comes next. */
 static svmx_status advance_small(svmx__directory *directory, const svmx__segment *segment, svmx_box box,
                                  const svmx__request *request) {
@@ -288,8 +299,12 @@ static svmx_status advance_small(svmx__directory *directory, const svmx__segment
         order.partial = segment->uniform || (segment->holders & twins) == twins;
     }
     if (request->announced && request->mode == SVMX__READ) {
-        const svmx_box border = like_ones(&directory->map, segment, NULL);
-        order.box = svmx__box_bytes(border) <= segment->epoch.small ? border : box;
+        const svmx__segment *first = border_start(&directory->map, segment);
+        const svmx_box border = like_ones(&directory->map, first, NULL);
+        if (svmx__box_bytes(border) <= segment->epoch.small && svmx__box_covers(border, box)) {
+            order.box = border;
+            order.state = first;
+        }
         order.asked = segment->uniform;
     }
     return end_small(directory, &order);

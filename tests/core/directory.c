@@ -329,8 +329,8 @@ Test(directory, a_border_is_one_merge_and_the_middle_of_a_share_keeps_its_twin) 
     MOVES(UPDATE(1, 480, SIZE, SVMX_ADD), "host>d1 480-1000; d1>t1 480-1000; ");
     MOVES(announce(0, 0, 508), "");
     MOVES(announce(1, 492, SIZE), "");
-    MOVES(READ(0, 0, 508), "merge d0d1>d0t0d1t1 480-520; ");
-    MOVES(READ(1, 492, SIZE), "");
+    MOVES(READ(1, 492, SIZE), "merge d0d1>d0t0d1t1 480-520; ");
+    MOVES(READ(0, 0, 508), "");
     round_now = 2;
     MOVES(UPDATE(0, 0, 520, SVMX_ADD), "");
     MOVES(UPDATE(1, 480, SIZE, SVMX_ADD), "");
