@@ -44,19 +44,34 @@ static bool is_idle(svmx__hop *hop) {
 static svmx__hop *find(svmx__device *source, svmx__buffer *buffer, svmx_box box) {
     svmx__hop *oldest = source->hops;
     for (svmx__hop *hop = source->hops; hop < source->hops + SVMX__HOPS; hop++) {
-        if (hop->buffer == buffer && memcmp(&hop->box, &box, sizeof box) == 0)
+        if (hop->buffer == buffer && memcmp(&hop->box, &box, sizeof box) == 0) {
+            hop->recurs = true;
             return hop;
+        }
         oldest = hop->stamp < oldest->stamp ? hop : oldest;
     }
     if (!is_idle(oldest))
         return NULL;
     forget(oldest);
-    if (svmx__slot_fit(&oldest->slot, source, svmx__box_bytes(box)) != SVMX_OK)
-        return NULL;
     oldest->buffer = buffer;
     oldest->box = box;
+    oldest->source = source->index;
     svmx__link_append(&buffer->hops, &oldest->link);
     return oldest;
+}
+
+/* Pinning is slow, so hops that do not recur hand their slots on. */
+static bool find_slot(svmx__device *source, svmx__hop *hop) {
+    const size_t size = svmx__box_bytes(hop->box);
+    for (svmx__hop *other = source->hops; other < source->hops + SVMX__HOPS; other++) {
+        svmx__slot *own = hop->slot;
+        if ((!own || own->size < size) && !other->recurs && other->slot && other->slot->size >= size &&
+            is_idle(other)) {
+            hop->slot = other->slot;
+            other->slot = own;
+        }
+    }
+    return svmx__slot_fit(&hop->slot, source, size) == SVMX_OK;
 }
 
 /* `packed` tells that the block has the box's rows side by side, as the slot does. */
@@ -126,7 +141,7 @@ svmx_status svmx__hop_copy(svmx__buffer *buffer, svmx_box box, svmx__address fro
                            const char *reason, svmx__deps *deps, svmx__task **task) {
     svmx__hop *hop = find(from.block->device, buffer, box);
     *task = NULL;
-    if (!hop)
+    if (!hop || !find_slot(from.block->device, hop))
         return SVMX_OK;
     hop->stamp = buffer->context->scheduler.submitted + 1;
     if (!hop->asked)
@@ -166,7 +181,7 @@ static bool is_expected(const svmx__hop *hop, const void *kernel) {
 }
 
 static bool has_box(const svmx__hop *hop, const svmx__request *write, bool all) {
-    if (hop->slot->device->index != write->device)
+    if (hop->source != write->device)
         return false;
     SVMX__EACH_BOX(box, write->range, write->boxes) {
         if (all ? svmx__box_covers(box, hop->box) : svmx__box_common(box, hop->box) > 0)

@@ -17,7 +17,7 @@
 enum { SVMX__HOPS = 16 /* that a device remembers sending */ };
 
 typedef struct svmx__hop {
-    svmx__slot *slot;
+    svmx__slot *slot;            /* or NULL */
     struct svmx__buffer *buffer; /* or NULL */
     svmx__link link;             /* among its buffer's */
     svmx_box box;
@@ -26,6 +26,8 @@ typedef struct svmx__hop {
         *expected;            /* kernels: the last that wrote the box; the last whose bytes were asked for */
     unsigned repeats, misses; /* of that, in a row; early downloads that nobody wanted */
     svmx__task *early;        /* brings the box's present bytes to the slot; or NULL */
+    unsigned source;          /* the device */
+    bool recurs;              /* it has been made more than once, and so keeps its slot */
     bool asked;               /* since the box last changed */
 } svmx__hop;
 

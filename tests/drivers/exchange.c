@@ -142,6 +142,27 @@ Test(exchange, sends_the_edges_of_a_large_share_first) {
     plate_close(&p);
 }
 
+Test(exchange, of_other_bytes_each_time_pins_one_slot) {
+    plate p;
+    uint64_t allocations = 0;
+    plate_open(&p, "VENDOR=nvidia", SVMX_CONTEXTS_SEPARATE, 2, 1024);
+    uint32_t *all = p.grids[1];
+    assert_ok(svmx_prefetch(p.ctx, all, size_of(&p), SVMX_ALL_DEVICES));
+    for (size_t i = 0; i < 12; i++) {
+        const svmx_arg args[] = {svmx_read(p.grids[0], size_of(&p)), svmx_write(all, size_of(&p)), U32(1024),
+                                 U32(ROWS), U32(0)};
+        assert_ok(svmx_launch(p.spread, 0, &(svmx_grid){2, {WIDTH, ROWS}}, args, 5, NULL));
+        assert_ok(svmx_sync(p.ctx));
+        allocations = i == 2 ? p.layer->counts().chances[LAYER_FAULT_ALLOCATION] : allocations;
+        const svmx_arg part[] = {svmx_read(all, WORDS(3000 + i)), svmx_write(p.grids[0], WORDS(WIDTH)),
+                                 U32(1024), U32(1), U32(0)};
+        assert_ok(svmx_launch(p.spread, 1, &(svmx_grid){2, {WIDTH, 1}}, part, 5, NULL));
+        assert_ok(svmx_sync(p.ctx));
+    }
+    cr_assert_eq(p.layer->counts().chances[LAYER_FAULT_ALLOCATION], allocations);
+    plate_close(&p);
+}
+
 /* A fault in a burst is reported, or else costs nothing; and an overwrite heals what it has cost. */
 Test(exchange, never_hides_a_fault) {
     plate p;
