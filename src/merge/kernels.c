@@ -34,9 +34,10 @@ svmx_status svmx__merge_compile(svmx_context *context, const char *const *texts,
             (size_t)snprintf(options + used, sizeof options - used, "-D%s=%d ", svmx__type_name(type), type);
     /* Few sizes, so that a driver's cache serves other contexts too. */
     const unsigned packs = context->count > 4 ? SVMX_MAX_DEVICES : context->count > 2 ? 4 : 2;
+    /* PoCL warns of wide vectors on the program's stderr. */
     char shaped[2][sizeof options + 64];
     for (int runs = 0; runs < 2; runs++)
-        (void)snprintf(shaped[runs], sizeof *shaped, "%s-DSVMX__PACKS=%u -DSVMX__LONG_RUNS=%d", options,
+        (void)snprintf(shaped[runs], sizeof *shaped, "%s-DSVMX__PACKS=%u -DSVMX__LONG_RUNS=%d -w", options,
                        packs, runs);
     const char *each[SVMX_MAX_DEVICES];
     for (unsigned d = 0; d < context->count; d++)

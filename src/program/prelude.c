@@ -13,7 +13,7 @@
 const char svmx__line_one[] = "\n#line 1\n";
 
 static const char language_words[] = "static const volatile char uchar short ushort int uint long ulong "
-                                     "size_t float double uint4 ulong2 enable disable";
+                                     "size_t float double uint8 ulong2 enable disable";
 
 /* The names that OpenCL C 1.2 leaves to programs, and 2.0 does not. */
 static const char later_words[] =
