@@ -64,7 +64,7 @@ Test(inputs, that_are_bad_are_refused_with_the_cause) {
     assert_refused(ANALYZE_TEXT("", "."), 1, "directory");
     assert_refused(ANALYZE_TEXT("", "/dev/zero"), 1, "16 MiB");
     assert_refused(run_analyzer("\xff\xfek\0e\0", 6, (const char *[]){"-", NULL}), 1, "UTF-16");
-    assert_refused(ANALYZE_TEXT("", ANALYZE), 1, "binary");
+    assert_refused(ANALYZE_TEXT("", "/bin/sh"), 1, "binary");
     assert_refused(ANALYZE_TEXT("\n\nkernel void k(", "-"), 1, "error");
     assert_refused(ANALYZE_TEXT("#include \"gone.h\"\n", "-"), 1,
                    ":1:10: fatal error: 'gone.h' file not found");

@@ -124,16 +124,22 @@ Test(reports, no_overflow_hides_another) {
 
 Test(reports, no_conflict_hides_another) {
     const rig r = rig_open(TEST_COPY);
-    uint32_t *all[] = {named(r, "first"), named(r, "second"), named(r, "third"), named(r, "fourth")};
+    const char *const names[] = {"first", "second", "third", "fourth"};
+    uint32_t *all[4];
     uint32_t seen[WORDS];
     for (size_t i = 0; i < 4; i++)
-        clash(r, all[i]);
-    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "first");
+        clash(r, all[i] = named(r, names[i]));
+    /* The merges end in any order. */
+    assert_fails(svmx_sync(r.ctx), SVMX_ERROR_CONFLICT, "both changed");
+    size_t told = 0;
+    while (told < 3 && !strstr(svmx_error_message(), names[told]))
+        told++;
+    const size_t rest[] = {(told + 1) % 4, (told + 2) % 4, (told + 3) % 4};
     assert_ok(svmx_free(r.ctx, named(r, "unrelated")));
-    assert_fails(svmx_map(r.ctx, all[3], BYTES, SVMX_READ), SVMX_ERROR_CONFLICT, "fourth");
-    assert_fails(svmx_copy(r.ctx, seen, all[2], BYTES), SVMX_ERROR_CONFLICT, "third");
-    assert_ok(svmx_free(r.ctx, all[0]));
-    assert_fails(svmx_free(r.ctx, all[1]), SVMX_ERROR_CONFLICT, "second");
+    assert_fails(svmx_map(r.ctx, all[rest[2]], BYTES, SVMX_READ), SVMX_ERROR_CONFLICT, names[rest[2]]);
+    assert_fails(svmx_copy(r.ctx, seen, all[rest[1]], BYTES), SVMX_ERROR_CONFLICT, names[rest[1]]);
+    assert_ok(svmx_free(r.ctx, all[told]));
+    assert_fails(svmx_free(r.ctx, all[rest[0]]), SVMX_ERROR_CONFLICT, names[rest[0]]);
     assert_ok(svmx_sync(r.ctx));
     rig_close(r);
 }
