@@ -650,6 +650,23 @@ svmx_status svmx_stream(svmx_kernel *kernel, const svmx_grid *grid, const svmx_a
 svmx_status svmx_explain(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
                          size_t count, const svmx_schedule *schedule, char **text);
 
+/** What svmx_prove() can show. */
+typedef enum svmx_property {
+    SVMX_CAN_SPLIT = 1,       /**< Several devices can run parts of the grid side by side. */
+    SVMX_NO_UNDERRUN = 2,     /**< No access precedes an svmx_auto() that starts inside its buffer. */
+    SVMX_NO_ADDRESSES = 3,    /**< The kernel neither follows pointers from memory, nor keeps its own. */
+    SVMX_NO_SIDE_EFFECTS = 4, /**< It neither prints, nor uses program-scope variables. */
+    SVMX_ONLY_GLOBAL_IDS = 5  /**< It cannot tell a run of its work-groups, given an offset, from the grid. */
+} svmx_property;
+
+/**
+ * ::SVMX_OK if svmx can prove a property of a launch, on every device. Else ::SVMX_ERROR_UNSUPPORTED, and the
+ * message is what prevents it, with its source line where there is one. It runs nothing. Only the first two
+ * properties need `grid` and `args`, and refuse the ones that the launch would.
+ */
+svmx_status svmx_prove(svmx_kernel *kernel, svmx_property property, const svmx_grid *grid,
+                       const svmx_arg *args, size_t count);
+
 /** Waits for a launch, and reports its failure. */
 svmx_status svmx_event_wait(svmx_event *event);
 
@@ -696,7 +713,9 @@ typedef struct svmx_opencl {
     struct _cl_command_queue *queue;  /**< The in-order queue that runs its kernels. */
 } svmx_opencl;
 
-/** Gives the OpenCL objects behind a logical device. */
+/** Gives the OpenCL objects behind a logical device. Once svmx has given out a queue, it enqueues each
+ * command before its call returns, which is slower; an `objects_size` that ends before `queue` avoids that.
+ */
 svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device, svmx_opencl *objects,
                                    size_t objects_size);
 

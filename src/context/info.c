@@ -67,7 +67,8 @@ svmx_status svmx_device_get_opencl(const svmx_context *context, unsigned device,
     const svmx__device *self = &context->devices[device];
     const svmx_opencl whole = {self->hardware.platform, self->hardware.id, self->cl,
                                self->queues[SVMX__COMPUTE].handle};
-    svmx__scheduler_share_queues(&((svmx_context *)svmx__unconst(context))->scheduler);
+    if (objects_size > offsetof(svmx_opencl, queue))
+        svmx__scheduler_share_queues(&((svmx_context *)svmx__unconst(context))->scheduler);
     svmx__give(objects, objects_size, &whole, sizeof whole);
     return SVMX_OK;
 }

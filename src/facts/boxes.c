@@ -221,6 +221,26 @@ bool svmx__facts_boxes(const svmx__work *work, uint32_t parameter, unsigned kind
     return done;
 }
 
+static svmx__next until_negative(void *found, const svmx__evaluator *e, const svmx__touch *touch) {
+    svmx__interval range;
+    *(bool *)found = !svmx__form_range(&touch->offset, e->ranges, &range) || range.low < 0;
+    return *(bool *)found ? SVMX__STOP : SVMX__GO_ON;
+}
+
+bool svmx__facts_underrun(const svmx__work *work, uint32_t parameter, const svmx__site **site) {
+    const svmx__parameter_facts *facts = &work->kernel->parameters[parameter];
+    svmx__evaluator e;
+    bool done = svmx__evaluator_init(&e, work);
+    *site = NULL;
+    for (uint32_t i = 0; i < facts->site_count && done && !*site; i++) {
+        bool found = false;
+        done = svmx__cells_visit(&e, &facts->sites[i], MOST_CUTS, until_negative, &found);
+        *site = found || e.steps >= 4 * SVMX__MOST_STEPS ? &facts->sites[i] : NULL;
+    }
+    svmx__evaluator_free(&e);
+    return done;
+}
+
 bool svmx__facts_capacity(const svmx__work *work, uint32_t parameter, uint64_t *records) {
     const uint32_t capacity = work->kernel->parameters[parameter].capacity;
     svmx__evaluator e;

@@ -168,6 +168,9 @@ typedef struct svmx__work {
 bool svmx__facts_boxes(const svmx__work *work, uint32_t parameter, unsigned kinds, size_t size,
                        svmx__box_list *list, bool *exact);
 
+/* Gives a site that may touch a byte before a known parameter's pointer, or NULL. Returns false likewise. */
+bool svmx__facts_underrun(const svmx__work *work, uint32_t parameter, const svmx__site **site);
+
 /* A work-item that certainly makes an access, whatever is in memory. */
 typedef struct svmx__witness {
     size_t id[3];

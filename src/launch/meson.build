@@ -17,6 +17,7 @@ sources += files(
   'pieces.c',
   'plan.c',
   'policy.c',
+  'prove.c',
   'range.c',
   'region.c',
   'shape.c',

@@ -301,17 +301,29 @@ static svmx_status launch(run *job, svmx_event **event) {
     return SVMX_OK;
 }
 
-static svmx_status explain(FILE *out, void *subject) {
-    run *job = subject;
-    svmx__partition *partition = &job->plan->partition;
-    svmx__range shares[SVMX_MAX_DEVICES] = {0};
+svmx_status svmx__split_ask(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
+                            const svmx_schedule *schedule, svmx_status (*ask)(svmx__plan *, void *),
+                            void *user) {
+    run job = {0};
     size_t chunk;
-    SVMX__TRY(job->plan->ready ? SVMX_OK : svmx__split_shape(partition));
-    SVMX__TRY(job->plan->ready || svmx__grid_is_empty(&partition->grid) ? SVMX_OK
-                                                                        : prepare(job, false, &chunk));
-    deal_whole(job->plan, shares);
+    SVMX__TRY(svmx__split_remember(kernel));
+    svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
+    if (status == SVMX_OK && !job.plan->ready) {
+        status = svmx__split_shape(&job.plan->partition);
+        status = status == SVMX_OK && !svmx__grid_is_empty(grid) ? prepare(&job, false, &chunk) : status;
+    }
+    status = status == SVMX_OK ? ask(job.plan, user) : status;
+    svmx__plan_give_back(job.plan, status == SVMX_OK);
+    return status;
+}
+
+static svmx_status explain(FILE *out, void *subject) {
+    svmx__plan *plan = subject;
+    svmx__partition *partition = &plan->partition;
+    svmx__range shares[SVMX_MAX_DEVICES] = {0};
+    deal_whole(plan, shares);
     SVMX__TRY(svmx__partition_describe(out, partition));
-    if (svmx__pieces_suit(job->plan))
+    if (svmx__pieces_suit(plan))
         (void)fputs("  the devices differ, so it is dealt as it runs: quicker ones take over the ends of "
                     "these shares\n",
                     out);
@@ -326,14 +338,13 @@ static svmx_status explain(FILE *out, void *subject) {
     return SVMX_OK;
 }
 
+static svmx_status give_explanation(svmx__plan *plan, void *text) {
+    return svmx__explain_text(explain, plan, text);
+}
+
 svmx_status svmx__explain_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args,
                                 size_t count, const svmx_schedule *schedule, char **text) {
-    run job = {0};
-    SVMX__TRY(svmx__split_remember(kernel));
-    svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
-    status = status == SVMX_OK ? svmx__explain_text(explain, &job, text) : status;
-    svmx__plan_give_back(job.plan, status == SVMX_OK);
-    return status;
+    return svmx__split_ask(kernel, grid, args, count, schedule, give_explanation, text);
 }
 
 static svmx_status split(run *job, svmx_event **event) {

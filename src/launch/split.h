@@ -81,6 +81,11 @@ svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx_
 /* Whether that might give more than one. */
 bool svmx__may_have_edges(const svmx__partition *partition);
 
+/* Settles a launch's shape and accesses as running it would, and gives what `ask` says of them. */
+svmx_status svmx__split_ask(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
+                            const svmx_schedule *schedule, svmx_status (*ask)(struct svmx__plan *, void *),
+                            void *user);
+
 /* Who has had how much of a launch so far. It starts as {0}. */
 typedef struct svmx__dealer {
     double owed[SVMX_MAX_DEVICES]; /* units that rounding has kept from each device */

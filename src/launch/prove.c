@@ -1,0 +1,117 @@
+/* Answers what a caller that chooses for others must know before it launches their kernels. */
+#include "launch/evaluate.h"
+#include "launch/explain.h"
+#include "launch/plan.h"
+
+#include <stdlib.h>
+
+static svmx_status unproved(const char *why) {
+    return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s", why);
+}
+
+static svmx_status unproved_for(const char *parameter, const char *why, svmx__place where) {
+    char place[SVMX__PHRASE];
+    if (!where.line)
+        return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "`%s`: %s", parameter, why);
+    return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "%s, `%s`: %s", svmx__phrase_place(place, where), parameter,
+                      why);
+}
+
+static svmx_status can_split(svmx__plan *plan, void *unused) {
+    const svmx__partition *partition = &plan->partition;
+    const svmx__operand *cause = NULL;
+    (void)unused;
+    for (size_t i = 0; i < partition->context->count * partition->count; i++) {
+        const svmx__operand *operand = &partition->operands[i];
+        if (operand->serial && operand->why && (!cause || (!cause->where.line && operand->where.line)))
+            cause = operand;
+    }
+    if (cause)
+        return unproved_for(cause->parameter->name, cause->why, cause->where);
+    if (partition->confined || partition->serial)
+        return unproved(partition->confined ? partition->confined : "devices would take turns");
+    if (partition->devices < 2)
+        return unproved("there is only one device");
+    return svmx__all_indices(partition).end > partition->units[partition->dim]
+               ? SVMX_OK
+               : unproved("the grid is one work-group");
+}
+
+static svmx_status no_underrun(const svmx__call *call, const svmx__work *work) {
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
+        const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+        const svmx__footprint *footprint = &operand->footprints[0];
+        const svmx__site *site;
+        svmx_buffer_info buffer;
+        if (!operand->automatic || footprint->size == 0)
+            continue;
+        SVMX__TRY(svmx_buffer_get_info(svmx__call_context(call), footprint->pointer, &buffer, sizeof buffer));
+        if (buffer.base == footprint->pointer)
+            continue;
+        if (facts->summary == SVMX__DOES_UNKNOWN)
+            return unproved_for(facts->name, facts->why, facts->where);
+        if (!svmx__facts_underrun(work, svmx__parameter_index(call, operand), &site))
+            return SVMX__NO_MEMORY();
+        if (site)
+            return unproved_for(facts->name, "an access may lie before the pointer", site->place);
+    }
+    return SVMX_OK;
+}
+
+static svmx_status prove_ranges(svmx__call call, const svmx_arg *args) {
+    svmx__work work = {0};
+    call.operands = calloc(call.count + 1, sizeof *call.operands);
+    svmx_status status = call.operands ? svmx__parse(&call, args) : SVMX__NO_MEMORY();
+    if (status == SVMX_OK && !svmx__grid_is_empty(&call.grid) &&
+        (status = svmx__work_of(&call, &work)) == SVMX_OK)
+        status = no_underrun(&call, &work);
+    free(svmx__unconst(work.values));
+    free(call.operands);
+    return status;
+}
+
+static svmx_status prove_kernel(const svmx__kernel_facts *facts, svmx_property property) {
+    const unsigned asks =
+        SVMX__MAY_ASK_SIZE | SVMX__MAY_ASK_OFFSET | SVMX__MAY_ASK_GROUPS | SVMX__MAY_ASK_LOCAL;
+    if (property == SVMX_ONLY_GLOBAL_IDS)
+        return facts->may & asks ? unproved("it may ask for more of its grid than global ids") : SVMX_OK;
+    if (facts->may == SVMX__MAY_DO_ALL || property == SVMX_NO_ADDRESSES)
+        for (const svmx__parameter_facts *each = facts->parameters;
+             each < facts->parameters + facts->parameter_count; each++)
+            if ((each->kind == SVMX__IS_GLOBAL || each->kind == SVMX__IS_CONSTANT) &&
+                each->summary == SVMX__DOES_UNKNOWN)
+                return unproved_for(each->name, each->why, each->where);
+    if (property == SVMX_NO_ADDRESSES)
+        return facts->may & SVMX__MAY_FOLLOW_POINTERS
+                   ? unproved("it may follow a pointer that is no parameter")
+                   : SVMX_OK;
+    if (facts->may & SVMX__MAY_PRINT)
+        return unproved("it may print");
+    return facts->may & (SVMX__MAY_READ_VARIABLES | SVMX__MAY_WRITE_VARIABLES)
+               ? unproved("it may use program-scope variables")
+               : SVMX_OK;
+}
+
+svmx_status svmx_prove(svmx_kernel *kernel, svmx_property property, const svmx_grid *grid,
+                       const svmx_arg *args, size_t count) {
+    SVMX__USE(kernel);
+    if (property < SVMX_CAN_SPLIT || property > SVMX_ONLY_GLOBAL_IDS)
+        return SVMX__INVALID("%d is no svmx_property", (int)property);
+    if (property <= SVMX_NO_UNDERRUN)
+        SVMX__NEED(grid);
+    if (property <= SVMX_NO_UNDERRUN && count > 0)
+        SVMX__NEED(args);
+    if (property == SVMX_CAN_SPLIT)
+        return svmx__split_ask(kernel, grid, args, count, NULL, can_split, NULL);
+    for (unsigned d = 0; d < kernel->program->context->count; d++) {
+        const svmx__entry *entry = &kernel->entries[d];
+        if (!entry->facts)
+            return unproved(entry->unknown);
+        if (d > 0 && entry->facts == entry[-1].facts)
+            continue;
+        SVMX__TRY(property == SVMX_NO_UNDERRUN
+                      ? prove_ranges((svmx__call){kernel, d, *grid, .count = count}, args)
+                      : prove_kernel(entry->facts, property));
+    }
+    return SVMX_OK;
+}
