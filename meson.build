@@ -102,6 +102,7 @@ import('pkgconfig').generate(
 subdir('cmake')
 
 if build_tools
+  subdir('icd')
   subdir('tools')
 endif
 if build_examples

@@ -1,5 +1,6 @@
 subdir('model')
 subdir('info')
+subdir('run')
 subdir('check')
 subdir('simulate')
 subdir('bench')

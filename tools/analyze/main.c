@@ -101,9 +101,13 @@ static void read_text(job *it) {
 
 int main(int argc, char **argv) {
     static const tool_command command = {
-        "svmx-analyze", "Says what each kernel of an OpenCL program does with each parameter.",
-        options,        options_help,
-        take,           "FILE [BUILD OPTION]..."};
+        "svmx-analyze",
+        "Says what each kernel of an OpenCL program does with each parameter.",
+        options,
+        options_help,
+        take,
+        "FILE [BUILD OPTION]...",
+        .no_devices = true};
     static command_line line = {{.options = "",
                                  .extensions = usual_extensions,
                                  .language = "CL1.2",

@@ -1,7 +1,9 @@
+size_source = files('size.c')
 tool_lib = static_library(
   'tool',
   'options.c',
   'output.c',
+  size_source,
   include_directories: svmx_include,
   dependencies: [jansson_dep, setting_dep],
 )

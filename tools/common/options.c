@@ -112,7 +112,7 @@ static svmx_contexts parse_contexts(const char *text) {
 }
 
 static bool left_out(const tool_command *command, const struct option *option) {
-    if (command->operands && option->val < JSON)
+    if (command->no_devices && option->val < JSON)
         return true;
     for (const struct option *own = command->options; own && own->name; own++)
         if (strcmp(own->name, option->name) == 0)

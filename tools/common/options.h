@@ -17,8 +17,8 @@ typedef struct tool_command {
     const struct option *options;
     const char *options_help; /* Their lines for --help, with descriptions from column 26. */
     void (*take)(void *user, int option, const char *value);
-    /* For a tool that opens no devices: what follows its options, for --help. That starts at `optind`. */
-    const char *operands;
+    const char *operands; /* What follows its options, for --help, or NULL. That starts at `optind`. */
+    bool no_devices;      /* It lacks the options of a context. */
 } tool_command;
 
 typedef struct tool_options {

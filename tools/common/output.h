@@ -2,15 +2,10 @@
 #ifndef TOOL_OUTPUT_H
 #define TOOL_OUTPUT_H
 
+#include "size.h"
+
 #include <jansson.h>
 #include <svmx.h>
-
-typedef struct tool_text {
-    char text[32];
-} tool_text;
-
-/* A size such as "1.5 GiB". Use it within the expression: printf("%s", tool_size(n).text). */
-tool_text tool_size(uint64_t bytes);
 
 /* "auto", "shared" or "separate". */
 const char *tool_contexts_name(svmx_contexts contexts);

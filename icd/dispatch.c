@@ -1,0 +1,64 @@
+/* What the ICD loader sees: the table behind every handle, and the two symbols that lead to it. */
+#include "loader.h"
+#include "platform.h"
+
+#include <string.h>
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define ENTRY(name) .name = icd_##name,
+
+/* The loader calls through these entries without looking, whatever extensions a platform has. Their arguments
+ * are never read, so one function stands for each kind of result. */
+static cl_int refuse(void) {
+    return CL_INVALID_OPERATION;
+}
+
+static cl_mem no_gl_buffer(cl_context context, cl_mem_flags flags, cl_GLuint object, cl_int *error) {
+    (void)context, (void)flags, (void)object;
+    return icd_result(CL_INVALID_CONTEXT, &(cl_mem){NULL}, error);
+}
+
+static cl_mem no_gl_texture(cl_context context, cl_mem_flags flags, cl_GLenum target, cl_GLint level,
+                            cl_GLuint texture, cl_int *error) {
+    (void)target, (void)level;
+    return no_gl_buffer(context, flags, texture, error);
+}
+
+#define REFUSED(name) .name = (__typeof__(icd_dispatch.name))(icd_function)refuse
+
+const cl_icd_dispatch icd_dispatch = {.clCreateFromGLBuffer = no_gl_buffer,
+                                      .clCreateFromGLRenderbuffer = no_gl_buffer,
+                                      .clCreateFromGLTexture = no_gl_texture,
+                                      .clCreateFromGLTexture2D = no_gl_texture,
+                                      .clCreateFromGLTexture3D = no_gl_texture,
+                                      REFUSED(clGetGLObjectInfo),
+                                      REFUSED(clGetGLTextureInfo),
+                                      REFUSED(clGetGLContextInfoKHR),
+                                      REFUSED(clEnqueueAcquireGLObjects),
+                                      REFUSED(clEnqueueReleaseGLObjects),
+                                      REFUSED(clGetKernelSubGroupInfoKHR),
+                                      REFUSED(clCreateSubDevicesEXT),
+                                      REFUSED(clEnqueueAcquireEGLObjectsKHR),
+                                      REFUSED(clEnqueueReleaseEGLObjectsKHR),
+                                      .clRetainDeviceEXT = icd_clRetainDevice,
+                                      .clReleaseDeviceEXT = icd_clReleaseDevice,
+                                      ICD_EACH_ENTRY(ENTRY)};
+
+cl_int clIcdGetPlatformIDsKHR(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms) {
+    return icd_clGetPlatformIDs(num_entries, platforms, num_platforms);
+}
+
+void *clGetExtensionFunctionAddress(const char *func_name) {
+    icd_function function = NULL;
+    void *address;
+    if (func_name && strcmp(func_name, "clIcdGetPlatformIDsKHR") == 0)
+        function = (icd_function)icd_clGetPlatformIDs;
+    if (func_name && strcmp(func_name, "clGetPlatformInfo") == 0)
+        function = (icd_function)icd_clGetPlatformInfo;
+    memcpy(&address, &function, sizeof address);
+    return address;
+}
+
+void *icd_clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {
+    return platform == &icd_platform ? clGetExtensionFunctionAddress(name) : NULL;
+}

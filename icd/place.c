@@ -1,0 +1,234 @@
+/* Chooses where a launch runs, and hands it to svmx. */
+#include "direct.h"
+#include "launch.h"
+#include "sampler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A shorter launch gains less than its exchange costs. */
+static const double shortest_ns = 300e3;
+
+/* A split launch builds its program up to so many times more. */
+enum { BUILDS = 2 };
+
+/* The first launch of a kernel times this fraction of its grid alone, if that keeps a member busy. */
+enum { SAMPLE = 32, LARGEST_SAMPLE = 4 };
+
+typedef struct placement {
+    icd_launch *launch;
+    cl_event event;
+    svmx_grid grid; /* that is left to run */
+    svmx_arg *args;
+    char why_whole[ICD_REASON]; /* empty if it is split */
+} placement;
+
+static double items_of(const svmx_grid *grid) {
+    double items = 1;
+    for (unsigned i = 0; i < grid->dims; i++)
+        items *= (double)grid->global[i];
+    return items;
+}
+
+static svmx_arg describe(const icd_launch *launch, cl_uint index) {
+    const icd_argument *arg = &launch->args[index];
+    cl_mem memory = launch->work.memories[index];
+    if (memory && icd_is_image(memory)) {
+        const cl_image_desc shape = icd_image_shape(memory);
+        const svmx_image_format format = {memory->format.image_channel_order,
+                                          memory->format.image_channel_data_type, shape.image_width,
+                                          shape.image_height, shape.image_depth};
+        return svmx_image(memory->bytes, memory->size, &format);
+    }
+    if (memory)
+        return svmx_auto(memory->bytes + icd_argument_offset(arg), memory->size - icd_argument_offset(arg));
+    if (arg->kind == ICD_SAMPLES)
+        return icd_members.shared ? ((cl_sampler)arg->pointer)->args[0]
+                                  : svmx_per_device(((cl_sampler)arg->pointer)->args);
+    if (arg->kind == ICD_VALUE)
+        return svmx_value(arg->pointer, arg->size);
+    return arg->kind == ICD_LOCAL ? svmx_local(arg->size) : svmx_null();
+}
+
+/* Whether the program's memory is more than one member can keep. */
+static bool is_tight(void) {
+    return icd_members.allocated > icd_members.each[0].budget;
+}
+
+unsigned icd_place_home(const icd_launch *launch) {
+    size_t bytes[SVMX_MAX_DEVICES] = {0};
+    size_t least_held = SIZE_MAX;
+    unsigned best = launch->device->first;
+    /* Its output keeps its order there, and its variables their values. */
+    if (launch->device->count == 1 || launch->entry->why_effects)
+        return best;
+    for (size_t i = 0; i < launch->work.count; i++)
+        for (unsigned m = 0; launch->work.memories[i] && m < icd_members.count; m++)
+            bytes[m] += launch->work.memories[i]->root->holders >> m & 1 ? launch->work.memories[i]->size : 0;
+    for (unsigned m = 0; m < icd_members.count; m++)
+        best = bytes[m] > bytes[best] ? m : best;
+    for (unsigned m = 0; m < icd_members.count && bytes[best] == 0 && is_tight(); m++) {
+        svmx_device_info info;
+        if (svmx_device_get_info(icd_members.svmx, m, &info, sizeof info) == SVMX_OK &&
+            info.held < least_held) {
+            least_held = info.held;
+            best = m;
+        }
+    }
+    return best;
+}
+
+/* Whether most of its data is where a split launch left it. Gathering that would cost more than splitting. */
+static bool is_spread(const icd_launch *launch) {
+    size_t bytes[2] = {0};
+    for (size_t i = 0; i < launch->work.count; i++) {
+        cl_mem memory = launch->work.memories[i];
+        const unsigned holders = memory ? memory->root->holders : 0;
+        if (holders)
+            bytes[(holders & (holders - 1)) != 0] += memory->size;
+    }
+    return bytes[true] > bytes[false];
+}
+
+/* It pays once the time that it would have saved so far covers its builds. */
+static bool pays(const icd_launch *launch, double items) {
+    const icd_measure known = icd_record_measure(launch->work.record);
+    const double saved = known.cost * (known.items + items) * (icd_members.count - 1) / icd_members.count;
+    return known.cost * items >= shortest_ns && saved >= BUILDS * (double)launch->entry->build->nanoseconds;
+}
+
+static bool chooses(const icd_launch *launch) {
+    return launch->device->count > 1 && icd_members.split == ICD_SPLIT_AUTO && !launch->entry->why_effects &&
+           !is_tight();
+}
+
+/* The indices of the last dimension to time first; or 0. */
+static size_t sample_size(const icd_launch *launch) {
+    const svmx_grid *grid = &launch->grid;
+    const size_t total = grid->global[grid->dims - 1];
+    if (!launch->entry->in_parts || total == 0 || !chooses(launch) || is_spread(launch) ||
+        icd_record_measure(launch->work.record).items > 0)
+        return 0;
+    const size_t unit = grid->local[0] ? grid->local[grid->dims - 1] : grid->dims == 1 ? 1024 : 16;
+    const double busy = (double)icd_members.each[0].width * (double)total / items_of(grid);
+    const size_t size = (icd_max((size_t)busy, total / SAMPLE) + unit - 1) / unit * unit;
+    return size <= total / LARGEST_SAMPLE ? size : 0;
+}
+
+void icd_place_prepare(icd_launch *launch) {
+    const icd_measure known = icd_record_measure(launch->work.record);
+    launch->work.slow |= sample_size(launch) > 0;
+    /* A program may queue all its launches before the first has ended. */
+    launch->work.drains |= chooses(launch) && known.items > 0 && known.cost == 0 && !is_spread(launch);
+}
+
+static svmx_status start(const placement *job, unsigned member, const svmx_grid *grid, svmx_event **event) {
+    const icd_launch *launch = job->launch;
+    svmx_status status;
+    ICD_PAST_LEASES(status,
+                    svmx_launch(launch->entry->svmx, member, grid, job->args, launch->entry->count, event));
+    for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++)
+        if (launch->work.memories[i])
+            launch->work.memories[i]->root->holders =
+                member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
+    return status;
+}
+
+static bool can_split(placement *job) {
+    const icd_entry *entry = job->launch->entry;
+    if (svmx_prove(entry->svmx, SVMX_CAN_SPLIT, &job->grid, job->args, entry->count) == SVMX_OK)
+        return true;
+    snprintf(job->why_whole, sizeof job->why_whole, "%s", svmx_error_message());
+    return false;
+}
+
+/* Work-groups may run in any order, so some may run first. Proving the split has also shown that svmx will
+ * not refuse the rest. */
+static svmx_status run_sample(placement *job, size_t size) {
+    const unsigned last = job->grid.dims - 1;
+    svmx_grid part = job->grid;
+    svmx_event *event;
+    uint64_t end;
+    part.global[last] = size;
+    svmx_status status = start(job, icd_place_home(job->launch), &part, &event);
+    if (status != SVMX_OK)
+        return status == SVMX_ERROR_DEVICE_MEMORY || status == SVMX_ERROR_INVALID ? SVMX_OK : status;
+    job->grid.offset[last] += size;
+    job->grid.global[last] -= size;
+    status = svmx_event_times(event, &job->event->start, &end);
+    svmx_event_release(event);
+    if (status == SVMX_OK)
+        icd_record_cost(job->launch->work.record, end - job->event->start, items_of(&part));
+    return status;
+}
+
+static bool should_split(placement *job) {
+    const icd_launch *launch = job->launch;
+    const char *why = NULL;
+    if (launch->device->count == 1)
+        why = icd_members.apart ? "the program chooses its devices" : "there is only one device";
+    else if (icd_members.split == ICD_SPLIT_NEVER)
+        why = "--split is never";
+    else if (launch->entry->why_effects)
+        why = launch->entry->why_effects;
+    else if (!chooses(launch) || is_spread(launch) || pays(launch, items_of(&job->grid)))
+        return can_split(job);
+    else if (!icd_reports || can_split(job))
+        why = "it has not been measured to pay";
+    if (why)
+        snprintf(job->why_whole, sizeof job->why_whole, "%s", why);
+    return false;
+}
+
+static svmx_status run(placement *job) {
+    const icd_launch *launch = job->launch;
+    const size_t sample = sample_size(launch);
+    svmx_status status = sample > 0 && can_split(job) ? run_sample(job, sample) : SVMX_OK;
+    if (status != SVMX_OK)
+        return status;
+    if (!should_split(job)) {
+        status = start(job, icd_place_home(launch), &job->grid, &job->event->running);
+        job->event->items = job->event->start ? 0 : items_of(&job->grid);
+        if (status == SVMX_OK)
+            icd_record_items(launch->work.record, items_of(&launch->grid));
+        /* What fits no member may fit them all, or one in turns. */
+        if (status != SVMX_ERROR_DEVICE_MEMORY || icd_members.apart || icd_members.split == ICD_SPLIT_NEVER)
+            return status;
+        job->event->items = 0;
+        if (launch->device->count > 1 && can_split(job))
+            *job->why_whole = '\0';
+    }
+    return start(job, SVMX_ALL_DEVICES, &job->grid, &job->event->running);
+}
+
+static bool starts_inside(const icd_launch *launch) {
+    bool any = false;
+    for (cl_uint i = 0; i < launch->entry->count; i++)
+        any |= icd_argument_offset(&launch->args[i]) > 0;
+    return any;
+}
+
+cl_int icd_place(icd_launch *launch, cl_event event, char why[ICD_REASON]) {
+    const icd_entry *entry = launch->entry;
+    placement job = {launch, event, launch->grid, calloc(entry->count + 1, sizeof(svmx_arg))};
+    ICD_NEED(job.args, CL_OUT_OF_HOST_MEMORY);
+    for (cl_uint i = 0; i < entry->count; i++)
+        job.args[i] = describe(launch, i);
+    svmx_status status = starts_inside(launch)
+                             ? svmx_prove(entry->svmx, SVMX_NO_UNDERRUN, &job.grid, job.args, entry->count)
+                             : SVMX_OK;
+    status = status == SVMX_OK ? run(&job) : status;
+    free(job.args);
+    /* Drivers take what svmx refuses, such as a load just past the end of a buffer. */
+    if (status == SVMX_ERROR_INVALID || status == SVMX_ERROR_UNSUPPORTED) {
+        snprintf(why, ICD_REASON, "%s", svmx_error_message());
+        launch->grid = job.grid;
+        return CL_SUCCESS;
+    }
+    if (status == SVMX_OK)
+        icd_record_launch(launch->work.record, *job.why_whole ? job.why_whole : NULL);
+    if (status != SVMX_ERROR_DEVICE_MEMORY || !*job.why_whole)
+        return icd_status(event->context, status);
+    return icd_fail(event->context, CL_MEM_OBJECT_ALLOCATION_FAILURE, "%s; it was not split: %s",
+                    svmx_error_message(), job.why_whole);
+}
