@@ -137,7 +137,7 @@ static size_t solve(svmx_context *ctx, const matrix *a, const double *b, double 
     borders[devices] = grid.global[0];
     const svmx_schedule schedule = {.size = sizeof schedule, .borders = borders};
 
-    double rr = bb;
+    double rr = bb, pq = 1;
     entries columns = {a, word}, values = {a, real};
     const svmx_arg rows = svmx_value(&n, sizeof n), terms = svmx_local(GROUP * real);
     const svmx_arg total = svmx_update(sum, real, SVMX_ADD, SVMX_F64);
@@ -153,11 +153,9 @@ static size_t solve(svmx_context *ctx, const matrix *a, const double *b, double 
     };
     size_t iterations = 0;
     for (; rr > 1e-20 * bb; iterations++) {
-        const double pq = summed(ctx, multiply, &grid, to_multiply, COUNT(to_multiply), &schedule, sum);
-        if (pq <= 0)
-            errx(1, "the matrix is not positive definite: p'Ap is %g in iteration %zu", pq, iterations + 1);
-        if (iterations > 1000 + 20 * (size_t)n)
-            errx(1, "the matrix is too nearly singular: %zu iterations did not converge", iterations);
+        pq = summed(ctx, multiply, &grid, to_multiply, COUNT(to_multiply), &schedule, sum);
+        if (pq <= 0 || iterations > 1000 + 20 * (size_t)n)
+            break;
         const double alpha = rr / pq;
         const svmx_arg to_advance[] = {rows,
                                        svmx_value(&alpha, real),
@@ -179,7 +177,12 @@ static size_t solve(svmx_context *ctx, const matrix *a, const double *b, double 
     svmx_kernel_release(multiply);
     svmx_kernel_release(advance);
     svmx_kernel_release(turn);
-    return iterations;
+    if (!(rr > 1e-20 * bb))
+        return iterations;
+    svmx_context_release(ctx);
+    if (pq <= 0)
+        errx(1, "the matrix is not positive definite: p'Ap is %g in iteration %zu", pq, iterations + 1);
+    errx(1, "the matrix is too nearly singular: %zu iterations did not converge", iterations);
 }
 
 int main(int argc, char **argv) {
