@@ -99,6 +99,8 @@ static bool finish_first(cl_command_queue queue, bool waits) {
     cl_event event = TAILQ_FIRST(&queue->flying);
     uint64_t start = event->start ? event->start : event->submitted;
     uint64_t end = event->end;
+    if (event->outcome == CL_SUCCESS) /* it counts as running once nothing is before it */
+        icd_event_advance(event, CL_RUNNING);
     pthread_mutex_unlock(&icd_lock);
     const bool ended = collect(event, waits, &start, &end);
     pthread_mutex_lock(&icd_lock);
@@ -174,8 +176,6 @@ static void issue(cl_event event) {
     icd_work_free(work);
     event->end = icd_now();
     pthread_mutex_lock(&icd_lock);
-    if (event->outcome == CL_SUCCESS)
-        icd_event_advance(event, CL_RUNNING);
 
     TAILQ_REMOVE(&queue->pending, event, link);
     TAILQ_INSERT_TAIL(&queue->flying, event, link);

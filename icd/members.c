@@ -8,11 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct icd_members icd_members;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t holds;
+static atomic_size_t holds;
+static pid_t opener;
 static uint64_t closed_traffic, told_traffic;
 
 static bool complain(const char *what, const char *why) {
@@ -70,6 +72,41 @@ static bool open_members(void) {
     return true;
 }
 
+static size_t peak_of(unsigned member) {
+    svmx_device_info info = {0};
+    if (icd_members.svmx)
+        (void)svmx_device_get_info(icd_members.svmx, member, &info, sizeof info);
+    return icd_max(info.peak, icd_members.each[member].peak);
+}
+
+static uint64_t traffic(void) {
+    svmx_counters counters = {0};
+    if (icd_members.svmx)
+        (void)svmx_context_get_counters(icd_members.svmx, &counters, sizeof counters);
+    return closed_traffic + counters.bytes_to_device + counters.bytes_to_host +
+           counters.bytes_between_devices;
+}
+
+static void close_if_unheld(void) {
+    if (getpid() != opener)
+        return;
+    pthread_mutex_lock(&lock);
+    if (holds == 0 && icd_members.svmx) {
+        for (unsigned m = 0; m < icd_members.count; m++) {
+            icd_member *member = &icd_members.each[m];
+            member->peak = peak_of(m);
+            for (cl_command_queue *queue = member->queues; queue < member->queues + ICD_PURPOSES;
+                 *queue++ = NULL)
+                if (*queue)
+                    (void)clReleaseCommandQueue(*queue);
+        }
+        closed_traffic = traffic();
+        svmx_context_release(icd_members.svmx);
+        icd_members.svmx = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static bool is_set_to(const char *name, const char *value) {
     const char *given = getenv(name);
     return given && strcmp(given, value) == 0;
@@ -93,6 +130,8 @@ static void find(void) {
     }
     if (!icd_members.shared || icd_members.svm == SVMX_SVM_NONE)
         icd_members.svm = SVMX_SVM_COARSE;
+    opener = getpid();
+    (void)atexit(close_if_unheld); /* for a program that only asks about them */
     if (getenv(ICD_REPORT))
         icd_report_start(is_set_to(ICD_REPORT, "json"));
 }
@@ -111,37 +150,9 @@ cl_int icd_members_hold(void) {
     return open ? CL_SUCCESS : CL_DEVICE_NOT_AVAILABLE;
 }
 
-static size_t peak_of(unsigned member) {
-    svmx_device_info info = {0};
-    if (icd_members.svmx)
-        (void)svmx_device_get_info(icd_members.svmx, member, &info, sizeof info);
-    return icd_max(info.peak, icd_members.each[member].peak);
-}
-
-static uint64_t traffic(void) {
-    svmx_counters counters = {0};
-    if (icd_members.svmx)
-        (void)svmx_context_get_counters(icd_members.svmx, &counters, sizeof counters);
-    return closed_traffic + counters.bytes_to_device + counters.bytes_to_host +
-           counters.bytes_between_devices;
-}
-
 void icd_members_drop(void) {
-    pthread_mutex_lock(&lock);
-    if (--holds == 0) {
-        for (unsigned m = 0; m < icd_members.count; m++) {
-            icd_member *member = &icd_members.each[m];
-            member->peak = peak_of(m);
-            for (cl_command_queue *queue = member->queues; queue < member->queues + ICD_PURPOSES;
-                 *queue++ = NULL)
-                if (*queue)
-                    (void)clReleaseCommandQueue(*queue);
-        }
-        closed_traffic = traffic();
-        svmx_context_release(icd_members.svmx);
-        icd_members.svmx = NULL;
-    }
-    pthread_mutex_unlock(&lock);
+    holds--;
+    close_if_unheld();
 }
 
 size_t icd_member_peak(unsigned member) {

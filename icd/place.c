@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A shorter launch gains less than its exchange costs. */
 static const double shortest_ns = 300e3;
@@ -208,6 +209,16 @@ static bool starts_inside(const icd_launch *launch) {
     return any;
 }
 
+/* svmx's message ends with remedies for its own callers. */
+static cl_int refuse(const placement *job) {
+    const char *message = svmx_error_message();
+    const char *advice = strstr(message, ", or name less");
+    return icd_fail(job->event->context, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                    "kernel %s fits no device, and %s%s; %.*s", job->launch->entry->name,
+                    *job->why_whole ? "cannot be split: " : "nor do its parts", job->why_whole,
+                    (int)(advice ? (size_t)(advice - message) : strlen(message)), message);
+}
+
 cl_int icd_place(icd_launch *launch, cl_event event, char why[ICD_REASON]) {
     const icd_entry *entry = launch->entry;
     placement job = {launch, event, launch->grid, calloc(entry->count + 1, sizeof(svmx_arg))};
@@ -227,8 +238,5 @@ cl_int icd_place(icd_launch *launch, cl_event event, char why[ICD_REASON]) {
     }
     if (status == SVMX_OK)
         icd_record_launch(launch->work.record, *job.why_whole ? job.why_whole : NULL);
-    if (status != SVMX_ERROR_DEVICE_MEMORY || !*job.why_whole)
-        return icd_status(event->context, status);
-    return icd_fail(event->context, CL_MEM_OBJECT_ALLOCATION_FAILURE, "%s; it was not split: %s",
-                    svmx_error_message(), job.why_whole);
+    return status == SVMX_ERROR_DEVICE_MEMORY ? refuse(&job) : icd_status(event->context, status);
 }
