@@ -7,6 +7,8 @@
 /* A queue that nobody waits for looks for its ended commands once it has so many. */
 enum { BACKLOG = 16 };
 
+atomic_uint icd_round;
+
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 static void drop_unlocked(void *object) {
@@ -112,6 +114,7 @@ static bool finish_first(cl_command_queue queue, bool waits) {
     queue->ended = event->end = icd_max(end, event->start + 1);
     if (event->outcome != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && !event->returned && !queue->failure)
         queue->failure = event->outcome;
+    icd_round += event->record != NULL;
     icd_event_advance(event, event->outcome);
     TAILQ_REMOVE(&queue->flying, event, link);
     queue->flights--;

@@ -80,6 +80,10 @@ struct _cl_event {
     double items; /* that `running` times on one device; else 0 */
 };
 
+/* Counts the kernels that have completed. Two that are issued in different queues at one count are unordered.
+ */
+extern atomic_uint icd_round;
+
 /* The arguments that every enqueue has. */
 typedef struct icd_request {
     cl_command_queue queue;

@@ -53,6 +53,7 @@ struct _cl_mem {
     char *shadow; /* by icd_lock; NULL until it is first mapped */
     bool owns_shadow;
     atomic_uint holders;  /* a bit for each member that its last kernel ran on */
+    atomic_uint users;    /* likewise, for all its kernels */
     atomic_int open_maps; /* that have run, and whose unmaps have not */
     bool away;            /* its contents are in its shadow, and that is the device's */
     LIST_ENTRY(_cl_mem) link;

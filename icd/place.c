@@ -31,6 +31,11 @@ static double items_of(const svmx_grid *grid) {
     return items;
 }
 
+/* A merge takes a twin and a scan, which memory that one device keeps to itself should not pay for. */
+static bool may_be_shared(const icd_launch *launch, cl_mem root) {
+    return root->context->count > 1 && root->users != 1U << launch->device->first;
+}
+
 static svmx_arg describe(const icd_launch *launch, cl_uint index) {
     const icd_argument *arg = &launch->args[index];
     cl_mem memory = launch->work.memories[index];
@@ -41,8 +46,11 @@ static svmx_arg describe(const icd_launch *launch, cl_uint index) {
                                           shape.image_height, shape.image_depth};
         return svmx_image(memory->bytes, memory->size, &format);
     }
+    const size_t offset = icd_argument_offset(arg);
+    if (memory && may_be_shared(launch, memory->root))
+        return svmx_auto_in_round(memory->bytes + offset, memory->size - offset, icd_round);
     if (memory)
-        return svmx_auto(memory->bytes + icd_argument_offset(arg), memory->size - icd_argument_offset(arg));
+        return svmx_auto(memory->bytes + offset, memory->size - offset);
     if (arg->kind == ICD_SAMPLES)
         return icd_members.shared ? ((cl_sampler)arg->pointer)->args[0]
                                   : svmx_per_device(((cl_sampler)arg->pointer)->args);
@@ -128,10 +136,13 @@ static svmx_status start(const placement *job, unsigned member, const svmx_grid 
     svmx_status status;
     ICD_PAST_LEASES(status,
                     svmx_launch(launch->entry->svmx, member, grid, job->args, launch->entry->count, event));
-    for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++)
-        if (launch->work.memories[i])
-            launch->work.memories[i]->root->holders =
-                member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
+    const unsigned members = member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
+    for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++) {
+        if (launch->work.memories[i]) {
+            launch->work.memories[i]->root->holders = members;
+            launch->work.memories[i]->root->users |= members;
+        }
+    }
     return status;
 }
 

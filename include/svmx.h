@@ -385,6 +385,13 @@ typedef struct svmx_arg {
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_auto(void *pointer, size_t size);
 
+/**
+ * svmx_auto() for a launch on one device, with the promise that it need not see other devices' launches with
+ * the same `round`. Their atomics and scattered stores then run side by side and merge, as a split launch's
+ * do. A launch with any other number sees them all.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_auto_in_round(void *pointer, size_t size, uint32_t round);
+
 /** Only read, through a `global` or `constant` pointer. Readers run at the same time on all devices. */
 SVMX_PP_USE_RESULT svmx_arg svmx_read(const void *pointer, size_t size);
 

@@ -33,9 +33,11 @@ typedef struct svmx__location {
     void *store;
 } svmx__location;
 
-/* Which launches share a round. Any other value is the number of one split launch or stream. */
+/* Which launches share a round. Any other value is the number of one split launch or stream, or with
+ * SVMX__USERS_ROUND, one that the user gave. */
 #define SVMX__ONE_EACH ((uint64_t)0) /* one launch of each device */
 #define SVMX__UNORDERED UINT64_MAX   /* any number, by the user's promise */
+#define SVMX__USERS_ROUND ((uint64_t)1 << 63)
 
 /*
  * The latest launches that may be unordered. Only the program's calls decide that, so unlike an epoch, a

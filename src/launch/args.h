@@ -25,6 +25,7 @@ struct svmx__arg {
             };
             size_t element_size;
             const svmx_merge *merge;
+            uint64_t round; /* of svmx_auto_in_round(); else 0 */
         };
     };
 };

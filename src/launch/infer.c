@@ -13,6 +13,11 @@ svmx_arg svmx_auto(void *pointer, size_t size) {
     return svmx__arg_seal((svmx__arg){.kind = SVMX__KIND_automatic, .pointer = pointer, .size = size});
 }
 
+svmx_arg svmx_auto_in_round(void *pointer, size_t size, uint32_t round) {
+    return svmx__arg_seal((svmx__arg){
+        .kind = SVMX__KIND_automatic, .pointer = pointer, .size = size, .round = SVMX__USERS_ROUND | round});
+}
+
 /* It starts as a write of the whole range, which is always right. */
 static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand) {
     const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
@@ -24,6 +29,7 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
     range.mode = reads ? SVMX__READ : SVMX__WRITE;
     operand->kind = &svmx__kind_range;
     operand->automatic = true;
+    operand->users_round = call->round == SVMX__ONE_EACH ? arg->round : 0;
     SVMX__TRY(svmx__parse_range(call, &range, operand));
     operand->inferred = known && arg->size > 0 && !operand->pointers;
     operand->serial = !operand->inferred && !reads && arg->size > 0;
@@ -87,7 +93,9 @@ static bool become_update(const svmx__call *call, svmx__operand *operand, svmx_o
         return false;
     footprint->mode = SVMX__UPDATE;
     footprint->rule = rule;
-    footprint->round = is_blind(svmx__operand_facts(call, operand), &rule) ? SVMX__UNORDERED : call->round;
+    footprint->round = operand->users_round ? operand->users_round : call->round;
+    if (is_blind(svmx__operand_facts(call, operand), &rule))
+        footprint->round = SVMX__UNORDERED;
     return true;
 }
 
@@ -330,6 +338,27 @@ bool svmx__infer_without_twins(svmx__operand *operands, size_t count) {
     return any;
 }
 
+/* A launch on one device shares an epoch with others only where nobody can tell, or in the user's round.
+ * There it must be one that could run beside itself. */
+static void infer_single(const svmx__call *call, bool serial) {
+    svmx__operand *end = call->operands + call->count;
+    const bool merges = svmx__call_context(call)->count > 1 && has_room_for_twins(call);
+    bool shares = merges && !serial;
+    for (const svmx__operand *operand = call->operands; operand < end; operand++) {
+        const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+        shares &= !operand->inferred || !(facts->kinds & SVMX__ATOMICS) ||
+                  (facts->summary == SVMX__DOES_UPDATE && facts->result <= SVMX__RESULT_WON);
+    }
+    for (svmx__operand *operand = call->operands; operand < end; operand++) {
+        const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+        const svmx__rule rule = {(svmx_op)facts->op, (svmx_type)facts->type};
+        operand->users_round = shares ? operand->users_round : 0;
+        if (operand->inferred && merges &&
+            (is_blind(facts, &rule) || (operand->users_round && facts->summary == SVMX__DOES_UPDATE)))
+            (void)become_update(call, operand, rule.op, rule.type);
+    }
+}
+
 svmx_status svmx__infer(const svmx__call *call) {
     svmx__operand *end = call->operands + call->count;
     bool automatic = false;
@@ -350,15 +379,7 @@ svmx_status svmx__infer(const svmx__call *call) {
         return SVMX_OK;
     if (call->spread)
         return infer_spread(call, serial);
-    if (svmx__call_context(call)->count == 1 || !has_room_for_twins(call))
-        return SVMX_OK;
-
-    /* A launch on one device shares an epoch with others only where nobody can tell. */
-    for (svmx__operand *operand = call->operands; operand < end; operand++) {
-        const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
-        if (operand->inferred && is_blind(facts, &(svmx__rule){(svmx_op)facts->op, (svmx_type)facts->type}))
-            (void)become_update(call, operand, (svmx_op)facts->op, (svmx_type)facts->type);
-    }
+    infer_single(call, serial);
     return SVMX_OK;
 }
 
@@ -377,10 +398,15 @@ svmx_status svmx__infer_boxes(const svmx__call *call, svmx__operand *operand, sv
     bool exact = false;
     list->count = 0;
     SVMX__TRY(svmx__grid_is_empty(&call->grid) ? SVMX_OK : svmx__operand_boxes(call, operand, list, &exact));
+    /* Stores whose bytes are known exactly run beside others as they are, or else they clash. */
+    const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+    if (operand->users_round && footprint->mode == SVMX__WRITE && !exact && !(facts->kinds & SVMX__ATOMICS) &&
+        become_update(call, operand, SVMX_STORE_ANY, stored_type(facts)))
+        because(operand, facts, SVMX__STORES, SVMX__RESULT_IGNORED,
+                "its round may store near the same bytes");
     if (footprint->mode == SVMX__UPDATE)
         widen_to_elements(list, footprint->rule.element);
-    if (footprint->mode == SVMX__WRITE && exact &&
-        svmx__operand_facts(call, operand)->summary == SVMX__DOES_OVERWRITE)
+    if (footprint->mode == SVMX__WRITE && exact && facts->summary == SVMX__DOES_OVERWRITE)
         footprint->mode = SVMX__OVERWRITE;
     footprint->boxes = svmx__box_list_finish(list, &footprint->touched);
     if (list->count == 0) { /* the kernel may still ask whether its pointer is null */

@@ -62,6 +62,7 @@ typedef struct svmx__operand {
     bool pointers;         /* its buffer may hold pointers, so the kernel may leave its range */
     const char *why;       /* svmx chose or changed its access; a clause about the line `where`. Or NULL */
     svmx__place where;
+    uint64_t users_round;         /* in which an automatic range may become an update; or 0 */
     size_t extra, extra_per_item; /* bytes of the device that it takes besides its footprints' replicas */
     union {
         svmx__binding binding; /* of one that takes neither */

@@ -1,1 +1,1 @@
-test_sources += files('common.c', 'corners.c', 'forms.c', 'mistakes.c', 'order.c')
+test_sources += files('common.c', 'corners.c', 'forms.c', 'layers.c', 'mistakes.c', 'order.c')
