@@ -16,6 +16,7 @@ svmx_status svmx__blame(const svmx__call *call, size_t argument, svmx_status sta
 
 static svmx_status check_local_size(const svmx__entry *entry, const svmx__device *device,
                                     const svmx_grid *grid) {
+    const size_t most = svmx__largest_group(entry, device);
     size_t items = 1;
     for (unsigned i = 0; i < 3; i++) {
         const size_t local = i < grid->dims ? grid->local[i] : 1;
@@ -26,11 +27,10 @@ static svmx_status check_local_size(const svmx__entry *entry, const svmx__device
         if (required && local != required)
             return SVMX__INVALID("kernel %s requires a local size of %zu in dimension %u, not %zu",
                                  entry->name, required, i, local);
-        if (local > device->hardware.max_items[i] || (items *= local) > entry->info.max_group_size)
+        if (local > device->hardware.max_items[i] || (items *= local) > most)
             return SVMX__INVALID("the local size is too large: kernel %s takes work-groups of at most %zu "
                                  "items on device %u, and %zu in dimension %u",
-                                 entry->name, entry->info.max_group_size, device->index,
-                                 device->hardware.max_items[i], i);
+                                 entry->name, most, device->index, device->hardware.max_items[i], i);
     }
     return SVMX_OK;
 }

@@ -52,7 +52,8 @@ static bool wrapper_suits(const svmx__call *call, const svmx__use *uses) {
     size_t items = 1;
     for (unsigned i = 0; i < call->grid.dims; i++)
         items *= call->grid.local[i];
-    bool suits = wrapper && items <= wrapper->entries[call->device].info.max_group_size;
+    bool suits =
+        wrapper && items <= svmx__largest_group(&wrapper->entries[call->device], svmx__call_device(call));
     for (size_t i = 0; i < call->count && suits; i++) {
         if (!uses[i].buffer || svmx__parameter_of(call, &call->operands[i])->kind != SVMX__IS_CONSTANT)
             continue;

@@ -74,6 +74,12 @@ typedef struct svmx__entry {
     unsigned warnings; /* a bit for each way in which checking mode has said that it fell short */
 } svmx__entry;
 
+/* The work-group above which a launch is certain to be refused. */
+static inline size_t svmx__largest_group(const svmx__entry *entry, const svmx__device *device) {
+    return svmx__max(entry->info.max_group_size,
+                     device->hardware.quirks.understates_groups ? device->hardware.max_items[0] : 0);
+}
+
 enum { SVMX__MEMOS = 512 };
 
 struct svmx_kernel {
