@@ -95,10 +95,29 @@ static cl_int take_text(struct icd_binary *rest, char **text) {
     return (*text = strndup((const char *)piece.bytes, piece.size)) ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
 }
 
+static cl_int load_native(struct icd_binary piece, unsigned member, icd_build *build) {
+    const icd_member *it = &icd_members.each[member];
+    cl_int code;
+    build->real[member] = clCreateProgramWithBinary(it->context, 1, &it->id, &piece.size,
+                                                    &(const unsigned char *){piece.bytes}, NULL, &code);
+    return code == CL_INVALID_VALUE ? CL_INVALID_BINARY : code;
+}
+
+/* A program may ship a driver's own binary. */
+static cl_int load_foreign(struct icd_binary binary, cl_device_id device, icd_build *build) {
+    for (unsigned m = device->first; m < device->first + device->count; m++)
+        ICD_TRY(load_native(binary, m, build));
+    build->hash = icd_hash(1, binary.bytes, binary.size);
+    return clGetProgramBuildInfo(build->real[device->first], icd_members.each[device->first].id,
+                                 CL_PROGRAM_BINARY_TYPE, sizeof build->type, &build->type, NULL);
+}
+
 cl_int icd_binary_read(struct icd_binary binary, cl_device_id device, icd_build *build) {
     header head;
     ICD_NEED(binary.size >= sizeof head, CL_INVALID_BINARY);
     memcpy(&head, binary.bytes, sizeof head);
+    if (memcmp(head.magic, magic, strlen("svmx")) != 0)
+        return load_foreign(binary, device, build);
     ICD_NEED(memcmp(head.magic, magic, sizeof magic) == 0 &&
                  head.hash == icd_hash(1, binary.bytes + HASHED, binary.size - HASHED),
              CL_INVALID_BINARY);
@@ -111,12 +130,8 @@ cl_int icd_binary_read(struct icd_binary binary, cl_device_id device, icd_build 
     }
     for (unsigned m = device->first; m < device->first + device->count && !head.is_source; m++) {
         struct icd_binary piece;
-        cl_int code;
         ICD_TRY(take(&rest, &piece));
-        build->real[m] =
-            clCreateProgramWithBinary(icd_members.each[m].context, 1, &icd_members.each[m].id, &piece.size,
-                                      &(const unsigned char *){piece.bytes}, NULL, &code);
-        ICD_TRY(code == CL_INVALID_VALUE ? CL_INVALID_BINARY : code);
+        ICD_TRY(load_native(piece, m, build));
     }
     return rest.size == 0 ? CL_SUCCESS : CL_INVALID_BINARY;
 }

@@ -132,7 +132,7 @@ static cl_int build_by_svmx(cl_context context, icd_build *build, const char *so
     build->nanoseconds = icd_now() - start;
     build->hash = icd_hash(icd_hash(1, source, strlen(source) + 1), options, strlen(options));
     if (status != SVMX_OK)
-        return status == SVMX_ERROR_BUILD ? CL_BUILD_PROGRAM_FAILURE : icd_status(context, status);
+        return status == SVMX_ERROR_HOST_MEMORY ? CL_OUT_OF_HOST_MEMORY : CL_BUILD_PROGRAM_FAILURE;
     for (unsigned m = 0; m < icd_members.count; m++)
         ICD_TRY(icd_status(context, svmx_program_get_opencl(build->svmx, m, &build->real[m])));
     ICD_TRY(icd_status(context, svmx_program_get_log(build->svmx, 0, &log)));
@@ -146,7 +146,7 @@ static cl_int build_for(const job *work, icd_build *build, cl_device_id device) 
     const char *source = program->source ? program->source : build->source;
     const char *options = build->source ? build->source_options : build->options;
     if (!source) {
-        build->why_direct = "its binary has no source, since the program was linked or includes files";
+        build->why_direct = "its binary has no source: it is a driver's, or was linked, or includes files";
         return make_on_members(work, build, device, options);
     }
     if (!build->source && !includes_files(source, options))

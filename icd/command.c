@@ -64,6 +64,8 @@ void icd_event_advance(cl_event event, cl_int status) {
         pthread_mutex_unlock(&icd_lock);
         due.notify(event, status < 0 ? status : due.trigger, due.user);
         pthread_mutex_lock(&icd_lock);
+        if (event->queue)
+            event->queue->callbacks--;
         place = &event->callbacks;
     }
 }
@@ -91,7 +93,7 @@ static bool collect(cl_event event, bool waits, uint64_t *start, uint64_t *end) 
         event->outcome = icd_status(event->context, status);
     svmx_event_release(event->running);
     if (timed && event->items > 0)
-        icd_record_cost(event->record, *end - *start, event->items);
+        icd_record_time(event->record, (icd_timing){event->items, *start, *end, event->split});
     icd_record_end(event->record, *end - *start);
     return true;
 }
@@ -112,7 +114,7 @@ static bool finish_first(cl_command_queue queue, bool waits) {
     if (!(queue->flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
         event->start = icd_max(event->start, queue->ended);
     queue->ended = event->end = icd_max(end, event->start + 1);
-    if (event->outcome != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && !event->returned && !queue->failure)
+    if (event->running && !queue->failure)
         queue->failure = event->outcome;
     icd_round += event->record != NULL;
     icd_event_advance(event, event->outcome);
@@ -158,21 +160,29 @@ void icd_event_wait(cl_event event) {
         help_or_wait(event->issued ? event->queue : NULL);
 }
 
+cl_int icd_event_tell(cl_event event) {
+    if (event->queue && event->queue->failure == event->status)
+        event->queue->failure = CL_SUCCESS;
+    return event->status;
+}
+
 void icd_queue_settle(cl_command_queue queue) {
-    while (queue->issuing || queue->finishing || queue->flights > 0)
+    while ((queue->issuing || queue->finishing || queue->flights > 0) && queue->callbacks == 0)
         help_or_wait(queue);
 }
 
-/* Needs the role of issuing. */
-static void issue(cl_event event) {
+/* Needs the role of issuing. Gives its outcome so far. */
+static cl_int issue(cl_event event) {
     cl_command_queue queue = event->queue;
     icd_work *work = event->work;
     while (work->drains && queue->flights > 0)
         help_or_wait(queue);
     event->submitted = icd_now();
     icd_event_advance(event, CL_SUBMITTED);
+    event->outcome = event->outcome ? event->outcome : queue->failure;
+    const bool runs = event->outcome == CL_SUCCESS && work->run;
     pthread_mutex_unlock(&icd_lock);
-    if (event->outcome == CL_SUCCESS && work->run) {
+    if (runs) {
         event->record = work->record;
         event->outcome = work->run(work, event);
     }
@@ -180,6 +190,7 @@ static void issue(cl_event event) {
     event->end = icd_now();
     pthread_mutex_lock(&icd_lock);
 
+    queue->failure = runs && !queue->failure ? event->outcome : queue->failure;
     TAILQ_REMOVE(&queue->pending, event, link);
     TAILQ_INSERT_TAIL(&queue->flying, event, link);
     queue->barrier = queue->barrier == event ? NULL : queue->barrier;
@@ -187,17 +198,19 @@ static void issue(cl_event event) {
     event->wanted |= queue->eager;
     queue->flights++;
     queue->wanted += event->wanted;
-    resolve(&event->after_issue, event->outcome != CL_SUCCESS);
+    const cl_int outcome = event->outcome;
+    resolve(&event->after_issue, outcome != CL_SUCCESS);
     stir(queue);
     if (queue->flights > BACKLOG)
         icd_queue_poll(queue);
+    return outcome;
 }
 
 static void issue_ready(void *subject) {
     cl_command_queue queue = subject;
     for (cl_event event; (event = STAILQ_FIRST(&queue->ready));) {
         STAILQ_REMOVE_HEAD(&queue->ready, ready);
-        issue(event);
+        (void)issue(event);
     }
     queue->issuing = false;
     stir(queue);
@@ -263,24 +276,22 @@ static cl_int submit(cl_event event, bool blocking) {
     cl_command_queue queue = event->queue;
     const bool quick = !event->work->slow && !(event->work->drains && queue->flights > 0);
     const bool here = event->waiting == 0 && !queue->issuing && (blocking || quick);
-    const bool doomed = event->outcome != CL_SUCCESS;
-    event->returned = blocking;
+    cl_int code = CL_SUCCESS;
     if (here) {
-        queue->issuing = event->returned = true;
-        issue(event);
+        queue->issuing = true;
+        code = issue(event);
         queue->issuing = false;
-        event->returned = blocking || event->status <= CL_COMPLETE || !event->running;
     } else if (event->waiting == 0) {
         STAILQ_INSERT_TAIL(&queue->ready, event, ready);
     }
     stir(queue);
-    if (!blocking)
-        return here && event->returned && !doomed ? event->outcome : CL_SUCCESS;
-
-    /* A kernel that failed unseen would otherwise pass for one that changed nothing. */
-    icd_event_wait(event);
-    const cl_int code = event->status ? event->status : queue->failure;
-    queue->failure = CL_SUCCESS;
+    if (blocking) {
+        icd_event_wait(event);
+        code = event->status || event->type != CL_COMMAND_MARKER ? event->status : queue->failure;
+    } else if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
+        return CL_SUCCESS; /* its event says so */
+    }
+    queue->failure = queue->failure == code ? CL_SUCCESS : queue->failure;
     return code;
 }
 

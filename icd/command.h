@@ -27,8 +27,11 @@ struct _cl_command_queue {
     bool issuing, finishing;        /* some thread has that role */
     bool eager;                     /* all are wanted */
     icd_job issuer, finisher;
-    cl_int failure; /* of a command that no call has returned yet */
-    uint64_t ended; /* when the last did */
+    /* Of a command, until a call has returned it. Later commands fail with it too, or a kernel that never ran
+     * would pass for one that changed nothing. */
+    cl_int failure;
+    size_t callbacks; /* of its events, that have not returned */
+    uint64_t ended;   /* when the last did */
 };
 
 /* The start of what one kind of command needs. It comes from malloc(), and is freed once it has run. */
@@ -72,12 +75,12 @@ struct _cl_event {
     size_t waiting;
     bool issued, wanted, follows_all;
     cl_int outcome;
-    bool returned; /* its enqueue call gives the outcome */
 
     /* Filled in by a launch. If it sets `start`, that stands. */
     svmx_event *running;
     struct icd_record *record;
-    double items; /* that `running` times on one device; else 0 */
+    double items; /* that `running` times, if those are all; else 0 */
+    bool split;
 };
 
 /* Counts the kernels that have completed. Two that are issued in different queues at one count are unordered.
@@ -116,9 +119,13 @@ void icd_event_advance(cl_event event, cl_int status);
 void icd_event_want(cl_event event);
 void icd_event_wait(cl_event event);
 
+/* Gives its status, and notes that the program knows it. */
+cl_int icd_event_tell(cl_event event);
+
 /* Completes what has ended, without waiting. */
 void icd_queue_poll(cl_command_queue queue);
-/* Waits until no thread works for the queue, and it has only commands that wait for others. */
+/* Waits until no thread works for the queue, and it has only commands that wait for others. It does not
+ * wait for callbacks, which may wait for the caller. */
 void icd_queue_settle(cl_command_queue queue);
 
 #endif

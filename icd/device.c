@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum combination { FIXED, FIRST, LEAST, MOST, COMMON, SUM } combination;
+typedef enum combination { FIXED, FIRST, LEAST, MOST, COMMON } combination;
 
 typedef struct number {
     cl_device_info name;
@@ -34,7 +34,8 @@ static const number numbers[] = {
     INT(ERROR_CORRECTION_SUPPORT, COMMON, 0), INT(NUMERIC_VERSION, FIXED, CL_MAKE_VERSION(3, 0, 0)),
     INT(REFERENCE_COUNT, FIXED, 1), INT(PREFERRED_INTEROP_USER_SYNC, FIXED, 1),
 
-    INT(MAX_COMPUTE_UNITS, SUM, 0), INT(MAX_CLOCK_FREQUENCY, LEAST, 0), INT(MAX_WORK_ITEM_DIMENSIONS, FIXED, 3),
+    /* A kernel whose groups wait for each other has one for each unit, and runs on one member. */
+    INT(MAX_COMPUTE_UNITS, LEAST, 0), INT(MAX_CLOCK_FREQUENCY, LEAST, 0), INT(MAX_WORK_ITEM_DIMENSIONS, FIXED, 3),
     SIZE(MAX_WORK_GROUP_SIZE, LEAST, 0), SIZE(PREFERRED_WORK_GROUP_SIZE_MULTIPLE, MOST, 1),
     SIZE(MAX_PARAMETER_SIZE, LEAST, 0), SIZE(PRINTF_BUFFER_SIZE, LEAST, 0),
     LONG(EXECUTION_CAPABILITIES, FIXED, CL_EXEC_KERNEL), LONG(QUEUE_ON_HOST_PROPERTIES, FIXED, QUEUES),
@@ -90,9 +91,7 @@ static uint64_t combine(cl_device_id device, const number *which) {
     uint64_t all = ask(device->first, which);
     for (unsigned m = device->first + 1; m < device->first + device->count && which->how != FIRST; m++) {
         const uint64_t next = ask(m, which);
-        if (which->how == SUM)
-            all += next;
-        else if (which->how == COMMON)
+        if (which->how == COMMON)
             all &= next;
         else if ((next < all) == (which->how == LEAST))
             all = next;

@@ -6,22 +6,16 @@
 #include "sampler.h"
 #include "svm.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
-static pthread_mutex_t leasing = PTHREAD_MUTEX_INITIALIZER;
-
-void icd_wait_for_leases(void) {
-    pthread_mutex_lock(&leasing);
-    pthread_mutex_unlock(&leasing);
-    sched_yield();
-}
+pthread_rwlock_t icd_leasing = PTHREAD_RWLOCK_INITIALIZER;
 
 /* What the driver gets for one argument. */
 typedef struct loan {
-    svmx_lease *lease; /* of its root, unless an earlier argument has that */
+    svmx_lease *lease; /* of all arguments in its root, unless an earlier argument has that */
     cl_mem buffer;     /* has its bytes from `offset` */
     size_t offset;
+    bool is_part;       /* it has others too */
     cl_mem view, image; /* made for the launch, or NULL */
 } loan;
 
@@ -42,37 +36,43 @@ static bool is_in_place(const run *job, cl_mem memory) {
 static cl_int lend(run *job, cl_uint index) {
     const icd_launch *launch = job->launch;
     cl_mem *memories = launch->work.memories;
-    cl_mem root = memories[index]->root;
+    cl_mem own = memories[index];
+    char *begin = own->bytes;
+    char *end = begin + own->size;
     cl_uint first = index;
     bool reads = true;
     for (cl_uint i = launch->entry->count; i-- > 0;) {
-        if (memories[i] && memories[i]->root == root) {
-            first = i;
-            reads &= launch->entry->parameters[i].constant;
-        }
+        const icd_parameter *parameter = &launch->entry->parameters[i];
+        if (!memories[i] || memories[i]->root != own->root)
+            continue;
+        first = i;
+        begin = memories[i]->bytes < begin ? memories[i]->bytes : begin;
+        end = memories[i]->bytes + memories[i]->size > end ? memories[i]->bytes + memories[i]->size : end;
+        reads &= parameter->constant || (parameter->is_const && (memories[i]->flags & CL_MEM_READ_ONLY));
     }
+    const size_t size = (size_t)(end - begin);
     svmx_lease **lease = &job->loans[first].lease;
-    svmx_status status = SVMX_ERROR_BUSY;
-    for (; !*lease && status == SVMX_ERROR_BUSY; sched_yield())
-        status = svmx_acquire(
-            icd_members.svmx, job->member,
-            reads ? svmx_read(root->bytes, root->size) : svmx_write(root->bytes, root->size), lease);
+    const svmx_status status =
+        *lease ? SVMX_OK
+               : svmx_acquire(icd_members.svmx, job->member,
+                              reads ? svmx_read(begin, size) : svmx_write(begin, size), lease);
     ICD_NEED(*lease, icd_fail(job->context,
                               status == SVMX_ERROR_DEVICE_MEMORY ? CL_MEM_OBJECT_ALLOCATION_FAILURE
                                                                  : CL_OUT_OF_RESOURCES,
                               "kernel %s must run on one device, with all of its arguments: %s",
                               launch->entry->name, svmx_error_message()));
-    root->holders = 1U << job->member;
+    own->root->holders = 1U << job->member;
     job->loans[index].buffer = (*lease)->memory;
     job->loans[index].offset =
-        (*lease)->offset + icd_origin(memories[index]) + icd_argument_offset(&launch->args[index]);
+        (*lease)->offset + (size_t)(own->bytes - begin) + icd_argument_offset(&launch->args[index]);
+    job->loans[index].is_part = own->size < size;
     return clWaitForEvents(1, &(*lease)->ready);
 }
 
 /* Gives a buffer that starts at the argument's first byte. */
 static cl_int view(const run *job, loan *own, size_t size, cl_mem *buffer) {
     cl_int code = CL_SUCCESS;
-    if (own->offset > 0)
+    if (own->offset > 0 || own->is_part)
         own->view = clCreateSubBuffer(own->buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
                                       &(cl_buffer_region){own->offset, size}, &code);
     *buffer = own->view ? own->view : own->buffer;
@@ -151,7 +151,11 @@ static cl_int enqueue(run *job, cl_event event, cl_event *last) {
 static cl_int run_with_leases(run *job, cl_event event) {
     const cl_uint count = job->launch->entry->count;
     cl_event events[2] = {NULL};
-    pthread_mutex_lock(&leasing);
+    bool leases = false;
+    for (cl_uint i = 0; i < count; i++)
+        leases |= job->launch->work.memories[i] && !is_in_place(job, job->launch->work.memories[i]);
+    if (leases)
+        pthread_rwlock_wrlock(&icd_leasing);
     cl_int code = enqueue(job, event, events);
     if (code != CL_SUCCESS)
         (void)clFinish(job->queue);
@@ -160,7 +164,8 @@ static cl_int run_with_leases(run *job, cl_event event) {
             own->lease ? svmx_release(icd_members.svmx, own->lease, events, code ? 0 : 2) : SVMX_OK;
         code = code ? code : icd_status(job->context, status);
     }
-    pthread_mutex_unlock(&leasing);
+    if (leases)
+        pthread_rwlock_unlock(&icd_leasing);
     if (code == CL_SUCCESS && clWaitForEvents(2, events) != CL_SUCCESS)
         code = icd_fail(job->context, CL_OUT_OF_RESOURCES, "kernel %s failed on device %u",
                         job->launch->entry->name, job->member);

@@ -1,14 +1,17 @@
-/* A direct launch has leases on its memory while it is being enqueued. */
+/* svmx refuses a range that is on loan, even partway through a split launch. So no call of it is made while a
+ * direct launch has leases. */
 #ifndef ICD_DIRECT_H
 #define ICD_DIRECT_H
 
-void icd_wait_for_leases(void);
+#include <pthread.h>
 
-/* Makes a call of svmx, again and again while another thread's range is in its way. */
-#define ICD_PAST_LEASES(status, call)                  \
-    do {                                               \
-        while (((status) = (call)) == SVMX_ERROR_BUSY) \
-            icd_wait_for_leases();                     \
+extern pthread_rwlock_t icd_leasing;
+
+#define ICD_WITHOUT_LEASES(status, call)     \
+    do {                                     \
+        pthread_rwlock_rdlock(&icd_leasing); \
+        (status) = (call);                   \
+        pthread_rwlock_unlock(&icd_leasing); \
     } while (0)
 
 #endif

@@ -24,9 +24,28 @@ static cl_mem no_gl_texture(cl_context context, cl_mem_flags flags, cl_GLenum ta
     return no_gl_buffer(context, flags, texture, error);
 }
 
+static cl_event no_gl_event(cl_context context, cl_GLsync sync, cl_int *error) {
+    (void)context, (void)sync;
+    return icd_result(CL_INVALID_CONTEXT, &(cl_event){NULL}, error);
+}
+
+static cl_event no_egl_event(cl_context context, CLeglSyncKHR sync, CLeglDisplayKHR display, cl_int *error) {
+    (void)sync, (void)display;
+    return no_gl_event(context, NULL, error);
+}
+
+static cl_mem no_egl_image(cl_context context, CLeglDisplayKHR display, CLeglImageKHR image,
+                           cl_mem_flags flags, const cl_egl_image_properties_khr *properties, cl_int *error) {
+    (void)display, (void)image, (void)properties;
+    return no_gl_buffer(context, flags, 0, error);
+}
+
 #define REFUSED(name) .name = (__typeof__(icd_dispatch.name))(icd_function)refuse
 
-const cl_icd_dispatch icd_dispatch = {.clCreateFromGLBuffer = no_gl_buffer,
+const cl_icd_dispatch icd_dispatch = {.clCreateEventFromGLsyncKHR = no_gl_event,
+                                      .clCreateEventFromEGLSyncKHR = no_egl_event,
+                                      .clCreateFromEGLImageKHR = no_egl_image,
+                                      .clCreateFromGLBuffer = no_gl_buffer,
                                       .clCreateFromGLRenderbuffer = no_gl_buffer,
                                       .clCreateFromGLTexture = no_gl_texture,
                                       .clCreateFromGLTexture2D = no_gl_texture,

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NVIDIA = 0x10de };
+
 void icd_entries_free(icd_entry *first) {
     for (icd_entry *entry = first, *next; entry; entry = next) {
         next = entry->next;
@@ -20,6 +22,7 @@ void icd_entries_free(icd_entry *first) {
 
 static void read_parameter(cl_kernel real, cl_uint index, icd_parameter *parameter) {
     cl_kernel_arg_address_qualifier space;
+    cl_kernel_arg_type_qualifier qualifiers = 0;
     char type[16] = "";
     parameter->access = CL_KERNEL_ARG_ACCESS_NONE;
     if (clGetKernelArgInfo(real, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL) !=
@@ -28,6 +31,8 @@ static void read_parameter(cl_kernel real, cl_uint index, icd_parameter *paramet
     (void)clGetKernelArgInfo(real, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof parameter->access,
                              &parameter->access, NULL);
     (void)clGetKernelArgInfo(real, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL);
+    (void)clGetKernelArgInfo(real, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers, NULL);
+    parameter->is_const = qualifiers & CL_KERNEL_ARG_TYPE_CONST;
     parameter->constant =
         space == CL_KERNEL_ARG_ADDRESS_CONSTANT || parameter->access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
     if (parameter->access != CL_KERNEL_ARG_ACCESS_NONE)
@@ -50,6 +55,14 @@ static cl_int add_limits(cl_kernel real, cl_device_id id, struct icd_limits *all
     GET(CL_KERNEL_LOCAL_MEM_SIZE, local);
     GET(CL_KERNEL_PRIVATE_MEM_SIZE, private);
 #undef GET
+    /* NVIDIA may run larger groups than it says, and programs rely on that. */
+    cl_uint vendor = 0;
+    own.largest_group = own.group;
+    if (clGetDeviceInfo(id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL) == CL_SUCCESS &&
+        vendor == NVIDIA)
+        ICD_TRY(clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof own.largest_group,
+                                &own.largest_group, NULL));
+    all->largest_group = icd_min(all->largest_group, own.largest_group);
     all->group = icd_min(all->group, own.group);
     all->multiple = icd_max(all->multiple, own.multiple);
     all->local = icd_max(all->local, own.local);
@@ -60,7 +73,7 @@ static cl_int add_limits(cl_kernel real, cl_device_id id, struct icd_limits *all
 
 static cl_int read_limits(icd_entry *entry, cl_device_id device) {
     struct icd_limits *limits = &entry->limits[device->first];
-    limits->group = SIZE_MAX;
+    limits->group = limits->largest_group = SIZE_MAX;
     limits->local_room = icd_device_number(device, CL_DEVICE_LOCAL_MEM_SIZE);
     icd_device_items(device, limits->items);
     for (unsigned m = device->first; m < device->first + device->count; m++) {

@@ -70,9 +70,7 @@ cl_int icd_clWaitForEvents(cl_uint count, const cl_event *events) {
     pthread_mutex_lock(&icd_lock);
     for (cl_uint i = 0; i < count; i++) {
         icd_event_wait(events[i]);
-        failed |= events[i]->status < 0;
-        if (events[i]->queue && events[i]->queue->failure == events[i]->status)
-            events[i]->queue->failure = CL_SUCCESS;
+        failed |= icd_event_tell(events[i]) < 0;
     }
     pthread_mutex_unlock(&icd_lock);
     for (cl_uint i = 0; i < count; i++)
@@ -84,7 +82,7 @@ static cl_int status_of(cl_event event) {
     pthread_mutex_lock(&icd_lock);
     if (event->issued && event->status > CL_COMPLETE)
         icd_queue_poll(event->queue);
-    const cl_int status = event->status;
+    const cl_int status = icd_event_tell(event);
     pthread_mutex_unlock(&icd_lock);
     return status;
 }
@@ -141,6 +139,8 @@ cl_int icd_clSetEventCallback(cl_event event, cl_int trigger, void (*notify)(cl_
     if (status > trigger) {
         *added = (icd_callback){event->callbacks, trigger, notify, user};
         event->callbacks = added;
+        if (event->queue)
+            event->queue->callbacks++;
         icd_event_want(event);
     }
     pthread_mutex_unlock(&icd_lock);

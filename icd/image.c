@@ -71,7 +71,7 @@ static cl_int fill_in(cl_mem image, const cl_image_desc *shape, void *host) {
     image->host = image->shadow = uses ? host : NULL;
     ICD_TRY(icd_memory_allocate(image));
     own.first = image->bytes;
-    return host ? icd_copy_rows(image->context, own, given, region) : CL_SUCCESS;
+    return host ? icd_copy_in(image->context, own, given, region) : CL_SUCCESS;
 }
 
 static cl_int create(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,

@@ -17,7 +17,8 @@ typedef enum icd_parameter_kind {
 typedef struct icd_parameter {
     icd_parameter_kind kind;
     cl_kernel_arg_access_qualifier access;
-    bool constant;
+    bool constant; /* the kernel cannot write it */
+    bool is_const;
     atomic_size_t size; /* of a value that the driver has taken; or 0 */
 } icd_parameter;
 
@@ -32,6 +33,7 @@ typedef struct icd_entry {
     icd_parameter *parameters;
     struct icd_limits {
         size_t group, multiple, required[3];
+        size_t largest_group; /* that its drivers may take */
         cl_ulong local, private, local_room;
         size_t items[3];
     } limits[SVMX_MAX_DEVICES]; /* by the device's number */

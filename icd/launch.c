@@ -28,11 +28,11 @@ static cl_int check_grid(const struct icd_limits *limits, svmx_grid *grid, const
         const size_t size = i < grid->dims ? local[i] : 1;
         ICD_NEED(size > 0 && (!limits->required[0] || size == limits->required[i]),
                  CL_INVALID_WORK_GROUP_SIZE);
-        ICD_NEED(size <= limits->group && grid->global[i] % size == 0, CL_INVALID_WORK_GROUP_SIZE);
+        ICD_NEED(size <= limits->largest_group && grid->global[i] % size == 0, CL_INVALID_WORK_GROUP_SIZE);
         ICD_NEED(size <= limits->items[i], CL_INVALID_WORK_ITEM_SIZE);
         items *= size;
     }
-    return items <= limits->group ? CL_SUCCESS : CL_INVALID_WORK_GROUP_SIZE;
+    return items <= limits->largest_group ? CL_SUCCESS : CL_INVALID_WORK_GROUP_SIZE;
 }
 
 static bool is_alive(const icd_argument *arg, icd_kind kind) {
@@ -88,8 +88,9 @@ static cl_int choose_way(icd_launch *launch) {
         if (!svmx_takes(memory->type))
             launch->why_direct = "it takes an image array, or the image of a buffer";
     }
-    /* A pointer may also come inside a value or a buffer. */
-    svm |= !launch->lists && entry->why_addresses && icd_svm_any();
+    /* A kernel that is known to follow pointers may get them in a value or a buffer, though it should list
+     * them. */
+    svm |= !launch->lists && entry->why_addresses && !entry->why_effects && icd_svm_any();
     launch->at_addresses = fine || (svm && entry->why_addresses);
     if (launch->at_addresses)
         launch->why_direct = fine ? "it uses fine-grained SVM" : entry->why_addresses;

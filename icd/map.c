@@ -18,15 +18,26 @@ static cl_int run(icd_work *work, cl_event event) {
     if (job->copies)
         code = icd_copy_rows(event->context, job->opens ? map->shadow : map->bytes,
                              job->opens ? map->bytes : map->shadow, map->region);
-    root->open_maps += job->opens ? code == CL_SUCCESS : -(root->open_maps > 0);
+    root->open_maps[map->writes] += job->opens && code == CL_SUCCESS;
     icd_svm_leave(work);
     return code;
+}
+
+static void count_closed(cl_mem memory, const icd_map *map) {
+    atomic_int *open = &memory->root->open_maps[map->writes];
+    *open -= *open > 0; /* the map may have failed */
+}
+
+/* An unmap closes its map even if it fails. */
+static void end_unmap(icd_work *work) {
+    count_closed(work->memories[0], &((mapping *)work)->map);
 }
 
 static cl_int enqueue(const icd_request *request, cl_mem memory, icd_map map, bool opens, bool copies) {
     mapping *job = icd_work_new(sizeof *job, 1, run);
     if (job) {
         *job = (mapping){job->work, map, opens, copies};
+        job->work.end = opens ? NULL : end_unmap;
         job->work.memories[0] = icd_hold(memory);
         job->work.slow = copies || icd_svm_may_wait(&job->work);
     }
@@ -37,6 +48,7 @@ static void list(cl_mem memory, icd_map *map) {
     pthread_mutex_lock(&icd_lock);
     map->next = memory->maps;
     memory->maps = map;
+    memory->root->listed_maps++;
     pthread_mutex_unlock(&icd_lock);
 }
 
@@ -64,10 +76,17 @@ static icd_map *take(cl_mem memory, const void *pointer) {
     for (icd_map **place = &memory->maps; *place && !(best && (*best)->writes); place = &(*place)->next)
         best = (*place)->shadow.first == pointer ? place : best;
     icd_map *map = best ? *best : NULL;
-    if (map)
+    if (map) {
         *best = map->next;
+        memory->root->listed_maps--;
+    }
     pthread_mutex_unlock(&icd_lock);
     return map;
+}
+
+void icd_maps_abandon(cl_mem memory) {
+    for (icd_map *map; memory->maps && (map = take(memory, memory->maps->shadow.first)); free(map))
+        count_closed(memory, map);
 }
 
 cl_int icd_enqueue_unmap(const icd_request *request, cl_mem memory, const void *pointer) {

@@ -1,6 +1,7 @@
 #include "members.h"
 
 #include "loader.h"
+#include "pool.h"
 #include "report.h"
 #include "variables.h"
 
@@ -88,8 +89,6 @@ static uint64_t traffic(void) {
 }
 
 static void close_if_unheld(void) {
-    if (getpid() != opener)
-        return;
     pthread_mutex_lock(&lock);
     if (holds == 0 && icd_members.svmx) {
         for (unsigned m = 0; m < icd_members.count; m++) {
@@ -105,6 +104,14 @@ static void close_if_unheld(void) {
         icd_members.svmx = NULL;
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* A program that only asks about them never holds them. */
+static void at_exit(void) {
+    if (getpid() != opener)
+        return;
+    icd_pool_before_exit();
+    close_if_unheld();
 }
 
 static bool is_set_to(const char *name, const char *value) {
@@ -131,7 +138,7 @@ static void find(void) {
     if (!icd_members.shared || icd_members.svm == SVMX_SVM_NONE)
         icd_members.svm = SVMX_SVM_COARSE;
     opener = getpid();
-    (void)atexit(close_if_unheld); /* for a program that only asks about them */
+    (void)atexit(at_exit);
     if (getenv(ICD_REPORT))
         icd_report_start(is_set_to(ICD_REPORT, "json"));
 }

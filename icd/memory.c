@@ -20,10 +20,7 @@ static void destroy(void *object) {
     }
     if (memory->owns_shadow)
         munmap(memory->shadow, memory->size);
-    for (icd_map *next; memory->maps; memory->maps = next) {
-        next = memory->maps->next;
-        free(memory->maps);
-    }
+    icd_maps_abandon(memory);
     ICD_FAREWELL(memory->farewells, cl_mem, memory)
     icd_drop(memory->parent);
     icd_drop(memory->context);
@@ -113,7 +110,8 @@ static cl_int create(cl_context context, const cl_mem_properties *properties, cl
         return CL_SUCCESS;
     memory->host = memory->shadow = flags & CL_MEM_USE_HOST_PTR ? host : NULL;
     ICD_TRY(icd_memory_allocate(memory));
-    return host ? icd_status(context, svmx_copy(icd_members.svmx, memory->bytes, host, size)) : CL_SUCCESS;
+    return host ? icd_copy_in(context, (icd_rows){memory->bytes}, (icd_rows){host}, (size_t[]){size, 1, 1})
+                : CL_SUCCESS;
 }
 
 cl_mem icd_clCreateBufferWithProperties(cl_context context, const cl_mem_properties *properties,

@@ -52,10 +52,12 @@ struct _cl_mem {
     bool is_svm;
     char *shadow; /* by icd_lock; NULL until it is first mapped */
     bool owns_shadow;
-    atomic_uint holders;  /* a bit for each member that its last kernel ran on */
-    atomic_uint users;    /* likewise, for all its kernels */
-    atomic_int open_maps; /* that have run, and whose unmaps have not */
-    bool away;            /* its contents are in its shadow, and that is the device's */
+    atomic_uint holders; /* a bit for each member that its last kernel ran on */
+    atomic_uint users;   /* likewise, for all its kernels */
+    size_t listed_maps;  /* by icd_lock: in its own `maps`, and in those of its parts */
+    /* Maps that have run, and whose unmaps have not: those that only read, and those that write. */
+    atomic_int open_maps[2];
+    bool away; /* its contents are in its shadow, and that is the device's */
     LIST_ENTRY(_cl_mem) link;
 };
 
@@ -103,6 +105,8 @@ static inline icd_side icd_run(cl_mem memory, const void *first, size_t size) {
 }
 
 cl_int icd_copy_rows(cl_context context, icd_rows to, icd_rows from, const size_t region[3]);
+/* Gives a new object the contents of its host pointer. */
+cl_int icd_copy_in(cl_context context, icd_rows to, icd_rows host, const size_t region[3]);
 /* Refuses sides that overlap. */
 cl_int icd_enqueue_copy(const icd_request *request, icd_side to, icd_side from, const size_t region[3]);
 /* A pattern has up to 128 bytes. */
@@ -115,6 +119,9 @@ bool icd_is_pattern(const void *pattern, size_t size);
 /* The map's `writes` need not be set. */
 cl_int icd_enqueue_map(const icd_request *request, cl_mem memory, cl_map_flags flags, icd_map map);
 cl_int icd_enqueue_unmap(const icd_request *request, cl_mem memory, const void *pointer);
+
+/* For an object that is released while it is mapped. */
+void icd_maps_abandon(cl_mem memory);
 
 /* image.c */
 

@@ -10,6 +10,9 @@
 /* A shorter launch gains less than its exchange costs. */
 static const double shortest_ns = 300e3;
 
+/* Beside a longer one, it costs little to wait for the one before. */
+static const double long_ns = 5e6;
+
 /* A split launch builds its program up to so many times more. */
 enum { BUILDS = 2 };
 
@@ -106,6 +109,20 @@ static bool pays(const icd_launch *launch, double items) {
     return known.cost * items >= shortest_ns && saved >= BUILDS * (double)launch->entry->build->nanoseconds;
 }
 
+/* The first split launches also spread the data. */
+enum { SPLIT_SAMPLES = 4 };
+
+/* Exchange may cost more than a split gains. If it could have, one member is timed too. */
+static bool is_on_trial(icd_measure known) {
+    return known.samples[true] >= SPLIT_SAMPLES && known.samples[false] < 2 && known.cost > 0 &&
+           known.periods[true] > known.cost;
+}
+
+static bool has_lost(icd_measure known) {
+    return known.samples[true] >= SPLIT_SAMPLES && known.samples[false] >= 2 &&
+           known.periods[true] > 1.05 * known.periods[false];
+}
+
 static bool chooses(const icd_launch *launch) {
     return launch->device->count > 1 && icd_members.split == ICD_SPLIT_AUTO && !launch->entry->why_effects &&
            !is_tight();
@@ -128,14 +145,17 @@ void icd_place_prepare(icd_launch *launch) {
     const icd_measure known = icd_record_measure(launch->work.record);
     launch->work.slow |= sample_size(launch) > 0;
     /* A program may queue all its launches before the first has ended. */
-    launch->work.drains |= chooses(launch) && known.items > 0 && known.cost == 0 && !is_spread(launch);
+    const bool unmeasured = known.cost == 0 ? known.items > 0 && !is_spread(launch)
+                                            : known.samples[true] < SPLIT_SAMPLES &&
+                                                  known.cost * items_of(&launch->grid) >= long_ns;
+    launch->work.drains |= chooses(launch) && (unmeasured || is_on_trial(known));
 }
 
 static svmx_status start(const placement *job, unsigned member, const svmx_grid *grid, svmx_event **event) {
     const icd_launch *launch = job->launch;
     svmx_status status;
-    ICD_PAST_LEASES(status,
-                    svmx_launch(launch->entry->svmx, member, grid, job->args, launch->entry->count, event));
+    ICD_WITHOUT_LEASES(
+        status, svmx_launch(launch->entry->svmx, member, grid, job->args, launch->entry->count, event));
     const unsigned members = member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
     for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++) {
         if (launch->work.memories[i]) {
@@ -170,12 +190,13 @@ static svmx_status run_sample(placement *job, size_t size) {
     status = svmx_event_times(event, &job->event->start, &end);
     svmx_event_release(event);
     if (status == SVMX_OK)
-        icd_record_cost(job->launch->work.record, end - job->event->start, items_of(&part));
+        icd_record_time(job->launch->work.record, (icd_timing){items_of(&part), job->event->start, end});
     return status;
 }
 
 static bool should_split(placement *job) {
     const icd_launch *launch = job->launch;
+    const icd_measure known = icd_record_measure(launch->work.record);
     const char *why = NULL;
     if (launch->device->count == 1)
         why = icd_members.apart ? "the program chooses its devices" : "there is only one device";
@@ -183,6 +204,9 @@ static bool should_split(placement *job) {
         why = "--split is never";
     else if (launch->entry->why_effects)
         why = launch->entry->why_effects;
+    else if (chooses(launch) && (is_on_trial(known) || has_lost(known)))
+        why =
+            has_lost(known) ? "the program was slower when it was split" : "it was being timed on one device";
     else if (!chooses(launch) || is_spread(launch) || pays(launch, items_of(&job->grid)))
         return can_split(job);
     else if (!icd_reports || can_split(job))
@@ -198,18 +222,19 @@ static svmx_status run(placement *job) {
     svmx_status status = sample > 0 && can_split(job) ? run_sample(job, sample) : SVMX_OK;
     if (status != SVMX_OK)
         return status;
+    job->event->items = job->event->start ? 0 : items_of(&job->grid);
     if (!should_split(job)) {
         status = start(job, icd_place_home(launch), &job->grid, &job->event->running);
-        job->event->items = job->event->start ? 0 : items_of(&job->grid);
         if (status == SVMX_OK)
             icd_record_items(launch->work.record, items_of(&launch->grid));
         /* What fits no member may fit them all, or one in turns. */
         if (status != SVMX_ERROR_DEVICE_MEMORY || icd_members.apart || icd_members.split == ICD_SPLIT_NEVER)
             return status;
-        job->event->items = 0;
+
         if (launch->device->count > 1 && can_split(job))
             *job->why_whole = '\0';
     }
+    job->event->split = true;
     return start(job, SVMX_ALL_DEVICES, &job->grid, &job->event->running);
 }
 

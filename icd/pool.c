@@ -1,6 +1,7 @@
 #include "pool.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 pthread_mutex_t icd_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -49,6 +50,17 @@ void icd_pool_run(icd_job *job) {
     if (++unfinished > threads)
         grow();
     pthread_cond_signal(&work);
+}
+
+void icd_pool_before_exit(void) {
+    bool busy = true;
+    for (unsigned milliseconds = 0; busy && milliseconds < 1000; milliseconds++) {
+        pthread_mutex_lock(&icd_lock);
+        busy = unfinished > inside;
+        pthread_mutex_unlock(&icd_lock);
+        if (busy)
+            usleep(1000);
+    }
 }
 
 bool icd_in_pool(void) {

@@ -21,6 +21,9 @@ typedef struct icd_job {
 bool icd_pool_prepare(void);
 void icd_pool_run(icd_job *job);
 
+/* Gives jobs that are under way a moment to end, as the last may close the devices. Takes the lock. */
+void icd_pool_before_exit(void);
+
 /* Whether the caller is one of its threads. */
 bool icd_in_pool(void);
 

@@ -4,6 +4,7 @@
 #include "members.h"
 
 #include <jansson.h>
+#include <limits.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
@@ -17,6 +18,8 @@ struct icd_record {
     char *name;
     uint64_t hash;
     icd_measure measure;
+    icd_timing last;
+    double last_periods[2];
     uint64_t launches, split, nanoseconds, bytes;
     char *why_whole; /* of its last launch that was not split */
 };
@@ -67,9 +70,19 @@ void icd_record_items(icd_record *record, double items) {
     pthread_mutex_unlock(&lock);
 }
 
-void icd_record_cost(icd_record *record, uint64_t nanoseconds, double items) {
+void icd_record_time(icd_record *record, icd_timing timing) {
+    icd_measure *measure = &record->measure;
     pthread_mutex_lock(&lock);
-    record->measure.cost = (double)(nanoseconds + 1) / items;
+    if (!timing.split)
+        measure->cost = (double)(timing.end - timing.start + 1) / timing.items;
+    if (record->last.items > 0 && record->last.split == timing.split && timing.start > record->last.start) {
+        const double period = (double)(timing.start - record->last.start) / record->last.items;
+        double *before = &record->last_periods[timing.split];
+        measure->periods[timing.split] = *before > 0 && *before < period ? *before : period;
+        measure->samples[timing.split] += measure->samples[timing.split] < UINT_MAX;
+        *before = period;
+    }
+    record->last = timing;
     pthread_mutex_unlock(&lock);
 }
 

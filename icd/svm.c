@@ -215,6 +215,7 @@ void icd_svm_leave(const icd_work *work) {
 static cl_int send_away(cl_mem svm) {
     if (svm->storage != ICD_ADDRESSED || svm->away)
         return CL_SUCCESS;
+    ICD_NEED(svm->open_maps[true] == 0, CL_INVALID_OPERATION);
     ICD_TRY(copy_whole(svm, svm->shadow, svm->bytes));
     ICD_TRY(set_mapped(svm, false));
     svm->away = true;
@@ -229,8 +230,8 @@ static bool is_named(const icd_work *work, cl_mem svm) {
 }
 
 static bool is_reached(cl_context context, const icd_work *work, bool all, cl_mem svm) {
-    return is_named(work, svm) ||
-           (all && svm->context == context && (svm->storage == ICD_FINE || svm->open_maps == 0));
+    return is_named(work, svm) || (all && svm->context == context &&
+                                   (svm->storage == ICD_FINE || svm->open_maps[0] + svm->open_maps[1] == 0));
 }
 
 cl_int icd_svm_reach(cl_context context, const icd_work *work, bool all, icd_reach *reach) {
@@ -255,7 +256,11 @@ cl_int icd_svm_reach(cl_context context, const icd_work *work, bool all, icd_rea
         reach->pointers[reach->count++] = svm->shadow;
     }
     pthread_mutex_unlock(&listing);
-    return code;
+    if (code != CL_INVALID_OPERATION)
+        return code;
+    return icd_fail(
+        context, code,
+        "a kernel needs the true addresses of an SVM allocation, but a part of that is mapped for writing");
 }
 
 void icd_svm_end_reach(icd_reach *reach) {
