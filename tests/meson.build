@@ -41,6 +41,7 @@ foreach area : [
   'bench',
   'examples',
   'docs',
+  'clients',
   'compat',
   'install',
   'remote',
@@ -50,7 +51,7 @@ foreach area : [
   test_args = []
   test_depends = []
   test_program = []
-  if build_tools or area not in ['tools', 'simulate', 'bench']
+  if build_tools or area not in ['tools', 'simulate', 'bench', 'clients']
     subdir(area)
   endif
   if test_sources.length() > 0
@@ -69,7 +70,7 @@ foreach area : [
 endforeach
 
 # A set-up is a driver; see docs/testing.md. Suites that a set-up leaves out run when --suite names them.
-named_suites = ['compat', 'install', 'machines', 'races', 'remote', 'slow', 'soak']
+named_suites = ['clients', 'compat', 'install', 'machines', 'races', 'remote', 'slow', 'soak']
 # These load the strict layer over PoCL themselves, so other drivers would only repeat or skip them.
 layer_suites = ['layer', 'drivers', 'faults']
 setup_env = {'SVMX_TEST_LAYER': strict_layer.full_path(), 'SVMX_TEST_CACHE': meson.current_build_dir() / 'cache'}
