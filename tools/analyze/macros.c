@@ -28,7 +28,7 @@ static const char functions[] =
 static const char settled[] =
     "__OPENCL_C_VERSION__ __OPENCL_CPP_VERSION__ __CL_CPP_VERSION_* "
     "__ENDIAN_LITTLE__ __FAST_RELAXED_MATH__ __cplusplus "
-    "__LINE__ __FILE__ __VA_ARGS__ __CUDACC__ __DEVICE_EMULATION__ __HIPCC__ "
+    "__LINE__ __FILE__ __VA_ARGS__ __NVCC__ __CUDACC__ __DEVICE_EMULATION__ __HIPCC__ "
     "__METAL_VERSION__ _WIN32 _WIN64 _MSC_VER __APPLE__ _OPENMP __CLANG_REWRITTEN_INCLUDES";
 
 typedef struct mention {
@@ -168,7 +168,7 @@ static bool is_doubtful(const job *it, bool has_features, const scan *s, const m
     if (is_given(it, m->name) && (has_features || !starts_with(m->name, "__opencl_c_")))
         return false;
     if (!m->is_tested || is_among(m->name, vendors))
-        return is_among(m->name, vendors);
+        return is_among(m->name, vendors) && !is_among(m->name, settled);
     const bool is_reserved = m->name[0] == '_' && (m->name[1] == '_' || isupper((unsigned char)m->name[1]));
     return is_among(m->name, "## #embed") || is_among(m->name, described) || is_among(m->name, functions) ||
            (is_reserved && !is_among(m->name, settled) && !definition_of(s, m->name));
