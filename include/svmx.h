@@ -392,6 +392,12 @@ SVMX_PP_USE_RESULT svmx_arg svmx_auto(void *pointer, size_t size);
  */
 SVMX_PP_USE_RESULT svmx_arg svmx_auto_in_round(void *pointer, size_t size, uint32_t round);
 
+/**
+ * svmx_read() if the kernel is proved only to read the range, and else svmx_write(). Nothing is worked out or
+ * verified at the launch, so it is the quickest way for a range that one device keeps.
+ */
+SVMX_PP_USE_RESULT svmx_arg svmx_auto_whole(void *pointer, size_t size);
+
 /** Only read, through a `global` or `constant` pointer. Readers run at the same time on all devices. */
 SVMX_PP_USE_RESULT svmx_arg svmx_read(const void *pointer, size_t size);
 
@@ -659,7 +665,7 @@ svmx_status svmx_explain(svmx_kernel *kernel, unsigned device, const svmx_grid *
 
 /** What svmx_prove() can show. */
 typedef enum svmx_property {
-    SVMX_CAN_SPLIT = 1,       /**< Several devices can run parts of the grid side by side. */
+    SVMX_CAN_SPLIT = 1,       /**< Parts of the grid can run side by side, and none is seen to race. */
     SVMX_NO_UNDERRUN = 2,     /**< No access precedes an svmx_auto() that starts inside its buffer. */
     SVMX_NO_ADDRESSES = 3,    /**< The kernel neither follows pointers from memory, nor keeps its own. */
     SVMX_NO_SIDE_EFFECTS = 4, /**< It neither prints, nor uses program-scope variables. */

@@ -14,6 +14,7 @@ struct svmx__arg {
     bool sliced : 1;  /* it has slices or a region */
     bool mapped : 1;  /* the latter */
     bool unordered : 1;
+    bool whole : 1; /* it came from svmx_auto_whole() */
     const void *pointer;
     size_t size;
     union {

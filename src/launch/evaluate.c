@@ -120,7 +120,7 @@ svmx_status svmx__check_once(const svmx__call *call, svmx_status (*check)(const 
         const svmx__footprint *footprint = &operand->footprints[0];
         svmx__key_put(&question, (uintptr_t)operand->kind ^ operand->automatic);
         if (operand->automatic)
-            svmx__key_put(&question, 2 * footprint->size + operand->pointers);
+            svmx__key_put(&question, 2 * footprint->size + (operand->pointers || operand->unchecked));
         if (operand->automatic || !footprint->mode)
             continue;
         svmx__key_put(&question, footprint->mode | footprint->rule.op << 4 | footprint->rule.type << 8 |

@@ -18,6 +18,17 @@ svmx_arg svmx_auto_in_round(void *pointer, size_t size, uint32_t round) {
         .kind = SVMX__KIND_automatic, .pointer = pointer, .size = size, .round = SVMX__USERS_ROUND | round});
 }
 
+svmx_arg svmx_auto_whole(void *pointer, size_t size) {
+    return svmx__arg_seal(
+        (svmx__arg){.kind = SVMX__KIND_automatic, .whole = true, .pointer = pointer, .size = size});
+}
+
+/* Boxes that shrink at each launch, as in a factorisation, leave columns behind that can never be joined, and
+ * that each later access must go through. Tiles among all devices are fewer than this. */
+static bool is_fragmented(const svmx_context *context, const svmx__buffer *buffer) {
+    return buffer && buffer->directory.map.tree.count > 128 + 4 * (size_t)context->count * context->count;
+}
+
 /* It starts as a write of the whole range, which is always right. */
 static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__operand *operand) {
     const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
@@ -31,7 +42,9 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
     operand->automatic = true;
     operand->users_round = call->round == SVMX__ONE_EACH ? arg->round : 0;
     SVMX__TRY(svmx__parse_range(call, &range, operand));
-    operand->inferred = known && arg->size > 0 && !operand->pointers;
+    operand->unchecked = arg->whole;
+    operand->inferred = known && arg->size > 0 && !operand->pointers && !arg->whole;
+    operand->coarse = operand->inferred && is_fragmented(svmx__call_context(call), buffer);
     operand->serial = !operand->inferred && !reads && arg->size > 0;
     if (!facts) {
         operand->why = call->kernel->entries[call->device].unknown;
@@ -40,6 +53,8 @@ static svmx_status parse(const svmx__call *call, const svmx__arg *arg, svmx__ope
         operand->where = facts->where;
     } else if (operand->pointers) {
         operand->why = "its buffer may hold pointers";
+    } else if (arg->whole) {
+        operand->why = "it is taken whole";
     }
     return SVMX_OK;
 }
@@ -398,6 +413,10 @@ svmx_status svmx__infer_boxes(const svmx__call *call, svmx__operand *operand, sv
     bool exact = false;
     list->count = 0;
     SVMX__TRY(svmx__grid_is_empty(&call->grid) ? SVMX_OK : svmx__operand_boxes(call, operand, list, &exact));
+    for (svmx_box *box = list->each; operand->coarse && box < list->each + list->count; box++) {
+        exact &= svmx__box_is_run(*box);
+        *box = svmx__box_of(svmx__box_span(*box));
+    }
     /* Stores whose bytes are known exactly run beside others as they are, or else they clash. */
     const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
     if (operand->users_round && footprint->mode == SVMX__WRITE && !exact && !(facts->kinds & SVMX__ATOMICS) &&

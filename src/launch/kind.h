@@ -58,6 +58,8 @@ typedef struct svmx__operand {
     bool per_device;       /* it came through svmx_per_device() */
     bool automatic;        /* it came from svmx_auto(), whatever its kind has become */
     bool inferred;         /* the kernel's facts give the first footprint its boxes */
+    bool unchecked;        /* it came from svmx_auto_whole() */
+    bool coarse;           /* each of those boxes is widened to its span */
     bool serial;           /* every part may write it, so they run one after another */
     bool pointers;         /* its buffer may hold pointers, so the kernel may leave its range */
     const char *why;       /* svmx chose or changed its access; a clause about the line `where`. Or NULL */

@@ -103,12 +103,14 @@ svmx_status svmx__plan_take(svmx_kernel *kernel, const svmx_grid *grid, const sv
     return SVMX_OK;
 }
 
-/* An automatic argument that has become an append list joins that list when it is parsed. */
+/* An automatic argument that has become an append list joins that list when it is parsed. A coarse one may
+ * not need to be next time. */
 static bool can_repeat(const svmx__plan *plan) {
     const svmx__partition *partition = &plan->partition;
     bool can = plan->words && plan->ready;
     for (size_t i = 0; can && i < partition->context->count * partition->count; i++)
-        can = !partition->operands[i].kind || !partition->operands[i].kind->indirect;
+        can = !partition->operands[i].kind ||
+              !(partition->operands[i].kind->indirect || partition->operands[i].coarse);
     return can;
 }
 

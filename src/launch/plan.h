@@ -11,6 +11,7 @@ typedef struct svmx__plan {
     size_t chunk;
     bool ready;                     /* the partition is shaped, and what could be refused ahead has passed */
     bool repeats;                   /* an earlier launch has run by it */
+    bool race_free;                 /* svmx_prove() has found no race */
     bool measures;                  /* the devices' speeds decide the fractions */
     bool fixed;                     /* other fractions have not been checked */
     double basis[SVMX_MAX_DEVICES]; /* if both, the measured fractions that they came from */

@@ -17,8 +17,90 @@ static svmx_status unproved_for(const char *parameter, const char *why, svmx__pl
                       why);
 }
 
+/* The addresses that one part of a launch may load through an argument, and may store. */
+typedef struct traffic {
+    svmx__box_list loads, stores;
+} traffic;
+
+/* Programs race on purpose where data picks the address, as in marking a vertex, and cope with any order. */
+static bool stores_in_place(const svmx__call *call, const svmx__operand *operand) {
+    const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
+    return operand->inferred &&
+           (facts->summary == SVMX__DOES_WRITE || facts->summary == SVMX__DOES_OVERWRITE);
+}
+
+static bool may_load_from(const svmx__call *call, const svmx__operand *reader, const svmx__operand *writer) {
+    const svmx__footprint *a = reader->footprints;
+    const svmx__footprint *b = writer->footprints;
+    return reader->inferred && (svmx__operand_facts(call, reader)->kinds & SVMX__LOADS) &&
+           svmx__overlap(svmx__addresses(a->pointer, a->size), svmx__addresses(b->pointer, b->size));
+}
+
+static svmx_status find_boxes(svmx__partition *partition, unsigned device, svmx__range share, size_t index,
+                              unsigned kinds, svmx__box_list *list) {
+    svmx__call call;
+    svmx__work work;
+    bool exact;
+    list->count = 0;
+    if (svmx__length(share) == 0)
+        return SVMX_OK;
+    SVMX__TRY(svmx__part(partition, device, share, &call));
+    const svmx__operand *operand = &call.operands[index];
+    SVMX__TRY(svmx__work_of(&call, &work));
+    const bool done = svmx__facts_boxes(&work, svmx__parameter_index(&call, operand), kinds,
+                                        operand->footprints[0].size, list, &exact);
+    free(svmx__unconst(work.values));
+    for (size_t i = 0; i < list->count; i++)
+        list->each[i] = svmx__box_moved(list->each[i], (uintptr_t)operand->footprints[0].pointer);
+    return done ? SVMX_OK : SVMX__NO_MEMORY();
+}
+
+/* Whether one side of any border between shares loads what the other stores. */
+static svmx_status meet(svmx__partition *partition, size_t reader, size_t writer, traffic *boxes,
+                        bool *found) {
+    const svmx__range all = svmx__all_indices(partition);
+    svmx__range shares[SVMX_MAX_DEVICES] = {0};
+    svmx__shares_deal(&(svmx__dealer){0}, partition, all, shares);
+    for (unsigned i = 0; i < 2 * partition->context->count && !*found; i++) {
+        const size_t border = shares[i / 2].end;
+        const svmx__range sides[] = {{0, border}, {border, all.end}};
+        if (border == 0 || border == all.end)
+            continue;
+        SVMX__TRY(find_boxes(partition, 0, sides[i % 2], writer, SVMX__STORES, &boxes->stores));
+        SVMX__TRY(find_boxes(partition, 0, sides[1 - i % 2], reader, SVMX__LOADS, &boxes->loads));
+        for (size_t s = 0; s < boxes->stores.count; s++)
+            for (size_t l = 0; l < boxes->loads.count && !*found; l++)
+                *found = svmx__box_overlap(boxes->stores.each[s], boxes->loads.each[l]);
+    }
+    return SVMX_OK;
+}
+
+/* OpenCL leaves it undefined, but one device runs its groups in some order, and programs have come to need
+ * that. */
+static svmx_status no_race(svmx__partition *partition) {
+    const svmx__call first = {partition->kernel, .operands = partition->operands, .count = partition->count};
+    traffic boxes = {0};
+    bool found = false;
+    svmx_status status = SVMX_OK;
+    for (size_t i = 0; i < first.count * first.count && status == SVMX_OK && svmx__call_facts(&first); i++) {
+        const svmx__operand *writer = &first.operands[i / first.count];
+        const svmx__operand *reader = &first.operands[i % first.count];
+        if (stores_in_place(&first, writer) && may_load_from(&first, reader, writer))
+            status = meet(partition, reader->index, writer->index, &boxes, &found);
+        const svmx__site *site = found ? svmx__operand_facts(&first, writer)->sites : NULL;
+        while (site && site->kind != SVMX__STORES)
+            site++;
+        if (site)
+            status =
+                unproved_for(writer->parameter->name, "work-groups may load what others store", site->place);
+    }
+    free(boxes.loads.each);
+    free(boxes.stores.each);
+    return status;
+}
+
 static svmx_status can_split(svmx__plan *plan, void *unused) {
-    const svmx__partition *partition = &plan->partition;
+    svmx__partition *partition = &plan->partition;
     const svmx__operand *cause = NULL;
     (void)unused;
     for (size_t i = 0; i < partition->context->count * partition->count; i++) {
@@ -32,9 +114,11 @@ static svmx_status can_split(svmx__plan *plan, void *unused) {
         return unproved(partition->confined ? partition->confined : "devices would take turns");
     if (partition->devices < 2)
         return unproved("there is only one device");
-    return svmx__all_indices(partition).end > partition->units[partition->dim]
-               ? SVMX_OK
-               : unproved("the grid is one work-group");
+    if (svmx__all_indices(partition).end <= partition->units[partition->dim])
+        return unproved("the grid is one work-group");
+    SVMX__TRY(plan->race_free ? SVMX_OK : no_race(partition));
+    plan->race_free = true;
+    return SVMX_OK;
 }
 
 static svmx_status no_underrun(const svmx__call *call, const svmx__work *work) {

@@ -150,7 +150,7 @@ static svmx_status verify_range(const svmx__call *call, const svmx__work *work,
 static svmx_status verify_automatic(const svmx__call *call, const svmx__work *work,
                                     const svmx__operand *operand) {
     svmx_box all = svmx__box_of((svmx__range){0, operand->footprints[0].size});
-    if (operand->kind->indirect || operand->pointers)
+    if (operand->kind->indirect || operand->pointers || operand->unchecked)
         return SVMX_OK;
     return verify_bounds(work, operand, svmx__operand_facts(call, operand),
                          &(svmx__box_list){&all, all.width > 0});
@@ -197,8 +197,15 @@ static svmx_status verify_all(const svmx__call *call) {
     return status;
 }
 
+static bool has_promises(const svmx__call *call) {
+    bool any = false;
+    for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++)
+        any |= operand->footprints[0].mode && !operand->unchecked;
+    return any;
+}
+
 svmx_status svmx__verify(const svmx__call *call) {
-    if (!svmx__call_facts(call) || (call->verified && *call->verified))
+    if (!svmx__call_facts(call) || (call->verified && *call->verified) || !has_promises(call))
         return SVMX_OK;
     SVMX__TRY(svmx__check_once(call, verify_all));
     if (call->verified)

@@ -10,7 +10,10 @@ static const char source[] =
     "kernel void prints(global uint *p) { printf(\"%u\", p[get_group_id(0)]); }\n"
     "kernel void behind(global uint *p, int by) { p[(long)get_global_id(0) + by] = 1; }\n"
     "kernel void pass(global uint *p, constant uint *to, uint from) { p[to[from]] = p[from] + 1; }\n"
-    "kernel void looks(global uint *p, uint from) { atomic_add(&p[1 - from], p[from] + 1); }\n";
+    "kernel void looks(global uint *p, uint from) { atomic_add(&p[1 - from], p[from] + 1); }\n"
+    "kernel void leans(global uint *p, uint by) { p[get_global_id(0)] = p[get_global_id(0) + by] + 1; }\n"
+    "kernel void corner(global uint *p, uint k) { p[(k + get_global_id(1)) * 512 + k + get_global_id(0)]++; "
+    "}\n";
 
 Test(layers, each_property_is_proved_or_has_its_cause) {
     svmx_context *ctx = open_reading(TEST_COPY, 2);
@@ -51,6 +54,53 @@ Test(layers, an_underrun_depends_on_the_values) {
     assert_fails(svmx_prove(behind, SVMX_NO_UNDERRUN, LINE(64), ARGS(inside, U32(-1U))),
                  SVMX_ERROR_UNSUPPORTED, "line 5, `p`: an access may lie before");
     svmx_kernel_release(behind);
+    svmx_context_release(ctx);
+}
+
+Test(layers, a_race_between_groups_is_no_split) {
+    svmx_context *ctx = open_reading(TEST_COPY, 2);
+    svmx_kernel *leans = test_kernel(ctx, source, "leans");
+    const svmx_arg p = svmx_auto(test_alloc(ctx, SIZE), SIZE);
+    assert_ok(svmx_prove(leans, SVMX_CAN_SPLIT, LINE(64), ARGS(p, U32(0))));
+    assert_ok(svmx_prove(leans, SVMX_CAN_SPLIT, LINE(64), ARGS(p, U32(64))));
+    assert_fails(svmx_prove(leans, SVMX_CAN_SPLIT, LINE(64), ARGS(p, U32(1))), SVMX_ERROR_UNSUPPORTED,
+                 "line 8, `p`: work-groups may load what others store");
+    svmx_kernel_release(leans);
+    svmx_context_release(ctx);
+}
+
+Test(layers, a_whole_range_is_read_or_written_as_the_kernel_does) {
+    svmx_context *ctx = open_reading(TEST_COPY, 2);
+    svmx_kernel *pass = test_kernel(ctx, source, "pass");
+    uint32_t *to = test_alloc(ctx, 8);
+    uint32_t *p = test_alloc(ctx, SIZE);
+    const svmx_arg args[] = {svmx_auto_whole(p, SIZE), svmx_auto_whole(to, 8), U32(0)};
+    assert_explains("automatic: read", pass, 1, LINE(16), args, 3);
+    assert_explains("touches 2048 of 2048 bytes of `p`, 8 of 8 bytes of `to`", pass, 1, LINE(16), args, 3);
+    for (unsigned d = 0; d < 2; d++)
+        assert_ok(svmx_launch(pass, d, &(svmx_grid){1, {1}}, args, 3, NULL));
+    assert_holds(ctx, p, &(uint32_t){2}, 4);
+    svmx_kernel_release(pass);
+    svmx_context_release(ctx);
+}
+
+Test(layers, shrinking_boxes_leave_a_bounded_directory) {
+    const size_t side = test_scale(200, 8);
+    svmx_context *ctx = open_reading(TEST_COPY, 2);
+    svmx_kernel *corner = test_kernel(ctx, source, "corner");
+    uint32_t *p = test_alloc(ctx, side * SIZE);
+    for (uint32_t k = 0; k < side; k++) {
+        assert_ok(svmx_launch(corner, k % 2, &(svmx_grid){2, {side - k, side - k}, {1, 1}},
+                              ARGS(svmx_auto(p, side * SIZE), U32(k)), NULL));
+        assert_ok(svmx_wait(ctx, p, side * SIZE));
+        cr_assert_lt(test_counters(ctx).directory_entries, 300);
+    }
+    assert_ok(svmx_map(ctx, p, side * SIZE, SVMX_READ));
+    for (size_t i = 0; i < side * N; i++)
+        assert_that(p[i] == (i % N < side ? 1 + (i / N < i % N ? i / N : i % N) : 0), "word %zu is %u", i,
+                    p[i]);
+    assert_ok(svmx_unmap(ctx, p));
+    svmx_kernel_release(corner);
     svmx_context_release(ctx);
 }
 
