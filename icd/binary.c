@@ -37,9 +37,9 @@ static cl_int put_native(FILE *out, cl_program real, cl_device_id id) {
     size_t bytes;
     size_t total = 1;
     size_t own = 0;
-    ICD_TRY(clGetProgramInfo(real, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes));
-    const size_t count = bytes / sizeof(cl_device_id);
-    ICD_TRY(clGetProgramInfo(real, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL));
+    ICD_TRY(clGetProgramInfo(real, CL_PROGRAM_DEVICES, sizeof devices, devices, NULL));
+    ICD_TRY(clGetProgramInfo(real, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, &bytes));
+    const size_t count = bytes / sizeof *sizes; /* PoCL leaves out those that it was not built for */
     ICD_NEED(count > 0, CL_OUT_OF_RESOURCES);
     for (size_t d = 0; d < count; d++) {
         total += sizes[d];

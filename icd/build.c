@@ -186,6 +186,8 @@ static cl_int make_all(const job *work, icd_build **builds) {
         build->why_direct = "its program was linked, so svmx has not read it";
         const cl_int code = work->make == build_real ? build_for(work, build, device)
                                                      : make_on_members(work, build, device, build->options);
+        build->hides_arguments =
+            work->program->source && work->options && !strstr(work->options, "-cl-kernel-arg-info");
         build->status = code ? CL_BUILD_ERROR : CL_BUILD_SUCCESS;
         build->type = code ? CL_PROGRAM_BINARY_TYPE_NONE : type_of(work);
         first = first ? first : code;

@@ -266,7 +266,8 @@ static cl_int admit(cl_event event, const icd_request *request) {
         ICD_NEED(event->edges = malloc(event->waiting * sizeof *event->edges), CL_OUT_OF_HOST_MEMORY);
         follow_all(event, request);
     }
-    TAILQ_INSERT_TAIL(&queue->pending, (cl_event)icd_hold(event), link);
+    icd_hold(event);
+    TAILQ_INSERT_TAIL(&queue->pending, event, link);
     if (in_order || event->type == CL_COMMAND_BARRIER)
         queue->barrier = event;
     return CL_SUCCESS;

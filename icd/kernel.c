@@ -137,6 +137,7 @@ cl_int icd_clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_inf
                               void *value, size_t *size) {
     ICD_TRY(icd_check(kernel, ICD_KERNEL));
     ICD_NEED(index < kernel->first->count, CL_INVALID_ARG_INDEX);
+    ICD_NEED(!kernel->first->build->hides_arguments, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     return clGetKernelArgInfo(kernel->first->probe, index, name, room, value, size);
 }
 

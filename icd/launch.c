@@ -115,7 +115,7 @@ static cl_int run(icd_work *work, cl_event event) {
         if (!*why)
             return code;
     }
-    icd_record_launch(work->record, launch->why_direct ? launch->why_direct : why);
+    icd_record_launch(work->record, 0, launch->why_direct ? launch->why_direct : why);
     return icd_run_directly(launch, event);
 }
 

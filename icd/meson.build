@@ -27,6 +27,7 @@ svmx_icd = shared_module(
   'object.c',
   'place.c',
   'platform.c',
+  'policy.c',
   'pool.c',
   'program.c',
   'queue.c',

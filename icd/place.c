@@ -7,15 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A shorter launch gains less than its exchange costs. */
-static const double shortest_ns = 300e3;
-
-/* Beside a longer one, it costs little to wait for the one before. */
-static const double long_ns = 5e6;
-
-/* A split launch builds its program up to so many times more. */
-enum { BUILDS = 2 };
-
 /* The first launch of a kernel times this fraction of its grid alone, if that keeps a member busy. */
 enum { SAMPLE = 32, LARGEST_SAMPLE = 4 };
 
@@ -24,6 +15,7 @@ typedef struct placement {
     cl_event event;
     svmx_grid grid; /* that is left to run */
     svmx_arg *args;
+    bool gathers;               /* on one member, it takes whole even what is spread */
     char why_whole[ICD_REASON]; /* empty if it is split */
 } placement;
 
@@ -39,7 +31,25 @@ static bool may_be_shared(const icd_launch *launch, cl_mem root) {
     return root->context->count > 1 && root->users != 1U << launch->device->first;
 }
 
-static svmx_arg describe(const icd_launch *launch, cl_uint index) {
+/* Whether the program's memory is more than one member can keep. */
+static bool is_tight(void) {
+    return icd_members.allocated > icd_members.each[0].budget;
+}
+
+static bool is_spread(cl_mem root) {
+    const unsigned holders = root->holders;
+    return (holders & (holders - 1)) != 0;
+}
+
+/* Footprints cost time at each launch, and often a build. A member that can keep a buffer needs none. */
+static bool takes_whole(const placement *job, unsigned member, cl_mem root) {
+    return member != SVMX_ALL_DEVICES && !is_tight() && !may_be_shared(job->launch, root) &&
+           root->size <= icd_members.each[member].largest_allocation &&
+           (!is_spread(root) || job->gathers || icd_is_little((double)root->size));
+}
+
+static svmx_arg describe(const placement *job, unsigned member, cl_uint index) {
+    const icd_launch *launch = job->launch;
     const icd_argument *arg = &launch->args[index];
     cl_mem memory = launch->work.memories[index];
     if (memory && icd_is_image(memory)) {
@@ -50,6 +60,8 @@ static svmx_arg describe(const icd_launch *launch, cl_uint index) {
         return svmx_image(memory->bytes, memory->size, &format);
     }
     const size_t offset = icd_argument_offset(arg);
+    if (memory && takes_whole(job, member, memory->root))
+        return svmx_auto_whole(memory->bytes + offset, memory->size - offset);
     if (memory && may_be_shared(launch, memory->root))
         return svmx_auto_in_round(memory->bytes + offset, memory->size - offset, icd_round);
     if (memory)
@@ -62,9 +74,10 @@ static svmx_arg describe(const icd_launch *launch, cl_uint index) {
     return arg->kind == ICD_LOCAL ? svmx_local(arg->size) : svmx_null();
 }
 
-/* Whether the program's memory is more than one member can keep. */
-static bool is_tight(void) {
-    return icd_members.allocated > icd_members.each[0].budget;
+static const svmx_arg *describe_all(const placement *job, unsigned member) {
+    for (cl_uint i = 0; i < job->launch->entry->count; i++)
+        job->args[i] = describe(job, member, i);
+    return job->args;
 }
 
 unsigned icd_place_home(const icd_launch *launch) {
@@ -90,37 +103,20 @@ unsigned icd_place_home(const icd_launch *launch) {
     return best;
 }
 
-/* Whether most of its data is where a split launch left it. Gathering that would cost more than splitting. */
-static bool is_spread(const icd_launch *launch) {
-    size_t bytes[2] = {0};
+static icd_prospect prospect_of(const icd_launch *launch, const svmx_grid *grid) {
+    icd_prospect prospect = {icd_members.count, items_of(grid),
+                             .build = (double)launch->entry->build->nanoseconds};
     for (size_t i = 0; i < launch->work.count; i++) {
         cl_mem memory = launch->work.memories[i];
-        const unsigned holders = memory ? memory->root->holders : 0;
-        if (holders)
-            bytes[(holders & (holders - 1)) != 0] += memory->size;
+        prospect.bytes += memory && memory->root->holders ? (double)memory->size : 0;
+        prospect.spread += memory && is_spread(memory->root) ? (double)memory->size : 0;
     }
-    return bytes[true] > bytes[false];
+    return prospect;
 }
 
-/* It pays once the time that it would have saved so far covers its builds. */
-static bool pays(const icd_launch *launch, double items) {
+static icd_verdict judge(const icd_launch *launch, const svmx_grid *grid) {
     const icd_measure known = icd_record_measure(launch->work.record);
-    const double saved = known.cost * (known.items + items) * (icd_members.count - 1) / icd_members.count;
-    return known.cost * items >= shortest_ns && saved >= BUILDS * (double)launch->entry->build->nanoseconds;
-}
-
-/* The first split launches also spread the data. */
-enum { SPLIT_SAMPLES = 4 };
-
-/* Exchange may cost more than a split gains. If it could have, one member is timed too. */
-static bool is_on_trial(icd_measure known) {
-    return known.samples[true] >= SPLIT_SAMPLES && known.samples[false] < 2 && known.cost > 0 &&
-           known.periods[true] > known.cost;
-}
-
-static bool has_lost(icd_measure known) {
-    return known.samples[true] >= SPLIT_SAMPLES && known.samples[false] >= 2 &&
-           known.periods[true] > 1.05 * known.periods[false];
+    return icd_judge(&known, prospect_of(launch, grid));
 }
 
 static bool chooses(const icd_launch *launch) {
@@ -132,8 +128,8 @@ static bool chooses(const icd_launch *launch) {
 static size_t sample_size(const icd_launch *launch) {
     const svmx_grid *grid = &launch->grid;
     const size_t total = grid->global[grid->dims - 1];
-    if (!launch->entry->in_parts || total == 0 || !chooses(launch) || is_spread(launch) ||
-        icd_record_measure(launch->work.record).items > 0)
+    if (!launch->entry->in_parts || total == 0 || !chooses(launch) ||
+        icd_record_measure(launch->work.record).launches > 0 || judge(launch, grid) == ICD_PAYS)
         return 0;
     const size_t unit = grid->local[0] ? grid->local[grid->dims - 1] : grid->dims == 1 ? 1024 : 16;
     const double busy = (double)icd_members.each[0].width * (double)total / items_of(grid);
@@ -144,23 +140,22 @@ static size_t sample_size(const icd_launch *launch) {
 void icd_place_prepare(icd_launch *launch) {
     const icd_measure known = icd_record_measure(launch->work.record);
     launch->work.slow |= sample_size(launch) > 0;
-    /* A program may queue all its launches before the first has ended. */
-    const bool unmeasured = known.cost == 0 ? known.items > 0 && !is_spread(launch)
-                                            : known.samples[true] < SPLIT_SAMPLES &&
-                                                  known.cost * items_of(&launch->grid) >= long_ns;
-    launch->work.drains |= chooses(launch) && (unmeasured || is_on_trial(known));
+    launch->work.drains |= chooses(launch) && icd_awaits_times(&known, prospect_of(launch, &launch->grid));
 }
 
 static svmx_status start(const placement *job, unsigned member, const svmx_grid *grid, svmx_event **event) {
     const icd_launch *launch = job->launch;
+    const svmx_arg *args = describe_all(job, member);
     svmx_status status;
-    ICD_WITHOUT_LEASES(
-        status, svmx_launch(launch->entry->svmx, member, grid, job->args, launch->entry->count, event));
+    ICD_WITHOUT_LEASES(status,
+                       svmx_launch(launch->entry->svmx, member, grid, args, launch->entry->count, event));
     const unsigned members = member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
     for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++) {
-        if (launch->work.memories[i]) {
-            launch->work.memories[i]->root->holders = members;
-            launch->work.memories[i]->root->users |= members;
+        cl_mem root = launch->work.memories[i] ? launch->work.memories[i]->root : NULL;
+        if (root) {
+            root->holders =
+                is_spread(root) && !takes_whole(job, member, root) ? root->holders | members : members;
+            root->users |= members;
         }
     }
     return status;
@@ -168,14 +163,14 @@ static svmx_status start(const placement *job, unsigned member, const svmx_grid 
 
 static bool can_split(placement *job) {
     const icd_entry *entry = job->launch->entry;
-    if (svmx_prove(entry->svmx, SVMX_CAN_SPLIT, &job->grid, job->args, entry->count) == SVMX_OK)
+    if (svmx_prove(entry->svmx, SVMX_CAN_SPLIT, &job->grid, describe_all(job, SVMX_ALL_DEVICES),
+                   entry->count) == SVMX_OK)
         return true;
     snprintf(job->why_whole, sizeof job->why_whole, "%s", svmx_error_message());
     return false;
 }
 
-/* Work-groups may run in any order, so some may run first. Proving the split has also shown that svmx will
- * not refuse the rest. */
+/* Work-groups may run in any order, so some may run first. */
 static svmx_status run_sample(placement *job, size_t size) {
     const unsigned last = job->grid.dims - 1;
     svmx_grid part = job->grid;
@@ -195,47 +190,50 @@ static svmx_status run_sample(placement *job, size_t size) {
 }
 
 static bool should_split(placement *job) {
+    static const char *const verdicts[] = {[ICD_TOO_SHORT] = "it has not been measured to pay",
+                                           [ICD_ON_TRIAL] = "it was being timed on one device",
+                                           [ICD_HAS_LOST] = "the program was slower when it was split"};
     const icd_launch *launch = job->launch;
-    const icd_measure known = icd_record_measure(launch->work.record);
-    const char *why = NULL;
+    const icd_verdict verdict = chooses(launch) ? judge(launch, &job->grid) : ICD_PAYS;
+    const char *why = verdicts[verdict];
+    job->gathers = verdict == ICD_ON_TRIAL || verdict == ICD_HAS_LOST;
     if (launch->device->count == 1)
         why = icd_members.apart ? "the program chooses its devices" : "there is only one device";
     else if (icd_members.split == ICD_SPLIT_NEVER)
         why = "--split is never";
     else if (launch->entry->why_effects)
         why = launch->entry->why_effects;
-    else if (chooses(launch) && (is_on_trial(known) || has_lost(known)))
-        why =
-            has_lost(known) ? "the program was slower when it was split" : "it was being timed on one device";
-    else if (!chooses(launch) || is_spread(launch) || pays(launch, items_of(&job->grid)))
+    else if (!why)
         return can_split(job);
-    else if (!icd_reports || can_split(job))
-        why = "it has not been measured to pay";
-    if (why)
-        snprintf(job->why_whole, sizeof job->why_whole, "%s", why);
+    else if (icd_reports && !can_split(job)) /* which is the better thing to hear of */
+        return false;
+    snprintf(job->why_whole, sizeof job->why_whole, "%s", why);
     return false;
 }
 
 static svmx_status run(placement *job) {
     const icd_launch *launch = job->launch;
+    cl_event event = job->event;
     const size_t sample = sample_size(launch);
     svmx_status status = sample > 0 && can_split(job) ? run_sample(job, sample) : SVMX_OK;
     if (status != SVMX_OK)
         return status;
-    job->event->items = job->event->start ? 0 : items_of(&job->grid);
-    if (!should_split(job)) {
-        status = start(job, icd_place_home(launch), &job->grid, &job->event->running);
-        if (status == SVMX_OK)
-            icd_record_items(launch->work.record, items_of(&launch->grid));
-        /* What fits no member may fit them all, or one in turns. */
-        if (status != SVMX_ERROR_DEVICE_MEMORY || icd_members.apart || icd_members.split == ICD_SPLIT_NEVER)
+    event->items = event->start ? 0 : items_of(&job->grid);
+    if ((event->split = should_split(job))) {
+        status = start(job, SVMX_ALL_DEVICES, &job->grid, &event->running);
+        if (status != SVMX_ERROR_INVALID) /* as for a load just past a buffer's end, which drivers take */
             return status;
-
-        if (launch->device->count > 1 && can_split(job))
-            *job->why_whole = '\0';
+        snprintf(job->why_whole, sizeof job->why_whole, "%s", svmx_error_message());
+        event->split = false;
     }
-    job->event->split = true;
-    return start(job, SVMX_ALL_DEVICES, &job->grid, &job->event->running);
+    status = start(job, icd_place_home(launch), &job->grid, &event->running);
+    if (status != SVMX_ERROR_DEVICE_MEMORY || icd_members.apart || icd_members.split == ICD_SPLIT_NEVER)
+        return status;
+    /* What fits no member may fit them all, or one in turns. */
+    if (can_split(job))
+        *job->why_whole = '\0';
+    event->split = true;
+    return start(job, SVMX_ALL_DEVICES, &job->grid, &event->running);
 }
 
 static bool starts_inside(const icd_launch *launch) {
@@ -259,20 +257,20 @@ cl_int icd_place(icd_launch *launch, cl_event event, char why[ICD_REASON]) {
     const icd_entry *entry = launch->entry;
     placement job = {launch, event, launch->grid, calloc(entry->count + 1, sizeof(svmx_arg))};
     ICD_NEED(job.args, CL_OUT_OF_HOST_MEMORY);
-    for (cl_uint i = 0; i < entry->count; i++)
-        job.args[i] = describe(launch, i);
     svmx_status status = starts_inside(launch)
-                             ? svmx_prove(entry->svmx, SVMX_NO_UNDERRUN, &job.grid, job.args, entry->count)
+                             ? svmx_prove(entry->svmx, SVMX_NO_UNDERRUN, &job.grid,
+                                          describe_all(&job, SVMX_ALL_DEVICES), entry->count)
                              : SVMX_OK;
     status = status == SVMX_OK ? run(&job) : status;
     free(job.args);
-    /* Drivers take what svmx refuses, such as a load just past the end of a buffer. */
+    /* What svmx refuses, the driver may take. If not, it has the right error. */
     if (status == SVMX_ERROR_INVALID || status == SVMX_ERROR_UNSUPPORTED) {
         snprintf(why, ICD_REASON, "%s", svmx_error_message());
         launch->grid = job.grid;
         return CL_SUCCESS;
     }
     if (status == SVMX_OK)
-        icd_record_launch(launch->work.record, *job.why_whole ? job.why_whole : NULL);
+        icd_record_launch(launch->work.record, items_of(&launch->grid),
+                          *job.why_whole ? job.why_whole : NULL);
     return status == SVMX_ERROR_DEVICE_MEMORY ? refuse(&job) : icd_status(event->context, status);
 }

@@ -15,6 +15,7 @@ typedef struct icd_build {
     char *source, *source_options; /* if these alone make it again; else NULL */
     svmx_program *svmx;            /* or NULL */
     cl_program real[SVMX_MAX_DEVICES];
+    bool hides_arguments;   /* its options lack -cl-kernel-arg-info, which the drivers get anyway */
     const char *why_direct; /* if there is no `svmx` */
     uint64_t hash;          /* equal builds have the same */
     uint64_t nanoseconds;   /* that it took */

@@ -4,7 +4,7 @@
 #include "members.h"
 
 #include <jansson.h>
-#include <limits.h>
+
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
@@ -18,9 +18,8 @@ struct icd_record {
     char *name;
     uint64_t hash;
     icd_measure measure;
-    icd_timing last;
-    double last_periods[2];
-    uint64_t launches, split, nanoseconds, bytes;
+
+    uint64_t split, nanoseconds, bytes;
     char *why_whole; /* of its last launch that was not split */
 };
 
@@ -64,35 +63,17 @@ icd_measure icd_record_measure(icd_record *record) {
     return measure;
 }
 
-void icd_record_items(icd_record *record, double items) {
-    pthread_mutex_lock(&lock);
-    record->measure.items += items;
-    pthread_mutex_unlock(&lock);
-}
-
 void icd_record_time(icd_record *record, icd_timing timing) {
-    icd_measure *measure = &record->measure;
     pthread_mutex_lock(&lock);
-    if (!timing.split)
-        measure->cost = (double)(timing.end - timing.start + 1) / timing.items;
-    if (record->last.items > 0 && record->last.split == timing.split && timing.start > record->last.start) {
-        const double period = (double)(timing.start - record->last.start) / record->last.items;
-        double *before = &record->last_periods[timing.split];
-        measure->periods[timing.split] = *before > 0 && *before < period ? *before : period;
-        measure->samples[timing.split] += measure->samples[timing.split] < UINT_MAX;
-        *before = period;
-    }
-    record->last = timing;
+    icd_measure_end(&record->measure, timing);
     pthread_mutex_unlock(&lock);
 }
 
-void icd_record_launch(icd_record *record, const char *why_whole) {
-    if (!icd_reports)
-        return;
+void icd_record_launch(icd_record *record, double items, const char *why_whole) {
     pthread_mutex_lock(&lock);
-    record->launches++;
+    icd_measure_launch(&record->measure, items, !why_whole);
     record->split += !why_whole;
-    if (why_whole) {
+    if (why_whole && icd_reports) {
         free(record->why_whole);
         record->why_whole = strdup(why_whole);
     }
@@ -114,12 +95,12 @@ static void print_text(void) {
     const icd_record *record;
     int width = (int)strlen("kernel");
     STAILQ_FOREACH(record, &records, link)
-    width = record->launches ? (int)icd_max((size_t)width, strlen(record->name)) : width;
+    width = record->measure.launches ? (int)icd_max((size_t)width, strlen(record->name)) : width;
     fprintf(stderr, "\n%-*s %9s %9s %10s %11s\n", width, "kernel", "launches", "split", "seconds", "moved");
     STAILQ_FOREACH(record, &records, link) {
-        if (record->launches > 0)
+        if (record->measure.launches > 0)
             fprintf(stderr, "%-*s %9llu %9llu %10.6f %11s\n", width, record->name,
-                    (unsigned long long)record->launches, (unsigned long long)record->split,
+                    (unsigned long long)record->measure.launches, (unsigned long long)record->split,
                     (double)record->nanoseconds / 1e9, tool_size(record->bytes).text);
         if (record->why_whole && !icd_members.apart)
             fprintf(stderr, "    not split: %s\n", record->why_whole);
@@ -136,12 +117,13 @@ static void print_json(void) {
     json_t *kernels = json_array();
     json_t *devices = json_array();
     STAILQ_FOREACH(record, &records, link)
-    if (record->launches > 0)
-        json_array_append_new(
-            kernels, json_pack("{s:o*, s:I, s:I, s:f, s:I, s:o*}", "name", json_string(record->name),
-                               "launches", (json_int_t)record->launches, "split", (json_int_t)record->split,
-                               "seconds", (double)record->nanoseconds / 1e9, "bytes",
-                               (json_int_t)record->bytes, "not_split", json_string(record->why_whole)));
+    if (record->measure.launches > 0)
+        json_array_append_new(kernels,
+                              json_pack("{s:o*, s:I, s:I, s:f, s:I, s:o*}", "name", json_string(record->name),
+                                        "launches", (json_int_t)record->measure.launches, "split",
+                                        (json_int_t)record->split, "seconds",
+                                        (double)record->nanoseconds / 1e9, "bytes", (json_int_t)record->bytes,
+                                        "not_split", json_string(record->why_whole)));
     for (unsigned m = 0; m < icd_members.count; m++)
         json_array_append_new(devices, json_pack("{s:o*, s:I}", "name", json_string(icd_members.each[m].name),
                                                  "peak", (json_int_t)icd_member_peak(m)));
