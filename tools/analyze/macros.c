@@ -29,7 +29,7 @@ static const char settled[] =
     "__OPENCL_C_VERSION__ __OPENCL_CPP_VERSION__ __CL_CPP_VERSION_* "
     "__ENDIAN_LITTLE__ __FAST_RELAXED_MATH__ __cplusplus "
     "__LINE__ __FILE__ __VA_ARGS__ __NVCC__ __CUDACC__ __DEVICE_EMULATION__ __HIPCC__ "
-    "__METAL_VERSION__ _WIN32 _WIN64 _MSC_VER __APPLE__ _OPENMP __CLANG_REWRITTEN_INCLUDES";
+    "__METAL_VERSION__ _WIN32 _WIN64 _MSC_VER __APPLE__ _OPENMP _SYS_* __CLANG_REWRITTEN_INCLUDES";
 
 typedef struct mention {
     const char *name;
