@@ -90,7 +90,8 @@ static transfer *make(const icd_request *request, icd_side to, icd_side from, co
     job->to = to.rows;
     job->from = from.rows;
     memcpy(job->region, region, sizeof job->region);
-    job->timed = is_queued(to.memory) && (request->queue->flags & CL_QUEUE_PROFILING_ENABLE);
+    job->timed =
+        is_queued(to.memory) && request->event && (request->queue->flags & CL_QUEUE_PROFILING_ENABLE);
     job->work.slow = job->timed || !is_queued(to.memory) || icd_svm_may_wait(&job->work);
     return job;
 }
