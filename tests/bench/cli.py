@@ -15,7 +15,8 @@ from pathlib import Path
 from unittest import SkipTest
 from xml.etree import ElementTree
 
-BENCH, PLOT = (str(Path(name).resolve()) for name in sys.argv[1:3])
+BENCH, PLOT, UNCHANGED = (str(Path(name).resolve()) for name in sys.argv[1:4])
+SPLITS = sys.argv[4] == "splits"
 QUICK = ["--size", "4K", "--count", "1", "--updates", "16,2^6,all", "--method", "whole,single", "--repeats", "1"]
 if "SVMX_TEST_DEVICES" in os.environ:
     QUICK += ["--devices", os.environ["SVMX_TEST_DEVICES"]]
@@ -55,6 +56,10 @@ def bad_input_is_refused() -> None:
         ("needs --plot", "plot"),
         ("--repeats", "--repeats", "0"),
         ("at most 64", "--count", ",".join(["1"] * 65)),
+        ("name a program", "run", "--count", "2"),
+        ("--split", "run", "--split", "often", "true"),
+        ("one value of --contexts", "run", "--contexts", "shared,separate", "true"),
+        ("unexpected argument", "simulated", "true"),
         ("--json or --csv", "--json", "--csv"),
     ]:
         assert words in run(BENCH, *arguments, status=2).stderr, arguments
@@ -152,6 +157,42 @@ def scaling_is_drawn() -> None:
     assert "Measured" in Path("scaling.svg").read_text()
 
 
+def need_a_card() -> None:
+    if os.environ.get("SVMX_TEST_DRIVER") == "oclgrind":
+        raise SkipTest("Oclgrind takes minutes to measure its link")
+
+
+def a_program_is_simulated() -> None:
+    need_a_card()
+    done = run(BENCH, "run", *QUICK, "--count", "2", "--split", "always", "--json", "--verbose", UNCHANGED, "2")
+    assert done.stderr.count("the last word is 4095") == 2 * (2 + 3 + 3)
+    rows = json.loads(done.stdout)["rows"]
+    measured = [row for row in rows if row["suite"] == "measured"]
+    assert [(row["version"], row["devices"], "error" in row) for row in measured] == [
+        ("plain", 1, False),
+        ("svmx-run", 1, True),
+        ("svmx-run", 2, True),
+    ]
+    one, two = [row for row in rows if row.get("link") in ("memory", "PCIe 4")]
+    assert (one["used"], two["used"]) == (1, 2 if SPLITS else 1)
+    assert 0 < two["device_ms"] < two["span_ms"] < two["whole_ms"]
+    for part in "whole", "span", "device":
+        assert abs(two[f"{part}_speedup"] * two[f"{part}_ms"] / one[f"{part}_ms"] - 1) < 1e-3
+
+
+def a_program_that_cannot_be_simulated() -> None:
+    need_a_card()
+    for reason, shown, *command in [
+        ("cannot run ./missing", "", "./missing"),
+        ("sh exited with status 3", "out\nerr\n", "sh", "-c", "echo out; echo err >&2; exit 3"),
+        ("sh was ended by a signal", "", "sh", "-c", 'test -z "$SVMX_RECORD" || kill $$'),
+        ("echo did not use OpenCL", "", "echo", "--csv"),
+        ("no kernel or transfer", "", UNCHANGED, "0"),
+    ]:
+        done = run(BENCH, "run", *QUICK, "--json", *command, status=1)
+        assert reason in json.loads(done.stdout)["rows"][-1]["reason"] and done.stderr == shown, done
+
+
 def main() -> None:
     tests = [
         bad_input_is_refused,
@@ -161,6 +202,8 @@ def main() -> None:
         a_terminal_shows_progress,
         the_plot_is_drawn,
         scaling_is_drawn,
+        a_program_is_simulated,
+        a_program_that_cannot_be_simulated,
     ]
     print(f"1..{len(tests)}")
     with tempfile.TemporaryDirectory() as folder:

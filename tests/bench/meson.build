@@ -7,7 +7,12 @@ test_args += ['-DHAVE_STARPU=@0@'.format(starpu_dep.found().to_int()), '-DWORK_D
 test(
   'bench-cli',
   find_program('cli.py'),
-  args: [svmx_bench, files('../../scripts/plot-rounds')],
+  args: [
+    svmx_bench,
+    files('../../scripts/plot-rounds'),
+    executable('unchanged', 'unchanged.c', dependencies: opencl_dep),
+    build_analyzer ? 'splits' : 'whole',
+  ],
   protocol: 'tap',
   suite: 'bench',
   timeout: 600,

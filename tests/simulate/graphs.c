@@ -1,5 +1,5 @@
 /* What the reader makes of a recording's events. */
-#include "simulate/graph.h"
+#include "simulate/program.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -7,13 +7,18 @@
 
 static sim_graph graph;
 
-/* Takes the events with ' for ". The tasks that count were made from 1000 to 2000 ns. */
-static bool load(const char *events) {
+/* Takes the events with ' for ". */
+static json_t *parse(const char *events) {
     char text[1024];
     cr_assert_lt(snprintf(text, sizeof text, "{'traceEvents':[%s]}", events), (int)sizeof text);
     for (char *quote; (quote = strchr(text, '\''));)
         *quote = '"';
-    json_t *recording = json_loads(text, 0, NULL);
+    return json_loads(text, 0, NULL);
+}
+
+/* The tasks that count were made from 1000 to 2000 ns. */
+static bool load(const char *events) {
+    json_t *recording = parse(events);
     sim_graph_free(&graph);
     const bool good = sim_graph_read(&graph, recording, 1000e-9, 2000e-9);
     json_decref(recording);
@@ -83,4 +88,41 @@ Test(graphs, a_recording_that_cannot_be_replayed) {
         cr_assert(!load(cases[i][0]) && graph.task_count == 0, "case %zu", i);
         cr_assert(strstr(graph.error, cases[i][1]), "case %zu: %s", i, graph.error);
     }
+}
+
+static sim_program replay_program(const char *events, unsigned cards) {
+    json_t *recording = parse(events);
+    const sim_program program =
+        sim_replay_program(recording, &(sim_machine){{.up = 1, .down = 1}, cards, cards, 1});
+    json_decref(recording);
+    return program;
+}
+
+/* The first context runs two kernels from 1000 to 1800 ns, with 100 ns of the host's between them. The second
+ * has no command. The third has a download from 2000 to 2050 ns, and exits with other work unfinished. */
+Test(graphs, a_program_of_several_contexts) {
+    const char *events =
+        "{'context':0,'submit':1,'at':500,'host':400},{'context':0,'end':1,'work':'worker','time':90},"
+        "{'context':0,'start':2},{'context':0,'submit':2,'at':1400,'host':410},"
+        "{'context':0,'submit':3,'at':1500,'host':100},{'context':0,'start':3},"
+        "{'context':0,'end':2,'work':'kernel','time':400},"
+        "{'context':0,'end':3,'work':'kernel','device':1,'time':300},"
+        "{'context':1,'submit':1,'at':1900},{'context':1,'end':1,'work':'host'},"
+        "{'context':2,'submit':1,'at':2000,'host':70},{'context':2,'start':1},"
+        "{'context':2,'end':1,'work':'down','device':2,'time':50},{'context':2,'submit':2,'at':9000}";
+    const sim_program one = replay_program(events, 1);
+    const sim_program two = replay_program(events, 2);
+    cr_assert_str_empty(two.error);
+    cr_assert_eq(two.used, 2);
+    cr_assert_float_eq(two.recorded, 1050e-9, 1e-15);
+    cr_assert_float_eq(one.span.seconds, (700 + 200 + 50) * 1e-9, 1e-15);
+    cr_assert_float_eq(two.span.seconds, (400 + 200 + 50) * 1e-9, 1e-15);
+    cr_assert_float_eq(one.span.in[SIM_IN_HOST], 200e-9, 1e-15);
+    cr_assert_float_eq(one.devices, 750e-9, 1e-15);
+    cr_assert_float_eq(two.devices, 450e-9, 1e-15);
+
+    cr_assert(strstr(replay_program("", 1).error, "no kernel or transfer"));
+    cr_assert(strstr(replay_program("{'submit':1,'at':1},{'end':1,'work':'own'}", 1).error,
+                     "no kernel or transfer"));
+    cr_assert(strstr(replay_program("{'end':1,'work':'up'}", 1).error, "no task"));
 }

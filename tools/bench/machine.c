@@ -189,16 +189,21 @@ static svmx_context *from_queues(const svmx_options *options, unsigned count) {
     return context;
 }
 
+device_list machine_list(unsigned count, unsigned distinct) {
+    device_list list = {""};
+    for (unsigned d = 0; d < count; d++) {
+        size_t used = strlen(list.text);
+        snprintf(list.text + used, sizeof list.text - used, "%s%u.%u", d ? "," : "",
+                 behind(d % distinct)->platform_index, behind(d % distinct)->device_index);
+    }
+    return list;
+}
+
 svmx_context *machine_svmx(svmx_options options, unsigned count) {
     if (divided)
         return from_queues(&options, count);
-    char list[SVMX_MAX_DEVICES * sizeof ",4294967295.4294967295"] = "";
-    for (unsigned d = 0; d < count; d++) {
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%u.%u", d ? "," : "", behind(d)->platform_index,
-                 behind(d)->device_index);
-    }
-    options.devices = list;
+    const device_list list = machine_list(count, found_count);
+    options.devices = list.text;
     svmx_context *context = NULL;
     (void)SVMX(svmx_context_create(&options, &context));
     return context;

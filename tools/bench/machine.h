@@ -22,6 +22,13 @@ bool machine_takes_threads(void); /* Oclgrind fails when two threads call it. */
 bool machine_has(unsigned count, const char *extension);
 cl_device_id machine_device_id(unsigned device);
 
+/* `count` logical devices, as the option `devices` names them, from the first `distinct` that svmx chose. */
+typedef struct device_list {
+    char text[SVMX_MAX_DEVICES * sizeof ",4294967295.4294967295"];
+} device_list;
+
+device_list machine_list(unsigned count, unsigned distinct);
+
 /* A new context of `count` logical devices, or NULL. */
 svmx_context *machine_svmx(svmx_options options, unsigned count);
 

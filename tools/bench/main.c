@@ -20,11 +20,8 @@ typedef struct suite {
 } suite;
 
 static const suite suites[] = {
-    {"rounds", suite_rounds},
-    {"apps", suite_apps, true, true},
-    {"simulated", suite_simulated, true, true},
-    {"sharded", suite_sharded, true},
-    {"plot", NULL, true, true},
+    {"rounds", suite_rounds}, {"apps", suite_apps, true, true}, {"simulated", suite_simulated, true, true},
+    {"run", suite_run, true}, {"sharded", suite_sharded, true}, {"plot", NULL, true, true},
 };
 
 static const suite *find_suite(const char *name) {
@@ -99,7 +96,7 @@ int main(int argc, char **argv) {
         argv++;
         argc--;
     }
-    const settings given = settings_parse(argc, argv);
+    const settings given = settings_parse(argc, argv, strcmp(name, "run") == 0);
     const suite *chosen = find_suite(name);
     if (!chosen)
         tool_usage_error("there is no suite '%s'", name);

@@ -53,6 +53,7 @@ bench_dep = declare_dependency(
     'suites/apps.c',
     'suites/program.c',
     'suites/rounds.c',
+    'suites/run.c',
     'suites/scaling.c',
     'suites/sharded.c',
     'suites/simulated.c',
@@ -62,5 +63,5 @@ bench_dep = declare_dependency(
   dependencies: bench_deps,
 )
 
-svmx_bench = executable('svmx-bench', 'main.c', dependencies: bench_dep, install: true)
+svmx_bench = executable('svmx-bench', 'main.c', dependencies: bench_dep, link_depends: svmx_run, install: true)
 install_man('svmx-bench.1')

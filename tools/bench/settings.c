@@ -29,6 +29,7 @@ enum {
     STEPS,
     REPEATS,
     NO_SPLIT,
+    SPLIT,
     CSV,
     SAVE,
     PLOT,
@@ -50,6 +51,7 @@ static const struct option options[] = {
     {"steps", required_argument, NULL, STEPS},
     {"repeats", required_argument, NULL, REPEATS},
     {"no-split", no_argument, NULL, NO_SPLIT},
+    {"split", required_argument, NULL, SPLIT},
     {"csv", no_argument, NULL, CSV},
     {"save", required_argument, NULL, SAVE},
     {"plot", required_argument, NULL, PLOT},
@@ -63,6 +65,7 @@ static const char summary[] =
     "  rounds    all devices update one table, then all are current (the default)\n"
     "  apps      four iterative programs, against one device and against exchanges by hand\n"
     "  simulated how the apps would scale on 2, 4 and 8 cards, predicted from one\n"
+    "  run       the same for any OpenCL program under svmx-run; its command follows the options\n"
     "  sharded   updates to a table that no device may hold\n"
     "  plot      measure nothing; for --plot with --with";
 
@@ -78,8 +81,9 @@ static const char help[] =
     "  --side LIST             apps: cells along a side of the grid (1024,16384)\n"
     "  --versions LIST         apps: plain, hand, deep, svmx, program\n"
     "  --steps N               apps: steps in a run\n"
-    "  --repeats N             timed runs of each point (7)\n"
+    "  --repeats N             timed runs of each point (7; for run, 3)\n"
     "  --no-split              leave out the split into kernel, diff, transfer and apply\n"
+    "  --split WHEN            run: auto, always or never, as for svmx-run\n"
     "  --csv                   print CSV\n"
     "  --save PREFIX           also write PREFIX.json and PREFIX.csv\n"
     "  --plot FILE             apps: measure scaling instead, and draw it as SVG\n"
@@ -177,6 +181,7 @@ static void add_earlier(settings *given, const char *path) {
 }
 
 static void take(void *user, int option, const char *value) {
+    static const char *const splits[] = {"auto", "always", "never"};
     settings *given = user;
     const struct {
         list *values;
@@ -201,6 +206,8 @@ static void take(void *user, int option, const char *value) {
         given->repeats = (unsigned)tool_parse_number("--repeats", value, 1, 10000);
     else if (option == NO_SPLIT)
         given->split = false;
+    else if (option == SPLIT)
+        given->when_split = splits[parse_name("--split", value, splits, COUNT(splits))];
     else if (option == CSV)
         given->csv = true;
     else if (option == SAVE)
@@ -213,10 +220,14 @@ static void take(void *user, int option, const char *value) {
         given->verbose = true;
 }
 
-settings settings_parse(int argc, char **argv) {
-    static const tool_command command = {"svmx-bench", summary, options, help, take};
-    settings given = {.repeats = 7, .split = true};
+settings settings_parse(int argc, char **argv, bool takes_program) {
+    const tool_command command = {"svmx-bench", summary, options,
+                                  help,         take,    takes_program ? "PROGRAM [ARGUMENT]..." : NULL};
+    settings given = {.repeats = takes_program ? 3 : 7, .split = true, .when_split = "auto"};
     tool_options shared = tool_parse(&command, argc, argv, &given);
+    if (takes_program && optind == argc)
+        tool_usage_error("name a program to run");
+    given.program = argv + optind;
     given.devices = shared.context.devices;
     given.budget = shared.context.device_memory;
     given.json = shared.json;

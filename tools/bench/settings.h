@@ -29,10 +29,12 @@ typedef struct settings {
     unsigned repeats, steps;
     bool split, json, csv, verbose;
     const char *save, *plot;
-    json_t *earlier; /* The rows of the files given by --with, or NULL. */
+    char **program;         /* With its arguments, up to a NULL. */
+    const char *when_split; /* For svmx-run. */
+    json_t *earlier;        /* The rows of the files given by --with, or NULL. */
 } settings;
 
-settings settings_parse(int argc, char **argv);
+settings settings_parse(int argc, char **argv, bool takes_program);
 
 list list_or(list given, list otherwise);
 bool list_has(const list *values, uint64_t value);

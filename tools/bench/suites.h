@@ -9,6 +9,7 @@ void suite_rounds(const settings *given);
 void suite_sharded(const settings *given);
 void suite_apps(const settings *given);
 void suite_simulated(const settings *given);
+void suite_run(const settings *given);
 
 /* What the apps do for a plot. */
 void suite_scaling(const settings *given);

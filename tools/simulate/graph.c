@@ -88,8 +88,17 @@ static bool is_below(const json_t *event, const char *key, unsigned limit) {
     return number(event, key) >= 0 && number(event, key) < limit;
 }
 
-static bool read_task(const reader *in, const sighting *seen) {
+/* Above SIM_OTHER if it is unknown. */
+static unsigned work_of(const json_t *end) {
     static const char *const names[] = {"host", "worker", "kernel", "own", "up", "down", "peer", "other"};
+    const char *name = json_string_value(json_object_get(end, "work"));
+    unsigned work = 0;
+    while (work <= SIM_OTHER && (!name || strcmp(name, names[work]) != 0))
+        work++;
+    return work;
+}
+
+static bool read_task(const reader *in, const sighting *seen) {
     if (!seen->ended)
         return refuse(in->graph, "a task never ended");
     const json_t *submit = json_array_get(in->events, seen->submitted - 1);
@@ -97,12 +106,9 @@ static bool read_task(const reader *in, const sighting *seen) {
     const json_t *end = json_array_get(in->events, seen->ended - 1);
     if (json_is_false(json_object_get(start, "alone")))
         return refuse(in->graph, "a queue was blocked by the program, so commands did not run alone");
-    const char *name = json_string_value(json_object_get(end, "work"));
-    unsigned work = 0;
-    while (name && work <= SIM_OTHER && strcmp(name, names[work]) != 0)
-        work++;
-    if (!name || work > SIM_OTHER || !is_below(end, "device", SIM_DEVICES) ||
-        !is_below(end, "source", SIM_DEVICES) || !is_below(end, "queue", SIM_QUEUES))
+    const unsigned work = work_of(end);
+    if (work > SIM_OTHER || !is_below(end, "device", SIM_DEVICES) || !is_below(end, "source", SIM_DEVICES) ||
+        !is_below(end, "queue", SIM_QUEUES))
         return refuse(in->graph, "a task's work, device or queue is unknown");
     in->graph->tasks[seen->index] =
         (sim_task){.work = (sim_work)work,
@@ -150,6 +156,21 @@ static void read_edges(const reader *in) {
     }
 }
 
+/* Only a `submit` tells the time, and a command has run by its `start`, which may come before that. */
+static void read_times(const reader *in) {
+    sim_graph *graph = in->graph;
+    graph->began = graph->ended = in->from;
+    for (size_t i = in->first; i < in->end; i++) {
+        const json_t *event = json_array_get(in->events, i);
+        const sighting *seen = member(in, event, "start");
+        const double took = seen ? graph->tasks[seen->index].start + graph->tasks[seen->index].time : 0;
+        if (seen && seen->index == 0 && seen->started < seen->submitted)
+            graph->began -= took;
+        else
+            graph->ended = seconds(event, "at") >= in->from ? seconds(event, "at") : graph->ended + took;
+    }
+}
+
 static bool read_graph(reader *in) {
     /* Each task has two events at least. An event gives one edge of each of the reader's four cases at most.
      */
@@ -162,18 +183,41 @@ static bool read_graph(reader *in) {
     bool good = find_tasks(in);
     for (size_t id = 1; id < in->ids && good; id++)
         good = !in->seen[id].submitted || read_task(in, &in->seen[id]);
-    if (good)
+    if (good) {
         read_edges(in);
+        read_times(in);
+    } else {
+        sim_graph_free(in->graph);
+    }
     free(in->seen);
     return good;
 }
 
 bool sim_graph_read(sim_graph *graph, const json_t *recording, double from, double to) {
     *graph = (sim_graph){0};
-    const bool good = read_graph(&(reader){graph, json_object_get(recording, "traceEvents"), from, to});
-    if (!good)
-        sim_graph_free(graph);
-    return good;
+    return read_graph(&(reader){graph, json_object_get(recording, "traceEvents"), from, to});
+}
+
+bool sim_graph_read_commands(sim_graph *graph, const json_t *events) {
+    double first = INFINITY, last = 0;
+    reader in = {graph, events, INFINITY, 0};
+    *graph = (sim_graph){0};
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        const unsigned work = work_of(event);
+        if (work == SIM_KERNEL || work == SIM_UP || work == SIM_DOWN || work == SIM_PEER) {
+            first = fmin(first, number(event, "end"));
+            last = fmax(last, number(event, "end"));
+        }
+    }
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (number(event, "submit") >= first && number(event, "submit") <= last) {
+            in.from = fmin(in.from, seconds(event, "at"));
+            in.to = fmax(in.to, seconds(event, "at"));
+        }
+    }
+    return first > last || read_graph(&in);
 }
 
 void sim_graph_free(sim_graph *graph) {

@@ -46,12 +46,18 @@ typedef struct sim_graph {
     sim_task *tasks;
     sim_edge *edges;
     size_t task_count, edge_count;
+    double began, ended; /* When the recorded run did this work, by CLOCK_MONOTONIC. */
     char error[256];
 } sim_graph;
 
 /* Takes the tasks that were made between two times of CLOCK_MONOTONIC, from the parsed file of a context that
  * has been released. On failure the graph is empty, and has an `error`. */
 bool sim_graph_read(sim_graph *graph, const json_t *recording, double from, double to);
+
+/* Likewise, from the first kernel or transfer in an array of one context's events to the last. If there is
+ * none, the graph is empty, and that is no failure. */
+bool sim_graph_read_commands(sim_graph *graph, const json_t *events);
+
 void sim_graph_free(sim_graph *graph);
 
 #endif

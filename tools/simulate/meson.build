@@ -4,6 +4,7 @@ simulate_dep = declare_dependency(
     'simulate',
     'card.c',
     'graph.c',
+    'program.c',
     'replay.c',
     include_directories: svmx_include,
     dependencies: simulate_deps,

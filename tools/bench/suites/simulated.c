@@ -1,10 +1,11 @@
 /* The apps' scaling on imitated cards, and the same model's error on the devices that are here. */
+#include "simulated.h"
+
 #include "apps/shared.h"
 #include "common/output.h"
 #include "machine.h"
 #include "outcome.h"
 #include "report.h"
-#include "simulate/replay.h"
 #include "suites.h"
 #include "util.h"
 
@@ -66,16 +67,33 @@ static void run(point *p, setup asked, bool recorded) {
     keep_outcome(p);
 }
 
+static char record[4096];
+
+void recording_start(void) {
+    const char *folder = getenv("TMPDIR");
+    snprintf(record, sizeof record, "%s/svmx-bench-XXXXXX", folder && *folder ? folder : "/tmp");
+    const int file = mkstemp(record);
+    if (file < 0)
+        tool_fail("cannot make %s: %s", record, strerror(errno));
+    close(file);
+    setenv("SVMX_RECORD", record, 1);
+}
+
+json_t *recording_finish(void) {
+    json_t *recording = json_load_file(record, 0, NULL);
+    unlink(record);
+    unsetenv("SVMX_RECORD");
+    return recording;
+}
+
 /* Runs the points in a context of their own. */
-static void run_all(point *points, size_t count, setup asked, const char *record) {
-    asked.timing = record != NULL;
+static void run_all(point *points, size_t count, setup asked, bool recorded) {
+    asked.timing = recorded;
     session_close_all();
     setenv("SVMX_AS_CARDS", "1", 1);
-    setenv("SVMX_RECORD", record ? record : "off", 1);
     for (size_t i = 0; i < count; i++)
-        run(&points[i], asked, record != NULL);
+        run(&points[i], asked, recorded);
     session_close_all();
-    unsetenv("SVMX_RECORD");
     unsetenv("SVMX_AS_CARDS");
 }
 
@@ -96,10 +114,15 @@ static sim_time predict(const point *p, sim_machine machine) {
     return times[at];
 }
 
-/* Opens a row with a prediction, and returns the seconds for a run. */
-static double open_row(const point *p, setup asked, const char *link, sim_machine machine) {
+void row_causes(sim_time time, unsigned steps) {
     static const char *const keys[SIM_CAUSES] = {"kernels_ms", "own_ms", "transfers_ms", "host_ms",
                                                  "latency_ms"};
+    for (size_t cause = 0; cause < SIM_CAUSES; cause++)
+        row_real(keys[cause], time.in[cause] / steps * 1e3);
+}
+
+/* Opens a row with a prediction, and returns the seconds for a run. */
+static double open_row(const point *p, setup asked, const char *link, sim_machine machine) {
     row_open("simulated");
     row_text("app", p->app->name);
     row_count("size", p->size);
@@ -112,8 +135,7 @@ static double open_row(const point *p, setup asked, const char *link, sim_machin
     }
     const sim_time time = predict(p, machine);
     row_real("step_ms", time.seconds / p->task.steps * 1e3);
-    for (size_t cause = 0; cause < SIM_CAUSES; cause++)
-        row_real(keys[cause], time.in[cause] / p->task.steps * 1e3);
+    row_causes(time, p->task.steps);
     return time.seconds;
 }
 
@@ -141,7 +163,7 @@ static void report(point *p, setup asked, const sim_card *card, const json_t *re
         sim_graph_free(&p->graphs[i]);
 }
 
-static bool measure_card(sim_card *card) {
+bool measure_card(sim_card *card) {
     row_open("card");
     check_cl(sim_card_measure(machine_device_id(0), card), "measuring the card");
     row_real("hop_us", card->hop * 1e6);
@@ -154,21 +176,15 @@ static bool measure_card(sim_card *card) {
 }
 
 static void simulate(point *points, size_t count, setup asked, const sim_card *card, unsigned steps) {
-    const char *folder = getenv("TMPDIR");
-    char record[4096];
-    snprintf(record, sizeof record, "%s/svmx-bench-XXXXXX", folder && *folder ? folder : "/tmp");
-    const int file = mkstemp(record);
-    if (file < 0)
-        tool_fail("cannot make %s: %s", record, strerror(errno));
-    close(file);
     for (point *p = points; p < points + count; p++) {
         p->task = problem_scaled(p->app, p->size, asked.devices, steps);
         p->result = OUTCOME_OK;
     }
-    run_all(points, count, asked, NULL);
-    run_all(points, count, asked, record);
-    json_t *recording = json_load_file(record, 0, NULL); /* If there is none, no graph can be read. */
-    unlink(record);
+    unsetenv("SVMX_RECORD");
+    run_all(points, count, asked, false);
+    recording_start();
+    run_all(points, count, asked, true);
+    json_t *recording = recording_finish(); /* If there is none, no graph can be read. */
     for (size_t i = 0; i < count; i++)
         report(&points[i], asked, card, recording);
     json_decref(recording);
