@@ -8,6 +8,8 @@ base_packages=(gcc libc6-dev meson ninja-build pkg-config ocl-icd-opencl-dev lib
 
 # What svmx-analyze needs. Where there are no such packages, the build does without it if it must.
 ! command -v apt-get >/dev/null || base_packages+=(clang llvm-dev)
+# Without it, Meson installs to lib64, where Debian looks for nothing.
+! command -v apt-get >/dev/null || base_packages+=(dpkg-dev)
 
 build_dir=${SVMX_BUILD_DIR:-build}
 
