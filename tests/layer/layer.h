@@ -186,7 +186,8 @@ typedef struct mapping {
     bool doubtful; /* An injected fault hit its map or unmap, so the program may take it as open or not. */
 } mapping;
 
-/* A buffer, an image or an SVM allocation; or a view of one: a sub-buffer, or a buffer over SVM. */
+/* A buffer, an image or an SVM allocation; or a view of one: a sub-buffer, the image of a buffer, or a
+ * buffer over SVM. */
 typedef struct memory {
     object base;
     context *context;

@@ -146,6 +146,11 @@ static cl_mem CL_API_CALL create_image(cl_context owner, cl_mem_flags flags, con
     const cl_int refusal = admit(call, shape.context, 0);
     if (refusal != CL_SUCCESS)
         return created(NULL, refusal, status);
+    const memory *parent = description ? object_find(KIND_MEMORY, description->buffer) : NULL;
+    if (parent) {
+        shape.root = parent->root;
+        shape.origin = parent->origin;
+    }
     cl_mem handle = driver->clCreateImage(owner, flags, format, description, host, status);
     if (handle)
         driver->clGetMemObjectInfo(handle, CL_MEM_SIZE, sizeof shape.size, &shape.size, NULL);
