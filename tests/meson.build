@@ -36,6 +36,7 @@ foreach area : [
   'inputs',
   'check',
   'tools',
+  'run',
   'analyze',
   'simulate',
   'bench',
@@ -51,7 +52,7 @@ foreach area : [
   test_args = []
   test_depends = []
   test_program = []
-  if build_tools or area not in ['tools', 'simulate', 'bench', 'clients']
+  if build_tools or area not in ['tools', 'run', 'simulate', 'bench', 'clients']
     subdir(area)
   endif
   if test_sources.length() > 0
