@@ -1,5 +1,6 @@
 first_program = executable('first_program', 'first_program.c', dependencies: svmx_dep)
 random_update = executable('random_update', 'random_update.c', dependencies: svmx_dep)
+opencl_update = executable('opencl_update', 'opencl_update.c', dependencies: opencl_dep)
 
 # Each example, by name, for tests/examples.
 examples = {}

@@ -40,3 +40,14 @@ if build_examples
     test(name, find_program(name + '.sh'), args: examples[example], protocol: 'tap', suite: 'examples', timeout: 900)
   endforeach
 endif
+
+if build_examples and build_tools
+  test(
+    'unchanged',
+    find_program('unchanged.sh'),
+    args: [svmx_run, opencl_update, strict_layer],
+    protocol: 'tap',
+    suite: 'examples',
+    kwargs: under_svmx_run,
+  )
+endif
