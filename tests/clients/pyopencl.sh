@@ -23,8 +23,14 @@ from_binaries() {
     agrees_with_numpy elementwise
 }
 
+holds_large_arrays() {
+    reported one --device-memory 4M "$python" "$here/../../examples/large_arrays.py" 3 | grep ', 0 elements wrong$'
+    launched smooth | grep -E '"split": ?8'
+}
+
 for name in elementwise reduction scan sort random svm image queues; do
     in_both_modes "$name" agrees_with_numpy "$name"
 done
 in_both_modes 'elementwise, from cached binaries' from_binaries
+check 'large_arrays.py works on arrays that no member can hold' holds_large_arrays
 plan
