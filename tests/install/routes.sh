@@ -27,6 +27,19 @@ finds() {
     "${@:2}" --json | grep -F "\"analyzer\": \"$1\""
 }
 
+# runs_unchanged SVMX_RUN: a program that links only OpenCL gets svmx's platform, and its kernel is read.
+runs_unchanged() {
+    rm -rf "$SVMX_CACHE"
+    cc "$top/examples/opencl_update.c" -o unchanged -lOpenCL
+    "$1" --each --devices 0.0,0.1,0.0 --contexts separate ./unchanged 12 | grep ' on 3 devices, 0 words wrong$'
+    compgen -G "$SVMX_CACHE/*.facts"
+}
+
+# uses_library_in FOLDER SVMX_RUN
+uses_library_in() {
+    "$2" printenv OCL_ICD_FILENAMES | xargs -d '\n' realpath | grep -F "$1/"
+}
+
 is_static() {
     [[ $(readelf -d "$1") != *libsvmx* ]]
 }
@@ -64,7 +77,7 @@ has_tools_and_manual() {
     local version
     version=$(PKG_CONFIG_PATH=$2/pkgconfig pkg-config --modversion svmx)
     grep "^## $version" "$top/CHANGELOG.md"
-    for tool in svmx-analyze svmx-info svmx-check svmx-bench; do
+    for tool in svmx-analyze svmx-info svmx-check svmx-bench svmx-run; do
         LD_LIBRARY_PATH=$2 "$1/bin/$tool" --version | grep -F "$version"
         compgen -G "$1/share/man/man1/$tool.1*"
     done
@@ -80,12 +93,21 @@ pkg_config_shared() {
     LD_LIBRARY_PATH=$prefix/lib finds "$prefix/bin/svmx-analyze" "$prefix/bin/svmx-info"
 }
 
+installed_run() {
+    LD_LIBRARY_PATH=$prefix/lib runs_unchanged "$prefix/bin/svmx-run"
+    LD_LIBRARY_PATH=$prefix/lib uses_library_in "$prefix/lib" "$prefix/bin/svmx-run"
+    # A loader would offer the platform to every program if it found such a file.
+    [[ -z $(find "$prefix" stage -name '*.icd' -path '*/OpenCL/vendors/*') ]]
+}
+
 # What DESTDIR received is a prefix that has moved, and it keeps to its own analyzer.
 moved_prefix() {
     local moved="$scratch/moved prefix"
     mv "stage$prefix" "$moved"
     LD_LIBRARY_PATH=$moved/lib finds "$moved/bin/svmx-analyze" "$moved/bin/svmx-info"
     LD_LIBRARY_PATH=$moved/lib analyses ./shared
+    LD_LIBRARY_PATH=$moved/lib runs_unchanged "$moved/bin/svmx-run"
+    LD_LIBRARY_PATH=$moved/lib uses_library_in "$moved/lib" "$moved/bin/svmx-run"
 }
 
 # The library has no analyzer beside it, and then none at all.
@@ -155,6 +177,8 @@ debian_packages() {
     cc "$program" -o packaged $(PKG_CONFIG_PATH=$lib/pkgconfig pkg-config --define-variable=prefix="$usr" --cflags --libs svmx)
     LD_LIBRARY_PATH=$lib analyses ./packaged
     LD_LIBRARY_PATH=$lib finds "$usr/bin/svmx-analyze" "$usr/bin/svmx-info"
+    LD_LIBRARY_PATH=$lib runs_unchanged "$usr/bin/svmx-run"
+    [[ ! -e root/etc ]]
     dpkg-deb -f packages/svmx-analyze_*.deb Depends | grep 'clang-[0-9]'
     has_tools_and_manual "$usr" "$lib"
     PATH=$usr/bin:$PATH with_cmake packaged-cmake "$usr"
@@ -165,6 +189,7 @@ check 'meson install, from the archive' install_archive
 check 'tools and man pages' has_tools_and_manual "$prefix" "$prefix/lib"
 check 'pkg-config, shared' pkg_config_shared
 check 'pkg-config, static' pkg_config_static
+check 'svmx-run' installed_run
 check 'DESTDIR, and a prefix that has moved' moved_prefix
 check 'svmx-analyze somewhere else' analyzer_elsewhere
 for setup in fine/shared coarse/shared copy/shared auto/separate coarse/separate copy/separate; do
