@@ -153,7 +153,11 @@ static cl_int build_for(const job *work, icd_build *build, cl_device_id device) 
         ICD_NEED((build->source = strdup(source)) && (build->source_options = strdup(options)),
                  CL_OUT_OF_HOST_MEMORY);
     build->why_direct = "its program does not build for every device, or after svmx's prelude";
-    const cl_int code = build_by_svmx(program->context, build, source, options);
+    /* Each device of --each claims its own extensions, and so sees its own driver's macros. */
+    char *seen = icd_members.apart ? NULL : icd_device_source(device, source);
+    ICD_NEED(seen || icd_members.apart, CL_OUT_OF_HOST_MEMORY);
+    const cl_int code = build_by_svmx(program->context, build, seen ? seen : source, options);
+    free(seen);
     return code == CL_BUILD_PROGRAM_FAILURE ? make_on_members(work, build, device, options) : code;
 }
 

@@ -82,6 +82,36 @@ static void add_if_common(list *names, cl_device_id device, bool (*has)(unsigned
         add(names, name, version);
 }
 
+static void add_extensions(list *names, cl_device_id device) {
+    for (size_t i = 0; i < ICD_COUNT(extensions); i++)
+        add_if_common(names, device, has_extension, extensions[i], CL_MAKE_VERSION(1, 0, 0));
+}
+
+static bool lists_name(const list *names, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < names->count; i++)
+        found |= strcmp(names->each[i].name, name) == 0;
+    return found;
+}
+
+/* Members would otherwise compile different text, and some drivers define these without listing them. */
+char *icd_device_source(cl_device_id device, const char *source) {
+    static const char *const tested[] = {"cl_khr_fp16", "cl_khr_fp64", "cl_khr_subgroups",
+                                         "cl_khr_depth_images"};
+    static const char mark[] = "\xef\xbb\xbf";
+    char start[ICD_COUNT(tested) * 32] = "";
+    size_t length = 0;
+    char *whole;
+    list claimed = {0};
+    add_extensions(&claimed, device);
+    for (size_t i = 0; i < ICD_COUNT(tested); i++) {
+        if (strstr(source, tested[i]) && !lists_name(&claimed, tested[i]))
+            length += (size_t)snprintf(start + length, sizeof start - length, "#undef %s\n", tested[i]);
+    }
+    source += strncmp(source, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return asprintf(&whole, "%s%s%s", start, length ? "#line 1\n" : "", source) < 0 ? NULL : whole;
+}
+
 static cl_int give_words(const list *names, icd_answer out) {
     char text[sizeof names->each] = "";
     size_t length = 0;
@@ -107,8 +137,7 @@ cl_int icd_device_language(cl_device_id device, cl_device_info name, icd_answer 
         break;
     case CL_DEVICE_EXTENSIONS:
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:
-        for (size_t i = 0; i < ICD_COUNT(extensions); i++)
-            add_if_common(&names, device, has_extension, extensions[i], CL_MAKE_VERSION(1, 0, 0));
+        add_extensions(&names, device);
         break;
     default:
         return CL_INVALID_VALUE;

@@ -31,6 +31,9 @@ void icd_device_items(cl_device_id device, size_t items[3]);
 /* Its extensions and OpenCL C. Gives CL_INVALID_VALUE for any other query. */
 cl_int icd_device_language(cl_device_id device, cl_device_info name, icd_answer out);
 
+/* Gives a source that sees no macro of an extension which the device does not claim, for free(); or NULL. */
+char *icd_device_source(cl_device_id device, const char *source);
+
 /* A member's answer, with a 0 byte after it, for free(); or NULL. */
 void *icd_member_answer(unsigned member, cl_device_info name, size_t *size);
 

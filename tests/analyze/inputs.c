@@ -126,6 +126,10 @@ Test(inputs, with_a_macro_of_the_drivers_are_unknown) {
         {"#define JOIN(a, b) a##b\n#if JOIN(PO, CL)\n#endif\n", "pastes"},
         {"#if __has_include(\"later.h\")\n#endif\n", "__has_include"},
         {"constant int version = __clang_major__;\n", "__clang_major__"},
+        {"#if 0\n#undef cl_khr_fp16\n#endif\n#ifdef cl_khr_fp16\n#endif\n", "cl_khr_fp16"},
+        {"#undef cl_khr_fp16\n#line 1\n#if defined cl_khr_fp16 || __NVCC__ || _SYS_TYPES_H\n#elif "
+         "__AMD__\n#endif\n",
+         "line 2 of the source depends on __AMD__"},
     };
     for (size_t i = 0; i < SVMX__COUNT(doubtful); i++)
         assert_has(facts_of(doubtful[i][0], "")->why, doubtful[i][1]);

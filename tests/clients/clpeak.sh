@@ -17,6 +17,6 @@ measures() {
 
 in_both_modes 'kernel latency' measures --kernel-latency 1 global_bandwidth_v1_local_offset
 in_both_modes 'transfer bandwidth' measures --transfer-bandwidth 8
-# Its buffers fill the device that it sees, and its source depends on cl_khr_fp16, which prevents a split.
-mode=each check 'global bandwidth (each)' measures --global-bandwidth 5 global_bandwidth_v16_global_offset
+# Its buffers fill the device that it sees, so the large one must split.
+in_both_modes 'global bandwidth' measures --global-bandwidth 5 global_bandwidth_v16_global_offset
 plan

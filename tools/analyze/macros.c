@@ -42,6 +42,7 @@ typedef struct mention {
 typedef struct scan {
     mention *mentions; /* in conditions and definitions, and vendors' names anywhere */
     size_t count;
+    const char *undefined; /* the names that the source starts by undefining */
 } scan;
 
 typedef struct reader {
@@ -134,8 +135,24 @@ static void scan_line(scan *s, reader *r, const char *file) {
     }
 }
 
-static void scan_text(scan *s, const named_text *source) {
+/* Reads the #undef lines that a text starts with, and a `#line 1` after them. */
+static void scan_start(scan *s, reader *r) {
+    char word[128];
+    for (reader ahead = *r; starts_with(ahead.at, "#undef "); *r = ahead) {
+        ahead.at += strlen("#undef ");
+        const char *name = token_in_line(&ahead, word);
+        if (!name || !in_word(*name) || !accept(&ahead, '\n'))
+            return;
+        s->undefined = format("%s %s", name, s->undefined);
+    }
+    if (starts_with(r->at, "#line 1\n"))
+        r->line = 0;
+}
+
+static void scan_text(scan *s, const named_text *source, bool is_first) {
     reader r = {source->text, 1};
+    if (is_first)
+        scan_start(s, &r);
     do
         scan_line(s, &r, source->name);
     while (next(&r));
@@ -164,6 +181,8 @@ static bool is_given(const job *it, const char *name) {
 }
 
 static bool is_doubtful(const job *it, bool has_features, const scan *s, const mention *m) {
+    if (is_among(m->name, s->undefined))
+        return false;
     /* Before 3.0, compilers differ on which features have macros. */
     if (is_given(it, m->name) && (has_features || !starts_with(m->name, "__opencl_c_")))
         return false;
@@ -186,9 +205,9 @@ static void mark_tested(const scan *s, const char *name) {
 }
 
 const char *find_vendor_macro(const job *it, bool has_features, const named_text *texts, size_t count) {
-    scan s = {0};
+    scan s = {.undefined = ""};
     for (size_t i = 0; i < count; i++)
-        scan_text(&s, &texts[i]);
+        scan_text(&s, &texts[i], i == 0);
     if (s.count == 0)
         return NULL;
     qsort(s.mentions, s.count, sizeof *s.mentions, by_macro);
