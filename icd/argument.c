@@ -43,7 +43,7 @@ static cl_int set_memory(cl_kernel kernel, cl_uint index, bool image, cl_mem mem
         replace(&kernel->args[index], (icd_argument){ICD_NULL});
         return CL_SUCCESS;
     }
-    ICD_NEED(icd_is(memory, ICD_MEMORY) && icd_is_image(memory) == image &&
+    ICD_NEED(memory && icd_is(memory, ICD_MEMORY) && icd_is_image(memory) == image &&
                  memory->context == kernel->program->context,
              CL_INVALID_MEM_OBJECT);
     ICD_NEED(!(access == CL_KERNEL_ARG_ACCESS_READ_ONLY && (memory->flags & CL_MEM_WRITE_ONLY)) &&
@@ -59,7 +59,7 @@ static icd_parameter_kind kind_for(icd_parameter_kind told, size_t size, const v
         return told;
     if (handle && icd_is(handle, ICD_SAMPLER))
         return ICD_TAKES_SAMPLER;
-    if (told == ICD_TAKES_ANY && icd_is(handle, ICD_MEMORY))
+    if (told == ICD_TAKES_ANY && handle && icd_is(handle, ICD_MEMORY))
         return icd_is_image(handle) ? ICD_TAKES_IMAGE : ICD_TAKES_BUFFER;
     return told == ICD_TAKES_ANY && !value && size > 0 ? ICD_TAKES_LOCAL : ICD_TAKES_VALUE;
 }
@@ -84,7 +84,7 @@ cl_int icd_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const vo
     if (kind != ICD_TAKES_SAMPLER)
         return set_memory(kernel, index, kind == ICD_TAKES_IMAGE, handle);
     cl_sampler sampler = handle;
-    ICD_NEED(icd_is(sampler, ICD_SAMPLER) && sampler->context == kernel->program->context,
+    ICD_NEED(sampler && icd_is(sampler, ICD_SAMPLER) && sampler->context == kernel->program->context,
              CL_INVALID_SAMPLER);
     replace(&kernel->args[index], (icd_argument){ICD_SAMPLES, sampler, .serial = sampler->object.serial});
     return CL_SUCCESS;

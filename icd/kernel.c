@@ -153,7 +153,8 @@ cl_int icd_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_ke
     const icd_answer out = {room, value, size};
     ICD_TRY(icd_check(kernel, ICD_KERNEL));
     device = !device && kernel->program->count == 1 ? kernel->program->devices[0] : device;
-    ICD_NEED(icd_program_has(kernel->program, device) && kernel->entries[device->first], CL_INVALID_DEVICE);
+    ICD_NEED(device && icd_program_has(kernel->program, device) && kernel->entries[device->first],
+             CL_INVALID_DEVICE);
     const struct icd_limits *limits = &kernel->entries[device->first]->limits[device->first];
     switch (name) {
     case CL_KERNEL_WORK_GROUP_SIZE:

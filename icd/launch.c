@@ -134,7 +134,7 @@ static cl_int fill_in(icd_launch *launch) {
     for (cl_uint i = 0; i < count; room += value_room(&kernel->args[i++]))
         ICD_TRY(take_argument(launch, i, room));
     launch->lists = kernel->listed != NULL;
-    for (size_t i = 0; i < kernel->listed_count; i++)
+    for (size_t i = 0; launch->lists && i < kernel->listed_count; i++)
         launch->work.memories[count + i] = icd_svm_find(kernel->program->context, kernel->listed[i]);
     ICD_NEED(icd_kernel_local(kernel, launch->device) <=
                  launch->entry->limits[launch->device->first].local_room,

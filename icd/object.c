@@ -58,7 +58,7 @@ void *icd_new(icd_kind kind, size_t size, void (*destroy)(void *object)) {
 
 bool icd_is(const void *handle, icd_kind kind) {
     pthread_mutex_lock(&all.lock);
-    const bool known = tfind(handle, &all.tree, by_address);
+    const bool known = handle && tfind(handle, &all.tree, by_address);
     pthread_mutex_unlock(&all.lock);
     return known && ((const icd_object *)handle)->kind == kind;
 }
@@ -153,7 +153,7 @@ cl_int icd_give_text(icd_answer out, const char *text) {
 
 cl_int icd_copy_properties(const void *list, size_t item, void **copy, size_t *size) {
     static const uint64_t end = 0;
-    if (!list)
+    if (!list || item == 0)
         return CL_SUCCESS;
     for (*size = item; memcmp((const char *)list + *size - item, &end, item) != 0;)
         *size += 2 * item;

@@ -53,7 +53,7 @@ bool icd_is(const void *handle, icd_kind kind);
 
 /* Both ignore NULL. The last drop destroys, so it is made without locks. */
 void *icd_hold(void *object);
-void icd_drop(void *object);
+void icd_drop(void *handle);
 /* Drops it unless that would destroy it. */
 bool icd_drop_spare(void *object);
 

@@ -19,8 +19,8 @@ extern struct _cl_platform_id icd_platform;
 
 bool icd_is_device(cl_device_id device);
 
-/* Gives those of a type. `devices` has room for SVMX_MAX_DEVICES. */
-cl_int icd_find_devices(cl_device_type type, cl_device_id *devices, cl_uint *count);
+/* Gives those of a type. `found` has room for SVMX_MAX_DEVICES. */
+cl_int icd_find_devices(cl_device_type type, cl_device_id *found, cl_uint *count);
 
 /* The answer to a query that gives one number, or 0. */
 uint64_t icd_device_number(cl_device_id device, cl_device_info name);
