@@ -49,3 +49,7 @@ kernel void differences(global const uint *from, global uint *to) {
     const int i = get_global_id(0);
     to[i] = from[i] - from[i - 1];
 }
+
+kernel void pass_on(global uint *words, global const uint *places, uint from) {
+    words[places[from]] = words[from] + 1;
+}

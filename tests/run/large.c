@@ -68,3 +68,23 @@ Test(large, a_kernel_that_cannot_split_fails_and_loses_nothing) {
     free(expected);
     rig_close();
 }
+
+Test(large, a_kernel_that_is_refused_after_its_enqueue_fails_what_follows) {
+    need_analyzer();
+    rig_open();
+    cl_uint zero = 0, seen = 7;
+    cl_mem next = rig_buffer(CL_MEM_COPY_HOST_PTR, sizeof zero, &zero);
+    cl_kernel kernel = rig_kernel("take_tickets");
+    set_arg(kernel, 0, cl_mem, next);
+    set_arg(kernel, 1, cl_mem, rig_buffer(0, many_words() * sizeof(cl_uint), NULL));
+    set_arg(kernel, 2, cl_uint, many_words() / 256);
+    cl_event gate = rig_user_event(), *read = rig_event();
+    must(clEnqueueNDRangeKernel(rig.a, kernel, 1, NULL, &(size_t){256}, NULL, 1, &gate, NULL));
+    must(clEnqueueReadBuffer(rig.a, next, CL_FALSE, 0, sizeof seen, &seen, 0, NULL, read));
+    must(clSetUserEventStatus(gate, CL_COMPLETE));
+    gives(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clWaitForEvents(1, read));
+    cr_assert_eq(status_of(*read), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    cr_assert_not_null(strstr(rig_await_message(), "take_tickets"));
+    assert_buffer(rig.a, next, &zero, sizeof zero);
+    rig_close();
+}

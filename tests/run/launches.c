@@ -95,3 +95,18 @@ Test(launches, print_each_line_once) {
     cr_assert_eq(printed, length, "%s", text);
     rig_close();
 }
+
+/* The large device times a part of such a grid first. */
+Test(launches, of_many_items_run_each_once) {
+    const size_t words = test_scale(1 << 20, 1 << 10) + 64, size = words * sizeof(cl_uint);
+    cl_uint *expected = malloc(size);
+    assert_that(expected, "out of memory");
+    rig_open();
+    fill_randomly(expected, size, 1);
+    cl_mem buffer = rig_buffer(CL_MEM_COPY_HOST_PTR, size, expected);
+    launch(rig.a, scaling(buffer, buffer, 3), words, NULL);
+    scale_on_host(expected, expected, 3, words);
+    assert_buffer(rig.a, buffer, expected, size);
+    free(expected);
+    rig_close();
+}

@@ -7,6 +7,7 @@ test_run = executable(
   'images.c',
   'large.c',
   'launches.c',
+  'linked.c',
   'maps.c',
   'programs.c',
   'rectangles.c',
@@ -33,11 +34,12 @@ run_test = under_svmx_run + {'suite': 'run'}
 # Each mode: svmx-run's options, and the suites that they could change. Linking is slow, so only two have it.
 separate = ['--strategy', 'copy', '--contexts', 'separate']
 run_modes = {
-  'one': [separate, '!(large|programs)'],
-  'split': [separate + ['--split', 'always'], '!(large|claims|wrong_*|programs)'],
-  'each': [separate + ['--each'], '!(large)'],
+  'one': [separate, '!(large|linked|programs)'],
+  'split': [separate + ['--split', 'always'], '!(large|linked|claims|wrong_*|programs)'],
+  'each': [separate + ['--each'], '!(large|linked)'],
   'large': [separate + ['--device-memory', '1M'], 'large'],
-  'default': [[], '!(large|claims|wrong_*)'],
+  'linked': [separate + ['--device-memory', '1M', '--split', 'always'], 'linked'],
+  'default': [[], '!(large|linked|claims|wrong_*)'],
   'default-each': [['--each'], '@(sharing|svm)'],
 }
 foreach name, mode : run_modes
@@ -59,3 +61,12 @@ test('run-command', find_program('command.sh'), args: [svmx_run, probe, strict_l
 if build_analyzer
   test('run-report', under, args: [files('report.py'), svmx_run, probe], kwargs: run_test)
 endif
+
+policy = executable(
+  'test-policy',
+  'policy.c',
+  '../../icd/policy.c',
+  include_directories: include_directories('../..'),
+  dependencies: test_support_dep,
+)
+test('run-policy', policy, args: criterion_args, protocol: 'tap', suite: 'run')

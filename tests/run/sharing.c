@@ -100,3 +100,28 @@ Test(sharing, loses_no_atomic_store_or_ticket) {
     }
     rig_close();
 }
+
+/* Each kernel passes on what it sees of the other's word, so had they taken turns, the words would differ. */
+Test(sharing, lets_scatters_run_side_by_side) {
+    rig_open();
+    const bool in_place = INFO(cl_bitfield, clGetDeviceInfo, rig.first, CL_DEVICE_SVM_CAPABILITIES) &
+                          CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+    if (!HAS_ANALYZER || rig.device_count == 1 || in_place) {
+        rig_close();
+        cr_skip_test("it needs svmx-analyze, and --each over separate memories");
+    }
+    const table words = zeroed(false, BYTES);
+    cl_kernel kernel = rig_kernel("pass_on");
+    set_table(kernel, 0, words);
+    set_arg(kernel, 1, cl_mem, rig_buffer(CL_MEM_COPY_HOST_PTR, 8, (cl_uint[]){1, 0}));
+    for (cl_uint round = 0; round < ROUNDS; round++) {
+        for (cl_uint from = 0; from < 2; from++) {
+            set_arg(kernel, 2, cl_uint, from);
+            launch(from ? rig.b : rig.a, kernel, 1, NULL);
+        }
+        must(clFinish(rig.a));
+        must(clFinish(rig.b));
+    }
+    assert_buffer(rig.a, words.buffer, ((cl_uint[]){ROUNDS, ROUNDS}), 8);
+    rig_close();
+}

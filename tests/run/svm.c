@@ -197,3 +197,38 @@ Test(svm, needs_no_map_where_fine_grains_are_claimed) {
     }
     rig_close();
 }
+
+Test(svm, serves_as_a_host_pointer) {
+    rig_open();
+    cl_uint *words = rig_svm(0, BYTES);
+    fill_randomly(expected, BYTES, 5);
+    must(clEnqueueSVMMemcpy(rig.a, CL_TRUE, words, expected, BYTES, 0, NULL, NULL));
+    cl_mem copied = rig_buffer(CL_MEM_COPY_HOST_PTR, BYTES, words), written = rig_buffer(0, BYTES, NULL);
+    must(clEnqueueWriteBuffer(rig.a, written, CL_TRUE, 0, BYTES, words, 0, NULL, NULL));
+    assert_buffer(rig.b, written, expected, BYTES);
+    await(launch(rig.b, scaling(copied, copied, 3), WORDS, NULL));
+    must(clEnqueueReadBuffer(rig.a, copied, CL_TRUE, 0, BYTES, words, 0, NULL, NULL));
+    scale_on_host(expected, expected, 3, WORDS);
+    map(rig.a, CL_MAP_WRITE, words, BYTES);
+    assert_same(words, expected, BYTES);
+    words[0] = expected[0] = 9;
+    must(clEnqueueWriteBuffer(rig.a, written, CL_TRUE, 0, BYTES, words, 0, NULL, NULL));
+    unmap(rig.a, words);
+    assert_buffer(rig.b, written, expected, BYTES);
+    rig_close();
+}
+
+Test(svm, that_is_mapped_for_writing_keeps_what_the_host_wrote) {
+    rig_open();
+    node *nodes = rig_svm(0, 2 * LISTS * sizeof(node));
+    cl_kernel sum = rig_kernel_of(rig_program("pointers.cl"), "sum_lists");
+    must(clSetKernelArgSVMPointer(sum, 0, nodes));
+    set_arg(sum, 1, cl_mem, rig_buffer(0, LISTS * sizeof(cl_ulong), NULL));
+    map(rig.a, CL_MAP_WRITE, nodes + LISTS, sizeof(node));
+    nodes[LISTS].value = 42;
+    cr_assert_eq(try_launch(rig.b, sum, LISTS), CL_INVALID_OPERATION);
+    cr_assert_not_null(strstr(rig_await_message(), "SVM"));
+    cr_assert_eq(nodes[LISTS].value, 42);
+    unmap(rig.a, nodes + LISTS);
+    rig_close();
+}

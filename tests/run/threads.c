@@ -71,3 +71,27 @@ Test(threads, share_a_context_a_queue_and_a_buffer) {
     assert_buffer(rig.b, bins, counts, BYTES);
     rig_close();
 }
+
+static sem_t released;
+
+static void CL_CALLBACK await_release(cl_event event, cl_int status, void *called) {
+    (void)event, (void)status;
+    sem_post(called);
+    sem_wait(&released);
+}
+
+/* As when the callback takes a lock that the caller holds. */
+Test(threads, may_release_a_queue_while_its_callback_waits) {
+    sem_t called;
+    rig_open();
+    cr_assert(sem_init(&called, 0, 0) == 0 && sem_init(&released, 0, 0) == 0);
+    cl_command_queue queue = made(clCreateCommandQueue(rig.context, rig.first, 0, &status));
+    cl_event gate = rig_user_event(), *marker = rig_event();
+    must(clEnqueueMarkerWithWaitList(queue, 1, &gate, marker));
+    must(clSetEventCallback(*marker, CL_COMPLETE, await_release, &called));
+    must(clSetUserEventStatus(gate, CL_COMPLETE));
+    sem_wait(&called);
+    must(clReleaseCommandQueue(queue));
+    sem_post(&released);
+    rig_close();
+}
