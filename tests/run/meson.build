@@ -1,3 +1,5 @@
+run_args = ['-DKERNEL_DIR="@0@"'.format(meson.current_source_dir()), '-DHAS_ANALYZER=@0@'.format(build_analyzer.to_int())]
+
 # The programs here use OpenCL alone, and run only under svmx-run.
 test_run = executable(
   'test-run',
@@ -18,7 +20,7 @@ test_run = executable(
   'wrong_calls.c',
   'wrong_handles.c',
   'wrong_memory.c',
-  c_args: ['-DKERNEL_DIR="@0@"'.format(meson.current_source_dir()), '-DHAS_ANALYZER=@0@'.format(build_analyzer.to_int())],
+  c_args: run_args,
   dependencies: test_support_dep,
 )
 probe = executable('probe', 'probe.c', dependencies: opencl_dep)
@@ -70,3 +72,21 @@ policy = executable(
   dependencies: test_support_dep,
 )
 test('run-policy', policy, args: criterion_args, protocol: 'tap', suite: 'run')
+
+# For ThreadSanitizer, as in tests/threads.
+run_races = executable(
+  'test-run-races',
+  '../threads/runner/main.c',
+  'events.c',
+  'rig.c',
+  'sharing.c',
+  'threads.c',
+  support_sources,
+  c_args: run_args,
+  include_directories: ['../threads/runner', '..'],
+  dependencies: [svmx_dep, opencl_dep, threads_dep],
+)
+foreach name : ['split', 'each']
+  program = [svmx_run, run_modes[name][0], run_races]
+  test('races-' + name, under, args: program, protocol: 'tap', kwargs: under_svmx_run + {'suite': 'races'})
+endforeach

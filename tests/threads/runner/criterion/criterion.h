@@ -21,4 +21,16 @@ void runner_add(const char *name, void (*test)(void));
 #define cr_assert_fail(...) RUNNER_END(EXIT_FAILURE, __VA_ARGS__)
 #define cr_skip_test(...) RUNNER_END(RUNNER_SKIPPED, __VA_ARGS__)
 
+/* These give the line, and not the message. */
+#define RUNNER_CHECK(condition, ...) \
+    ((condition) ? (void)0 : cr_assert_fail("%s:%d failed", __FILE__, __LINE__))
+#define RUNNER_COMPARE(op, a, b, ...) RUNNER_CHECK((a)op(b), ~)
+#define cr_assert(...) RUNNER_CHECK(__VA_ARGS__, ~)
+#define cr_assert_null(pointer) RUNNER_CHECK(!(pointer), ~)
+#define cr_assert_eq(...) RUNNER_COMPARE(==, __VA_ARGS__, ~)
+#define cr_assert_lt(...) RUNNER_COMPARE(<, __VA_ARGS__, ~)
+#define cr_assert_gt(...) RUNNER_COMPARE(>, __VA_ARGS__, ~)
+#define cr_assert_geq(...) RUNNER_COMPARE(>=, __VA_ARGS__, ~)
+#define cr_expect_fail cr_assert_fail
+
 #endif
