@@ -121,16 +121,23 @@ static svmx_status can_split(svmx__plan *plan, void *unused) {
     return SVMX_OK;
 }
 
+static bool starts_buffer(svmx_context *context, const void *pointer) {
+    svmx__enter(context);
+    const svmx__buffer *buffer = svmx__buffer_at(context, pointer);
+    const bool starts = buffer && buffer->host.base == pointer;
+    svmx__unlock(&context->scheduler);
+    return starts;
+}
+
 static svmx_status no_underrun(const svmx__call *call, const svmx__work *work) {
     for (const svmx__operand *operand = call->operands; operand < call->operands + call->count; operand++) {
         const svmx__parameter_facts *facts = svmx__operand_facts(call, operand);
         const svmx__footprint *footprint = &operand->footprints[0];
         const svmx__site *site;
-        svmx_buffer_info buffer;
+
         if (!operand->automatic || footprint->size == 0)
             continue;
-        SVMX__TRY(svmx_buffer_get_info(svmx__call_context(call), footprint->pointer, &buffer, sizeof buffer));
-        if (buffer.base == footprint->pointer)
+        if (starts_buffer(svmx__call_context(call), footprint->pointer))
             continue;
         if (facts->summary == SVMX__DOES_UNKNOWN)
             return unproved_for(facts->name, facts->why, facts->where);
