@@ -219,15 +219,21 @@ static svmx_status run(placement *job) {
     if (status != SVMX_OK)
         return status;
     event->items = event->start ? 0 : items_of(&job->grid);
-    if ((event->split = should_split(job))) {
+    const bool splits = event->split = should_split(job);
+    if (splits) {
+        /* One member may yet take it: a load just past a buffer's end, or images, which take more room to
+         * merge. Had any part run, svmx would have failed all that the kernel writes, so none counts twice.
+         */
         status = start(job, SVMX_ALL_DEVICES, &job->grid, &event->running);
-        if (status != SVMX_ERROR_INVALID) /* as for a load just past a buffer's end, which drivers take */
+        if (status != SVMX_ERROR_INVALID && status != SVMX_ERROR_DEVICE_MEMORY)
             return status;
-        snprintf(job->why_whole, sizeof job->why_whole, "%s", svmx_error_message());
+        snprintf(job->why_whole, sizeof job->why_whole, "%s",
+                 status == SVMX_ERROR_INVALID ? svmx_error_message() : "its parts do not fit");
         event->split = false;
     }
     status = start(job, icd_place_home(launch), &job->grid, &event->running);
-    if (status != SVMX_ERROR_DEVICE_MEMORY || icd_members.apart || icd_members.split == ICD_SPLIT_NEVER)
+    if (status != SVMX_ERROR_DEVICE_MEMORY || splits || icd_members.apart ||
+        icd_members.split == ICD_SPLIT_NEVER)
         return status;
     /* What fits no member may fit them all, or one in turns. */
     if (can_split(job))

@@ -36,3 +36,8 @@ kernel void sample(read_only image2d_t image, sampler_t sampler, global const fl
     const size_t i = get_global_id(0);
     out[i] = read_imagef(image, sampler, (float2)(at[i], 0.5f)).x;
 }
+
+kernel void copy(read_only image2d_t from, write_only image2d_t to) {
+    const int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imageui(to, at, read_imageui(from, at));
+}

@@ -88,3 +88,24 @@ Test(large, a_kernel_that_is_refused_after_its_enqueue_fails_what_follows) {
     assert_buffer(rig.a, next, &zero, sizeof zero);
     rig_close();
 }
+
+/* Memory is short, so the launch would be split. But a split needs a twin of the image. */
+Test(large, a_kernel_whose_parts_do_not_fit_runs_whole) {
+    enum { SIDE = 256, SIZE = 4 * SIDE * SIDE };
+    static cl_uchar pixels[SIZE], seen[SIZE];
+    const size_t region[] = {SIDE, SIDE, 1};
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    const cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, SIDE, SIDE};
+    rig_open();
+    rig_buffer(0, many_words() * sizeof(cl_uint), NULL);
+    fill_randomly(pixels, SIZE, 3);
+    cl_mem from = rig_image(CL_MEM_COPY_HOST_PTR, format, shape, pixels),
+           to = rig_image(0, format, shape, NULL);
+    cl_kernel kernel = rig_kernel_of(rig_program("images.cl"), "copy");
+    set_arg(kernel, 0, cl_mem, from);
+    set_arg(kernel, 1, cl_mem, to);
+    must(clEnqueueNDRangeKernel(rig.a, kernel, 2, NULL, region, NULL, 0, NULL, NULL));
+    must(clEnqueueReadImage(rig.a, to, CL_TRUE, (size_t[3]){0}, region, 0, 0, seen, 0, NULL, NULL));
+    assert_same(seen, pixels, SIZE);
+    rig_close();
+}
