@@ -20,6 +20,8 @@ SPLITS = sys.argv[4] == "splits"
 QUICK = ["--size", "4K", "--count", "1", "--updates", "16,2^6,all", "--method", "whole,single", "--repeats", "1"]
 if "SVMX_TEST_DEVICES" in os.environ:
     QUICK += ["--devices", os.environ["SVMX_TEST_DEVICES"]]
+if "SVMX_TEST_UNWATCHED" in os.environ:  # As in ../run/under.sh.
+    os.environ["OPENCL_LAYERS"] = os.environ["SVMX_TEST_UNWATCHED"]
 
 ROUNDS = """suite,method,devices,physical,size,pattern,updates,strategy,contexts,median_ms,hardware,status
 rounds,whole,2,1,1073741824,uniform,1024,,,90,Card,ok

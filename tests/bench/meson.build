@@ -15,5 +15,5 @@ test(
   ],
   protocol: 'tap',
   suite: 'bench',
-  timeout: 600,
+  kwargs: under_svmx_run,
 )
