@@ -101,10 +101,6 @@ bool icd_drop_spare(void *object) {
     return count_down(&((icd_object *)object)->holds, 1);
 }
 
-void icd_disown(void *object) {
-    ((icd_object *)object)->users--;
-}
-
 cl_int icd_retain(void *handle, icd_kind kind) {
     ICD_TRY(icd_check(handle, kind));
     ((icd_object *)icd_hold(handle))->users++;

@@ -57,9 +57,6 @@ void icd_drop(void *handle);
 /* Drops it unless that would destroy it. */
 bool icd_drop_spare(void *object);
 
-/* Turns the reference that icd_new() gave into one of the platform's own. */
-void icd_disown(void *object);
-
 /* clRetain* and clRelease*. */
 cl_int icd_retain(void *handle, icd_kind kind);
 cl_int icd_release(void *handle, icd_kind kind);

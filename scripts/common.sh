@@ -6,10 +6,9 @@
 base_packages=(gcc libc6-dev meson ninja-build pkg-config ocl-icd-opencl-dev libhwloc-dev libjansson-dev
     patch pocl-opencl-icd)
 
-# What svmx-analyze needs. Where there are no such packages, the build does without it if it must.
-! command -v apt-get >/dev/null || base_packages+=(clang llvm-dev)
-# Without it, Meson installs to lib64, where Debian looks for nothing.
-! command -v apt-get >/dev/null || base_packages+=(dpkg-dev)
+# What svmx-analyze needs; where there are no such packages, the build does without it if it must. And dpkg-dev,
+# without which Meson installs to lib64, where Debian looks for nothing.
+! command -v apt-get >/dev/null || base_packages+=(clang llvm-dev dpkg-dev)
 
 build_dir=${SVMX_BUILD_DIR:-build}
 
