@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-/* A queue that nobody waits for looks for its ended commands once it has so many. */
-enum { BACKLOG = 16 };
+/* A queue that nobody waits for looks for its ended commands once it has so many. That breaks a burst of
+ * launches, so it is rare unless their times are needed. */
+enum { BACKLOG = 16, UNTIMED_BACKLOG = 512 };
 
 atomic_uint icd_round;
 
@@ -86,14 +87,14 @@ static bool collect(cl_event event, bool waits, uint64_t *start, uint64_t *end) 
         status = waits ? svmx_event_wait(event->running) : svmx_event_query(event->running, &done);
     if (!done)
         return false;
-    const bool timed =
-        event->running && status == SVMX_OK && svmx_event_times(event->running, start, end) == SVMX_OK;
+    const bool timed = event->running && event->timed && status == SVMX_OK &&
+                       svmx_event_times(event->running, start, end) == SVMX_OK;
     *start = timed && !event->items && event->start ? event->start : *start;
     if (status != SVMX_OK)
         event->outcome = icd_status(event->context, status);
     svmx_event_release(event->running);
-    if (timed && event->items > 0)
-        icd_record_time(event->record, (icd_timing){event->items, *start, *end, event->split});
+    if (event->items > 0)
+        icd_record_time(event->record, (icd_timing){timed ? event->items : 0, *start, *end, event->split});
     icd_record_end(event->record, *end - *start);
     return true;
 }
@@ -151,6 +152,7 @@ static void help_or_wait(cl_command_queue queue) {
 }
 
 void icd_queue_poll(cl_command_queue queue) {
+    queue->unpolled = 0;
     while (help(queue, false))
         continue;
 }
@@ -201,7 +203,7 @@ static cl_int issue(cl_event event) {
     const cl_int outcome = event->outcome;
     resolve(&event->after_issue, outcome != CL_SUCCESS);
     stir(queue);
-    if (queue->flights > BACKLOG)
+    if (queue->flights > BACKLOG && (event->timed || ++queue->unpolled > UNTIMED_BACKLOG))
         icd_queue_poll(queue);
     return outcome;
 }

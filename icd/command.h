@@ -23,6 +23,7 @@ struct _cl_command_queue {
     STAILQ_HEAD(, _cl_event) ready; /* those that wait for nothing */
     struct icd_events flying;       /* issued, and not complete */
     cl_event barrier;               /* the last pending one that all later ones follow, or NULL */
+    size_t unpolled;                /* commands issued since it last looked for ended ones */
     size_t flights, wanted;         /* how many are flying; and of those, must be completed unasked */
     bool issuing, finishing;        /* some thread has that role */
     bool eager;                     /* all are wanted */
@@ -80,7 +81,7 @@ struct _cl_event {
     svmx_event *running;
     struct icd_record *record;
     double items; /* that `running` times, if those are all; else 0 */
-    bool split;
+    bool split, timed;
 };
 
 /* Counts the kernels that have completed. Two that are issued in different queues at one count are unordered.

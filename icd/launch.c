@@ -171,6 +171,7 @@ static cl_int enqueue(const icd_request *request, cl_kernel kernel, cl_uint dims
     launch->device = device;
     launch->entry = entry;
     launch->grid = grid;
+    launch->profiled = request->event && (request->queue->flags & CL_QUEUE_PROFILING_ENABLE);
     const cl_int code = fill_in(launch);
     if (code == CL_SUCCESS)
         return icd_enqueue(request, &launch->work);

@@ -10,6 +10,7 @@ typedef struct icd_launch {
     cl_device_id device;
     const icd_entry *entry;
     svmx_grid grid;
+    bool profiled;          /* the program may ask for its times */
     bool lists;             /* the program has said which SVM the kernel reaches */
     bool at_addresses;      /* it needs the true addresses of SVM */
     const char *why_direct; /* svmx_launch() cannot take it; or NULL */

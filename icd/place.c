@@ -15,6 +15,7 @@ typedef struct placement {
     cl_event event;
     svmx_grid grid; /* that is left to run */
     svmx_arg *args;
+    icd_measure known;          /* if the platform chooses */
     bool gathers;               /* on one member, it takes whole even what is spread */
     char why_whole[ICD_REASON]; /* empty if it is split */
 } placement;
@@ -114,22 +115,17 @@ static icd_prospect prospect_of(const icd_launch *launch, const svmx_grid *grid)
     return prospect;
 }
 
-static icd_verdict judge(const icd_launch *launch, const svmx_grid *grid) {
-    const icd_measure known = icd_record_measure(launch->work.record);
-    return icd_judge(&known, prospect_of(launch, grid));
-}
-
 static bool chooses(const icd_launch *launch) {
     return launch->device->count > 1 && icd_members.split == ICD_SPLIT_AUTO && !launch->entry->why_effects &&
            !is_tight();
 }
 
 /* The indices of the last dimension to time first; or 0. */
-static size_t sample_size(const icd_launch *launch) {
+static size_t sample_size(const icd_launch *launch, const icd_measure *known) {
     const svmx_grid *grid = &launch->grid;
     const size_t total = grid->global[grid->dims - 1];
-    if (!launch->entry->in_parts || total == 0 || !chooses(launch) ||
-        icd_record_measure(launch->work.record).launches > 0 || judge(launch, grid) == ICD_PAYS)
+    if (!launch->entry->in_parts || total == 0 || known->launches > 0 ||
+        icd_judge(known, prospect_of(launch, grid)) == ICD_PAYS)
         return 0;
     const size_t unit = grid->local[0] ? grid->local[grid->dims - 1] : grid->dims == 1 ? 1024 : 16;
     const double busy = (double)icd_members.each[0].width * (double)total / items_of(grid);
@@ -138,17 +134,19 @@ static size_t sample_size(const icd_launch *launch) {
 }
 
 void icd_place_prepare(icd_launch *launch) {
+    if (!chooses(launch))
+        return;
     const icd_measure known = icd_record_measure(launch->work.record);
-    launch->work.slow |= sample_size(launch) > 0;
-    launch->work.drains |= chooses(launch) && icd_awaits_times(&known, prospect_of(launch, &launch->grid));
+    launch->work.slow |= sample_size(launch, &known) > 0;
+    launch->work.drains |= icd_awaits_times(&known, prospect_of(launch, &launch->grid));
 }
 
 static svmx_status start(const placement *job, unsigned member, const svmx_grid *grid, svmx_event **event) {
     const icd_launch *launch = job->launch;
     const svmx_arg *args = describe_all(job, member);
     svmx_status status;
-    ICD_WITHOUT_LEASES(status,
-                       svmx_launch(launch->entry->svmx, member, grid, args, launch->entry->count, event));
+    ICD_WITHOUT_LEASES(status, (job->event->timed ? svmx_launch : svmx_launch_untimed)(
+                                   launch->entry->svmx, member, grid, args, launch->entry->count, event));
     const unsigned members = member == SVMX_ALL_DEVICES ? (1U << icd_members.count) - 1 : 1U << member;
     for (size_t i = 0; i < launch->work.count && status == SVMX_OK; i++) {
         cl_mem root = launch->work.memories[i] ? launch->work.memories[i]->root : NULL;
@@ -186,6 +184,7 @@ static svmx_status run_sample(placement *job, size_t size) {
     svmx_event_release(event);
     if (status == SVMX_OK)
         icd_record_time(job->launch->work.record, (icd_timing){items_of(&part), job->event->start, end});
+    job->known = icd_record_measure(job->launch->work.record);
     return status;
 }
 
@@ -194,7 +193,8 @@ static bool should_split(placement *job) {
                                            [ICD_ON_TRIAL] = "it was being timed on one device",
                                            [ICD_HAS_LOST] = "the program was slower when it was split"};
     const icd_launch *launch = job->launch;
-    const icd_verdict verdict = chooses(launch) ? judge(launch, &job->grid) : ICD_PAYS;
+    const icd_verdict verdict =
+        chooses(launch) ? icd_judge(&job->known, prospect_of(launch, &job->grid)) : ICD_PAYS;
     const char *why = verdicts[verdict];
     job->gathers = verdict == ICD_ON_TRIAL || verdict == ICD_HAS_LOST;
     if (launch->device->count == 1)
@@ -214,7 +214,13 @@ static bool should_split(placement *job) {
 static svmx_status run(placement *job) {
     const icd_launch *launch = job->launch;
     cl_event event = job->event;
-    const size_t sample = sample_size(launch);
+    size_t sample = 0;
+    event->timed = launch->profiled || icd_reports;
+    if (chooses(launch)) {
+        job->known = icd_record_measure(launch->work.record);
+        sample = sample_size(launch, &job->known);
+        event->timed |= icd_needs_time(&job->known, items_of(&job->grid));
+    }
     svmx_status status = sample > 0 && can_split(job) ? run_sample(job, sample) : SVMX_OK;
     if (status != SVMX_OK)
         return status;
@@ -249,14 +255,13 @@ static bool starts_inside(const icd_launch *launch) {
     return any;
 }
 
-/* svmx's message ends with remedies for its own callers. */
+/* svmx's message gives the cause, and after a semicolon the remedies for its own callers. */
 static cl_int refuse(const placement *job) {
     const char *message = svmx_error_message();
-    const char *advice = strstr(message, ", or name less");
     return icd_fail(job->event->context, CL_MEM_OBJECT_ALLOCATION_FAILURE,
                     "kernel %s fits no device, and %s%s; %.*s", job->launch->entry->name,
                     *job->why_whole ? "cannot be split: " : "nor do its parts", job->why_whole,
-                    (int)(advice ? (size_t)(advice - message) : strlen(message)), message);
+                    (int)strcspn(message, ";"), message);
 }
 
 cl_int icd_place(icd_launch *launch, cl_event event, char why[ICD_REASON]) {

@@ -13,6 +13,7 @@ enum {
     BUILDS = 2,        /* that a split launch may add */
     WHOLE_PERIODS = 2, /* that a comparison takes */
     SPLIT_PERIODS = 4, /* likewise; the first launches also spread the data */
+    TIMED_EVERY = 256, /* launches of a short kernel, which may become long */
     PATIENCE = 16      /* after a loss, the launches so far must grow by this factor */
 };
 
@@ -38,6 +39,8 @@ void icd_measure_end(icd_measure *measure, icd_timing timing) {
     icd_series *split = &measure->periods[true];
     const icd_timing last = measure->last;
     measure->last = timing;
+    if (timing.items == 0)
+        return;
     if (!timing.split)
         add(&measure->cost, (double)(timing.end - timing.start + 1) / timing.items);
     if (last.items > 0 && last.split == timing.split && timing.start > last.start)
@@ -47,6 +50,12 @@ void icd_measure_end(icd_measure *measure, icd_timing timing) {
         measure->whole_until = PATIENCE * measure->launches;
         *split = (icd_series){0};
     }
+}
+
+bool icd_needs_time(const icd_measure *measure, double items) {
+    const icd_series *cost = &measure->cost;
+    return cost->count < 3 || measure->launches % TIMED_EVERY == 0 ||
+           cost->latest[(cost->count - 1) % 3] * items >= shortest / 2;
 }
 
 bool icd_is_little(double bytes) {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A launch that has ended. */
+/* A launch that has ended. One that was not timed has no items. */
 typedef struct icd_timing {
     double items;
     uint64_t start, end;
@@ -53,6 +53,9 @@ icd_verdict icd_judge(const icd_measure *measure, icd_prospect launch);
 
 /* Whether that should wait until the earlier launches have ended. A program may queue them all at once. */
 bool icd_awaits_times(const icd_measure *measure, icd_prospect launch);
+
+/* Whether the launch must be timed. That slows a short one, so few of those are. */
+bool icd_needs_time(const icd_measure *measure, double items);
 
 /* Whether gathering so many bytes on one member takes less than a split launch's own costs. */
 bool icd_is_little(double bytes);

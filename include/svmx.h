@@ -611,6 +611,10 @@ typedef struct svmx_event svmx_event;
 svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
                         size_t count, svmx_event **event);
 
+/** svmx_launch() whose event need not have times. On a GPU, taking them slows a short launch. */
+svmx_status svmx_launch_untimed(svmx_kernel *kernel, unsigned device, const svmx_grid *grid,
+                                const svmx_arg *args, size_t count, svmx_event **event);
+
 /** Told that `done` of `total` indices are finished. Returns non-zero to cancel. */
 typedef int (*svmx_progress)(void *user, size_t done, size_t total);
 

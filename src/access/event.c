@@ -83,8 +83,9 @@ svmx_status svmx_event_times(svmx_event *event, uint64_t *start, uint64_t *end) 
     for (size_t i = 0; i < event->count; i++) {
         const svmx__task *task = event->tasks[i];
         if (!task->timed)
-            return SVMX__FAIL(SVMX_ERROR_UNSUPPORTED, "the launch has no times: its queue gave none, as one "
-                                                      "without CL_QUEUE_PROFILING_ENABLE does");
+            return SVMX__FAIL(
+                SVMX_ERROR_UNSUPPORTED,
+                "the launch has no times: it was untimed, or its queue lacks CL_QUEUE_PROFILING_ENABLE");
         first = task->start < first ? task->start : first;
         last = task->stop > last || i == 0 ? task->stop : last;
     }

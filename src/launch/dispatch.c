@@ -3,6 +3,7 @@
 #include "access/fail.h"
 #include "launch/explain.h"
 #include "launch/infer.h"
+#include "launch/split.h"
 
 #include <stdlib.h>
 
@@ -157,15 +158,25 @@ svmx_status svmx__explain_single(svmx_kernel *kernel, unsigned device, const svm
     return dispatch((svmx__call){kernel, device, *grid, .count = count}, args, text);
 }
 
-svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
-                        size_t count, svmx_event **event) {
+static svmx_status start(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
+                         size_t count, svmx_event **event, bool untimed) {
     if (event)
         *event = NULL;
     if (device == SVMX_ALL_DEVICES)
-        return svmx_launch_split(kernel, grid, args, count, NULL, event);
+        return svmx__launch_split(kernel, grid, args, count, NULL, event, untimed);
     SVMX__USE(kernel);
     SVMX__NEED(grid);
     if (count > 0)
         SVMX__NEED(args);
-    return dispatch((svmx__call){kernel, device, *grid, .count = count, .event = event}, args, NULL);
+    return dispatch((svmx__call){kernel, device, *grid, .count = count, .event = event, untimed}, args, NULL);
+}
+
+svmx_status svmx_launch(svmx_kernel *kernel, unsigned device, const svmx_grid *grid, const svmx_arg *args,
+                        size_t count, svmx_event **event) {
+    return start(kernel, device, grid, args, count, event, false);
+}
+
+svmx_status svmx_launch_untimed(svmx_kernel *kernel, unsigned device, const svmx_grid *grid,
+                                const svmx_arg *args, size_t count, svmx_event **event) {
+    return start(kernel, device, grid, args, count, event, true);
 }

@@ -109,6 +109,7 @@ typedef struct svmx__call {
     size_t count;
     enum svmx__purpose purpose;
     svmx_event **event; /* or NULL */
+    bool untimed;       /* its event needs no times */
     bool internal;      /* svmx's own kernel: not counted as a launch, and not checked in checking mode */
     bool expanded;      /* a kind has put other operands in the place of the user's */
 

@@ -276,7 +276,8 @@ static svmx_status conclude(launch *job, svmx__task *kernel, svmx_event *event) 
 static svmx_status submit(launch *job, svmx__task **task) {
     const svmx__call *call = job->call;
     svmx_context *context = job->access.context;
-    svmx__queue *queue = call->event ? job->device->timed : &job->device->queues[SVMX__COMPUTE];
+    const bool timed = call->event && !call->untimed;
+    svmx__queue *queue = timed ? job->device->timed : &job->device->queues[SVMX__COMPUTE];
     svmx__deps deps = {0};
     for (slot *here = job->slots; here < job->slots + call->count; here++)
         SVMX__TRY(here->unsure && !here->placed ? svmx__watch_begin(here->image, queue, &here->watch)
@@ -294,7 +295,7 @@ static svmx_status submit(launch *job, svmx__task **task) {
                                 task));
     (*task)->label = (svmx__label){call->internal ? SVMX__WORK_APPLY : SVMX__WORK_KERNEL,
                                    kernel->entries[call->device].name};
-    (*task)->timed = call->event != NULL;
+    (*task)->timed = timed;
     SVMX__TRY(svmx__task_submit_now(*task));
     touch_extras(job, NULL, *task);
     if (last)

@@ -16,6 +16,8 @@ enum { RESIDENT_TURNS = 4 };
 
 typedef struct run {
     svmx__plan *plan;
+    bool untimed; /* the user needs no times */
+    bool probes;  /* balancing needs those of this round */
     svmx__dealer dealer;
     size_t launched;     /* parts */
     svmx_event **events; /* one for each round */
@@ -130,6 +132,7 @@ static svmx_status launch_part(run *job, unsigned device, svmx__range indices, s
     svmx__call call;
     SVMX__TRY(svmx__part(&job->plan->partition, device, indices, &call));
     call.event = event;
+    call.untimed = job->untimed && !job->probes;
     call.announced = true;
     SVMX__TRY(svmx__launch(&call));
     job->plan->partition.started[device] = true;
@@ -172,23 +175,21 @@ static svmx_status launch_turns(run *job, const deal *round, svmx_event **events
 }
 
 /* A probe times one launch. */
-static svmx_status launch_share(run *job, unsigned device, svmx__range share, bool timed,
-                                svmx_event **event) {
+static svmx_status launch_share(run *job, unsigned device, svmx__range share, svmx_event **event) {
     svmx__range runs[3] = {share};
     size_t count = svmx__length(share) > 0;
-    SVMX__TRY(count && !timed ? svmx__edges_first(&job->plan->partition, device, share, runs, &count)
-                              : SVMX_OK);
+    SVMX__TRY(count && !job->probes ? svmx__edges_first(&job->plan->partition, device, share, runs, &count)
+                                    : SVMX_OK);
     for (size_t i = 0; i < count; i++)
         SVMX__TRY((i == 0 ? launch_part : launch_turn)(job, device, runs[i], event));
     return SVMX_OK;
 }
 
-static svmx_status launch_shares(run *job, const deal *round, bool timed, bool with_events,
-                                 svmx__probe *probe) {
+static svmx_status launch_shares(run *job, const deal *round, bool with_events, svmx__probe *probe) {
     const svmx__partition *partition = &job->plan->partition;
     for (unsigned d = 0; d < partition->context->count; d++) {
         const svmx__range share = round->shares[d];
-        SVMX__TRY(launch_share(job, d, share, timed, timed || with_events ? &probe->events[d] : NULL));
+        SVMX__TRY(launch_share(job, d, share, job->probes || with_events ? &probe->events[d] : NULL));
         probe->items[d] = svmx__partition_items(partition, share);
     }
     return SVMX_OK;
@@ -201,20 +202,20 @@ static svmx_status run_round(run *job, svmx__range chunk, svmx_event **event) {
     deal round = {0};
     svmx__probe probe = {0};
     const bool asked = read_balance(job);
-    bool timed = asked;
+    job->probes = asked;
     svmx__shares_deal(&job->dealer, partition, chunk, round.shares);
     svmx_status status = stage(partition, chunk, round.shares, job->plan->repeats);
     const size_t before = job->launched;
-    status = status == SVMX_OK ? launch_shares(job, &round, timed, event != NULL, &probe) : status;
+    status = status == SVMX_OK ? launch_shares(job, &round, event != NULL, &probe) : status;
     if (status == SVMX_ERROR_DEVICE_MEMORY && job->launched == before &&
         (status = plan_turns(partition, &round)) == SVMX_OK) {
-        timed = false;
+        job->probes = false;
         status = launch_turns(job, &round, event ? probe.events : NULL);
     }
     if (status == SVMX_OK && event)
         status = svmx__event_join(context, probe.events, context->count, event);
 
-    const bool watched = timed && status == SVMX_OK;
+    const bool watched = job->probes && status == SVMX_OK;
     if (asked)
         svmx__balance_watch(partition, watched ? &probe : NULL);
     for (unsigned d = 0; d < context->count && !watched; d++)
@@ -353,7 +354,7 @@ static svmx_status split(run *job, svmx_event **event) {
     svmx_status status = svmx__grid_is_empty(&partition->grid) ? SVMX_OK : launch(job, event);
     if (status == SVMX_ERROR_DEVICE_MEMORY && !job->launched && svmx__partition_economise(partition)) {
         free(job->events); /* it holds none yet */
-        *job = (run){job->plan};
+        *job = (run){job->plan, job->untimed};
         job->plan->ready = job->plan->fixed = false;
         status = launch(job, event);
     }
@@ -376,8 +377,8 @@ void svmx__split_tear(svmx__partition *partition, svmx_status status) {
     svmx__failure_release(failure);
 }
 
-svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
-                              const svmx_schedule *schedule, svmx_event **event) {
+svmx_status svmx__launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
+                               const svmx_schedule *schedule, svmx_event **event, bool untimed) {
     if (event)
         *event = NULL;
     SVMX__USE(kernel);
@@ -386,7 +387,7 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
         SVMX__NEED(args);
     SVMX__TRY(svmx__split_remember(kernel));
 
-    run job = {0};
+    run job = {.untimed = untimed};
     svmx_status status = svmx__plan_take(kernel, grid, args, count, schedule, &job.plan);
     status = status == SVMX_OK ? split(&job, event) : status;
     if (status != SVMX_OK && status != SVMX_ERROR_CANCELLED && job.launched)
@@ -396,4 +397,9 @@ svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const 
     free(job.events);
     svmx__plan_give_back(job.plan, job.plan && status == SVMX_OK);
     return status;
+}
+
+svmx_status svmx_launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
+                              const svmx_schedule *schedule, svmx_event **event) {
+    return svmx__launch_split(kernel, grid, args, count, schedule, event, false);
 }

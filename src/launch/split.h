@@ -81,6 +81,10 @@ svmx_status svmx__edges_first(svmx__partition *partition, unsigned device, svmx_
 /* Whether that might give more than one. */
 bool svmx__may_have_edges(const svmx__partition *partition);
 
+/* svmx_launch_split(), whose event may be `untimed`. */
+svmx_status svmx__launch_split(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
+                               const svmx_schedule *schedule, svmx_event **event, bool untimed);
+
 /* Settles a launch's shape and accesses as running it would, and gives what `ask` says of them. */
 svmx_status svmx__split_ask(svmx_kernel *kernel, const svmx_grid *grid, const svmx_arg *args, size_t count,
                             const svmx_schedule *schedule, svmx_status (*ask)(struct svmx__plan *, void *),
