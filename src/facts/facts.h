@@ -124,7 +124,8 @@ typedef struct svmx__included {
 
 typedef struct svmx__facts {
     const char *why; /* empty, or why nothing is known; then there are no kernels */
-    /* Whether the same inputs would give this answer again. Not so after a crash, a limit or an error. */
+    /* Whether the same inputs would give this answer again. Not so after a crash, a limit or a missing file.
+     */
     uint32_t repeatable;
     uint32_t file_count, kernel_count;
     svmx__included *files; /* every file that the source includes */

@@ -77,6 +77,7 @@ Test(inputs, that_are_bad_are_refused_with_the_cause) {
     assert_refused(ANALYZE_TEXT(KERNEL, "--address-bits", "16", "-"), 2, "32 or 64");
     assert_refused(ANALYZE_TEXT(KERNEL, "-", "--expand"), 2, "before the file");
     cr_assert_not(facts_of("#include \"gone.h\"\n", "")->repeatable);
+    cr_assert(facts_of("kernel void k() { undeclared = 1; }", "")->repeatable);
 }
 
 Test(inputs, are_split_as_drivers_split_them) {

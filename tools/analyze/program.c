@@ -156,9 +156,11 @@ const char *read_program(const job *it, svmx__facts *facts) {
     texts[1] = (named_text){"the build options' macros", common.macros};
     if ((why = read_included(&made, began, facts, texts + 2)))
         return unknown(facts, why, false);
-    /* An error is not kept, as it may be for a file that is missing. */
+    /* Only an error in the source's own text is sure to recur. That for a missing file is "fatal". */
+    const bool recurs = !made.why || (made.included_count == 0 && strstr(made.why, SOURCE_NAME ":") &&
+                                      !strstr(made.why, "fatal error"));
     if ((why = find_vendor_macro(it, common.has_features, texts, facts->file_count + 2)) || made.why)
-        return unknown(facts, why ? why : made.why, !made.why);
+        return unknown(facts, why ? why : made.why, recurs);
     const char *expanded = it->expands ? expanded_source(made.output.start, lines_in(head)) : NULL;
     if (it->expands)
         return expanded ? expanded : unknown(facts, "clang did not give the text", false);
