@@ -157,11 +157,6 @@ void icd_queue_poll(cl_command_queue queue) {
         continue;
 }
 
-void icd_event_wait(cl_event event) {
-    while (event->status > CL_COMPLETE)
-        help_or_wait(event->issued ? event->queue : NULL);
-}
-
 cl_int icd_event_tell(cl_event event) {
     if (event->queue && event->queue->failure == event->status)
         event->queue->failure = CL_SUCCESS;
@@ -208,15 +203,36 @@ static cl_int issue(cl_event event) {
     return outcome;
 }
 
-static void issue_ready(void *subject) {
-    cl_command_queue queue = subject;
-    for (cl_event event; (event = STAILQ_FIRST(&queue->ready));) {
-        STAILQ_REMOVE_HEAD(&queue->ready, ready);
-        (void)issue(event);
-    }
+static void issue_first(cl_command_queue queue) {
+    cl_event event = STAILQ_FIRST(&queue->ready);
+    STAILQ_REMOVE_HEAD(&queue->ready, ready);
+    (void)issue(event);
+}
+
+static void stop_issuing(cl_command_queue queue) {
     queue->issuing = false;
     stir(queue);
     drop_unlocked(queue);
+}
+
+static void issue_ready(void *subject) {
+    cl_command_queue queue = subject;
+    while (!STAILQ_EMPTY(&queue->ready))
+        issue_first(queue);
+    stop_issuing(queue);
+}
+
+/* A wait that follows its enqueue at once is quicker than the pool's thread. */
+void icd_event_wait(cl_event event) {
+    cl_command_queue queue = event->queue;
+    while (event->status > CL_COMPLETE) {
+        if (queue && !event->issued && queue->callbacks == 0 && icd_pool_withdraw(&queue->issuer)) {
+            issue_first(queue);
+            stop_issuing(queue);
+        } else {
+            help_or_wait(event->issued ? queue : NULL);
+        }
+    }
 }
 
 void icd_queue_init(cl_command_queue queue) {

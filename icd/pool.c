@@ -16,7 +16,8 @@ static void *serve(void *unused) {
     for (;; unfinished--) {
         while (STAILQ_EMPTY(&jobs))
             pthread_cond_wait(&work, &icd_lock);
-        const icd_job *job = STAILQ_FIRST(&jobs);
+        icd_job *job = STAILQ_FIRST(&jobs);
+        job->waits = false;
         STAILQ_REMOVE_HEAD(&jobs, link);
         job->run(job->subject);
     }
@@ -47,9 +48,19 @@ bool icd_pool_prepare(void) {
 
 void icd_pool_run(icd_job *job) {
     STAILQ_INSERT_TAIL(&jobs, job, link);
+    job->waits = true;
     if (++unfinished > threads)
         grow();
     pthread_cond_signal(&work);
+}
+
+bool icd_pool_withdraw(icd_job *job) {
+    if (!job->waits)
+        return false;
+    STAILQ_REMOVE(&jobs, job, icd_job, link);
+    job->waits = false;
+    unfinished--;
+    return true;
 }
 
 void icd_pool_before_exit(void) {

@@ -13,6 +13,7 @@ typedef struct icd_job {
     STAILQ_ENTRY(icd_job) link;
     void (*run)(void *subject); /* is called with the lock */
     void *subject;
+    bool waits; /* for a thread */
 } icd_job;
 
 /* These need the lock. */
@@ -20,6 +21,8 @@ typedef struct icd_job {
 /* Whether there is a thread, which it starts if need be. After that, every job will run. */
 bool icd_pool_prepare(void);
 void icd_pool_run(icd_job *job);
+/* Takes a job back if no thread has started it. */
+bool icd_pool_withdraw(icd_job *job);
 
 /* Gives jobs that are under way a moment to end, as the last may close the devices. Takes the lock. */
 void icd_pool_before_exit(void);

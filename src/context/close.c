@@ -18,6 +18,7 @@ static void free_memory(svmx_context *context) {
     svmx__buffers_free_all(context);
     svmx__merges_clear(context);
     svmx__ring_clear(&context->exchange);
+    svmx__ring_clear(&context->gathered);
     for (svmx__device *device = context->devices; device < context->devices + context->count; device++) {
         svmx__scratch_clear(device);
         svmx__ring_clear(&device->scratch.mirror);

@@ -17,7 +17,7 @@ static unsigned source_for(svmx__directory *directory, const svmx__segment *segm
     for (unsigned place = 0; place < directory->map.places; place++) {
         if (!(sources & SVMX__AT(place)))
             continue;
-        const unsigned cost = directory->mover->cost(directory, place, to) +
+        const unsigned cost = directory->mover->cost(directory, place, to, svmx__box_bytes(segment->box)) +
                               100 * svmx__task_failed(svmx__segment_writer(segment, place));
         if (cost < best_cost) {
             best = place;

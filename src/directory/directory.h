@@ -69,6 +69,7 @@ typedef struct svmx__merge_order {
     const char *reason;
     bool partial; /* the epoch stays, for those who ask later */
     bool small;   /* either the host gets the result or devices do, and the box need not be a run */
+    bool direct;  /* the mover's: the devices take its bytes whole, with no packs */
     bool asked;   /* a segment's `readers` need it, and no others */
 } svmx__merge_order;
 
@@ -87,8 +88,9 @@ typedef struct svmx__mover {
                         const char *reason, svmx__deps *deps, svmx__task **task);
     svmx_status (*fill)(svmx__directory *directory, svmx_box box, svmx__location to, uint64_t pattern,
                         svmx__deps *deps, svmx__task **task);
+    /* `tasks` has an entry for each place. The host's stands for the devices' data that it leaves NULL. */
     svmx_status (*merge)(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
-                         svmx__task **task);
+                         svmx__task **tasks);
     /*
      * Cuts an order down to what one merge can do: fewer elements, or fewer receivers besides members. A
      * small one may get the host in place of its receivers.
@@ -97,7 +99,7 @@ typedef struct svmx__mover {
     /* Whether the host's copy of an unused range is still zeros. */
     bool (*is_zero)(svmx__directory *directory, svmx__range range);
     /* Lower is cheaper. */
-    unsigned (*cost)(svmx__directory *directory, unsigned from, unsigned to);
+    unsigned (*cost)(svmx__directory *directory, unsigned from, unsigned to, size_t bytes);
     /* Whether a copy between two devices would cross the host, and may as well stay in the buffer there. */
     bool (*relays)(svmx__directory *directory, size_t bytes, svmx__location from, svmx__location to);
 } svmx__mover;

@@ -77,11 +77,11 @@ static void record_partial(const svmx__segments *map, svmx__segment *segment,
 }
 
 static void record_merge(const svmx__segments *map, svmx__segment *segment, const svmx__merge_order *order,
-                         svmx__task *task) {
+                         svmx__task *const *tasks) {
     const svmx__places on_host = order->host == SVMX__HOST_TOO ? host : 0;
     const svmx__places receivers = svmx__order_receivers(order, segment);
     if (order->host != SVMX__HOST_NOT)
-        svmx__hazard_record(&segment->host, true, task);
+        svmx__hazard_record(&segment->host, true, tasks[SVMX__HOST]);
     if (order->partial) {
         record_partial(map, segment, order);
     } else {
@@ -89,9 +89,11 @@ static void record_merge(const svmx__segments *map, svmx__segment *segment, cons
         segment->follows -= segment->follows > 0;
     }
     segment->host_may_hold = order->host == SVMX__HOST_IF_CHEAP;
-    for (unsigned place = 1; place < map->places; place++)
+    for (unsigned place = 1; place < map->places; place++) {
+        svmx__task *own = tasks[SVMX__DATA(SVMX__DEVICE_OF(place))];
         if (receivers & SVMX__AT(place))
-            svmx__task_assign(&segment->copies[place].writer, task);
+            svmx__task_assign(&segment->copies[place].writer, own ? own : tasks[SVMX__HOST]);
+    }
 }
 
 static svmx_status submit(svmx__directory *directory, const svmx__merge_order *order) {
@@ -99,7 +101,7 @@ static svmx_status submit(svmx__directory *directory, const svmx__merge_order *o
     const svmx__places members = order->state->epoch.members;
     const svmx__places inputs = members | members << 1 | order->receivers;
     svmx__deps deps = {0};
-    svmx__task *task;
+    svmx__task *tasks[SVMX__DATA(SVMX_MAX_DEVICES)] = {0};
     assert(svmx__box_is_aligned(order->box, order->box.offset, order->state->epoch.rule.element));
     SVMX__TRY(svmx__segments_cut(map, order->box));
     SVMX__EACH_IN(segment, map, order->box) {
@@ -111,9 +113,9 @@ static svmx_status submit(svmx__directory *directory, const svmx__merge_order *o
             svmx__hazard_order(&segment->host, true, &deps);
         }
     }
-    SVMX__TRY(directory->mover->merge(directory, order, &deps, &task));
+    SVMX__TRY(directory->mover->merge(directory, order, &deps, tasks));
     SVMX__EACH_IN(segment, map, order->box) {
-        record_merge(map, segment, order, task);
+        record_merge(map, segment, order, tasks);
     }
     return SVMX_OK;
 }

@@ -55,6 +55,7 @@ struct svmx__device {
     svmx__ring up, down;
     svmx__hop hops[SVMX__HOPS];
     svmx__sides sides[2]; /* down and up */
+    svmx__block *inbox;   /* other cards' bytes for a small merge; or NULL */
     svmx__scratch scratch;
     size_t updated; /* replicas that need it */
 };
@@ -134,6 +135,7 @@ struct svmx_context {
     } shared_merge;
     svmx__link old_slots;
     svmx__ring exchange; /* the host's side of the merges' stages */
+    svmx__ring gathered; /* the host's side of the inboxes */
     uint64_t blocks_made;
     uint64_t clock;         /* counts accesses; a replica stamped with it is in use by the current one */
     _Atomic uint64_t edits; /* that outdate the plans of launches: freed buffers, and new local sizes */

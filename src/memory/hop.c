@@ -4,8 +4,9 @@
 #include "memory/command.h"
 #include "memory/replica.h"
 
-/* Each early download in vain doubles the repeats that the next one takes. */
-enum { LEAST_REPEATS = 2, MOST_MISSES = 16 };
+/* Each early download in vain doubles the repeats that the next one takes. Many that are used make up for it.
+ */
+enum { LEAST_REPEATS = 2, FORGIVING_REPEATS = 16, MOST_MISSES = 16 };
 
 /* A shorter one costs a kernel's queue no more than a copy to a side block would. */
 static const size_t least_aside = 256 * SVMX__KIB;
@@ -92,6 +93,15 @@ static svmx_status move(svmx__hop *hop, bool up, svmx__address at, bool packed, 
     return SVMX_OK;
 }
 
+bool svmx__side_fit(svmx__block **side, svmx__device *device, const svmx__storage *storage, size_t size) {
+    if (*side && (*side)->storage == storage && (*side)->size >= size)
+        return true;
+    svmx__block_free(*side);
+    *side = NULL;
+    return device->held + size <= device->budget - device->budget / 16 &&
+           svmx__block_new(device, storage, size, side) == SVMX_OK;
+}
+
 /* NULL if the hop does better without one, or the device has no room to spare. */
 static svmx__block *side_for(const svmx__hop *hop, bool up, const svmx__block *replica) {
     svmx__device *device = replica->device;
@@ -100,13 +110,7 @@ static svmx__block *side_for(const svmx__hop *hop, bool up, const svmx__block *r
     if (size < least_aside || size > replica->size / 16 || device->hardware.host_memory)
         return NULL;
     svmx__block **side = &sides->blocks[sides->next++ % SVMX__COUNT(sides->blocks)];
-    if (*side && (*side)->storage == replica->storage && (*side)->size >= size)
-        return *side;
-    svmx__block_free(*side);
-    *side = NULL;
-    if (device->held + size <= device->budget - device->budget / 16)
-        (void)svmx__block_new(device, replica->storage, size, side);
-    return *side;
+    return svmx__side_fit(side, device, replica->storage, size) ? *side : NULL;
 }
 
 static svmx_status copy_aside(const svmx__hop *hop, bool up, svmx__address at, svmx__block *side,
@@ -146,6 +150,7 @@ svmx_status svmx__hop_copy(svmx__buffer *buffer, svmx_box box, svmx__address fro
     hop->stamp = buffer->context->scheduler.submitted + 1;
     if (!hop->asked)
         hop->repeats = hop->writer && hop->writer == hop->expected ? hop->repeats + 1 : 1;
+    hop->misses = hop->repeats >> hop->misses >= FORGIVING_REPEATS ? 0 : hop->misses;
     hop->expected = hop->writer;
     hop->asked = true;
 
@@ -221,6 +226,8 @@ void svmx__hops_forget(svmx__buffer *buffer) {
 }
 
 void svmx__hops_trim(svmx__device *device) {
+    svmx__block_free(device->inbox);
+    device->inbox = NULL;
     for (svmx__sides *sides = device->sides; sides < device->sides + 2; sides++) {
         svmx__block_free(sides->blocks[0]);
         svmx__block_free(sides->blocks[1]);

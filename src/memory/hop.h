@@ -45,6 +45,9 @@ svmx__queue *svmx__hop_queue(const svmx__block *block, bool writes);
 svmx_status svmx__hop_copy(struct svmx__buffer *buffer, svmx_box box, svmx__address from, svmx__address to,
                            const char *reason, svmx__deps *deps, svmx__task **task);
 
+/* Makes `*side` a block of at least that size, if the device has room to spare. */
+bool svmx__side_fit(svmx__block **side, svmx__device *device, const svmx__storage *storage, size_t size);
+
 /* A range has changed. */
 void svmx__hops_changed(struct svmx__buffer *buffer, svmx__range range);
 
@@ -55,7 +58,7 @@ bool svmx__hops_expect(const struct svmx__buffer *buffer, const svmx__request *w
 void svmx__hops_start(struct svmx__buffer *buffer, const svmx__request *write, const void *kernel,
                       svmx__task *task);
 
-/* Frees a device's side blocks. */
+/* Frees a device's side blocks, and its inbox. */
 void svmx__hops_trim(svmx__device *device);
 
 /* For a buffer that is freed, and for a device that is closing. */

@@ -40,13 +40,16 @@ static svmx_status submit(const svmx__hostwork *work, svmx__range part, svmx__de
                           svmx__task **task) {
     static const svmx__task_type at_once = {SVMX__INLINE, perform, NULL};
     static const svmx__task_type on_worker = {SVMX__ON_WORKER, perform, NULL};
+    static const svmx__task_type anywhere = {SVMX__ON_WORKER, perform, .anywhere = true};
     static const svmx__task_type divided = {SVMX__INLINE, divide, NULL};
     const size_t size = svmx__length(part);
     const svmx__task_type *type = &at_once;
     if (size > share / cost_of_byte(work))
         type = &divided;
-    else if (size > little / cost_of_byte(work) || work->buffer->host.kind->on_disk)
+    else if (work->buffer->host.kind->on_disk)
         type = &on_worker;
+    else if (size > little / cost_of_byte(work))
+        type = &anywhere;
     host_task *made = svmx__task_new(&work->buffer->context->scheduler, type, sizeof *made, NULL, deps);
     if (!made)
         return SVMX_ERROR_HOST_MEMORY;

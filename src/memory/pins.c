@@ -48,7 +48,7 @@ static void end(svmx__task *task) {
 
 static void start_pinning(svmx__buffer *buffer, svmx__device *device, svmx__task *parent, chunk *entry,
                           svmx__range whole) {
-    static const svmx__task_type type = {SVMX__ON_WORKER, run, end};
+    static const svmx__task_type type = {SVMX__ON_WORKER, run, end, .anywhere = true};
     svmx__deps none = {0};
     pin_task *job = svmx__task_new(parent->scheduler, &type, sizeof *job, NULL, &none);
     if (!job)

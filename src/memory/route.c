@@ -71,13 +71,14 @@ static svmx__end end_at(const svmx__buffer *buffer, unsigned place) {
     return (svmx__end){.device = &buffer->context->devices[SVMX__DEVICE_OF(place)]};
 }
 
-unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to) {
+unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to, size_t bytes) {
     const svmx__buffer *buffer = svmx__buffer_of(directory);
-    switch (svmx__route_choose(end_at(buffer, from), end_at(buffer, to), 0)) {
+    const svmx__end source = end_at(buffer, from);
+    switch (svmx__route_choose(source, end_at(buffer, to), 0)) {
     case SVMX__ROUTE_WITHIN:
         return 0;
     case SVMX__ROUTE_ONE_CARD:
-        return 1;
+        return svmx__route_hops(SVMX__ROUTE_ONE_CARD, source.device, bytes) ? 4 : 1;
     case SVMX__ROUTE_PEER:
         return 3;
     case SVMX__ROUTE_THROUGH_HOST:

@@ -33,7 +33,7 @@ svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size);
 bool svmx__route_hops(svmx__route route, const svmx__device *from, size_t size);
 
 /* The mover's `cost`. */
-unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to);
+unsigned svmx__route_cost(svmx__directory *directory, unsigned from, unsigned to, size_t bytes);
 
 /* Who copies between two buffers: the device that has the source, and best the target too; or SVMX_HOST. */
 unsigned svmx__route_copier(svmx__buffer *from, svmx_box source, svmx__buffer *to, svmx_box target);

@@ -6,6 +6,7 @@
 
 enum {
     SVMX__STAGES = 3, /* so that one window is packed while another crosses the bus and a third is applied */
+    SVMX__SMALL_SLOTS = 4, /* so many of those can be on their way at once */
     SVMX__MAX_TILES = 4096
 };
 
@@ -15,7 +16,7 @@ typedef struct svmx__scratch {
     svmx__block *conflict;
     svmx__block *stages[SVMX__STAGES]; /* each holds all packs of one window */
     svmx__ring mirror;                 /* on the host: the conflict, the counts and a first pack */
-    svmx__ring small;                  /* on the host: the device's bytes for small merges */
+    svmx__ring small;                  /* on the host: for small merges and short downloads */
     svmx__hazard order;                /* merges use all of this one after another */
 } svmx__scratch;
 

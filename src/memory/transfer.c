@@ -12,7 +12,7 @@
 static const size_t largest_chunk = 2 * SVMX__MIB;
 
 /* Such as a small merge's result. It gains nothing from a queue of its own. */
-static const size_t short_upload = 64 * SVMX__KIB;
+static const size_t short_transfer = 64 * SVMX__KIB;
 
 /* A copy in several steps. It holds its blocks and its range of host memory until the last has ended. */
 typedef struct transfer {
@@ -234,6 +234,45 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, svm
     return SVMX_OK;
 }
 
+/* A kernel that waited for another queue would lose more than a scalar's upload can gain there. */
+static svmx__queue *short_upload_queue(const svmx__block *block, size_t size) {
+    enum { SCALAR = 256 };
+    svmx__queue *compute = &block->device->queues[SVMX__COMPUTE];
+    return compute->domain && !compute->scheduler->shares_queues &&
+                   (size <= SCALAR || svmx__link_alone(&compute->tasks))
+               ? compute
+               : svmx__hop_queue(block, true);
+}
+
+/* Both halves are planned at once, so the download can go right behind its kernel. */
+static svmx_status download_short(const transfer *plan, svmx__slot *slot, svmx__deps *deps,
+                                  svmx__task **task) {
+    svmx__command command = move(plan, false, plan->box, slot);
+    const svmx__hostwork work = {
+        .verb = SVMX__HOST_WRITE, .buffer = command.buffer, .box = plan->box, .memory = slot->memory};
+    command.queue = svmx__hop_queue(command.at.block, false);
+    svmx__host_expect_box(&command.buffer->host, plan->box);
+    SVMX__TRY(svmx__command_submit(&command, deps, task));
+    svmx__hazard_record(&slot->hazard, true, *task);
+    svmx__deps_need(deps, *task);
+    SVMX__TRY(svmx__hostwork_submit(&work, deps, NULL, task));
+    svmx__hazard_record(&slot->hazard, true, *task);
+    return SVMX_OK;
+}
+
+/* NULL if a download is not short, or would wait there for others' kernels. */
+static svmx__slot *short_slot(const transfer *plan, svmx__route route) {
+    const size_t size = svmx__box_bytes(plan->box);
+    svmx__slot *slot;
+    if (plan->to.block || !plan->from.block || route == SVMX__ROUTE_DIRECT || size > short_transfer)
+        return NULL;
+    svmx__device *device = plan->from.block->device;
+    return svmx__ring_take(&device->scratch.small, SVMX__SMALL_SLOTS, device, size, &slot) == SVMX_OK &&
+                   !svmx__hazard_pending(&slot->hazard)
+               ? slot
+               : NULL;
+}
+
 svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__location from,
                                 svmx__location to, const char *reason, svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type staged = {SVMX__INLINE, run_staged, NULL};
@@ -256,6 +295,9 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
         if (*task)
             return SVMX_OK;
     }
+    svmx__slot *slot = short_slot(&plan, route);
+    if (slot)
+        return download_short(&plan, slot, deps, task);
     /* Short rows are no reason to pin all the pages between them. */
     if (route == SVMX__ROUTE_STAGED || route == SVMX__ROUTE_THROUGH_HOST ||
         (route == SVMX__ROUTE_PINNED && !svmx__box_is_run(box)))
@@ -272,8 +314,8 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
         command.host = NULL;
         command.queue = route == SVMX__ROUTE_WITHIN ? &command.at.block->device->queues[SVMX__COMPUTE]
                                                     : svmx__hop_queue(command.at.block, true);
-    } else if (plan.to.block && size <= short_upload) {
-        command.queue = svmx__hop_queue(command.at.block, true);
+    } else if (plan.to.block && size <= short_transfer) {
+        command.queue = short_upload_queue(command.at.block, size);
     }
     return svmx__command_submit(&command, deps, task);
 }

@@ -98,6 +98,7 @@ static svmx_status validate_device(const svmx__device *device, census found) {
     SVMX__REQUIRE(same(device->superseded, sum_blocks(&device->dying, true)));
     for (size_t i = 0; i < 4; i++)
         found.bytes += size_of(device->sides[i / 2].blocks[i % 2]);
+    found.bytes += size_of(device->inbox);
     SVMX__REQUIRE(device->held == found.bytes + spare.bytes + dying.bytes + scratch_size(&device->scratch));
     SVMX__REQUIRE(device->held <= device->peak);
     SVMX__REQUIRE(svmx__link_alone(&device->garbage) ? device->releasing.count == 0

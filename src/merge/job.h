@@ -8,7 +8,8 @@
  *   steps.c     launches the three kernels
  *   host.c      applies packs to the host's copy
  *   small.c     takes a small merge's bytes whole, to the host
- *   shared.c    makes one in a single kernel, where the devices share their memory
+ *   shared.c    makes one on the devices, in a single kernel for each memory
+ *   inbox.c     brings that kernel the bytes from other memories
  */
 #ifndef SVMX_MERGE_JOB_H
 #define SVMX_MERGE_JOB_H

@@ -59,6 +59,14 @@ static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
            (rule->type != SVMX_F64 || device->hardware.doubles) && grow_scratch(device, order) == SVMX_OK;
 }
 
+/* For a reader of a filled range, one kernel reads no more than the members' scans would. */
+static bool reads_one_card(const svmx_context *context, const svmx__merge_order *order) {
+    const svmx__epoch *epoch = &order->state->epoch;
+    return order->partial && order->host == SVMX__HOST_NOT && order->state->uniform &&
+           !(epoch->members & ~epoch->untracked) && !context->devices[0].hardware.host_memory &&
+           svmx__box_bytes(order->box) / epoch->rule.element <= most_elements;
+}
+
 void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
     svmx_context *context = svmx__buffer_of(directory)->context;
     const svmx__epoch *epoch = &order->state->epoch;
@@ -68,6 +76,9 @@ void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order) {
         svmx__small_trim(context, order);
         return;
     }
+    order->direct = reads_one_card(context, order) && svmx__shared_takes(context, order);
+    if (order->direct)
+        return;
     for (unsigned d = 0; d < context->count; d++) {
         const svmx__places data = SVMX__AT(SVMX__DATA(d));
         if (epoch->members & data)
@@ -97,6 +108,9 @@ static void guess_packs(svmx__merge_plan *plan, const svmx__merge_order *order) 
         return;
     plan->guess = likely <= cheap ? svmx__max(likely, HEADER) : HEADER;
     plan->room = likely <= cheap ? plan->guess : svmx__min(2 * likely, most);
+    /* Nothing tells of a partial merge's packs, and on a card a second try would cost more than the room. */
+    if (plan->partial && !plan->buffer->context->devices[0].hardware.host_memory)
+        plan->room = svmx__max(svmx__min(raw, most) / 16 * 16, plan->room);
 }
 
 svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_order *order) {
@@ -295,11 +309,13 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
 }
 
 svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
-                               svmx__task **task) {
+                               svmx__task **tasks) {
     static const svmx__task_type type = {SVMX__INLINE, svmx__merge_exchange, end};
+    svmx__task **task = &tasks[SVMX__HOST];
+    if (order->direct)
+        return svmx__shared_merge(svmx__buffer_of(directory), order, deps, tasks);
     if (order->small)
-        return (order->receivers ? svmx__shared_merge : svmx__small_merge)(svmx__buffer_of(directory), order,
-                                                                           deps, task);
+        return svmx__small_merge(svmx__buffer_of(directory), order, deps, task);
     svmx__merge_plan plan = plan_for(svmx__buffer_of(directory), order);
     svmx__participant participants[SVMX_MAX_DEVICES];
     svmx__slot *mirrors[SVMX_MAX_DEVICES];

@@ -6,6 +6,6 @@
 
 void svmx__merge_trim(svmx__directory *directory, svmx__merge_order *order);
 svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
-                               svmx__task **task);
+                               svmx__task **tasks);
 
 #endif

@@ -13,7 +13,6 @@ enum {
     LARGEST_UPDATE = 4 * SVMX__KIB,   /* all of whose merges are small */
     LARGEST_BORDER = 512 * SVMX__KIB, /* between shares, where changes are usually dense */
     LARGEST_PIECE = 256,              /* of any other update */
-    SLOTS = 4,                        /* so many merges of a device can be on their way at once */
     HEADER = 4 * SVMX__PACK_HEADER
 };
 
@@ -41,7 +40,8 @@ void svmx__small_classify(const svmx__buffer *buffer, svmx__request *request, bo
 void svmx__small_trim(svmx_context *context, svmx__merge_order *order) {
     const size_t element = order->state->epoch.rule.element;
     order->box = svmx__box_piece(order->box, 0, LARGEST_BORDER / element * element);
-    if (order->host == SVMX__HOST_NOT && svmx__shared_takes(context, order))
+    order->direct = order->host == SVMX__HOST_NOT && svmx__shared_takes(context, order);
+    if (order->direct)
         return;
     order->host = SVMX__HOST_TOO;
     order->receivers = 0;
@@ -118,8 +118,8 @@ static void end(svmx__task *task) {
 static svmx_status download(const svmx__merge_plan *plan, const svmx__replica *replica, svmx__slot **slot) {
     svmx__device *device = replica->device;
     const size_t size = svmx__box_bytes(plan->box);
-    SVMX__TRY(
-        svmx__ring_take(&device->scratch.small, SLOTS, device, HEADER + svmx__round_up(size, 16), slot));
+    SVMX__TRY(svmx__ring_take(&device->scratch.small, SVMX__SMALL_SLOTS, device,
+                              HEADER + svmx__round_up(size, 16), slot));
     const svmx__command command = {.verb = SVMX__DOWNLOAD,
                                    .queue = svmx__hop_queue(replica->block, false),
                                    .at = svmx__replica_at(replica, plan->box.offset),

@@ -17,16 +17,16 @@ void svmx__small_trim(svmx_context *context, svmx__merge_order *order);
 svmx_status svmx__small_merge(svmx__buffer *buffer, const svmx__merge_order *order, svmx__deps *deps,
                               svmx__task **task);
 
-/* Whether one kernel may ever serve a merge by that rule. */
+/* Whether the devices may ever make the smallest merges by that rule, without the host. */
 bool svmx__shared_possible(const svmx_context *context, const svmx__rule *rule);
 
-/* Whether it serves this one. If so, the order loses the receivers that it cannot reach. */
+/* Whether they make this one. If so, the order loses the receivers that share no member's memory. */
 bool svmx__shared_takes(svmx_context *context, svmx__merge_order *order);
 
-/* Once a merge has missed that kernel, builds it without the lock, and then says SVMX__AGAIN. */
+/* Once a merge has missed their kernel, builds it without the lock, and then says SVMX__AGAIN. */
 svmx_status svmx__shared_build(svmx_context *context);
 
 svmx_status svmx__shared_merge(svmx__buffer *buffer, const svmx__merge_order *order, svmx__deps *deps,
-                               svmx__task **task);
+                               svmx__task **tasks);
 
 #endif

@@ -51,8 +51,8 @@ typedef struct svmx__variant {
     struct svmx__variant *next;
     cl_kernel kernel;
     bool reaches;
-    bool keeps_events; /* see schedule/task.h */
-    uint64_t accepted; /* the shape of the last launch that the driver took at once; see kernel_task.c */
+    unsigned keeps_events; /* see schedule/task.h */
+    uint64_t accepted;     /* the shape of the last launch that the driver took at once; see kernel_task.c */
     struct svmx__setting {
         bool svm;
         uint64_t serial; /* of the block that it is set to, or 0; it need not be set again */

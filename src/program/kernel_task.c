@@ -47,6 +47,8 @@ static svmx_status bind_unless_set(kernel_task *job, cl_uint i) {
     const bool own = job->kernel->program->source != NULL || job->kernel->takes_shifts;
     if (setting->svm || (own && binding->kind == SVMX__BIND_BLOCK && binding->at.block && !job->has_views)) {
         wanted.serial = binding->at.block->serial;
+    } else if (own && binding->kind == SVMX__BIND_BLOCK && !binding->at.block && !binding->value) {
+        wanted = (struct svmx__setting){.serial = SVMX__SET_TO_VALUE};
     } else if (own && binding->kind == SVMX__BIND_VALUE && binding->size <= sizeof wanted.offset) {
         wanted = (struct svmx__setting){.serial = SVMX__SET_TO_VALUE};
         memcpy(&wanted.offset, binding->value, binding->size);
@@ -175,8 +177,7 @@ svmx_status svmx__kernel_task(svmx_kernel *kernel, svmx__queue *queue, const svm
         job->count += status == SVMX_OK;
     }
     if (status != SVMX_OK) {
-        end(&job->task);
-        svmx__task_release(&job->task);
+        svmx__task_discard(&job->task);
         return status;
     }
     *task = &job->task;

@@ -5,8 +5,11 @@
 /* Commands this close together are a burst. The thread looks for more until it has had none for a while. */
 enum { BURST_NS = 100000, LOOK_NS = 50000, LOOKS = 8 };
 
-/* It waits this long for a command that would let the one before it be quiet. */
+/* It waits this long for another command before it flushes. */
 enum { FOLLOWER_NS = 10000 };
+
+/* The driver's calls are slow at first on another core, so the thread takes only a longer burst. */
+enum { LEAST_STREAK = 12 };
 
 enum { FLUSH_EVERY = SVMX__ISSUER_RING / 4 };
 
@@ -73,13 +76,32 @@ static bool may_be_quiet(const svmx__task *task) {
     return task->queue->domain && !task->needs_event && task->position % SVMX__EVENT_EVERY != 0;
 }
 
+static void release_spent(svmx__issuer *issuer, size_t most) {
+    size_t head = atomic_load_explicit(&issuer->spent_head, memory_order_relaxed);
+    for (; most > 0 && head != atomic_load(&issuer->spent_tail); most--)
+        issuer->release(issuer->spent[head++ % SVMX__ISSUER_SPENT]);
+    atomic_store_explicit(&issuer->spent_head, head, memory_order_release);
+}
+
+bool svmx__issuer_discard(svmx__issuer *issuer, const svmx__queue *queue, struct _cl_event *event) {
+    const size_t tail = atomic_load_explicit(&issuer->spent_tail, memory_order_relaxed);
+    if (issuer->streak < LEAST_STREAK || !issuer->started || !atomic_load(&issuer->awake) ||
+        tail - atomic_load(&issuer->spent_head) == SVMX__ISSUER_SPENT)
+        return false;
+    if (tail == 0)
+        issuer->release = queue->driver->release;
+    issuer->spent[tail % SVMX__ISSUER_SPENT] = event;
+    atomic_store(&issuer->spent_tail, tail + 1);
+    return true;
+}
+
 /* Returns false if the ring is empty. */
 static bool issue_next(svmx__issuer *issuer) {
     const size_t head = atomic_load_explicit(&issuer->head, memory_order_relaxed);
     if (head == atomic_load(&issuer->tail))
         return false;
     svmx__task *task = issuer->ring[head % SVMX__ISSUER_RING];
-    task->quiet = may_be_quiet(task) && task->position < task->queue->offered;
+    task->quiet = may_be_quiet(task);
     (void)issue(issuer, task, true, true);
     if (head % FLUSH_EVERY == 0)
         flush_all(issuer);
@@ -105,15 +127,15 @@ static void *work(void *argument) {
     svmx__mutex_lock(&issuer->lock);
     while (!issuer->stopping) {
         atomic_store(&issuer->has_work, false);
-        const size_t head = atomic_load(&issuer->head);
-        if (issuer->spins && atomic_load(&issuer->tail) == head + 1 &&
-            may_be_quiet(issuer->ring[head % SVMX__ISSUER_RING]))
+        if (issuer->spins && looks == 0 && atomic_load(&issuer->tail) == atomic_load(&issuer->head))
             spin_for_work(issuer, FOLLOWER_NS);
         if (issue_next(issuer)) {
+            release_spent(issuer, 2);
             looks = 0;
             continue;
         }
         flush_all(issuer);
+        release_spent(issuer, SIZE_MAX);
         if (looks++ >= LOOKS) {
             atomic_store(&issuer->awake, false);
             if (atomic_load(&issuer->head) == atomic_load(&issuer->tail))
@@ -150,25 +172,19 @@ static void make_room(svmx__issuer *issuer, size_t tail) {
 }
 
 bool svmx__issuer_takes(const svmx__task *task) {
-    return task->routine && task->queue->bursts && !task->wanted && !task->failure &&
+    return task->routine && task->queue->bursts && !task->parent && !task->failure &&
            !task->scheduler->shares_queues;
 }
 
-bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task) {
+/* Tells whether the thread takes it. */
+static bool offer(svmx__issuer *issuer, svmx__task *task) {
     const size_t tail = atomic_load_explicit(&issuer->tail, memory_order_relaxed);
-    if (task->timed || !svmx__issuer_takes(task))
-        return false;
-    const uint64_t before = issuer->last_offer;
-    issuer->last_offer = svmx__now();
-    if (issuer->last_offer - before > BURST_NS && atomic_load(&issuer->head) == tail)
+    if (issuer->streak < LEAST_STREAK && atomic_load(&issuer->head) == tail)
         return false;
     issuer->started = issuer->started || svmx__thread_start(&issuer->thread, work, issuer) == SVMX_OK;
     if (!issuer->started)
         return false;
     make_room(issuer, tail);
-    if (task->label.work == SVMX__WORK_TO_HOST || (task->keeps_events && *task->keeps_events))
-        task->needs_event = true;
-    task->queue->offered = task->position;
     issuer->ring[tail % SVMX__ISSUER_RING] = task;
     atomic_store(&issuer->tail, tail + 1);
     atomic_store(&issuer->has_work, true);
@@ -181,15 +197,57 @@ bool svmx__issuer_offer(svmx__issuer *issuer, svmx__task *task) {
     return true;
 }
 
-svmx_status svmx__issuer_run(svmx__issuer *issuer, svmx__task *task, bool stays) {
+/* Needs the issuer's lock, and an empty ring. */
+static void mark(svmx__task *task) {
+    svmx__queue *queue = task->queue;
+    if (!task->quiet)
+        return;
+    task->event = queue->driver->mark(queue, 0, NULL);
+    task->quiet = false;
+    flush(queue);
+}
+
+void svmx__issuer_mark(svmx__issuer *issuer, svmx__task *task) {
     lock(issuer);
     issue_all(issuer);
+    mark(task);
+    svmx__mutex_unlock(&issuer->lock);
+}
+
+static svmx_status run_now(svmx__issuer *issuer, svmx__task *task, bool bursts, bool stays) {
+    svmx__link *tasks = &task->queue->tasks;
+    lock(issuer);
+    issue_all(issuer);
+    /* Nobody who waits for the end of a burst should wait for a later kernel too. */
+    if (!bursts && task->label.work == SVMX__WORK_KERNEL && !svmx__link_alone(tasks))
+        mark(SVMX__OWNER(tasks->previous, svmx__task, link));
+    task->quiet = bursts && may_be_quiet(task);
     if (task->timed)
         task->start = task->stop = svmx__now();
     const svmx_status status = issue(issuer, task, false, stays);
     svmx__mutex_unlock(&issuer->lock);
     issuer->owes = true;
     return status;
+}
+
+svmx_status svmx__issuer_enter(svmx__issuer *issuer, svmx__task *task) {
+    if (task->timed || task->wanted || !svmx__issuer_takes(task))
+        return run_now(issuer, task, false, true);
+    const uint64_t before = issuer->last_entry;
+    issuer->last_entry = svmx__now();
+    const bool bursts =
+        issuer->last_entry - before <= BURST_NS || atomic_load(&issuer->head) != atomic_load(&issuer->tail);
+    issuer->streak = bursts ? issuer->streak + (issuer->streak < LEAST_STREAK) : 0;
+    const bool keeps = task->keeps_events && *task->keeps_events > 0;
+    if (keeps)
+        --*task->keeps_events;
+    if (keeps || task->label.work == SVMX__WORK_TO_HOST)
+        task->needs_event = true;
+    return offer(issuer, task) ? SVMX_OK : run_now(issuer, task, bursts, true);
+}
+
+svmx_status svmx__issuer_try(svmx__issuer *issuer, svmx__task *task) {
+    return run_now(issuer, task, false, false);
 }
 
 void svmx__issuer_catch_up(svmx__issuer *issuer) {
@@ -214,6 +272,7 @@ void svmx__issuer_stop(svmx__issuer *issuer) {
     svmx__mutex_unlock(&issuer->lock);
     if (issuer->started)
         svmx__thread_join(issuer->thread);
+    release_spent(issuer, SIZE_MAX);
 }
 
 void svmx__issuer_destroy(svmx__issuer *issuer) {

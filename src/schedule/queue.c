@@ -8,12 +8,21 @@ void svmx__queue_wake(svmx__queue *queue) {
     svmx__condition_signal(&queue->wake);
 }
 
+bool svmx__queue_needs_watching(const svmx__queue *queue) {
+    return !queue->watched && !svmx__link_alone(&queue->tasks) &&
+           SVMX__OWNER(queue->tasks.next, svmx__task, link)->position <= queue->goal;
+}
+
+void svmx__queue_review(svmx__queue *queue) {
+    if (svmx__link_alone(&queue->due))
+        svmx__link_append(&queue->scheduler->due, &queue->due);
+}
+
 void svmx__queue_watch(svmx__queue *queue, uint64_t position) {
     if (position <= queue->goal)
         return;
     queue->goal = position;
-    if (!queue->watched)
-        svmx__queue_wake(queue);
+    svmx__queue_review(queue);
 }
 
 void svmx__queue_push(svmx__queue *queue, svmx__task *task) {

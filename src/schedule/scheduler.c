@@ -17,7 +17,7 @@ void svmx__lock(svmx__scheduler *scheduler) {
         svmx__mutex_lock(scheduler->lock);
 }
 
-void svmx__scheduler_run(svmx__scheduler *scheduler) {
+static void start_ready(svmx__scheduler *scheduler) {
     svmx__assert_locked(scheduler);
     while (!svmx__link_alone(&scheduler->ready)) {
         svmx__task *task = SVMX__OWNER(scheduler->ready.next, svmx__task, link);
@@ -27,6 +27,16 @@ void svmx__scheduler_run(svmx__scheduler *scheduler) {
     if (scheduler->issuer.owes)
         svmx__issuer_catch_up(&scheduler->issuer);
     scheduler->issuer.owes = false;
+}
+
+void svmx__scheduler_run(svmx__scheduler *scheduler) {
+    start_ready(scheduler);
+    SVMX__EACH(link, &scheduler->due) {
+        svmx__queue *queue = SVMX__OWNER(link, svmx__queue, due);
+        svmx__link_remove(link);
+        if (svmx__queue_needs_watching(queue))
+            svmx__queue_wake(queue);
+    }
 }
 
 void svmx__scheduler_share_queues(svmx__scheduler *scheduler) {
@@ -63,8 +73,55 @@ static void tell_recorder(svmx__scheduler *scheduler, bool waits) {
         scheduler->recorder->waiting(scheduler, waits);
 }
 
+/* Takes a task from the jobs, and runs it without the lock. */
+static svmx_status perform(svmx__scheduler *scheduler, svmx__task *task) {
+    svmx__link_remove(&task->link);
+    scheduler->job_count--;
+    svmx__unlock(scheduler);
+    const uint64_t start = svmx__now();
+    const svmx_status status = task->type->run(task);
+    const uint64_t stop = svmx__now();
+    svmx__lock(scheduler);
+    task->start = start;
+    task->stop = stop;
+    return status;
+}
+
+/* Takes one step towards a task's end, unless that is in another thread's hands. */
+static bool help(svmx__scheduler *scheduler, svmx__task *task, svmx__spent *events) {
+    start_ready(scheduler);
+    svmx__task *obstacle = svmx__task_done(task) || scheduler->recorder ? NULL : svmx__task_obstacle(task);
+    svmx__queue *queue = obstacle ? obstacle->queue : NULL;
+    if (obstacle && obstacle->type->anywhere && !svmx__link_alone(&obstacle->link)) {
+        svmx__task_finish(obstacle, perform(scheduler, obstacle));
+        return true;
+    }
+    if (!queue || !svmx__queue_needs_watching(queue) ||
+        SVMX__OWNER(queue->tasks.next, svmx__task, link)->position > obstacle->position)
+        return false;
+    queue->driver->retire(queue, events);
+    return true;
+}
+
+/* A thread that must wait anyway does a watcher's or a worker's work, which saves a trip there and back. */
+static void help_until(svmx__scheduler *scheduler, svmx__task *task) {
+    svmx__spent events;
+    events.count = 0;
+    while (help(scheduler, task, &events))
+        continue;
+    if (events.count == 0)
+        return;
+    if (!scheduler->serial)
+        svmx__unlock(scheduler);
+    svmx__spent_release(&events);
+    if (!scheduler->serial)
+        svmx__lock(scheduler);
+}
+
 static void await(svmx__scheduler *scheduler, svmx__task *task) {
     svmx__task_want_alone(task);
+    scheduler->issuer.streak = 0;
+    help_until(scheduler, task);
     svmx__scheduler_run(scheduler);
     tell_recorder(scheduler, true);
     svmx__scheduler_spin(scheduler, &task->done, SPIN_NS);
@@ -126,18 +183,8 @@ static void *work(void *argument) {
             continue;
         }
         svmx__task *task = SVMX__OWNER(scheduler->jobs.next, svmx__task, link);
-        svmx__link_remove(&task->link);
-        scheduler->job_count--;
         scheduler->idle_workers--;
-        svmx__unlock(scheduler);
-
-        const uint64_t start = svmx__now();
-        const svmx_status status = task->type->run(task);
-        const uint64_t stop = svmx__now();
-
-        svmx__lock(scheduler);
-        task->start = start;
-        task->stop = stop;
+        const svmx_status status = perform(scheduler, task);
         scheduler->idle_workers++;
         scheduler->worker_limit -= task->type->where == SVMX__ON_WAITER;
         svmx__task_finish(task, status);
@@ -177,6 +224,7 @@ void svmx__scheduler_init(svmx__scheduler *scheduler, const svmx__observer *obse
     svmx__link_init(&scheduler->ready);
     svmx__link_init(&scheduler->live);
     svmx__link_init(&scheduler->attention);
+    svmx__link_init(&scheduler->due);
     svmx__issuer_init(&scheduler->issuer, cores >= CORES_TO_ISSUE);
     svmx__link_init(&scheduler->jobs);
 }

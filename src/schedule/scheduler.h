@@ -18,8 +18,8 @@ struct svmx__scheduler {
     const svmx__observer *observer;
     svmx__recorder *recorder; /* or NULL */
     svmx__link ready, live, jobs;
-    svmx__link attention;   /* queues; see watcher.c */
-    svmx__failure *failure; /* the first since the last sync */
+    svmx__link attention, due; /* queues; see queue.h */
+    svmx__failure *failure;    /* the first since the last sync */
     uint64_t submitted, ended;
     size_t tasks; /* in memory */
     size_t live_count;
@@ -57,7 +57,7 @@ void svmx__scheduler_share_queues(svmx__scheduler *scheduler);
 /* Starts what is ready, then unlocks. */
 void svmx__unlock(svmx__scheduler *scheduler);
 
-/* Starts what is ready. */
+/* Starts what is ready, and wakes the watchers that have work. */
 void svmx__scheduler_run(svmx__scheduler *scheduler);
 
 /* Waits without the lock, and reports the task's failure. Anything may change meanwhile. */

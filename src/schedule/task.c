@@ -55,6 +55,13 @@ svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue) {
     return NULL;
 }
 
+void svmx__deps_add(svmx__deps *deps, svmx__deps *others) {
+    for (const svmx__edge *edge = edges_of(others); edge < edges_of(others) + others->count; edge++)
+        add(deps, edge->earlier, edge->data);
+    deps->failure = deps->failure ? deps->failure : others->failure;
+    deps->starved |= others->starved;
+}
+
 void svmx__deps_clear(svmx__deps *deps) {
     free(deps->many);
     deps->many = NULL;
@@ -81,12 +88,19 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
         task->last_successor = &task->successors;
         svmx__link_init(&task->link);
         svmx__link_init(&task->live);
+        svmx__link_init(&task->children);
         scheduler->tasks++;
     } else {
         (void)SVMX__NO_MEMORY();
     }
     svmx__deps_clear(deps);
     return task;
+}
+
+void svmx__task_discard(svmx__task *task) {
+    if (task->type->end)
+        task->type->end(task);
+    svmx__task_release(task);
 }
 
 /* Whether the driver can keep a task behind another, once that has been issued. */
@@ -99,9 +113,10 @@ static bool can_follow(const svmx__task *earlier, const svmx__task *task) {
 
 /* A quiet task is known to have ended only when a later one has, which may take long. */
 static void single_out(svmx__task *task) {
+    enum { LIKELY_AGAIN = 8 };
     atomic_store_explicit(&task->needs_event, true, memory_order_relaxed);
-    if (task->keeps_events && atomic_load_explicit(&task->quiet, memory_order_relaxed))
-        *task->keeps_events = true;
+    if (task->keeps_events)
+        *task->keeps_events = LIKELY_AGAIN;
 }
 
 static void pass(svmx__edge *edge) {
@@ -128,7 +143,7 @@ static void connect(svmx__task *task, svmx__task *parent) {
     }
     task->parent = parent;
     if (parent) {
-        parent->children++;
+        svmx__link_append(&parent->children, &task->live);
         task->wanted = true;
     } else {
         task->number = ++task->scheduler->submitted;
@@ -222,11 +237,9 @@ svmx_status svmx__task_submit_now(svmx__task *task) {
     for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
         edge->listed = edge->earlier->queue != task->queue;
     take_position(task);
-    const svmx_status status = svmx__issuer_run(&task->scheduler->issuer, task, false);
+    const svmx_status status = svmx__issuer_try(&task->scheduler->issuer, task);
     if (status != SVMX_OK) {
-        if (task->type->end)
-            task->type->end(task);
-        svmx__task_release(task);
+        svmx__task_discard(task);
         return status;
     }
     connect(task, NULL);
@@ -247,15 +260,14 @@ svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__
 void svmx__task_start(svmx__task *task) {
     if (task->queue) {
         take_position(task);
-        if (!svmx__issuer_offer(&task->scheduler->issuer, task))
-            fail(task, svmx__issuer_run(&task->scheduler->issuer, task, true));
+        fail(task, svmx__issuer_enter(&task->scheduler->issuer, task));
         enter_queue(task);
     } else if (task->type->where != SVMX__INLINE && !task->failure) {
         task->timed = task->scheduler->timing;
         svmx__scheduler_hand_over(task->scheduler, task);
     } else {
         fail(task, run(task));
-        if (task->children == 0)
+        if (svmx__link_alone(&task->children))
             svmx__task_finish(task, SVMX_OK);
     }
 }
@@ -275,7 +287,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
     while (task) {
         svmx__scheduler *scheduler = task->scheduler;
         svmx__task *parent = task->parent;
-        assert(!svmx__task_done(task) && task->blockers == 0 && task->children == 0);
+        assert(!svmx__task_done(task) && task->blockers == 0 && svmx__link_alone(&task->children));
         if (task->timed && task->type->where == SVMX__INLINE)
             task->stop = svmx__now();
         task->ended = ++scheduler->ended;
@@ -283,6 +295,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         if (task->type->end)
             task->type->end(task);
         for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
+            edge->over = true;
             if (edge->data)
                 inherit_failure(edge->later, task->failure);
             if (!edge->passed)
@@ -298,7 +311,7 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         if (task->awaited)
             svmx__condition_broadcast(&scheduler->progress);
         svmx__task_release(task);
-        task = parent && --parent->children == 0 ? parent : NULL;
+        task = parent && svmx__link_alone(&parent->children) ? parent : NULL;
     }
 }
 
@@ -317,6 +330,19 @@ void svmx__task_want_alone(svmx__task *task) {
     if (!svmx__task_done(task))
         single_out(task);
     svmx__task_want(task);
+}
+
+svmx__task *svmx__task_obstacle(svmx__task *task) {
+    enum { FARTHEST = 8 };
+    for (unsigned steps = 0; steps < FARTHEST; steps++) {
+        const svmx__edge *edge = task->edges;
+        if (task->blockers == 0 && svmx__link_alone(&task->children))
+            return task;
+        while (task->blockers > 0 && (edge->passed || edge->over))
+            edge++;
+        task = task->blockers > 0 ? edge->earlier : SVMX__OWNER(task->children.next, svmx__task, live);
+    }
+    return NULL;
 }
 
 svmx__task *svmx__task_retain(svmx__task *task) {

@@ -27,6 +27,8 @@ typedef struct svmx__task_type {
     } where;
     svmx_status (*run)(svmx__task *task); /* skipped if a task whose data it needs has failed */
     void (*end)(svmx__task *task);        /* if any, always called, with the lock */
+    bool anywhere; /* in place of a worker, a thread that waits for it may run it, with its own signal mask
+                      and rounding */
 } svmx__task_type;
 
 /* What a task counts as, in counters and on the timeline. */
@@ -58,6 +60,7 @@ typedef struct svmx__edge {
     bool waits;              /* if listed: no earlier wait list of its queue has made that needless */
     bool data;               /* a failure travels along it */
     bool passed;             /* the driver's order has taken over from it */
+    bool over;               /* the earlier task has ended, and may be gone */
     bool listed;             /* by a wait list, for which it holds the earlier task and its event */
 } svmx__edge;
 
@@ -78,14 +81,15 @@ struct svmx__task {
     svmx__task *parent;
     svmx__edge *successors, **last_successor;
     svmx__link link; /* in the scheduler's `ready` or `jobs`, or its queue's `tasks` or `seen` */
-    svmx__link live; /* among the parentless tasks that have not ended */
-    size_t references, blockers, children;
+    svmx__link live; /* until it ends: among its parent's children, or the tasks that have none */
+    svmx__link children;
+    size_t references, blockers;
     uint64_t number, ended; /* its rank among those submitted, and among those that have ended */
     uint64_t id;            /* in a recording */
     uint64_t start, stop;   /* by svmx__now(), if `timed` */
     bool issued, wanted, awaited, timed;
     bool routine; /* set by its creator: `run` needs no lock, and the driver is not expected to refuse it */
-    bool *keeps_events; /* if not NULL, its creator's memory of whether tasks like it may be quiet */
+    unsigned *keeps_events;         /* if not NULL, how many more tasks like it must not be quiet */
     atomic_bool quiet, needs_event; /* it was enqueued with no event; it must not be */
     bool outcome;                   /* for its creator to interpret */
     atomic_bool done;
@@ -108,6 +112,9 @@ void svmx__deps_need(svmx__deps *deps, svmx__task *task);
 /* One that a command enqueued on `queue` now would not follow, or NULL. */
 svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue);
 
+/* Follow all that `others` do, as they do. */
+void svmx__deps_add(svmx__deps *deps, svmx__deps *others);
+
 void svmx__deps_clear(svmx__deps *deps);
 
 /*
@@ -116,6 +123,8 @@ void svmx__deps_clear(svmx__deps *deps);
  */
 void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps);
+
+void svmx__task_discard(svmx__task *task);
 
 /* Hands a task to the scheduler, which keeps it until it ends. `parent` is a running inline task, or NULL. */
 void svmx__task_submit(svmx__task *task, svmx__task *parent);
@@ -135,6 +144,10 @@ void svmx__task_want(svmx__task *task);
 
 /* Likewise, for one that is waited for apart from those after it in its queue. */
 void svmx__task_want_alone(svmx__task *task);
+
+/* A task that has started and has no children, and must end before this one can: perhaps itself. NULL if none
+ * is near. */
+svmx__task *svmx__task_obstacle(svmx__task *task);
 
 svmx__task *svmx__task_retain(svmx__task *task);
 void svmx__task_release(svmx__task *task);

@@ -1,5 +1,6 @@
 /*
- * The thread that sees a queue's commands end. Of this layer, only this file calls OpenCL.
+ * Sees a queue's commands end, on its own thread or on one that waits. Of this layer, only this file calls
+ * OpenCL.
  *
  * A task ends in svmx only after those in its wait list. Once it has been seen to end, so have they, in the
  * driver. So its watcher goes through their queues too, and need not wake their threads.
@@ -54,6 +55,9 @@ static void wait_for(svmx__task *task, bool flushed) {
 
 static svmx_status outcome_of(const svmx__task *task) {
     cl_int state;
+    /* Even a marker was refused, as it may be once a quiet command's failure has ended the cl_context. */
+    if (!task->event && task->queue->domain)
+        return SVMX__CL(task->queue->device, clFinish, task->queue->handle);
     SVMX__TRY(svmx__opencl_status(state_of(task, &state), "clGetEventInfo", task->queue->device));
     if (state == CL_COMPLETE)
         return SVMX_OK;
@@ -70,11 +74,22 @@ static bool has_succeeded(const svmx__task *task) {
 }
 
 /*
+ * In a queue with a domain, no command succeeds after one that has failed, so the last tells for all. A wait
+ * for it would hide the ends of the others, so they must be few.
+ */
+static bool all_succeed(svmx__task **tasks, size_t count, bool waits, bool flushed) {
+    svmx__task *last = tasks[count - 1];
+    if (count < 2 || !last->queue->domain || (!waits && !has_succeeded(last)))
+        return false;
+    wait_for(last, flushed);
+    return !waits || has_succeeded(last);
+}
+
+/*
  * Waits for the first of `tasks` that is not quiet, and takes along those after it that have succeeded.
  * Returns how many. If that first has failed, `*failure` is set, and it is the last.
  */
-static size_t wait_for_some(svmx__task **tasks, size_t count, svmx__failure **failure) {
-    const bool flushed = !tasks[0]->queue->flush_failed;
+static size_t wait_for_some(svmx__task **tasks, size_t count, bool flushed, svmx__failure **failure) {
     size_t first = 0;
     while (first + 1 < count && tasks[first]->quiet)
         first++;
@@ -86,29 +101,17 @@ static size_t wait_for_some(svmx__task **tasks, size_t count, svmx__failure **fa
         ended = tasks[i]->quiet ? ended : i + 1;
     if (ended > first + 1) /* a query is no synchronisation point */
         wait_for(tasks[ended - 1], flushed);
-    for (size_t i = 0; i < ended; i++)
-        if (tasks[i]->event && tasks[i]->timed)
-            read_times(tasks[i]);
     return ended;
 }
 
-/* Events are released without the lock, since the driver may be busy with another thread's call. */
-typedef struct spent {
-    cl_event events[512];
-    size_t count;
-} spent;
-
-static void release_events(spent *events) {
-    while (events->count > 0)
-        (void)clReleaseEvent(events->events[--events->count]);
-}
-
-static void spend(spent *events, svmx__task *task) {
+static void spend(svmx__spent *events, svmx__task *task) {
     if (!task->event || task->listings > 0)
         return;
     if (events->count == SVMX__COUNT(events->events))
-        release_events(events);
-    events->events[events->count++] = task->event;
+        svmx__spent_release(events);
+    events->release = release_event;
+    if (!svmx__issuer_discard(&task->scheduler->issuer, task->queue, task->event))
+        events->events[events->count++] = task->event;
     task->event = NULL;
 }
 
@@ -121,11 +124,6 @@ static svmx__task *first_of(const svmx__link *tasks) {
     return svmx__link_alone(tasks) ? NULL : SVMX__OWNER(tasks->next, svmx__task, link);
 }
 
-static bool needs_watching(const svmx__queue *queue) {
-    const svmx__task *first = first_of(&queue->tasks);
-    return first && first->position <= queue->goal && !queue->watched;
-}
-
 static void take_failure(svmx__task *task, svmx__failure *failure) {
     if (task->failure)
         svmx__failure_release(failure);
@@ -133,9 +131,9 @@ static void take_failure(svmx__task *task, svmx__failure *failure) {
         task->failure = failure;
 }
 
-enum { BATCH = 2 * SVMX__EVENT_EVERY };
+enum { BATCH = 2 * SVMX__EVENT_EVERY, FEW = 8 };
 
-/* The first tasks of a queue, up to one that somebody cares about. At least one is not quiet. */
+/* The first tasks of a queue, up to one that somebody cares about. The last is not quiet. */
 static size_t choose_some(svmx__queue *queue, svmx__task **tasks) {
     size_t count = 0;
     bool due = false;
@@ -143,26 +141,37 @@ static size_t choose_some(svmx__queue *queue, svmx__task **tasks) {
         svmx__task *task = tasks[count++] = SVMX__OWNER(link, svmx__task, link);
         if (task->position > queue->flushed)
             svmx__issuer_catch_up(&queue->scheduler->issuer);
+        if (task->quiet && link->next == &queue->tasks)
+            svmx__issuer_mark(&queue->scheduler->issuer, task);
         due |= task->wanted || task->position >= queue->goal;
         if (due && !task->quiet)
             break;
     }
+    while (count > 1 && tasks[count - 1]->quiet)
+        count--;
     return count;
 }
 
-static void see_some(svmx__queue *queue, spent *events) {
+static void see_some(svmx__queue *queue, svmx__spent *events) {
     svmx__scheduler *scheduler = queue->scheduler;
     svmx__task *tasks[BATCH];
     size_t count = choose_some(queue, tasks);
-    svmx__failure *failure;
+    svmx__failure *failure = NULL;
+    const bool waits = count <= FEW && tasks[count - 1]->wanted && !scheduler->shares_queues;
     queue->watched = true;
     if (!scheduler->serial)
         svmx__unlock(scheduler);
-    release_events(events);
-    count = wait_for_some(tasks, count, &failure);
+    svmx__spent_release(events);
+    const bool flushed = !queue->flush_failed;
+    count =
+        all_succeed(tasks, count, waits, flushed) ? count : wait_for_some(tasks, count, flushed, &failure);
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i]->event && tasks[i]->timed)
+            read_times(tasks[i]);
     if (!scheduler->serial)
         svmx__lock(scheduler);
     queue->watched = false;
+    svmx__queue_review(queue);
     attend(queue);
     for (size_t i = 0; i < count; i++) {
         svmx__task *task = tasks[i];
@@ -182,7 +191,7 @@ static void see_some(svmx__queue *queue, spent *events) {
 }
 
 /* Ends the first task that has been seen, unless it must wait for another queue's. */
-static bool end_first(svmx__queue *queue, spent *events) {
+static bool end_first(svmx__queue *queue, svmx__spent *events) {
     svmx__task *task = first_of(&queue->seen);
     if (!task)
         return false;
@@ -193,6 +202,8 @@ static bool end_first(svmx__queue *queue, spent *events) {
     for (svmx__edge *edge = task->edges; edge < end; edge++) {
         if (!edge->listed)
             continue;
+        if (task->refusal && !task->failure) /* the driver says only that its wait list failed */
+            task->failure = svmx__failure_retain(edge->earlier->failure);
         edge->earlier->listings--;
         spend(events, edge->earlier);
         svmx__task_release(edge->earlier);
@@ -205,7 +216,7 @@ static bool end_first(svmx__queue *queue, spent *events) {
 }
 
 /* Ends all that can end. Gives a queue with tasks that are known to be over, and that nobody watches. */
-static svmx__queue *end_seen(svmx__scheduler *scheduler, spent *events) {
+static svmx__queue *end_seen(svmx__scheduler *scheduler, svmx__spent *events) {
     svmx__queue *next = NULL;
     for (bool progress = true; progress;) {
         progress = false;
@@ -218,7 +229,7 @@ static svmx__queue *end_seen(svmx__scheduler *scheduler, spent *events) {
         svmx__queue *queue = SVMX__OWNER(link, svmx__queue, attention);
         const svmx__task *first = first_of(&queue->tasks);
         const bool behind = first && first->position <= queue->implied;
-        queue->goal = svmx__max(queue->goal, queue->implied);
+        svmx__queue_watch(queue, queue->implied);
         next = behind && !queue->watched ? queue : next;
         if (!behind && svmx__link_alone(&queue->seen))
             svmx__link_remove(link);
@@ -226,14 +237,9 @@ static svmx__queue *end_seen(svmx__scheduler *scheduler, spent *events) {
     return next;
 }
 
-static void retire_some(svmx__queue *own, spent *events) {
-    for (svmx__queue *queue = own; queue;) {
+static void retire_some(svmx__queue *own, svmx__spent *events) {
+    for (svmx__queue *queue = own; queue; queue = end_seen(own->scheduler, events))
         see_some(queue, events);
-        if (queue != own && needs_watching(queue))
-            svmx__queue_wake(queue);
-        queue = end_seen(own->scheduler, events);
-    }
-    svmx__scheduler_run(own->scheduler);
 }
 
 /* In a merge, the next command to watch comes soon. */
@@ -242,20 +248,22 @@ enum { LINGER_NS = 400000 };
 static void *watch(void *argument) {
     svmx__queue *queue = argument;
     svmx__scheduler *scheduler = queue->scheduler;
-    spent events = {.count = 0};
+    svmx__spent events = {.count = 0};
     svmx__lock(scheduler);
     while (!queue->stopping) {
-        if (!needs_watching(queue)) {
+        if (!svmx__queue_needs_watching(queue)) {
             svmx__condition_wait(&queue->wake, scheduler->lock);
             continue;
         }
-        while (needs_watching(queue))
+        while (svmx__queue_needs_watching(queue)) {
             if (!scheduler->recorder || !scheduler->recorder->holds(scheduler))
                 retire_some(queue, &events);
+            svmx__scheduler_run(scheduler);
+        }
         atomic_store(&queue->awake, false);
         if (!scheduler->serial)
             svmx__unlock(scheduler);
-        release_events(&events);
+        svmx__spent_release(&events);
         if (scheduler->spin && !scheduler->serial)
             svmx__spin_until(&queue->awake, LINGER_NS);
         if (!scheduler->serial)
@@ -274,10 +282,11 @@ static void release(svmx__queue *queue) {
 }
 
 svmx_status svmx__queue_start(svmx__queue *queue) {
-    static const svmx__queue_driver driver = {flush, mark, release_event};
+    static const svmx__queue_driver driver = {flush, mark, release_event, retire_some};
     queue->driver = &driver;
     svmx__link_init(&queue->seen);
     svmx__link_init(&queue->attention);
+    svmx__link_init(&queue->due);
     svmx__link_init(&queue->tasks);
     svmx__link_init(&queue->unflushed);
     svmx__condition_init(&queue->wake);

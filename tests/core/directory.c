@@ -74,14 +74,13 @@ static void trim(svmx__directory *self, svmx__merge_order *order) {
     }
 }
 
-static unsigned cost(svmx__directory *self, unsigned from, unsigned to) {
-    (void)self;
+static unsigned cost(svmx__directory *self, unsigned from, unsigned to, size_t bytes) {
+    (void)self, (void)bytes;
     return from == SVMX__HOST ? 1 : to != SVMX__HOST && SVMX__DEVICE_OF(from) == SVMX__DEVICE_OF(to) ? 0 : 2;
 }
 
 static bool relays(svmx__directory *self, size_t bytes, svmx__location from, svmx__location to) {
-    (void)bytes;
-    return through_host && cost(self, from.place, to.place) > 0;
+    return through_host && cost(self, from.place, to.place, bytes) > 0;
 }
 
 static void ignore(svmx__task *task) {

@@ -21,6 +21,12 @@ static inline void driver_close(const layer_control *layer, rig r) {
     layer->check_leaks();
 }
 
+/* Without markers, whose number depends on timing. */
+static inline uint64_t driver_commands(const layer_control *layer) {
+    const layer_counts counts = layer->counts();
+    return counts.chances[LAYER_FAULT_ENQUEUE] - counts.markers;
+}
+
 static inline cl_command_queue queue_of(rig r, unsigned device) {
     return opencl_of(r.ctx, device).queue;
 }

@@ -74,6 +74,7 @@ Test(exchange, is_queued_before_its_kernels_end) {
     step(&p, LEARNED);
     assert_ok(svmx_sync(p.ctx));
     const layer_counts before = p.layer->counts();
+    const uint64_t commands = driver_commands(p.layer);
     p.layer->hold(NULL);
     step(&p, 20);
     while (p.layer->counts().kernels < before.kernels + 2 * 20)
@@ -82,7 +83,7 @@ Test(exchange, is_queued_before_its_kernels_end) {
     p.layer->let_go(NULL);
     assert_ok(svmx_sync(p.ctx));
     const layer_counts after = p.layer->counts();
-    cr_assert_eq(after.chances[LAYER_FAULT_COMMAND] - before.chances[LAYER_FAULT_COMMAND], 20 * 6);
+    cr_assert_eq(driver_commands(p.layer) - commands, 20 * 6);
     cr_assert_eq(after.bytes_to_host - before.bytes_to_host, 20 * 2 * WORDS(WIDTH));
     plate_close(&p);
 }
@@ -178,7 +179,7 @@ Test(exchange, never_hides_a_fault) {
         const svmx_status status = read_back(&p, got);
         assert_that(status != SVMX_OK ? failed : memcmp(got, p.model[p.steps % 2], sizeof got) == 0,
                     "fault %u was hidden", nth);
-        reported += failed;
+        reported += failed || strstr(p.layer->counts().last_fault, "Marker");
         (void)svmx_sync(p.ctx);
         memset(p.model, 0, sizeof p.model);
         for (int i = 0; i < 2; i++)

@@ -26,7 +26,7 @@ static const char source[] =
 typedef struct bench {
     const layer_control *layer;
     rig r;
-    bool shared;
+    enum way { ON_HOST, IN_ONE_KERNEL, BY_INBOXES } way;
     size_t borders[SVMX_MAX_DEVICES + 1];
 } bench;
 
@@ -43,7 +43,7 @@ static void split(const bench *b, const char *name, svmx_grid grid, const svmx_a
 static uint64_t commands_for(const bench *b, const void *range, size_t size) {
     static uint64_t before;
     assert_ok(svmx_wait(b->r.ctx, range, size));
-    const uint64_t commands = b->layer->counts().chances[LAYER_FAULT_ENQUEUE] - before;
+    const uint64_t commands = driver_commands(b->layer) - before;
     before += commands;
     return commands;
 }
@@ -65,8 +65,11 @@ static void check_sum(const bench *b, bool fills) {
         split(b, "look", grid, looks, LENGTH(looks));
         commands = commands_for(b, seen, size);
     }
-    cr_assert_eq(commands, (2 + fills) * devices + (b->shared ? 1 : 2 * devices), "%ju commands",
-                 (uintmax_t)commands);
+    cr_assert_eq(commands,
+                 (2 + fills) * devices + (b->way == IN_ONE_KERNEL ? 1
+                                          : b->way == ON_HOST     ? 2 * devices
+                                                                  : 3 * devices),
+                 "%ju commands", (uintmax_t)commands);
     for (size_t i = 0; i < SHARE * devices; i++)
         expected[i] = (float)((fills ? 1 : ROUNDS) * devices * SHARE) / 2;
     assert_holds(b->r.ctx, seen, expected, size);
@@ -109,7 +112,7 @@ static void check_table(const bench *b) {
         commands = commands_for(b, seen, SHARE * devices * sizeof(float));
     }
     assert_holds(b->r.ctx, seen, ((float[]){(float)(devices * SHARE) / 2, 0}), 2 * sizeof(float));
-    cr_assert_eq(commands, 5 * devices, "%ju commands", (uintmax_t)commands);
+    cr_assert_eq(commands, (b->way == BY_INBOXES ? 6 : 5) * devices, "%ju commands", (uintmax_t)commands);
 }
 
 static uint32_t charge_of(int row, int height) {
@@ -144,10 +147,11 @@ static void check_borders(const bench *b, bool fills) {
     }
     copied = test_counters(b->r.ctx).bytes_within_device - copied;
     changed = test_counters(b->r.ctx).changed_elements - changed;
-    cr_assert_eq(changed, b->shared ? 0 : 2 * borders * 2 * STRAY * WIDTH, "%ju changes", (uintmax_t)changed);
+    cr_assert_eq(changed, b->way != ON_HOST ? 0 : 2 * borders * 2 * STRAY * WIDTH, "%ju changes",
+                 (uintmax_t)changed);
     /* With no fill, each side then fetches the row that it did not read, and copies the border to its twin.
      */
-    const unsigned each = b->shared ? 1 : fills ? 4 : 8;
+    const unsigned each = b->way == IN_ONE_KERNEL ? 1 : b->way == BY_INBOXES ? 6 : fills ? 4 : 8;
     cr_assert_eq(commands, (2 + fills) * devices + each * borders, "%ju commands", (uintmax_t)commands);
     cr_assert_eq(copied, each == 8 ? 2 * borders * 2 * STRAY * row : 0, "%ju bytes", (uintmax_t)copied);
     for (int i = 0; i < height * WIDTH; i++)
@@ -156,11 +160,16 @@ static void check_borders(const bench *b, bool fills) {
     assert_holds(b->r.ctx, field, expected, size);
 }
 
-static void check_commands(const char *driver, test_setup setup, unsigned devices, bool shared) {
-    bench b = {driver_load(driver), {test_open(setup, devices), .devices = devices}, shared};
+static bench bench_open(const char *driver, test_setup setup, unsigned devices, enum way way) {
+    bench b = {driver_load(driver), {test_open(setup, devices), .devices = devices}, way};
     assert_ok(svmx_program_build(b.r.ctx, source, NULL, &b.r.program));
     for (unsigned d = 0; d <= devices; d++)
         b.borders[d] = (size_t)d * SHARE;
+    return b;
+}
+
+static void check_commands(const char *driver, test_setup setup, unsigned devices, enum way way) {
+    const bench b = bench_open(driver, setup, devices, way);
     for (int fills = 0; fills < 2; fills++)
         check_sum(&b, fills);
     check_count(&b);
@@ -172,10 +181,20 @@ static void check_commands(const char *driver, test_setup setup, unsigned device
 }
 
 TEST_REPLICAS(small, merges_take_few_commands) {
-    check_commands("", setup, 3, setup.contexts == SVMX_CONTEXTS_SHARED);
+    check_commands("", setup, 3, setup.contexts == SVMX_CONTEXTS_SHARED ? IN_ONE_KERNEL : ON_HOST);
 }
 
-/* They share a context, but no memory. */
-Test(small, merges_of_two_cards_go_through_the_host) {
-    check_commands("VENDOR=nvidia", TEST_COPY, 2, false);
+/* They share a context and its wait lists, but no memory. */
+Test(small, merges_of_cards_go_through_inboxes) {
+    check_commands("VENDOR=nvidia", TEST_COPY, 2, BY_INBOXES);
+}
+
+/* Without wait lists, only a merge of more than 4 KiB does. */
+Test(small, merges_of_cards_in_separate_contexts_go_both_ways) {
+    bench b =
+        bench_open("VENDOR=intel", (test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE}, 3, ON_HOST);
+    check_sum(&b, true);
+    b.way = BY_INBOXES;
+    check_table(&b);
+    driver_close(b.layer, b.r);
 }

@@ -80,6 +80,10 @@ TEST_REPLICAS(sweep, small_epochs) {
     sweep(setup, (scenario){"", 0, small_epochs, .long_sweep = true});
 }
 
+Test(sweep, small_epochs_nvidia) {
+    sweep(TEST_COPY, (scenario){"VENDOR=nvidia", 0, small_epochs, .long_sweep = true});
+}
+
 /* The second merge expects large packs, so they travel beside its task. */
 static void early_packs(void) {
     const words bins = allocate(10 * COUNT, 0);

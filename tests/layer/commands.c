@@ -72,6 +72,12 @@ void commands_catch_up(void) {
             command_seen(queues[slot]->first);
 }
 
+cl_int command_tell(const command *self) {
+    if (self->failure != CL_SUCCESS && queues[self->slot])
+        queues[self->slot]->failed_unseen = false;
+    return self->failure;
+}
+
 cl_int command_wait(command *self) {
     object_hold(&self->base);
     if (self->queue)
@@ -83,7 +89,7 @@ cl_int command_wait(command *self) {
     layer_lock();
     counts.waiting_threads--;
     command_seen(self);
-    if (self->failure != CL_SUCCESS)
+    if (command_tell(self) != CL_SUCCESS)
         status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     object_drop(&self->base);
     return status;
@@ -196,16 +202,13 @@ static void add_to_queue(enqueue *e) {
         *e->total += e->amount;
 }
 
-/* A failure ends NVIDIA's context. Here, one that has no event shows up to the next command that has. */
-static void pass_failure_on(enqueue *self, bool has_event) {
+/* A failure ends NVIDIA's context. Here, it shows in the queue's later commands until the host has heard of
+ * one. */
+static void pass_failure_on(enqueue *self) {
     command *c = self->command;
-    const bool failed = c->failure != CL_SUCCESS;
-    if (self->queue->failed_unseen && !failed)
+    self->queue->failed_unseen |= c->failure != CL_SUCCESS;
+    if (self->queue->failed_unseen && c->failure == CL_SUCCESS)
         c->failure = CL_OUT_OF_RESOURCES;
-    if (!has_event)
-        self->queue->failed_unseen |= failed;
-    else if (!strstr(c->call, "Marker"))
-        self->queue->failed_unseen = false;
 }
 
 cl_int enqueue_end(enqueue *self, cl_bool blocking, cl_event *event) {
@@ -213,7 +216,7 @@ cl_int enqueue_end(enqueue *self, cl_bool blocking, cl_event *event) {
     if (self->admitted) {
         add_to_queue(self);
         if (is_nvidia(self->queue) && self->status == CL_SUCCESS && !blocking)
-            pass_failure_on(self, event != NULL);
+            pass_failure_on(self);
         if (self->status == CL_SUCCESS && blocking)
             self->status = command_wait(c);
         if (self->status == CL_SUCCESS && event)

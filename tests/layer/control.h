@@ -35,6 +35,7 @@ typedef struct layer_counts {
     uint64_t bytes_to_host;
     uint64_t bytes_on_devices; /* From device memory to device memory, on one device or between two. */
     uint64_t bytes_restaged; /* Copied once more on the host, by a driver that did not see them as pinned. */
+    uint64_t markers;
     uint64_t kernels, items; /* The second counts their work-items. */
     uint64_t builds;
     uint64_t out_of_memory;              /* Calls refused because a device was full. */

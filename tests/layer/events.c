@@ -81,7 +81,7 @@ static cl_int execution_status(command *self) {
     if (state > CL_COMPLETE)
         return state;
     command_seen(self);
-    return self->failure != CL_SUCCESS ? self->failure : state;
+    return command_tell(self) != CL_SUCCESS ? self->failure : state;
 }
 
 static cl_int CL_API_CALL get_event_info(cl_event handle, cl_event_info name, size_t room, void *out,
@@ -161,6 +161,7 @@ static cl_event CL_API_CALL create_user_event(cl_context owner, cl_int *status) 
 static cl_int mark(const char *call, cl_command_queue handle, cl_uint count, const cl_event *waits,
                    cl_event *event) {
     enqueue e = enqueue_begin(call, handle, count, waits);
+    counts.markers++;
     if (enqueue_admit(&e))
         e.status = driver->clEnqueueMarkerWithWaitList(handle, 0, NULL, &e.event);
     return enqueue_end(&e, CL_FALSE, event);

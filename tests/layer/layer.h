@@ -169,7 +169,7 @@ typedef struct queue {
     uint64_t flushed;      /* The latest command that was flushed. */
     cl_event gate;         /* Set during a hold. */
     uint64_t held_kernels;
-    bool failed_unseen; /* A command with no event has failed. */
+    bool failed_unseen; /* A command has failed, and the host has not heard of it. */
 } queue;
 
 extern queue *queues[MAX_QUEUES];
@@ -315,6 +315,8 @@ void command_seen(command *self);
 /* The same from a driver's callback, where the lock may not be taken. */
 void command_seen_later(unsigned slot, uint64_t id);
 void commands_catch_up(void);
+/* Gives the simulated failure of a command that the host has seen end, if any. */
+cl_int command_tell(const command *self);
 /* Waits with the lock let go. Returns the driver's status, or that of a simulated failure. */
 cl_int command_wait(command *self);
 void command_destroy(object *base);

@@ -106,6 +106,14 @@ Test(programs, on_small_cards_with_coarse_svm) {
                          (test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_SHARED});
 }
 
+/* With room for inboxes, their small merges are kernels. */
+Test(programs, on_three_cards_with_wait_lists) {
+    const layer_control *layer = layer_load("DELAY=1 VENDOR=nvidia");
+    const results found = run_programs(test_open(TEST_COPY, 3), MODEL_ALL_FEATURES, test_scale(80, 20));
+    assert_mostly_fitted(&found);
+    layer->check_leaks();
+}
+
 Test(programs, on_small_cards_that_have_less_than_they_report) {
     run_on_small_devices("MEMORY=4M FREE_MEMORY=1M MAX_ALLOC=64K LAZY=1 VENDOR=amd",
                          (test_setup){SVMX_STRATEGY_AUTO, SVMX_CONTEXTS_AUTO});
