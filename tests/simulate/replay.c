@@ -38,6 +38,9 @@ Test(replay, the_issuer_enqueues_while_the_program_plans) {
                              {SIM_KERNEL, 1, .plan = 5, .start = 9, .time = 100, .routine = true},
                              {SIM_HOST, .plan = 1}, {SIM_HOST, .plan = 100})};
     assert_takes(&graph, &two_cards, 10 + 9 + 3 + 100 + 3);
+    sim_machine measured = two_cards;
+    measured.card.burst = 7;
+    assert_takes(&graph, &measured, 5 + 7 + 7 + 3 + 100 + 3);
     /* Any other command holds the program up. */
     graph.tasks[3].plan = 200;
     assert_takes(&graph, &two_cards, 211);

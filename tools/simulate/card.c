@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CHAIN = 16, REPEATS = 15, LARGE = 64 << 20 };
+enum { CHAIN = 16, BURST = 64, REPEATS = 15, LARGE = 64 << 20 };
 
 typedef struct rig {
     cl_int error; /* The first. No call is made after it. */
     cl_context context;
-    cl_command_queue run, move, unprofiled;
+    cl_command_queue run, move, unprofiled, second;
     cl_program program;
     cl_kernel kernel;
     cl_mem buffer, pinned;
@@ -107,6 +107,25 @@ static double pause_in_chain(rig *r, bool crosses) {
     return sum / CHAIN;
 }
 
+/* Of kernels and small uploads in turn, each after the last, in two queues. */
+static double burst_time(rig *r, bool unused) {
+    cl_event events[BURST + 1] = {launch(r, r->unprofiled, NULL)};
+    const double start = now();
+    (void)unused;
+    for (cl_event *last = events; last < events + BURST; last += 2) {
+        CALL(r, clEnqueueWriteBuffer, r->second, r->buffer, CL_FALSE, 0, 4096, r->host, 1, last, last + 1);
+        CALL(r, clEnqueueNDRangeKernel, r->unprofiled, r->kernel, 1, NULL, &(size_t){1}, NULL, 1, last + 1,
+             last + 2);
+    }
+    CALL(r, clFlush, r->second);
+    CALL(r, clFlush, r->unprofiled);
+    const double time = now() - start;
+    CALL(r, clFinish, r->unprofiled);
+    for (int i = 0; i <= BURST; i++)
+        release(events[i]);
+    return time / BURST;
+}
+
 static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -125,6 +144,7 @@ static void open_rig(rig *r, cl_device_id device) {
     r->run = MAKE(r, clCreateCommandQueue, r->context, device, CL_QUEUE_PROFILING_ENABLE);
     r->move = MAKE(r, clCreateCommandQueue, r->context, device, CL_QUEUE_PROFILING_ENABLE);
     r->unprofiled = MAKE(r, clCreateCommandQueue, r->context, device, 0);
+    r->second = MAKE(r, clCreateCommandQueue, r->context, device, 0);
     r->program = MAKE(r, clCreateProgramWithSource, r->context, 1, &source, NULL);
     CALL(r, clBuildProgram, r->program, 1, &device, "", NULL, NULL);
     r->kernel = MAKE(r, clCreateKernel, r->program, "nothing");
@@ -138,8 +158,8 @@ static void open_rig(rig *r, cl_device_id device) {
 static void close_rig(rig *r) {
     if (r->host)
         clEnqueueUnmapMemObject(r->move, r->pinned, r->host, 0, NULL, NULL);
-    const cl_command_queue queues[] = {r->run, r->move, r->unprofiled};
-    for (int i = 0; i < 3 && queues[i]; i++) {
+    const cl_command_queue queues[] = {r->run, r->move, r->unprofiled, r->second};
+    for (int i = 0; i < 4 && queues[i]; i++) {
         clFinish(queues[i]);
         clReleaseCommandQueue(queues[i]);
     }
@@ -165,6 +185,7 @@ cl_int sim_card_measure(cl_device_id device, sim_card *card) {
     card->wait = median(&r, pause_in_chain, true);
     const double unprofiled = median(&r, enqueue_time, false);
     card->profiling = fmax(median(&r, enqueue_time, true) - unprofiled, 0);
+    card->burst = median(&r, burst_time, false);
     close_rig(&r);
     return r.error;
 }

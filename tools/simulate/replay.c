@@ -188,8 +188,12 @@ static void start(replay *r, const sim_task *task, step *own) {
         own[START].at = use_host(r, own[START].at, task->start);
         return;
     }
-    own[START].at = use(own[START].at, &r->issuer, task->routine ? &r->issuer : &r->host,
-                        fmax(task->start - r->machine->card.profiling, 0), SIM_IN_HOST, 0);
+    /* A recorded enqueue follows a wait, and finds the caches cold. */
+    const sim_card *card = &r->machine->card;
+    const double seconds =
+        task->routine && card->burst > 0 ? card->burst : fmax(task->start - card->profiling, 0);
+    own[START].at =
+        use(own[START].at, &r->issuer, task->routine ? &r->issuer : &r->host, seconds, SIM_IN_HOST, 0);
     step **newest = &r->newest[task->device][task->queue];
     if (*newest)
         order(r, *newest, own + RUN, 0);
