@@ -21,7 +21,7 @@ static svmx__rect_copy copy_of(const svmx__command *command) {
     return (svmx__rect_copy){command->rect, {command->at, command->from}, command->host};
 }
 
-static svmx_status run(svmx__task *task) {
+static svmx_status enqueue(svmx__task *task) {
     const svmx__command *command = &((command_task *)task)->command;
     const svmx__storage *storage = command->at.block->storage;
     const uint64_t pattern[2] = {command->pattern, command->pattern};
@@ -52,6 +52,17 @@ static svmx_status run(svmx__task *task) {
         break;
     }
     return storage->commit(task, command->at.block);
+}
+
+/* A task's event must stand for all before it in its queue. The issuer gives one that has none a marker's. */
+static svmx_status run(svmx__task *task) {
+    const svmx__command *command = &((command_task *)task)->command;
+    if (command->verb <= SVMX__FILL || !command->at.block->device->hardware.quirks.idle_events_skip)
+        return enqueue(task);
+    task->quiet = true;
+    const svmx_status status = enqueue(task);
+    task->quiet = false;
+    return status;
 }
 
 static void end(svmx__task *task) {

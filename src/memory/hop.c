@@ -195,9 +195,16 @@ static bool has_box(const svmx__hop *hop, const svmx__request *write, bool all) 
     return false;
 }
 
+/* With wait lists, a short hop takes no longer than more launches would. */
+static bool is_worth_hiding(const svmx_context *context, const svmx__hop *hop) {
+    return svmx__box_bytes(hop->box) >= least_aside || context->separate ||
+           context->scheduler.shares_queues || !context->devices[hop->source].queues->domain;
+}
+
 bool svmx__hops_expect(const svmx__buffer *buffer, const svmx__request *write, const void *kernel) {
     for (const svmx__link *link = buffer->hops.next; link != &buffer->hops; link = link->next)
-        if (is_expected(hop_of(link), kernel) && has_box(hop_of(link), write, false))
+        if (is_expected(hop_of(link), kernel) && has_box(hop_of(link), write, false) &&
+            is_worth_hiding(buffer->context, hop_of(link)))
             return true;
     return false;
 }

@@ -51,7 +51,8 @@ bool svmx__side_fit(svmx__block **side, svmx__device *device, const svmx__storag
 /* A range has changed. */
 void svmx__hops_changed(struct svmx__buffer *buffer, svmx__range range);
 
-/* Whether other devices are expected to ask for any of a device's write, after that kernel. */
+/* Whether other devices are expected to ask for any of a device's write, after that kernel, and would gain by
+ * having it sooner. */
 bool svmx__hops_expect(const struct svmx__buffer *buffer, const svmx__request *write, const void *kernel);
 
 /* That write has been committed, with this task. Starts the downloads that are expected. */

@@ -1,7 +1,6 @@
 #include "memory/rect.h"
 
 #include "memory/context.h"
-#include <stdlib.h> // TEMP
 
 svmx__rect svmx__rect_of(svmx_box box, bool target_packed, bool source_packed) {
     const size_t plane = box.width * box.rows;
@@ -29,24 +28,12 @@ static size_t legal_slabs(const svmx__rect_copy *copy, size_t count, const size_
     return svmx__max(count, 1);
 }
 
-/* Drivers go by coordinates, so no row may run past its pitch, and no plane past its own. */
+/* Within one object, drivers look for an overlap by coordinates, so no row may run past its pitch. */
 static size_t legal_width(const svmx__rect_copy *copy) {
-    if (getenv("OLDRECT") && copy->ends[0].block != copy->ends[1].block)
-        return copy->rect.width; // TEMP
     size_t width = copy->rect.width;
-    for (size_t side = 0; side < 2; side++)
+    for (size_t side = 0; side < 2 && copy->ends[0].block == copy->ends[1].block; side++)
         width = svmx__min(width, copy->rect.pitch[side] - copy->ends[side].offset % copy->rect.pitch[side]);
     return width;
-}
-
-static size_t legal_rows(const svmx__rect_copy *copy) {
-    const svmx__rect *rect = &copy->rect;
-    size_t rows = rect->rows;
-    for (size_t side = 0; side < 2; side++)
-        rows = svmx__min(
-            rows, svmx__divide_up(rect->plane_pitch[side] - copy->ends[side].offset % rect->plane_pitch[side],
-                                  rect->pitch[side]));
-    return rows;
 }
 
 static void advance(svmx__rect_copy *copy, size_t count, const size_t *strides) {
@@ -72,10 +59,6 @@ bool svmx__rect_divide(svmx__rect_copy *rest, svmx__rect_copy *first) {
         first->rect.width = count;
         rest->rect.width -= count;
         advance(rest, count, (size_t[]){1, 1});
-    } else if (planes && (count = legal_rows(rest)) < rest->rect.rows) {
-        first->rect.rows = count;
-        rest->rect.rows -= count;
-        advance(rest, count, rest->rect.pitch);
     } else {
         return false;
     }

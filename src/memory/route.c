@@ -32,7 +32,8 @@ static svmx__route across_bus(const svmx__buffer *buffer, const svmx__hardware *
     return pins ? SVMX__ROUTE_PINNED : SVMX__ROUTE_STAGED;
 }
 
-/* Staging takes a step on the host, and the next kernel would wait for the host to see the upload end. */
+/* Staging takes a step on the host, and the next kernel would wait for the host to see the upload end.
+ * Rows are staged all the same: NVIDIA refuses them if their span is pinned only in part. */
 static bool uploads_as_is(const svmx__buffer *buffer, const svmx__hardware *hardware, size_t size) {
     return hardware->quirks.quick_uploads && size <= 16 * SVMX__KIB && !buffer->host.kind->on_disk &&
            !buffer->host.kind->in_place;
@@ -47,7 +48,7 @@ svmx__route svmx__route_choose(svmx__end from, svmx__end to, size_t size) {
         return between_devices(from, to.device, size);
     if (from.device)
         return across_bus(to.buffer, &from.device->hardware);
-    if (to.device && uploads_as_is(from.buffer, &to.device->hardware, size))
+    if (to.device && !from.in_rows && uploads_as_is(from.buffer, &to.device->hardware, size))
         return SVMX__ROUTE_DIRECT;
     if (to.device)
         return across_bus(from.buffer, &to.device->hardware);

@@ -234,14 +234,15 @@ static svmx_status submit(const svmx__task_type *type, const transfer *plan, svm
     return SVMX_OK;
 }
 
-/* A kernel that waited for another queue would lose more than a scalar's upload can gain there. */
+/* A kernel that waited for another queue would lose more than a scalar's upload can gain there. But where
+ * cl_contexts take turns on a card, an upload behind a download costs a turn of its own. */
 static svmx__queue *short_upload_queue(const svmx__block *block, size_t size) {
     enum { SCALAR = 256 };
     svmx__queue *compute = &block->device->queues[SVMX__COMPUTE];
-    return compute->domain && !compute->scheduler->shares_queues &&
-                   (size <= SCALAR || svmx__link_alone(&compute->tasks))
-               ? compute
-               : svmx__hop_queue(block, true);
+    const bool in_line =
+        svmx__link_alone(&compute->tasks) || (size <= SCALAR && !block->device->context->separate);
+    return compute->domain && !compute->scheduler->shares_queues && in_line ? compute
+                                                                            : svmx__hop_queue(block, true);
 }
 
 /* Both halves are planned at once, so the download can go right behind its kernel. */

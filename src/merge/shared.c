@@ -11,7 +11,7 @@
 
 #include "embedded.h"
 
-enum { MOST_DEVICES = 8, PLACES = 2 * MOST_DEVICES, WORK_GROUP = 64 };
+enum { MOST_DEVICES = 8, PLACES = 2 * MOST_DEVICES, WORK_GROUP = 256 };
 
 typedef struct group {
     svmx__device *runner;

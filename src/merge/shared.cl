@@ -18,6 +18,13 @@ static inline void svmx__store(global uchar *at, ulong bits, uint size) {
         *(global ulong *)at = bits;
 }
 
+/* An array that a variable indexes would put a card's work-items in memory, where these stay in registers. */
+#define SVMX__PICK(n, a, b, c, d, e, f, g, h) \
+    ((n) < 4 ? (n) < 2 ? (n) == 0 ? a : b : (n) == 2 ? c : d : (n) < 6 ? (n) == 4 ? e : f : (n) == 6 ? g : h)
+#define SVMX__OF(n, v) SVMX__PICK(n, (v).s0, (v).s1, (v).s2, (v).s3, (v).s4, (v).s5, (v).s6, (v).s7)
+#define SVMX__DATA(n) (SVMX__PICK(n, d0, d1, d2, d3, d4, d5, d6, d7) + SVMX__OF(n, data_offsets) + at)
+#define SVMX__TWIN(n) (SVMX__PICK(n, t0, t1, t2, t3, t4, t5, t6, t7) + SVMX__OF(n, twin_offsets) + at)
+
 /*
  * Each device has two places, its data and its twin: a pointer, and the offset of the box's first byte.
  * `members` has a bit for each device. The starting values are in the twin of device `start`, or else are the
@@ -35,29 +42,22 @@ kernel void svmx__shared(global uchar *d0, global uchar *t0, global uchar *d1, g
     const uint i = get_global_id(0);
     if (i >= elements)
         return;
-    global uchar *const places[16] = {d0, t0, d1, t1, d2, t2, d3, t3, d4, t4, d5, t5, d6, t6, d7, t7};
-    ulong offset[16];
-    uint first[8], end[8];
-    vstore16(offsets, 0, offset);
-    vstore8(firsts, 0, first);
-    vstore8(ends, 0, end);
-
+    const ulong8 data_offsets = offsets.even, twin_offsets = offsets.odd;
     const ulong at = size * svmx__at(shape, i);
     const ulong mask = ~0UL >> (64 - 8 * size);
-    const ulong before = start < devices
-                             ? svmx__load(places[2 * start + 1] + offset[2 * start + 1] + at, size)
-                             : rotate(pattern, 64 - at % 8 * 8) & mask;
+    const ulong before =
+        start < devices ? svmx__load(SVMX__TWIN(start), size) : rotate(pattern, 64 - at % 8 * 8) & mask;
     ulong sum = before, excess = 0;
     for (uint d = 0; d < devices; d++) {
-        const ulong next = members >> d & 1 ? svmx__load(places[2 * d] + offset[2 * d] + at, size) : before;
+        const ulong next = members >> d & 1 ? svmx__load(SVMX__DATA(d), size) : before;
         if (next != before)
             sum = svmx__accumulate(sum, &excess, next, before, op, type, size) & mask;
     }
     for (uint d = 0; d < devices; d++) {
-        if (i < first[d] || i >= end[d])
+        if (i < SVMX__OF(d, firsts) || i >= SVMX__OF(d, ends))
             continue;
-        svmx__store(places[2 * d] + offset[2 * d] + at, sum, size);
+        svmx__store(SVMX__DATA(d), sum, size);
         if (twins >> d & 1)
-            svmx__store(places[2 * d + 1] + offset[2 * d + 1] + at, sum, size);
+            svmx__store(SVMX__TWIN(d), sum, size);
     }
 }

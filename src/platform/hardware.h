@@ -25,6 +25,7 @@ typedef struct svmx__quirks {
     bool one_call_at_a_time; /* in the whole process */
     bool forgets_programs;   /* once released, though their kernels live on and can be cloned */
     bool takes_wait_lists;   /* it is quick with them, and no command hangs behind one that failed */
+    bool idle_events_skip;   /* a command that moves nothing may end before earlier ones of its queue */
     bool understates_groups; /* it may run larger work-groups than CL_KERNEL_WORK_GROUP_SIZE */
     bool frees_wait;         /* for the running commands, and hold up every thread's launches meanwhile */
     bool frees_race;         /* with any command that is starting, whatever memory that uses */

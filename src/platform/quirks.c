@@ -59,6 +59,8 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .cannot_pin = neo || remote,
         /* PoCL hangs. A failure on NVIDIA ends its whole cl_context, so a wait list spreads none. */
         .takes_wait_lists = nvidia,
+        /* Seen on driver 580, for a migration and for the end of a map that only read. */
+        .idle_events_skip = nvidia,
         /* Programs rely on that, so the driver decides. */
         .understates_groups = nvidia,
         /* Seen on driver 580, for buffers, SVM, pinned memory and programs. */

@@ -9,6 +9,28 @@ static uint64_t now(void) {
     return (uint64_t)t.tv_sec * 1000000000 + (uint64_t)t.tv_nsec;
 }
 
+Test(events, of_untimed_launches_end_with_them) {
+    const rig r = rig_open(TEST_COPY, 2);
+    svmx_kernel *kernel =
+        test_kernel(r.ctx, "kernel void k(global uint *a) { a[get_global_id(0)] += 1; }", "k");
+    const unsigned devices[] = {1, SVMX_ALL_DEVICES};
+    const words w = words_alloc(r, 256);
+    for (size_t i = 0; i < LENGTH(devices); i++) {
+        svmx_event *event;
+        const svmx_arg all = svmx_sliced(svmx_write(w.shared, w.size), WORDS(1));
+        assert_ok(svmx_launch_untimed(kernel, devices[i], &(svmx_grid){1, {256}, {16}}, &all, 1, &event));
+        assert_ok(svmx_event_wait(event));
+        cr_assert_eq(test_counters(r.ctx).launches, 1 + 2 * i);
+        svmx_event_release(event);
+    }
+    for (size_t i = 0; i < w.count; i++)
+        w.model[i] = 2;
+    assert_words(r, w);
+    svmx_kernel_release(kernel);
+    words_free(r, w);
+    rig_close(r);
+}
+
 TEST_STRATEGIES(events, tell_when_launches_ran) {
     const rig r = rig_on(test_open_with(setup, 2, (svmx_options){.timing = SVMX_ON}), "words.cl");
     const words w = words_alloc(r, 3);

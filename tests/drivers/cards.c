@@ -67,6 +67,47 @@ Test(cards, rusticl_keeps_what_the_host_wrote) {
 }
 
 /* The hold keeps the first launch, and so its sub-buffer, alive while the others are queued. */
+/* Registered memory is pinned without the pages that it shares. */
+Test(cards, nvidia_takes_short_rows_across_the_end_of_a_pin) {
+    enum { LARGE = 1 << 20, ROWS = 64, PITCH = 32 };
+    const layer_control *layer = driver_load("VENDOR=nvidia");
+    const rig r = rig_open(TEST_COPY, 1);
+    uint32_t *memory = aligned_alloc(1 << 16, WORDS(LARGE + (1 << 14)));
+    const words w = {memory, calloc(LARGE + 2 * PITCH, WORDS(1)), LARGE + 2 * PITCH,
+                     WORDS(LARGE + 2 * PITCH)};
+    const words tail = words_part(w, w.count - ROWS * PITCH, ROWS * PITCH);
+    const uint32_t column[ROWS] = {0};
+    assert_ok(svmx_register(r.ctx, memory, w.size, 0));
+    ramp_on_host(r, w, 1);
+    bump(r, 0, w, 2);
+    assert_ok(svmx_copy_2d(r.ctx, tail.shared, WORDS(PITCH), column, WORDS(1), WORDS(1), ROWS));
+    for (size_t row = 0; row < ROWS; row++)
+        tail.model[row * PITCH] = 0;
+    bump(r, 0, w, 4);
+    cr_assert_geq(test_counters(r.ctx).pinned_bytes, WORDS(LARGE) / 2);
+    assert_words(r, w);
+    words_free(r, w);
+    free(memory);
+    driver_close(layer, r);
+}
+
+/* The second buffer is allocated behind the first one's upload, in the same queue. */
+Test(cards, nvidia_waits_for_an_upload_that_an_allocation_follows) {
+    const layer_control *layer = driver_load("VENDOR=nvidia");
+    const rig r = rig_open(TEST_COPY, 1);
+    const words busy = words_alloc(r, 64), from = words_alloc(r, 1024), to = words_alloc(r, 1024);
+    ramp_on_host(r, from, 1);
+    ramp(r, 0, busy, 0);
+    layer->hold(NULL);
+    bump(r, 0, busy, 1);
+    assert_ok(svmx_prefetch(r.ctx, from.shared, from.size, 0));
+    derive(r, 0, from, to);
+    layer->let_go(NULL);
+    assert_words(r, to);
+    words_free(r, busy), words_free(r, from), words_free(r, to);
+    driver_close(layer, r);
+}
+
 Test(cards, nvidia_takes_overlapping_ranges_of_one_replica) {
     const layer_control *layer = driver_load("VENDOR=nvidia");
     const rig r = rig_open(TEST_COPY, 1);

@@ -119,6 +119,23 @@ static void run_disturbed(const char *settings, svmx_contexts contexts) {
     plate_close(&p);
 }
 
+/* As at a checkpoint, the host takes each run's last halos, so that they were sent in vain. */
+Test(exchange, stays_early_in_a_program_that_pauses) {
+    plate p;
+    plate_open(&p, "VENDOR=nvidia", SVMX_CONTEXTS_SHARED, 2, WIDTH);
+    for (int run = 0; run < 6; run++) {
+        step(&p, 80);
+        memset(p.model, 0, sizeof p.model);
+        for (int i = 0; i < 2; i++)
+            assert_ok(svmx_fill(p.ctx, p.grids[i], size_of(&p), &(uint32_t){0}, 4));
+    }
+    step(&p, 20);
+    assert_ok(svmx_sync(p.ctx));
+    const svmx_counters counters = test_counters(p.ctx);
+    cr_assert_eq(counters.bytes_to_host - counters.bytes_to_device, 7 * 2 * WORDS(WIDTH));
+    plate_close(&p);
+}
+
 Test(exchange, sees_every_change_in_one_context) {
     run_disturbed("VENDOR=nvidia DELAY=3", SVMX_CONTEXTS_SHARED);
 }

@@ -10,8 +10,8 @@ static const char source[] =
     "kernel void look(global const float *sum, global float *seen) {\n"
     "    seen[get_global_id(0)] = sum[get_global_id(0) % 2];\n"
     "}\n"
-    "kernel void pick(global const float *table, global float *seen) {\n"
-    "    seen[get_global_id(0)] = table[get_global_id(0) * 256];\n"
+    "kernel void pick(global const float *table, global float *seen, ulong stride) {\n"
+    "    seen[get_global_id(0)] = table[get_global_id(0) * stride / 4];\n"
     "}\n"
     "kernel void deposit(global uint *charge, int height) {\n"
     "    const int x = get_global_id(0), y = get_global_id(1);\n"
@@ -95,15 +95,16 @@ static void check_count(const bench *b) {
 }
 
 /* Each device may add anywhere, and then reads its own part. */
-static void check_table(const bench *b) {
+static uint64_t commands_of_table(const bench *b, size_t stride) {
     const unsigned devices = b->r.devices;
     const svmx_grid grid = {1, {SHARE * devices}, {2}};
-    const size_t stride = 1024, size = SHARE * devices * stride;
+    const size_t size = SHARE * devices * stride;
     float *table = test_alloc(b->r.ctx, size), *seen = test_alloc(b->r.ctx, SHARE * devices * sizeof(float));
     const svmx_arg adds[] = {svmx_update(table, size, SVMX_ADD, SVMX_F32)};
     const svmx_arg picks[] = {
         svmx_sliced(svmx_read(table, size), stride),
-        svmx_sliced(svmx_overwrite(seen, SHARE * devices * sizeof(float)), sizeof(float))};
+        svmx_sliced(svmx_overwrite(seen, SHARE * devices * sizeof(float)), sizeof(float)),
+        svmx_value(&(uint64_t){stride}, 8)};
     uint64_t commands = 0;
     for (unsigned round = 0; round < ROUNDS; round++) {
         assert_ok(svmx_fill(b->r.ctx, table, size, &(float){0}, sizeof(float)));
@@ -112,7 +113,13 @@ static void check_table(const bench *b) {
         commands = commands_for(b, seen, SHARE * devices * sizeof(float));
     }
     assert_holds(b->r.ctx, seen, ((float[]){(float)(devices * SHARE) / 2, 0}), 2 * sizeof(float));
-    cr_assert_eq(commands, (b->way == BY_INBOXES ? 6 : 5) * devices, "%ju commands", (uintmax_t)commands);
+    return commands;
+}
+
+static void check_table(const bench *b) {
+    const uint64_t commands = commands_of_table(b, 1024);
+    cr_assert_eq(commands, (b->way == BY_INBOXES ? 6 : 5) * b->r.devices, "%ju commands",
+                 (uintmax_t)commands);
 }
 
 static uint32_t charge_of(int row, int height) {
@@ -196,5 +203,16 @@ Test(small, merges_of_cards_in_separate_contexts_go_both_ways) {
     check_sum(&b, true);
     b.way = BY_INBOXES;
     check_table(&b);
+    driver_close(b.layer, b.r);
+}
+
+/* For each reader, one kernel; and the other device's slice goes back to zeros. */
+Test(small, slices_of_a_large_table_take_no_scan_within_a_card) {
+    bench b = {driver_load("VENDOR=nvidia"), {.devices = 2}, IN_ONE_KERNEL, {0, SHARE, 2 * SHARE}};
+    assert_ok(
+        svmx_context_create(&(svmx_options){.strategy = SVMX_STRATEGY_COPY, .devices = "0,0"}, &b.r.ctx));
+    assert_ok(svmx_program_build(b.r.ctx, source, NULL, &b.r.program));
+    const uint64_t commands = commands_of_table(&b, 64 << 10);
+    cr_assert_eq(commands, 5 * 2, "%ju commands", (uintmax_t)commands);
     driver_close(b.layer, b.r);
 }

@@ -117,7 +117,8 @@ static cl_int follow_wait_list(const enqueue *e) {
                       self->call, earlier->call);
         if (earlier->failure != CL_SUCCESS)
             self->failure = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        follow(self, earlier);
+        if (!is_nvidia(e->queue) || !strstr(earlier->call, "Migrate"))
+            follow(self, earlier);
     }
     return CL_SUCCESS;
 }

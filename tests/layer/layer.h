@@ -199,6 +199,8 @@ typedef struct memory {
     struct memory *older; /* The next among its root's views. */
     /* In roots only. */
     bool on_host, fine, guarded;
+    uintptr_t pinned; /* The host pointer that NVIDIA has pinned for it, or 0. */
+    struct memory *next_pinned;
     uint32_t charged;     /* A bit for each device that holds it. */
     uint64_t stale;       /* Likewise, and one for the host, where the driver's copy is out of date. */
     bool hidden;          /* It takes host memory that the program did not ask for. */
@@ -302,6 +304,8 @@ memory *enqueue_use_svm(enqueue *self, const void *pointer, size_t size, use_mod
 void enqueue_use_host(enqueue *self, const void *pointer, size_t size, use_mode mode);
 /* Reports the latest use, of host memory that starts at `pointer`, if it is coarse SVM that no map opens. */
 void enqueue_check_host(enqueue *self, const void *pointer);
+/* Whether host addresses lie partly in memory that NVIDIA has pinned. */
+bool memory_straddles_pin(uintptr_t start, uintptr_t end);
 /* The first byte of a use at or after `at`, or SIZE_MAX. `*row_end` is the end of that byte's row. */
 size_t use_next(const use *self, size_t at, size_t *row_end);
 bool uses_share_a_byte(const use *a, const use *b);

@@ -13,8 +13,23 @@ static void close_forgotten(const memory *self, const mapping *map) {
     driver->clReleaseCommandQueue(closer);
 }
 
+static memory *pins;
+
+bool memory_straddles_pin(uintptr_t start, uintptr_t end) {
+    for (const memory *pin = pins; pin; pin = pin->next_pinned)
+        if (start < pin->pinned + pin->size && pin->pinned < end &&
+            (start < pin->pinned || end > pin->pinned + pin->size))
+            return true;
+    return false;
+}
+
 void memory_destroy(object *base) {
     memory *self = (memory *)base;
+    memory **place = &pins;
+    while (*place && *place != self)
+        place = &(*place)->next_pinned;
+    if (*place)
+        *place = self->next_pinned;
     capacity_refund(self);
     while (self->maps) {
         mapping *map = self->maps;
@@ -50,6 +65,8 @@ static cl_mem record(const char *call, cl_mem handle, memory shape, cl_int *stat
     } else {
         self->root = self;
         self->on_host = (shape.flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0;
+        self->next_pinned = pins;
+        pins = self->pinned ? self : pins;
         habits_new_memory(self);
         charged = capacity_charge_new(self);
     }
@@ -90,6 +107,9 @@ static cl_mem CL_API_CALL create_buffer(cl_context owner, cl_mem_flags flags, si
         flags |= CL_MEM_COPY_HOST_PTR;
         host = junk();
     }
+    if (!svm && (flags & CL_MEM_USE_HOST_PTR) &&
+        device_settings_of(shape.context->devices[0])->vendor == VENDOR_NVIDIA)
+        shape.pinned = (uintptr_t)host;
     const bool reachable = shape.context->device_count == 1 && size > 0 &&
                            device_settings_of(shape.context->devices[0])->peers &&
                            !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR));

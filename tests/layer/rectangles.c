@@ -77,6 +77,9 @@ static memory *use_buffer(enqueue *e, cl_mem handle, const rectangle *side, use_
 static void use_host(enqueue *e, const void *host, const rectangle *side, use_mode mode) {
     if (e->status == CL_SUCCESS && !host)
         refuse(e, CL_INVALID_VALUE, "no host memory");
+    if (e->status == CL_SUCCESS &&
+        memory_straddles_pin((uintptr_t)host + side->offset, (uintptr_t)host + side->end))
+        refuse(e, CL_INVALID_VALUE, "host memory that is only partly in one pinned buffer");
     if (e->status != CL_SUCCESS)
         return;
     enqueue_use(e, NULL, (uintptr_t)host + side->offset, side->end - side->offset, mode)->shape = side->shape;

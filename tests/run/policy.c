@@ -60,6 +60,22 @@ Test(policy, undoes_a_split_that_slows_the_program) {
     cr_assert_leq(run(&it, 100), 5);
 }
 
+Test(policy, times_few_short_launches_and_all_long_ones) {
+    icd_measure known = {0};
+    uint64_t clock = 0;
+    unsigned timed[2] = {0};
+    for (unsigned n = 0; n < 2048; n++) {
+        const bool is_long = n >= 1024, times = icd_needs_time(&known, ITEMS);
+        const uint64_t start = clock;
+        clock += is_long ? MS : MS / 20;
+        icd_measure_launch(&known, ITEMS, false);
+        icd_measure_end(&known, (icd_timing){times ? ITEMS : 0, start, clock});
+        timed[is_long] += times;
+    }
+    cr_assert(timed[0] >= 3 && timed[0] <= 8, "%u", timed[0]);
+    cr_assert_geq(timed[1], 1024 - 256);
+}
+
 Test(policy, follows_data_that_is_spread) {
     program it = {MS / 20, MS / 20, 0, usual};
     it.launch.bytes = it.launch.spread = 1e9;
