@@ -408,6 +408,22 @@ static void widen_to_elements(svmx__box_list *list, size_t element) {
     }
 }
 
+/* Guarded stores to tiles give many boxes that cross each other, and each of their pieces would be merged
+ * alone. */
+static void join_if_dense(svmx__box_list *list) {
+    enum { FEW = 8 };
+    svmx__range span = {0};
+    size_t bytes = 0;
+    for (const svmx_box *box = list->each; box < list->each + list->count; box++) {
+        span = svmx__hull(span, svmx__box_span(*box));
+        bytes = svmx__add_capped(bytes, svmx__box_bytes(*box));
+    }
+    if (list->count <= FEW || bytes < svmx__length(span))
+        return;
+    list->each[0] = svmx__box_of(span);
+    list->count = 1;
+}
+
 svmx_status svmx__infer_boxes(const svmx__call *call, svmx__operand *operand, svmx__box_list *list) {
     svmx__footprint *footprint = &operand->footprints[0];
     bool exact = false;
@@ -423,8 +439,10 @@ svmx_status svmx__infer_boxes(const svmx__call *call, svmx__operand *operand, sv
         become_update(call, operand, SVMX_STORE_ANY, stored_type(facts)))
         because(operand, facts, SVMX__STORES, SVMX__RESULT_IGNORED,
                 "its round may store near the same bytes");
-    if (footprint->mode == SVMX__UPDATE)
+    if (footprint->mode == SVMX__UPDATE) {
+        join_if_dense(list);
         widen_to_elements(list, footprint->rule.element);
+    }
     if (footprint->mode == SVMX__WRITE && exact && facts->summary == SVMX__DOES_OVERWRITE)
         footprint->mode = SVMX__OVERWRITE;
     footprint->boxes = svmx__box_list_finish(list, &footprint->touched);

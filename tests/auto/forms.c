@@ -145,3 +145,25 @@ Test(forms, are_explained_with_each_device_s_bytes) {
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);
 }
+
+Test(forms, an_update_of_boxes_that_cross_leaves_few_pieces) {
+    static const char combs[] =
+        "#define AT(stride, first) atomic_inc(&out[stride * get_global_id(0) + first]);\n"
+        "#define COMBS(stride) AT(stride, 0) AT(stride, 11) AT(stride, 23)\n"
+        "kernel void combs(global uint *out) { COMBS(3) COMBS(4) COMBS(5) COMBS(7) }\n";
+    enum { ITEMS = 256 };
+    static const size_t strides[] = {3, 4, 5, 7}, firsts[] = {0, 11, 23};
+    static uint32_t expected[8 * ITEMS];
+    svmx_context *ctx = open_reading(TEST_COPY, 2);
+    svmx_kernel *kernel = test_kernel(ctx, combs, "combs");
+    uint32_t *out = test_alloc(ctx, sizeof expected);
+    assert_ok(
+        svmx_launch(kernel, SVMX_ALL_DEVICES, LINE(ITEMS), ARGS(svmx_auto(out, sizeof expected)), NULL));
+    const uint64_t pieces = test_counters(ctx).directory_entries;
+    cr_assert_leq(pieces, 8, "%ju pieces", (uintmax_t)pieces);
+    for (size_t i = 0; i < 12 * ITEMS; i++)
+        expected[strides[i % 4] * (i / 12) + firsts[i % 3]]++;
+    assert_holds(ctx, out, expected, sizeof expected);
+    svmx_kernel_release(kernel);
+    svmx_context_release(ctx);
+}
