@@ -35,6 +35,11 @@ extern struct icd_members {
     atomic_size_t allocated; /* bytes of the program's memory objects */
 } icd_members;
 
+/* Whether the program's memory is more than one member can keep. */
+static inline bool icd_members_tight(void) {
+    return icd_members.allocated > icd_members.each[0].budget;
+}
+
 /* Whether there are any. If not, it says why on stderr, once. */
 bool icd_members_find(void);
 

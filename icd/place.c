@@ -32,11 +32,6 @@ static bool may_be_shared(const icd_launch *launch, cl_mem root) {
     return root->context->count > 1 && root->users != 1U << launch->device->first;
 }
 
-/* Whether the program's memory is more than one member can keep. */
-static bool is_tight(void) {
-    return icd_members.allocated > icd_members.each[0].budget;
-}
-
 static bool is_spread(cl_mem root) {
     const unsigned holders = root->holders;
     return (holders & (holders - 1)) != 0;
@@ -44,7 +39,7 @@ static bool is_spread(cl_mem root) {
 
 /* Footprints cost time at each launch, and often a build. A member that can keep a buffer needs none. */
 static bool takes_whole(const placement *job, unsigned member, cl_mem root) {
-    return member != SVMX_ALL_DEVICES && !is_tight() && !may_be_shared(job->launch, root) &&
+    return member != SVMX_ALL_DEVICES && !icd_members_tight() && !may_be_shared(job->launch, root) &&
            root->size <= icd_members.each[member].largest_allocation &&
            (!is_spread(root) || job->gathers || icd_is_little((double)root->size));
 }
@@ -93,7 +88,7 @@ unsigned icd_place_home(const icd_launch *launch) {
             bytes[m] += launch->work.memories[i]->root->holders >> m & 1 ? launch->work.memories[i]->size : 0;
     for (unsigned m = 0; m < icd_members.count; m++)
         best = bytes[m] > bytes[best] ? m : best;
-    for (unsigned m = 0; m < icd_members.count && bytes[best] == 0 && is_tight(); m++) {
+    for (unsigned m = 0; m < icd_members.count && bytes[best] == 0 && icd_members_tight(); m++) {
         svmx_device_info info;
         if (svmx_device_get_info(icd_members.svmx, m, &info, sizeof info) == SVMX_OK &&
             info.held < least_held) {
@@ -117,7 +112,7 @@ static icd_prospect prospect_of(const icd_launch *launch, const svmx_grid *grid)
 
 static bool chooses(const icd_launch *launch) {
     return launch->device->count > 1 && icd_members.split == ICD_SPLIT_AUTO && !launch->entry->why_effects &&
-           !is_tight();
+           !icd_members_tight();
 }
 
 /* The indices of the last dimension to time first; or 0. */

@@ -65,6 +65,19 @@ static cl_int fill(const transfer *job, cl_context context) {
     return icd_status(context, status);
 }
 
+/* As a driver would, it starts to move the host's bytes to the one member that has been using them.
+ * A range that starts inside its buffer might get a replica of its own. */
+static void send_ahead(const transfer *job) {
+    cl_mem to = job->work.memories[0];
+    const unsigned holders =
+        is_queued(to) && !job->work.memories[1] && !job->pattern_size ? to->root->holders : 0;
+    if (holders && (holders & (holders - 1)) == 0 && to->root->users == holders && !icd_is_image(to) &&
+        !to->root->is_svm && job->to.first == to->root->bytes && job->region[1] * job->region[2] == 1 &&
+        !icd_members_tight())
+        (void)svmx_prefetch(icd_members.svmx, job->to.first, job->region[0],
+                            (unsigned)__builtin_ctz(holders));
+}
+
 static cl_int run(icd_work *work, cl_event event) {
     const transfer *job = (transfer *)work;
     cl_mem to = work->memories[0];
@@ -76,6 +89,8 @@ static cl_int run(icd_work *work, cl_event event) {
     if (code == CL_SUCCESS && job->timed)
         code = icd_status(event->context,
                           svmx_wait(icd_members.svmx, job->to.first, span_of(job->to, job->region)));
+    if (code == CL_SUCCESS)
+        send_ahead(job);
     if (to && job->region[0] == to->root->size)
         to->root->holders = from ? from->root->holders : 0;
     return code;
