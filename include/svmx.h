@@ -856,7 +856,7 @@ typedef struct svmx_counters {
     uint64_t bytes_within_device;   /**< Copied inside one device, as for a twin. These cross no bus. */
     uint64_t launches;              /**< Kernels run for the program. */
     uint64_t merges;                /**< Ranges merged. */
-    uint64_t changed_elements;      /**< Elements that merges found changed, once for each device. */
+    uint64_t changed_elements;      /**< Elements that merges counted as changed, once for each device. */
     uint64_t evictions;             /**< Replicas given up. */
     uint64_t kernel_ns;             /**< With `timing`: time in the program's kernels, summed over devices. */
     uint64_t diff_ns;               /**< With `timing`: time spent twinning, finding and packing changes. */
