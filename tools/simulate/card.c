@@ -107,19 +107,23 @@ static double pause_in_chain(rig *r, bool crosses) {
     return sum / CHAIN;
 }
 
-/* Of kernels and small uploads in turn, each after the last, in two queues. */
+/* Of kernels and small uploads in turn, each after the last, in two queues. The flushes that OpenCL asks for
+ * between them are not timed, since a burst has few. */
 static double burst_time(rig *r, bool unused) {
     cl_event events[BURST + 1] = {launch(r, r->unprofiled, NULL)};
-    const double start = now();
+    double time = 0;
     (void)unused;
-    for (cl_event *last = events; last < events + BURST; last += 2) {
-        CALL(r, clEnqueueWriteBuffer, r->second, r->buffer, CL_FALSE, 0, 4096, r->host, 1, last, last + 1);
-        CALL(r, clEnqueueNDRangeKernel, r->unprofiled, r->kernel, 1, NULL, &(size_t){1}, NULL, 1, last + 1,
-             last + 2);
+    for (int i = 0; i < BURST; i++) {
+        cl_command_queue queue = i % 2 ? r->unprofiled : r->second;
+        cl_event *last = &events[i];
+        const double start = now();
+        if (i % 2)
+            CALL(r, clEnqueueNDRangeKernel, queue, r->kernel, 1, NULL, &(size_t){1}, NULL, 1, last, last + 1);
+        else
+            CALL(r, clEnqueueWriteBuffer, queue, r->buffer, CL_FALSE, 0, 4096, r->host, 1, last, last + 1);
+        time += now() - start;
+        CALL(r, clFlush, queue);
     }
-    CALL(r, clFlush, r->second);
-    CALL(r, clFlush, r->unprofiled);
-    const double time = now() - start;
     CALL(r, clFinish, r->unprofiled);
     for (int i = 0; i <= BURST; i++)
         release(events[i]);
