@@ -229,18 +229,18 @@ TEST_SETUPS(cases, adaptivecpp_500_readers_of_one_input_overlap) {
     const rig r = rig_open(setup, 2);
     const words in = words_alloc(r, COUNT), out[] = {words_alloc(r, COUNT), words_alloc(r, COUNT)};
     svmx_event *events[2];
-    uint64_t start[2], end[2];
+    int done;
     ramp_on_host(r, in, 500);
     layer->hold(queue_of(r, 0));
     for (unsigned device = 0; device < 2; device++)
         assert_ok(run_for(&events[device], r, "derive", device, svmx_read(in.shared, in.size),
                           svmx_overwrite(out[device].shared, in.size), U32(COUNT)));
-    assert_ok(svmx_event_times(events[1], &start[1], &end[1]));
+    assert_ok(svmx_event_wait(events[1]));
     while (layer->counts().held_kernels == 0)
         usleep(100);
+    assert_ok(svmx_event_query(events[0], &done));
+    cr_assert(!done);
     layer->let_go(queue_of(r, 0));
-    assert_ok(svmx_event_times(events[0], &start[0], &end[0]));
-    cr_assert(start[1] <= end[1] && end[1] < end[0]);
     for (unsigned device = 0; device < 2; device++) {
         for (size_t i = 0; i < COUNT; i++)
             out[device].model[i] = 2 * in.model[i] + 1;
