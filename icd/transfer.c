@@ -71,7 +71,7 @@ static void send_ahead(const transfer *job) {
     cl_mem to = job->work.memories[0];
     const unsigned holders =
         is_queued(to) && !job->work.memories[1] && !job->pattern_size ? to->root->holders : 0;
-    if (holders && (holders & (holders - 1)) == 0 && to->root->users == holders && !icd_is_image(to) &&
+    if (__builtin_popcount(holders) == 1 && to->root->users == holders && !icd_is_image(to) &&
         !to->root->is_svm && job->to.first == to->root->bytes && job->region[1] * job->region[2] == 1 &&
         !icd_members_tight())
         (void)svmx_prefetch(icd_members.svmx, job->to.first, job->region[0],

@@ -66,7 +66,6 @@ Test(cards, rusticl_keeps_what_the_host_wrote) {
     use_svm("VENDOR=rusticl", coarse_shared, 2);
 }
 
-/* The hold keeps the first launch, and so its sub-buffer, alive while the others are queued. */
 /* Registered memory is pinned without the pages that it shares. */
 Test(cards, nvidia_takes_short_rows_across_the_end_of_a_pin) {
     enum { LARGE = 1 << 20, ROWS = 64, PITCH = 32 };
@@ -108,6 +107,7 @@ Test(cards, nvidia_waits_for_an_upload_that_an_allocation_follows) {
     driver_close(layer, r);
 }
 
+/* The hold keeps the first launch, and so its sub-buffer, alive while the others are queued. */
 Test(cards, nvidia_takes_overlapping_ranges_of_one_replica) {
     const layer_control *layer = driver_load("VENDOR=nvidia");
     const rig r = rig_open(TEST_COPY, 1);

@@ -10,9 +10,8 @@ typedef struct sim_card {
     double gap;       /* Between two commands of one queue. */
     double wait;      /* From a command's end to the start of one in another queue that waits for it. */
     double profiling; /* What profiling, which a recording needs, adds to the host's time for an enqueue. */
-    double
-        burst; /* The host's time for an enqueue in a burst, with an event and a wait list; 0 if unknown. */
-    double up, down; /* Bytes a second, from and to pinned memory. */
+    double burst;     /* The host's time for a burst's enqueue, with an event and a wait list; or 0. */
+    double up, down;  /* Bytes a second, from and to pinned memory. */
 } sim_card;
 
 /* Measures a device with plain OpenCL, in a context of its own. Returns OpenCL's first error. */
