@@ -108,7 +108,8 @@ struct svmx__directory {
     svmx__segments map;
     const svmx__mover *mover;
     svmx__scheduler *scheduler;
-    bool host_merges; /* the host can apply packs to its copy */
+    bool host_merges;  /* the host can apply packs to its copy */
+    bool deals_slices; /* one merge for all readers saves more in waits than it costs in bytes */
     bool dense; /* the last merge had so many changes that a card would apply them faster than the host */
     svmx__range pulled; /* the last read that had an epoch merged for itself alone */
     svmx__range shared; /* the last such that other devices turned out to need too */

@@ -9,6 +9,8 @@
  *     closed. One receiver becomes its only member, and members that did not ask go back to the starting
  *     values, so that they can catch up by the changes alone. Where they did that after the same read last
  *     time, they all get the result at once.
+ *   - On cards, the announced reads of a range that began as a fill share one merge that ends the epoch. Each
+ *     device gets only its own bytes, since another fill usually comes next.
  *   - A place that cannot apply changes, or would be slow at it, copies the result from a member.
  *   - An update or a sync gives the result to every device that holds the range. So does the host get it,
  *     while it keeps reading and the changes are few.
@@ -290,7 +292,16 @@ static const svmx__segment *border_start(const svmx__segments *map, const svmx__
     return segment;
 }
 
-/* Those who did not ask for a filled range get nothing, since a fill usually comes next. */
+/* Adds the neighbours whose reads were announced too, if all of that has no more than `most` bytes. */
+static void take_neighbours(const svmx__segments *map, svmx__merge_order *order, size_t most) {
+    const svmx__segment *first = border_start(map, order->state);
+    const svmx_box all = like_ones(map, first, NULL);
+    if (svmx__box_bytes(all) <= most && svmx__box_covers(all, order->box)) {
+        order->box = all;
+        order->state = first;
+    }
+}
+
 static svmx_status advance_small(svmx__directory *directory, const svmx__segment *segment, svmx_box box,
                                  const svmx__request *request) {
     svmx__merge_order order = {box, segment, .reason = request->reason};
@@ -301,15 +312,23 @@ static svmx_status advance_small(svmx__directory *directory, const svmx__segment
         order.partial = segment->uniform || (segment->holders & twins) == twins;
     }
     if (request->announced && request->mode == SVMX__READ) {
-        const svmx__segment *first = border_start(&directory->map, segment);
-        const svmx_box border = like_ones(&directory->map, first, NULL);
-        if (svmx__box_bytes(border) <= segment->epoch.small && svmx__box_covers(border, box)) {
-            order.box = border;
-            order.state = first;
-        }
+        take_neighbours(&directory->map, &order, segment->epoch.small);
         order.asked = segment->uniform;
     }
     return end_small(directory, &order);
+}
+
+/* Gives some devices the result for a read, and as little as possible to the others. */
+static svmx_status serve(svmx__directory *directory, svmx__segment *segment, svmx_box box,
+                         svmx__places wanted, const svmx__request *request) {
+    if (!directory->deals_slices || !request->announced || !segment->uniform || segment->epoch.results ||
+        !svmx__rule_commutes(&segment->epoch.rule))
+        return pull(directory, segment, box, wanted, request->reason);
+    svmx__merge_order order = {merge_box(&directory->map, segment, box), segment,
+                               svmx__epoch_receivers(segment) & SVMX__ALL_DATA, .reason = request->reason,
+                               .asked = true};
+    take_neighbours(&directory->map, &order, SIZE_MAX);
+    return merge(directory, order);
 }
 
 svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segment, svmx_box box,
@@ -342,6 +361,6 @@ svmx_status svmx__epoch_advance(svmx__directory *directory, svmx__segment *segme
         return merge(directory, (svmx__merge_order){like, segment, self, SVMX__HOST_NOT, request->reason});
 
     const svmx__places wanted = (self | segment->readers) & devices & ~results;
-    return devices & ~(wanted | results) ? pull(directory, segment, box, wanted, request->reason)
+    return devices & ~(wanted | results) ? serve(directory, segment, box, wanted, request)
                                          : svmx__epoch_resolve(directory, segment, box, request->reason);
 }

@@ -68,7 +68,8 @@ svmx_status svmx__buffer_add(svmx_context *context, svmx__host_memory *host, uns
         svmx__link_init(links[i]);
     buffer->directory = (svmx__directory){.mover = &context->hooks->mover,
                                           .scheduler = &context->scheduler,
-                                          .host_merges = !host->kind->on_disk};
+                                          .host_merges = !host->kind->on_disk,
+                                          .deals_slices = !context->devices[0].hardware.host_memory};
     if (svmx__directory_init(&buffer->directory, host->size, context->count, host->kind->zeroed) != SVMX_OK) {
         destroy(buffer);
         return SVMX_ERROR_HOST_MEMORY;

@@ -21,6 +21,16 @@ size_t svmx__batch_in_head(const svmx__batch *batch, const svmx__participant *re
     return 0;
 }
 
+bool svmx__batch_is_home(const svmx__batch *batch) {
+    const svmx__merge_job *job = batch->job;
+    bool home = batch->count == 1 && !job->task.outcome;
+    for (const svmx__participant *each = job->participants;
+         each < job->participants + job->plan.count && home; each++)
+        home = !svmx__receives(each, batch->window) ||
+               (each == batch->packs[0].participant && !(each->how & SVMX__TO_TWIN));
+    return home;
+}
+
 /* Where a pack is made. */
 static svmx__address source_of(const svmx__batch *batch, const svmx__pack *pack) {
     svmx__block *const *stages = pack->participant->scratch.stages;
@@ -184,11 +194,12 @@ static svmx_status deliver(svmx__batch *batch, svmx__participant **receivers, un
  * The device whose scan ended last comes first. Where logical devices share a card, its context is the one
  * that is loaded, and a switch costs more than the apply.
  */
-static unsigned list_receivers(svmx__merge_job *job, svmx__participant **receivers) {
+static unsigned list_receivers(const svmx__batch *batch, svmx__participant **receivers) {
+    svmx__merge_job *job = batch->job;
     unsigned count = 0;
     for (svmx__participant *participant = job->participants;
          participant < job->participants + job->plan.count; participant++) {
-        if (!participant->receiver)
+        if (!svmx__receives(participant, batch->window))
             continue;
         unsigned at = count++;
         for (;
@@ -205,7 +216,7 @@ svmx_status svmx__batch_send(svmx__batch *batch) {
     assert(batch->count > 0);
     svmx__merge_job *job = batch->job;
     svmx__participant *receivers[SVMX_MAX_DEVICES];
-    const unsigned count = list_receivers(job, receivers);
+    const unsigned count = list_receivers(batch, receivers);
     const bool host = job->task.outcome;
     svmx__batch result = {.job = job, .window = batch->window, .how = SVMX__WHOLE};
     const size_t whole =
@@ -213,7 +224,7 @@ svmx_status svmx__batch_send(svmx__batch *batch) {
     /* To all: each pack goes to every other receiver. By one: to that one, and the result to the rest. */
     size_t to_all = 0;
     for (unsigned p = 0; p < batch->count; p++)
-        to_all += batch->packs[p].size * (count - batch->packs[p].participant->receiver);
+        to_all += batch->packs[p].size * (count - svmx__receives(batch->packs[p].participant, batch->window));
     if (count < 3 || batch->from_heads || batch->size + whole * count >= to_all + batch->size / batch->count)
         return deliver(batch, receivers, count, host);
 

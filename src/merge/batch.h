@@ -29,6 +29,9 @@ void svmx__batch_add(svmx__batch *batch, svmx__participant *participant, uint32_
 /* The bytes of a receiver's own pack, if it reads that from its head. Its stage has the rest. */
 size_t svmx__batch_in_head(const svmx__batch *batch, const svmx__participant *receiver);
 
+/* Whether the only changes are those of the only receiver, which has nothing to do about them. */
+bool svmx__batch_is_home(const svmx__batch *batch);
+
 svmx_status svmx__batch_send(svmx__batch *batch);
 
 /* In steps.c. */

@@ -13,7 +13,7 @@ typedef struct early_task {
     svmx__command command; /* for a head that fills its room */
     const uint32_t *head;
     uint32_t elements, element;
-    size_t room;
+    size_t least, room; /* it moves a head that is larger than the one, and fits the other */
 } early_task;
 
 static svmx_status run(svmx__task *task) {
@@ -22,7 +22,7 @@ static svmx_status run(svmx__task *task) {
                                         move->elements, move->element);
     svmx__deps none = {0};
     svmx__task *child;
-    if (size == HEADER || size > move->room)
+    if (size <= move->least || size > move->room)
         return SVMX_OK;
     move->command.size -= move->room - size;
     return svmx__command_child(&move->command, &none, task, &child);
@@ -52,6 +52,7 @@ static svmx__task *submit(const svmx__merge_plan *plan, const svmx__participant 
     move->head = member->head;
     move->elements = plan->elements;
     move->element = (uint32_t)plan->rule.element;
+    move->least = command.verb == SVMX__DOWNLOAD ? plan->guess : HEADER;
     move->room = plan->room;
     svmx__task_submit(&move->task, NULL);
     for (size_t i = 0; i < SVMX__COUNT(hazards); i++)
@@ -77,8 +78,9 @@ bool svmx__early_fetches(const svmx__merge_plan *plan, const svmx__participant *
 void svmx__early_fetch(svmx__merge_job *job, svmx__participant *member, svmx__slot *mirror) {
     const svmx__merge_plan *plan = &job->plan;
     const svmx__command download = {SVMX__DOWNLOAD, &member->device->queues[SVMX__DOWN],
-                                    .at = {member->scratch.stages[SVMX__HEAD], HEADER},
-                                    .host = member->head + SVMX__PACK_HEADER, .size = plan->room - HEADER};
+                                    .at = {member->scratch.stages[SVMX__HEAD], plan->guess},
+                                    .host = (char *)member->head + plan->guess,
+                                    .size = plan->room - plan->guess};
     member->fetched = svmx__task_retain(
         submit(plan, member, mirror, download, &member->stages[SVMX__HEAD], member->scanned));
 

@@ -1,4 +1,5 @@
-/* Once the scans have ended, cuts a merge into windows: as many tiles as a stage holds the packs of. */
+/* Once the scans have ended, cuts a merge into windows: as many tiles as a stage holds the packs of, and the
+ * same devices receive. */
 #include "memory/command.h"
 #include "merge/batch.h"
 
@@ -36,6 +37,19 @@ static size_t size_with(const svmx__merge_job *job, uint32_t first, uint32_t til
     return size;
 }
 
+/* The tile after the last that has the same receivers as `first`. */
+static uint32_t end_of_receivers(const svmx__merge_job *job, uint32_t first) {
+    const size_t tile = (size_t)job->plan.tile_words * 32;
+    size_t end = job->plan.tiles;
+    for (unsigned p = 0; p < job->plan.count; p++) {
+        const svmx__range wanted = job->participants[p].wanted;
+        const size_t edge =
+            wanted.begin / tile > first ? wanted.begin / tile : svmx__divide_up(wanted.end, tile);
+        end = edge > first ? svmx__min(end, edge) : end;
+    }
+    return (uint32_t)end;
+}
+
 static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
     enum { PADDING = 64 }; /* at most, in a pack of records */
     const svmx__merge_plan *plan = &job->plan;
@@ -46,7 +60,7 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
         end = first + 1;
         if (changes_in(job, first) == 0)
             continue;
-        for (uint32_t tile = first; tile < plan->tiles; tile++) {
+        for (uint32_t tile = first, last = end_of_receivers(job, first); tile < last; tile++) {
             const size_t changes = changes_in(job, tile);
             as_records += changes * (4 + plan->rule.element);
             if (changes > 0 && tile > first && as_records > most &&
@@ -58,7 +72,7 @@ static svmx_status merge_windows(svmx__merge_job *job, size_t most) {
         }
         svmx__batch batch;
         weigh(&batch, job, svmx__window_of(plan, first, end - first), changed);
-        SVMX__TRY(svmx__batch_send(&batch));
+        SVMX__TRY(svmx__batch_is_home(&batch) ? SVMX_OK : svmx__batch_send(&batch));
     }
     return SVMX_OK;
 }
@@ -161,15 +175,6 @@ static svmx_status merge_by_tiles(svmx__merge_job *job, size_t most) {
     return SVMX_OK;
 }
 
-/* Whether the only changes are those of the only receiver, which has nothing to do about them. */
-static bool is_home(const svmx__merge_job *job, const svmx__batch *batch) {
-    bool home = batch->count == 1 && !job->task.outcome;
-    for (const svmx__participant *each = job->participants;
-         each < job->participants + job->plan.count && home; each++)
-        home = !each->receiver || (each == batch->packs[0].participant && !(each->how & SVMX__TO_TWIN));
-    return home;
-}
-
 static uint32_t changed_by(const svmx__merge_plan *plan, const svmx__participant *participant) {
     if (participant->member && plan->room > 0)
         return participant->head[SVMX__PACK_COUNT];
@@ -215,11 +220,12 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
     const size_t cheap = svmx__max(svmx__box_bytes(plan->box) / 64, 4 * SVMX__KIB);
     task->outcome =
         plan->host == SVMX__HOST_TOO || (plan->host == SVMX__HOST_IF_CHEAP && batch.size <= cheap);
-    if (is_home(job, &batch))
+    if (svmx__batch_is_home(&batch))
         return finish(job);
     SVMX__TRY(appoint_checker(job, batch.count));
 
-    if (!take_heads(job, &batch, largest) && batch.size > svmx__min(plan->stage_size, SVMX__PIPELINE_ABOVE))
+    if (!take_heads(job, &batch, largest) &&
+        (plan->asked || batch.size > svmx__min(plan->stage_size, SVMX__PIPELINE_ABOVE)))
         return merge_by_tiles(job,
                               svmx__min(plan->stage_size, svmx__max(batch.size / 4, SVMX__PIPELINE_ABOVE)));
     SVMX__TRY(batch.count > 0 ? svmx__batch_send(&batch) : SVMX_OK);

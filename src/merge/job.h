@@ -28,6 +28,7 @@ enum { SVMX__HEAD = SVMX__STAGES - 1 };
 typedef struct svmx__participant {
     svmx__device *device;
     bool member, receiver;
+    svmx__range wanted;                 /* the elements that it must receive. It may get others too */
     bool stage_idle;                    /* no earlier merge still uses its first stage */
     uint32_t how;                       /* where its starting values are, and whether its twin is kept */
     svmx__address data, twin;           /* at the first element */
@@ -55,6 +56,7 @@ typedef struct svmx__merge_plan {
     bool uniform;
     bool repeat;  /* these changes were merged before, for others */
     bool partial; /* so its packs say little about the next merge's */
+    bool asked;   /* the receivers want different elements */
     svmx__host_part host;
     char *on_host; /* the elements that the host changes, in one run */
     const char *reason;
@@ -91,6 +93,11 @@ static inline svmx__window svmx__window_of(const svmx__merge_plan *plan, uint32_
                           (uint32_t)svmx__min((size_t)tiles * plan->tile_words * 32, plan->elements - first)};
 }
 
+static inline bool svmx__receives(const svmx__participant *participant, svmx__window window) {
+    return svmx__overlap(participant->wanted,
+                         (svmx__range){window.first, (size_t)window.first + window.elements});
+}
+
 /* A box in elements, as the kernels take it. */
 typedef struct svmx__shape {
     uint64_t row, rows, pitch, plane_pitch;
@@ -105,6 +112,10 @@ static inline svmx__shape svmx__shape_of(const svmx__merge_plan *plan) {
 
 /* The part of a plan that does not depend on scratch memory or kernels. */
 svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_order *order);
+
+/* The elements from the first to the last that a place receives. Of rows, it is all or none. */
+svmx__range svmx__merge_received(const svmx__merge_plan *plan, const svmx__merge_order *order,
+                                 unsigned place);
 
 /* Submits a merge's task, with `extra` bytes after its blank participants. NULL if there is no memory. */
 svmx__merge_job *svmx__merge_job_new(const svmx__task_type *type, const svmx__merge_order *order,

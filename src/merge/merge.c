@@ -16,6 +16,10 @@ static const size_t most_elements = (size_t)1 << 31;
 /* With the counts, a power of two holds it on the host. */
 static const size_t largest_head = 2 * SVMX__PIPELINE_ABOVE - 64 * SVMX__KIB;
 
+/* A device that wants only a slice takes whole heads up to this in all, which is quicker than a second pack.
+ */
+static const size_t largest_shared_head = 6 * SVMX__MIB;
+
 typedef struct limits {
     size_t stage_size, elements, tiles, tile_words;
 } limits;
@@ -62,7 +66,7 @@ static bool can_receive(svmx__device *device, const svmx__merge_order *order) {
 /* For a reader of a filled range, one kernel reads no more than the members' scans would. */
 static bool reads_one_card(const svmx_context *context, const svmx__merge_order *order) {
     const svmx__epoch *epoch = &order->state->epoch;
-    return order->partial && order->host == SVMX__HOST_NOT && order->state->uniform &&
+    return (order->partial || order->asked) && order->host == SVMX__HOST_NOT && order->state->uniform &&
            !(epoch->members & ~epoch->untracked) && !context->devices[0].hardware.host_memory &&
            svmx__box_bytes(order->box) / epoch->rule.element <= most_elements;
 }
@@ -99,11 +103,16 @@ static void guess_packs(svmx__merge_plan *plan, const svmx__merge_order *order) 
     /* A receiver's stage must hold the heads of all members but itself. */
     const svmx__places members = order->state->epoch.members;
     const size_t senders =
-        (size_t)__builtin_popcountll(members) - !(order->receivers & SVMX__ALL_DATA & ~members);
+        svmx__max((size_t)__builtin_popcountll(members) - !(order->receivers & SVMX__ALL_DATA & ~members), 1);
     const size_t raw = svmx__pack_size(SVMX__RAW, 0, plan->elements, (uint32_t)plan->rule.element);
     const size_t likely = plan->partial ? 0 : svmx__min(plan->buffer->pack_guess, raw);
     const size_t cheap = svmx__min(svmx__max(raw / 512, 64 * SVMX__KIB + 32), SVMX__MIB);
-    const size_t most = svmx__min(plan->stage_size / svmx__max(senders, 1), largest_head);
+    const size_t most = svmx__min(plan->stage_size / senders, largest_head);
+    if (plan->asked) {
+        plan->room = svmx__min(svmx__min(raw, most), largest_shared_head / senders) / 16 * 16;
+        plan->guess = likely <= svmx__min(cheap, plan->room) ? svmx__max(likely, HEADER) : HEADER;
+        return;
+    }
     if (likely > most)
         return;
     plan->guess = likely <= cheap ? svmx__max(likely, HEADER) : HEADER;
@@ -126,6 +135,7 @@ svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_ord
         .uniform = state->uniform,
         .repeat = state->epoch.results != 0,
         .partial = order->partial && order->receivers,
+        .asked = order->asked,
         .host = order->host,
         .on_host = buffer->host.bytes + order->box.offset,
         .reason = order->reason,
@@ -133,6 +143,19 @@ svmx__merge_plan svmx__merge_outline(svmx__buffer *buffer, const svmx__merge_ord
     for (unsigned d = 0; d < context->count; d++)
         plan.type |= plan.rule.type == SVMX_F32 && !context->devices[d].hardware.denormals ? SVMX__FLUSH : 0;
     return plan;
+}
+
+svmx__range svmx__merge_received(const svmx__merge_plan *plan, const svmx__merge_order *order,
+                                 unsigned place) {
+    svmx__range bytes = {0};
+    SVMX__EACH_IN(segment, &plan->buffer->directory.map, order->box) {
+        if (svmx__order_receivers(order, segment) & SVMX__AT(place))
+            bytes = svmx__hull(bytes, segment->range);
+    }
+    if (svmx__length(bytes) == 0 || !svmx__box_is_run(order->box))
+        return (svmx__range){0, svmx__length(bytes) ? plan->elements : 0};
+    return (svmx__range){(bytes.begin - order->box.offset) / plan->rule.element,
+                         (bytes.end - order->box.offset) / plan->rule.element};
 }
 
 static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *order) {
@@ -151,15 +174,17 @@ static svmx__merge_plan plan_for(svmx__buffer *buffer, const svmx__merge_order *
     return plan;
 }
 
-static svmx__participant participant_for(svmx__device *device, const svmx__merge_order *order) {
+static svmx__participant participant_for(const svmx__merge_plan *plan, svmx__device *device,
+                                         const svmx__merge_order *order) {
     const svmx__segment *state = order->state;
     const unsigned place = SVMX__DATA(device->index);
     const svmx__replica *data = state->copies[place].store;
     svmx__participant participant = {.device = device,
                                      .member = state->epoch.members & SVMX__AT(place),
-                                     .receiver = order->receivers & SVMX__AT(place),
+                                     .wanted = svmx__merge_received(plan, order, place),
                                      .data = svmx__replica_at(data, order->box.offset),
                                      .scratch = device->scratch};
+    participant.receiver = svmx__length(participant.wanted) > 0;
     participant.how = !participant.member ? 0 : state->uniform ? SVMX__FROM_PATTERN : SVMX__FROM_TWIN;
     participant.how |= order->receivers & SVMX__AT(place + 1) ? SVMX__TO_TWIN : 0;
     if (participant.how & (SVMX__FROM_TWIN | SVMX__TO_TWIN))
@@ -297,7 +322,7 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
         if (!((order->state->epoch.members | order->receivers) & SVMX__AT(SVMX__DATA(d))))
             continue;
         const unsigned p = plan->count++;
-        participants[p] = participant_for(&context->devices[d], order);
+        participants[p] = participant_for(plan, &context->devices[d], order);
         participants[p].stage_idle =
             plan->room > plan->guess && !svmx__hazard_pending(&participants[p].scratch.stages[0]->hazard);
         const size_t head =

@@ -104,19 +104,6 @@ svmx_status svmx__shared_build(svmx_context *context) {
     return SVMX__AGAIN;
 }
 
-/* The elements from the first to the last that a place receives. Of rows, it is all or none. */
-static svmx__range received(const svmx__merge_plan *plan, const svmx__merge_order *order, unsigned place) {
-    svmx__range bytes = {0};
-    SVMX__EACH_IN(segment, &plan->buffer->directory.map, order->box) {
-        if (svmx__order_receivers(order, segment) & SVMX__AT(place))
-            bytes = svmx__hull(bytes, segment->range);
-    }
-    if (svmx__length(bytes) == 0 || !svmx__box_is_run(order->box))
-        return (svmx__range){0, svmx__length(bytes) ? plan->elements : 0};
-    return (svmx__range){(bytes.begin - order->box.offset) / plan->rule.element,
-                         (bytes.end - order->box.offset) / plan->rule.element};
-}
-
 static void add_place(arguments *args, size_t index, svmx__address at) {
     args->blocks[index] = at.block;
     args->offsets[index] = at.offset;
@@ -130,7 +117,7 @@ static void gather(const svmx__merge_plan *plan, const svmx__merge_order *order,
     for (svmx__places left = (own->places & SVMX__ALL_DATA) | state->epoch.members; left; left &= left - 1) {
         const unsigned place = (unsigned)__builtin_ctzll(left);
         const bool near = own->places & SVMX__AT(place);
-        const svmx__range elements = near ? received(plan, order, place) : (svmx__range){0};
+        const svmx__range elements = near ? svmx__merge_received(plan, order, place) : (svmx__range){0};
         const bool member = state->epoch.members & SVMX__AT(place);
         if (!member && svmx__length(elements) == 0)
             continue;
@@ -192,8 +179,8 @@ static size_t list_groups(const svmx__merge_plan *plan, const svmx__merge_order 
     for (svmx__places left = order->receivers | members; left & members;) {
         group next = take_group(plan->buffer->context, order, &left);
         for (svmx__places places = next.places & SVMX__ALL_DATA; places; places &= places - 1)
-            next.elements =
-                svmx__hull(next.elements, received(plan, order, (unsigned)__builtin_ctzll(places)));
+            next.elements = svmx__hull(next.elements,
+                                       svmx__merge_received(plan, order, (unsigned)__builtin_ctzll(places)));
         for (svmx__places others = members & ~next.places; others; others &= others - 1) {
             svmx__range *bytes = &needed[SVMX__DEVICE_OF((unsigned)__builtin_ctzll(others))];
             *bytes = svmx__hull(*bytes, bytes_of(plan, next.elements));

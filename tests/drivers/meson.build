@@ -15,6 +15,7 @@ test_sources += files(
   'peers.c',
   'programs.c',
   'propagation.c',
+  'slices.c',
   'small.c',
   'waiting.c',
 )

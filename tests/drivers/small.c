@@ -206,13 +206,13 @@ Test(small, merges_of_cards_in_separate_contexts_go_both_ways) {
     driver_close(b.layer, b.r);
 }
 
-/* For each reader, one kernel; and the other device's slice goes back to zeros. */
+/* Each device has a fill and two kernels, and one kernel serves both readers. */
 Test(small, slices_of_a_large_table_take_no_scan_within_a_card) {
     bench b = {driver_load("VENDOR=nvidia"), {.devices = 2}, IN_ONE_KERNEL, {0, SHARE, 2 * SHARE}};
     assert_ok(
         svmx_context_create(&(svmx_options){.strategy = SVMX_STRATEGY_COPY, .devices = "0,0"}, &b.r.ctx));
     assert_ok(svmx_program_build(b.r.ctx, source, NULL, &b.r.program));
     const uint64_t commands = commands_of_table(&b, 64 << 10);
-    cr_assert_eq(commands, 5 * 2, "%ju commands", (uintmax_t)commands);
+    cr_assert_eq(commands, 3 * 2 + 1, "%ju commands", (uintmax_t)commands);
     driver_close(b.layer, b.r);
 }
