@@ -115,11 +115,20 @@ static bool chooses(const icd_launch *launch) {
            !icd_members_tight();
 }
 
+/* Otherwise the rest of a launch might be refused once its sample had run. */
+static bool fits_each_member(const icd_launch *launch) {
+    bool fits = true;
+    for (size_t i = 0; i < launch->work.count; i++)
+        for (unsigned m = 0; launch->work.memories[i] && m < icd_members.count; m++)
+            fits &= launch->work.memories[i]->root->size <= icd_members.each[m].largest_allocation;
+    return fits;
+}
+
 /* The indices of the last dimension to time first; or 0. */
 static size_t sample_size(const icd_launch *launch, const icd_measure *known) {
     const svmx_grid *grid = &launch->grid;
     const size_t total = grid->global[grid->dims - 1];
-    if (!launch->entry->in_parts || total == 0 || known->launches > 0 ||
+    if (!launch->entry->in_parts || total == 0 || known->launches > 0 || !fits_each_member(launch) ||
         icd_judge(known, prospect_of(launch, grid)) == ICD_PAYS)
         return 0;
     const size_t unit = grid->local[0] ? grid->local[grid->dims - 1] : grid->dims == 1 ? 1024 : 16;

@@ -53,3 +53,8 @@ kernel void differences(global const uint *from, global uint *to) {
 kernel void pass_on(global uint *words, global const uint *places, uint from) {
     words[places[from]] = words[from] + 1;
 }
+
+/* The later a work-item, the more of the table it spans. */
+kernel void fan_out(global uint *sums, global const uint *table, uint stride) {
+    sums[get_global_id(0)] += table[0] + table[get_global_id(0) * stride] + 1;
+}

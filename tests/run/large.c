@@ -109,3 +109,19 @@ Test(large, a_kernel_whose_parts_do_not_fit_runs_whole) {
     assert_same(seen, pixels, SIZE);
     rig_close();
 }
+
+/* A member can allocate 1 MiB at most. So the first items of the launch would fit, and the last would not. */
+Test(oversize, a_refused_first_launch_runs_no_sample) {
+    enum { ITEMS = 1 << 17, STRIDE = 4 };
+    static cl_uint zeros[ITEMS];
+    need_analyzer();
+    rig_open();
+    cl_mem sums = rig_buffer(CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros);
+    cl_kernel kernel = rig_kernel("fan_out");
+    set_arg(kernel, 0, cl_mem, sums);
+    set_arg(kernel, 1, cl_mem, rig_buffer(0, STRIDE * sizeof zeros, NULL));
+    set_arg(kernel, 2, cl_uint, STRIDE);
+    cr_assert_eq(try_launch(rig.a, kernel, ITEMS), CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    assert_buffer(rig.a, sums, zeros, sizeof zeros);
+    rig_close();
+}

@@ -36,12 +36,12 @@ run_test = under_svmx_run + {'suite': 'run'}
 # Each mode: svmx-run's options, and the suites that they could change. Linking is slow, so only two have it.
 separate = ['--strategy', 'copy', '--contexts', 'separate']
 run_modes = {
-  'one': [separate, '!(large|linked|programs)'],
-  'split': [separate + ['--split', 'always'], '!(large|linked|claims|wrong_*|programs)'],
-  'each': [separate + ['--each'], '!(large|linked)'],
+  'one': [separate, '!(large|oversize|linked|programs)'],
+  'split': [separate + ['--split', 'always'], '!(large|oversize|linked|claims|wrong_*|programs)'],
+  'each': [separate + ['--each'], '!(large|oversize|linked)'],
   'large': [separate + ['--device-memory', '1M'], 'large'],
   'linked': [separate + ['--device-memory', '1M', '--split', 'always'], 'linked'],
-  'default': [[], '!(large|linked|claims|wrong_*)'],
+  'default': [[], '!(large|oversize|linked|claims|wrong_*)'],
   'default-each': [['--each'], '@(sharing|svm)'],
 }
 foreach name, mode : run_modes
@@ -56,6 +56,13 @@ test(
     ['--imitate', strict_layer, 'VENDOR=amd,nvidia PLATFORM=0,1'],
     [svmx_run, '--each', test_run, criterion_args, '--filter=@(sharing|svm|buffers)/*'],
   ],
+  protocol: 'tap',
+  kwargs: run_test,
+)
+test(
+  'run-oversize',
+  under,
+  args: [['--imitate', strict_layer, 'MAX_ALLOC=1M'], [svmx_run, separate, test_run, criterion_args, '--filter=oversize/*']],
   protocol: 'tap',
   kwargs: run_test,
 )
