@@ -57,6 +57,16 @@ static void assert_untouched(rig r) {
     assert_holds(r.ctx, r.b, zeros, SIZE);
 }
 
+Test(mistakes, auto_writes_no_read_only_buffer) {
+    static _Alignas(16) uint32_t fixed[N];
+    const rig r = open_rig(TEST_COPY);
+    assert_ok(svmx_register(r.ctx, fixed, SIZE, SVMX_READ_ONLY));
+    cr_assert_eq(split(r, "mark", LINE(N), ARGS(svmx_auto(fixed, SIZE))), SVMX_ERROR_INVALID);
+    cr_assert_eq(split(r, "count", LINE(N), ARGS(svmx_auto(fixed, SIZE))), SVMX_ERROR_INVALID);
+    assert_untouched(r);
+    close_rig(r);
+}
+
 TEST_STRATEGIES(mistakes, are_refused_with_their_lines) {
     const rig r = open_rig(setup);
     const svmx_arg out = svmx_sliced(svmx_overwrite(r.b, SIZE), 4);

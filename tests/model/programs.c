@@ -63,6 +63,14 @@ Test(programs, on_two_devices) {
                  test_scale(60, 6));
 }
 
+/* Some of the registered buffers are read-only. */
+Test(programs, without_the_analyzer) {
+    setenv("SVMX_ANALYZE", "off", 1);
+    const unsigned features = MODEL_BIT(MODEL_WITH_AUTO) | MODEL_BIT(MODEL_WITH_REGISTER);
+    const results found = run_programs(test_open(TEST_COPY, 2), features, test_scale(150, 6));
+    cr_assert_gt(found.tally.calls[MODEL_AUTO], 0);
+}
+
 TEST_REPLICAS(programs, on_three_devices_with_a_tiny_budget) {
     svmx_context *ctx = test_open_with(setup, 3, (svmx_options){.device_memory = (size_t)256 << 10});
     results found = run_programs(ctx, MODEL_ALL_FEATURES & ~MODEL_BIT(MODEL_WITH_HINTS), test_scale(150, 6));

@@ -361,13 +361,19 @@ static bool make_append(generator *g, model_step *step) {
     return true;
 }
 
+/* Only svmx-analyze could tell that a kernel writes a read-only buffer, and it may not be installed. */
+static bool add_automatic_target(generator *g, model_step *step, model_effect effect) {
+    return add_argument(g, step, 0, effect) &&
+           !(g->program->buffers[step->places[0].buffer].flags & SVMX_READ_ONLY);
+}
+
 static bool make_auto(generator *g, model_step *step) {
     static const model_call spreads[] = {MODEL_LAUNCH, MODEL_SPLIT, MODEL_SPLIT, MODEL_STREAM};
     const model_effect sum = {MODEL_ATOMIC, MODEL_UNORDERED, MODEL_ADD, MODEL_U32, .width = 4};
     model_effect *effects = step->plan.effects;
     step->spread = spreads[below(g, 4)];
     if (chance(g, 30)) {
-        if (!add_argument(g, step, 0, sum))
+        if (!add_automatic_target(g, step, sum))
             return false;
         effects[0].flags = sum.flags;
         effects[0].gap = 1;
@@ -376,7 +382,7 @@ static bool make_auto(generator *g, model_step *step) {
         return true;
     }
     const model_effect to = {.kind = chance(g, 30) ? MODEL_WRITE : MODEL_OVERWRITE, .width = 4};
-    if (!add_argument(g, step, 0, to) ||
+    if (!add_automatic_target(g, step, to) ||
         !generate_range(g, step, 1, (model_effect){.kind = MODEL_READ, .width = 4}, 4, effects[0].size))
         return false;
     effects[0].size = effects[1].size;
