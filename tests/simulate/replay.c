@@ -39,8 +39,12 @@ Test(replay, the_issuer_enqueues_while_the_program_plans) {
                              {SIM_HOST, .plan = 1}, {SIM_HOST, .plan = 100})};
     assert_takes(&graph, &two_cards, 10 + 9 + 3 + 100 + 3);
     sim_machine measured = two_cards;
-    measured.card.burst = 7;
+    measured.card.burst[0] = 7;
     assert_takes(&graph, &measured, 5 + 7 + 7 + 3 + 100 + 3);
+    graph.tasks[1].work = SIM_UP;
+    measured.card.burst[1] = 2;
+    assert_takes(&graph, &measured, 5 + 7 + 3 + 100 + 3 + 2);
+    graph.tasks[1].work = SIM_KERNEL;
     /* Any other command holds the program up. */
     graph.tasks[3].plan = 200;
     assert_takes(&graph, &two_cards, 211);

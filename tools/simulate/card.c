@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CHAIN = 16, BURST = 64, REPEATS = 15, LARGE = 64 << 20 };
+enum { CHAIN = 16, BURST = 32, HALO = 4096, REPEATS = 15, LARGE = 64 << 20 };
 
 typedef struct rig {
     cl_int error; /* The first. No call is made after it. */
@@ -96,7 +96,7 @@ static double round_trip(rig *r, bool unused) {
 static double pause_in_chain(rig *r, bool crosses) {
     cl_event events[CHAIN + 2] = {transfer(r, false, LARGE, NULL)};
     for (int i = 1; i < CHAIN + 2; i++)
-        events[i] = crosses && i % 2 == 0 ? transfer(r, i % 4 == 0, 4096, events[i - 1])
+        events[i] = crosses && i % 2 == 0 ? transfer(r, i % 4 == 0, HALO, events[i - 1])
                                           : launch(r, r->run, crosses || i == 1 ? events[i - 1] : NULL);
     CALL(r, clFinish, r->run);
     double sum = 0;
@@ -107,27 +107,29 @@ static double pause_in_chain(rig *r, bool crosses) {
     return sum / CHAIN;
 }
 
-/* Of kernels and small uploads in turn, each after the last, in two queues. The flushes that OpenCL asks for
- * between them are not timed, since a burst has few. */
-static double burst_time(rig *r, bool unused) {
-    cl_event events[BURST + 1] = {launch(r, r->unprofiled, NULL)};
-    double time = 0;
-    (void)unused;
+/* Two queues in turn run a kernel, download a halo, and have the other upload it. As in svmx's bursts, only
+ * the download has an event. The flushes that OpenCL asks for are not timed, since a burst has few. */
+static double burst_time(rig *r, bool transfers) {
+    const cl_command_queue queues[] = {r->unprofiled, r->second};
+    double times[2] = {0};
     for (int i = 0; i < BURST; i++) {
-        cl_command_queue queue = i % 2 ? r->unprofiled : r->second;
-        cl_event *last = &events[i];
+        cl_command_queue own = queues[i % 2];
+        cl_event sent = NULL;
         const double start = now();
-        if (i % 2)
-            CALL(r, clEnqueueNDRangeKernel, queue, r->kernel, 1, NULL, &(size_t){1}, NULL, 1, last, last + 1);
-        else
-            CALL(r, clEnqueueWriteBuffer, queue, r->buffer, CL_FALSE, 0, 4096, r->host, 1, last, last + 1);
-        time += now() - start;
-        CALL(r, clFlush, queue);
+        CALL(r, clEnqueueNDRangeKernel, own, r->kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
+        const double launched = now();
+        CALL(r, clEnqueueReadBuffer, own, r->buffer, CL_FALSE, 0, HALO, r->host, 0, NULL, &sent);
+        times[0] += launched - start;
+        times[1] += now() - launched;
+        CALL(r, clFlush, own);
+        const double flushed = now();
+        CALL(r, clEnqueueWriteBuffer, queues[1 - i % 2], r->buffer, CL_FALSE, 0, HALO, r->host, 1, &sent,
+             NULL);
+        release(sent);
+        times[1] += now() - flushed;
     }
-    CALL(r, clFinish, r->unprofiled);
-    for (int i = 0; i <= BURST; i++)
-        release(events[i]);
-    return time / BURST;
+    CALL(r, clFinish, queues[BURST % 2]);
+    return times[transfers] / BURST / (1 + transfers);
 }
 
 static int compare(const void *a, const void *b) {
@@ -189,7 +191,8 @@ cl_int sim_card_measure(cl_device_id device, sim_card *card) {
     card->wait = median(&r, pause_in_chain, true);
     const double unprofiled = median(&r, enqueue_time, false);
     card->profiling = fmax(median(&r, enqueue_time, true) - unprofiled, 0);
-    card->burst = median(&r, burst_time, false);
+    card->burst[0] = median(&r, burst_time, false);
+    card->burst[1] = median(&r, burst_time, true);
     close_rig(&r);
     return r.error;
 }

@@ -10,7 +10,7 @@ typedef struct sim_card {
     double gap;       /* Between two commands of one queue. */
     double wait;      /* From a command's end to the start of one in another queue that waits for it. */
     double profiling; /* What profiling, which a recording needs, adds to the host's time for an enqueue. */
-    double burst;     /* The host's time for a burst's enqueue, with an event and a wait list; or 0. */
+    double burst[2];  /* The host's time for an enqueue in a burst: of a kernel, and of a transfer; or 0. */
     double up, down;  /* Bytes a second, from and to pinned memory. */
 } sim_card;
 

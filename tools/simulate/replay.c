@@ -190,8 +190,8 @@ static void start(replay *r, const sim_task *task, step *own) {
     }
     /* A recorded enqueue follows a wait, and finds the caches cold. */
     const sim_card *card = &r->machine->card;
-    const double seconds =
-        task->routine && card->burst > 0 ? card->burst : fmax(task->start - card->profiling, 0);
+    const double burst = card->burst[task->work == SIM_UP || task->work == SIM_DOWN];
+    const double seconds = task->routine && burst > 0 ? burst : fmax(task->start - card->profiling, 0);
     own[START].at =
         use(own[START].at, &r->issuer, task->routine ? &r->issuer : &r->host, seconds, SIM_IN_HOST, 0);
     step **newest = &r->newest[task->device][task->queue];

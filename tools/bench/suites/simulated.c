@@ -170,7 +170,8 @@ bool measure_card(sim_card *card) {
     row_real("gap_us", card->gap * 1e6);
     row_real("wait_us", card->wait * 1e6);
     row_real("profiling_us", card->profiling * 1e6);
-    row_real("burst_us", card->burst * 1e6);
+    row_real("launch_us", card->burst[0] * 1e6);
+    row_real("transfer_us", card->burst[1] * 1e6);
     row_real("up_gb_s", card->up / 1e9);
     row_real("down_gb_s", card->down / 1e9);
     return row_close();
