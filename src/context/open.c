@@ -157,6 +157,7 @@ static svmx_status open_queue(svmx__device *device, unsigned which, cl_command_q
     queue->index = device->index * SVMX__QUEUES + which;
     queue->bursts =
         !svmx__is_cpu(&device->hardware) && !queue->scheduler->serial && !device->hardware.quirks.frees_race;
+    queue->eager = device->hardware.quirks.starts_unflushed;
     queue->domain = device->hardware.quirks.takes_wait_lists ? device->cl : NULL;
     /* A transfer that waited in its queue would hold up others that have nothing to do with it. */
     queue->lists_waits = queue->domain && which != SVMX__UP && which != SVMX__DOWN;

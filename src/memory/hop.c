@@ -19,6 +19,13 @@ static bool follows_newest(const svmx__task *task, const svmx__queue *queue) {
     return !svmx__task_done(task) && task->queue == queue && task->number >= queue->newest_kernel;
 }
 
+/* With wait lists, an exchange that starts a loop is then queued whole, like the later ones. */
+static bool is_free(const svmx__device *device) {
+    const svmx__queue *compute = &device->queues[SVMX__COMPUTE];
+    return compute->lists_waits && compute->kernels == 0 && !compute->scheduler->shares_queues &&
+           !device->context->separate;
+}
+
 svmx__queue *svmx__hop_queue(const svmx__block *block, bool writes) {
     svmx__queue *queues = block->device->queues;
     bool follows = follows_newest(block->hazard.writer, &queues[SVMX__COMPUTE]);
@@ -78,9 +85,12 @@ static bool find_slot(svmx__device *source, svmx__hop *hop) {
 /* `packed` tells that the block has the box's rows side by side, as the slot does. */
 static svmx_status move(svmx__hop *hop, bool up, svmx__address at, bool packed, const char *reason,
                         svmx__deps *deps, svmx__task **task) {
+    svmx__device *device = at.block->device;
+    const bool at_rest = is_free(device) && is_free(&device->context->devices[hop->source]);
     const svmx__command command = {.verb = up ? SVMX__UPLOAD : SVMX__DOWNLOAD,
-                                   .queue = packed ? &at.block->device->queues[up ? SVMX__UP : SVMX__DOWN]
-                                                   : svmx__hop_queue(at.block, up),
+                                   .queue = packed    ? &device->queues[up ? SVMX__UP : SVMX__DOWN]
+                                            : at_rest ? &device->queues[SVMX__COMPUTE]
+                                                      : svmx__hop_queue(at.block, up),
                                    .at = at,
                                    .host = hop->slot->memory,
                                    .size = svmx__box_bytes(hop->box),

@@ -15,6 +15,7 @@ typedef struct svmx__quirks {
     bool copies_stale;       /* a copy between buffers misses what other devices wrote to the source */
     bool pins_host_pointer;  /* merely creating a CL_MEM_USE_HOST_PTR buffer pins that memory */
     bool quick_uploads;      /* a few pages go up as fast from memory that is not pinned */
+    bool starts_unflushed;   /* a command usually starts without a flush, which costs as much as a transfer */
     bool cannot_pin;         /* a CL_MEM_ALLOC_HOST_PTR buffer is the device's memory, and a map copies it */
     bool third_party;        /* the maker of the device may have a driver for it too */
     bool refuses_exec_info;  /* on some devices, which reach all SVM without it */

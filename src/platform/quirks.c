@@ -56,6 +56,7 @@ void svmx__quirks_apply(svmx__hardware *hardware) {
         .copies_stale = rusticl,
         .pins_host_pointer = nvidia,
         .quick_uploads = nvidia,
+        .starts_unflushed = nvidia,
         .cannot_pin = neo || remote,
         /* PoCL hangs. A failure on NVIDIA ends its whole cl_context, so a wait list spreads none. */
         .takes_wait_lists = nvidia,

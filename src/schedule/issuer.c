@@ -13,6 +13,9 @@ enum { LEAST_STREAK = 12 };
 
 enum { FLUSH_EVERY = SVMX__ISSUER_RING / 4 };
 
+/* An eager queue's flush waits until no command has come for this long. Usually a wait makes it first. */
+enum { NAP_NS = 200000 };
+
 static void flush(svmx__queue *queue) {
     svmx__link_remove(&queue->unflushed);
     queue->flushed = queue->enqueued;
@@ -45,7 +48,7 @@ static void list_waits(const svmx__task *task, bool flushes, waits *list) {
         list->events[list->count++] = event;
         if (earlier->quiet)
             list->markers[list->marker_count++] = event;
-        if (earlier->quiet || (flushes && queue->flushed < earlier->position))
+        if (earlier->quiet || (flushes && !queue->eager && queue->flushed < earlier->position))
             flush(queue);
     }
 }
@@ -103,8 +106,9 @@ static bool issue_next(svmx__issuer *issuer) {
     svmx__task *task = issuer->ring[head % SVMX__ISSUER_RING];
     task->quiet = may_be_quiet(task);
     (void)issue(issuer, task, true, true);
-    if (head % FLUSH_EVERY == 0)
+    if (head % (task->queue->eager ? SVMX__ISSUER_RING : FLUSH_EVERY) == 0)
         flush_all(issuer);
+    issuer->put_off = false;
     atomic_store(&issuer->head, head + 1);
     atomic_store(&issuer->has_room, true);
     return true;
@@ -121,6 +125,29 @@ static void spin_for_work(svmx__issuer *issuer, uint64_t nanoseconds) {
     svmx__mutex_lock(&issuer->lock);
 }
 
+/* Tells whether it did. */
+static bool flush_if_quiet(svmx__issuer *issuer) {
+    const bool quiet = !issuer->put_off;
+    issuer->put_off = false;
+    if (quiet)
+        flush_all(issuer);
+    return quiet;
+}
+
+static void doze(svmx__issuer *issuer) {
+    atomic_store(&issuer->awake, false);
+    for (unsigned idle = 0; atomic_load(&issuer->head) == atomic_load(&issuer->tail) &&
+                            !atomic_load(&issuer->awake) && !issuer->stopping;) {
+        idle = flush_if_quiet(issuer) ? idle + 1 : 0;
+        issuer->naps = idle < LOOKS;
+        if (issuer->naps)
+            (void)svmx__condition_wait_until(&issuer->wake, &issuer->lock, svmx__now() + NAP_NS);
+        else
+            svmx__condition_wait(&issuer->wake, &issuer->lock);
+    }
+    atomic_store(&issuer->awake, true);
+}
+
 static void *work(void *argument) {
     svmx__issuer *issuer = argument;
     unsigned looks = 0;
@@ -134,13 +161,10 @@ static void *work(void *argument) {
             looks = 0;
             continue;
         }
-        flush_all(issuer);
+        (void)flush_if_quiet(issuer);
         release_spent(issuer, SIZE_MAX);
         if (looks++ >= LOOKS) {
-            atomic_store(&issuer->awake, false);
-            if (atomic_load(&issuer->head) == atomic_load(&issuer->tail))
-                svmx__condition_wait(&issuer->wake, &issuer->lock);
-            atomic_store(&issuer->awake, true);
+            doze(issuer);
             looks = 0;
         } else if (issuer->spins) {
             spin_for_work(issuer, LOOK_NS);
@@ -176,13 +200,15 @@ bool svmx__issuer_takes(const svmx__task *task) {
            !task->scheduler->shares_queues;
 }
 
+static bool has_thread(svmx__issuer *issuer) {
+    issuer->started = issuer->started || svmx__thread_start(&issuer->thread, work, issuer) == SVMX_OK;
+    return issuer->started;
+}
+
 /* Tells whether the thread takes it. */
 static bool offer(svmx__issuer *issuer, svmx__task *task) {
     const size_t tail = atomic_load_explicit(&issuer->tail, memory_order_relaxed);
-    if (issuer->streak < LEAST_STREAK && atomic_load(&issuer->head) == tail)
-        return false;
-    issuer->started = issuer->started || svmx__thread_start(&issuer->thread, work, issuer) == SVMX_OK;
-    if (!issuer->started)
+    if ((issuer->streak < LEAST_STREAK && atomic_load(&issuer->head) == tail) || !has_thread(issuer))
         return false;
     make_room(issuer, tail);
     issuer->ring[tail % SVMX__ISSUER_RING] = task;
@@ -225,8 +251,12 @@ static svmx_status run_now(svmx__issuer *issuer, svmx__task *task, bool bursts, 
     if (task->timed)
         task->start = task->stop = svmx__now();
     const svmx_status status = issue(issuer, task, false, stays);
+    const bool puts_off = bursts && task->queue->eager && has_thread(issuer);
+    if (puts_off && !issuer->put_off && !issuer->naps)
+        svmx__condition_signal(&issuer->wake);
+    issuer->put_off |= puts_off;
     svmx__mutex_unlock(&issuer->lock);
-    issuer->owes = true;
+    issuer->owes |= !puts_off;
     return status;
 }
 
@@ -241,7 +271,8 @@ svmx_status svmx__issuer_enter(svmx__issuer *issuer, svmx__task *task) {
     const bool keeps = task->keeps_events && *task->keeps_events > 0;
     if (keeps)
         --*task->keeps_events;
-    if (keeps || task->label.work == SVMX__WORK_TO_HOST)
+    /* Another queue will wait for these, and a later marker may have to wait for its cl_context's turn. */
+    if (keeps || task->label.work == SVMX__WORK_TO_HOST || !task->queue->lists_waits)
         task->needs_event = true;
     return offer(issuer, task) ? SVMX_OK : run_now(issuer, task, bursts, true);
 }

@@ -13,10 +13,7 @@
 
 #include "schedule/task.h"
 
-/* A command is enqueued and flushed before this many more have entered queues. */
-enum { SVMX__ISSUER_RING = 128, SVMX__ISSUER_LAG = 2 * SVMX__ISSUER_RING };
-
-enum { SVMX__ISSUER_SPENT = 1024 };
+enum { SVMX__ISSUER_RING = 128, SVMX__ISSUER_SPENT = 1024 };
 
 /* Of this many commands in a row, one at least has an event. */
 enum { SVMX__EVENT_EVERY = 32 };
@@ -39,6 +36,8 @@ typedef struct svmx__issuer {
     svmx__condition wake;
     svmx__link unflushed;
     svmx__thread thread;
+    bool put_off; /* a flush has been, since the thread last looked */
+    bool naps;    /* it is not awake, but will look again */
     bool stopping;
 } svmx__issuer;
 

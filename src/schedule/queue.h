@@ -37,6 +37,7 @@ struct svmx__queue {
     const void *domain; /* if not NULL, its events may be in the wait lists of queues with the same */
     bool profiled;
     bool bursts;      /* its commands may go to the issuer's thread */
+    bool eager;       /* they need no prompt flush */
     bool lists_waits; /* they take wait lists. One that waits holds up all behind it */
 
     bool watched; /* a thread is waiting for its first task */
@@ -47,8 +48,10 @@ struct svmx__queue {
     svmx__link due;         /* among those whose watchers may have to be woken */
     uint64_t pushed;        /* the position of its last task */
     uint64_t goal;          /* it is watched up to this one */
+    uint64_t swept;         /* the last goal that nobody asked for */
     uint64_t implied;       /* that later commands of other queues have shown to be over */
     uint64_t newest_kernel; /* the `number` of the last launch that was submitted to it */
+    size_t kernels;         /* launches that have not ended */
     uint64_t behind[SVMX__MOST_QUEUES]; /* the last position of each that a wait list of its own has named */
     /* The issuer's lock guards these. */
     char gap[64];
@@ -84,6 +87,9 @@ void svmx__queue_watch(svmx__queue *queue, uint64_t position);
 
 /* Whether a thread should wait for its first task, and none does. */
 bool svmx__queue_needs_watching(const svmx__queue *queue);
+
+/* Whether it is watched only for one download, and only that task waits for it. */
+bool svmx__queue_serves_only(const svmx__queue *queue, const svmx__task *task);
 
 /* Has its watcher woken at the next svmx__scheduler_run(), if it then needs one. */
 void svmx__queue_review(svmx__queue *queue);

@@ -87,10 +87,28 @@ static svmx_status perform(svmx__scheduler *scheduler, svmx__task *task) {
     return status;
 }
 
+/* Threads hold each other up in the driver, so one goes through all the downloads that a task waits for. */
+static void retire_for(const svmx__task *blocked, svmx__queue *queue, svmx__spent *events) {
+    svmx__queue *later[SVMX_MAX_DEVICES];
+    size_t count = 0;
+    for (size_t i = 0; blocked && i < blocked->edge_count && count < SVMX__COUNT(later); i++) {
+        svmx__queue *other = blocked->edges[i].over ? NULL : blocked->edges[i].earlier->queue;
+        if (other && !svmx__link_alone(&other->due) && svmx__queue_serves_only(other, blocked)) {
+            svmx__link_remove(&other->due);
+            later[count++] = other;
+        }
+    }
+    queue->driver->retire(queue, events);
+    while (count > 0)
+        svmx__queue_review(later[--count]);
+}
+
 /* Takes one step towards a task's end, unless that is in another thread's hands. */
 static bool help(svmx__scheduler *scheduler, svmx__task *task, svmx__spent *events) {
     start_ready(scheduler);
-    svmx__task *obstacle = svmx__task_done(task) || scheduler->recorder ? NULL : svmx__task_obstacle(task);
+    svmx__task *blocked;
+    svmx__task *obstacle =
+        svmx__task_done(task) || scheduler->recorder ? NULL : svmx__task_obstacle(task, &blocked);
     svmx__queue *queue = obstacle ? obstacle->queue : NULL;
     if (obstacle && obstacle->type->anywhere && !svmx__link_alone(&obstacle->link)) {
         svmx__task_finish(obstacle, perform(scheduler, obstacle));
@@ -99,7 +117,7 @@ static bool help(svmx__scheduler *scheduler, svmx__task *task, svmx__spent *even
     if (!queue || !svmx__queue_needs_watching(queue) ||
         SVMX__OWNER(queue->tasks.next, svmx__task, link)->position > obstacle->position)
         return false;
-    queue->driver->retire(queue, events);
+    retire_for(blocked, queue, events);
     return true;
 }
 

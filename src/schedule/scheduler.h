@@ -23,6 +23,7 @@ struct svmx__scheduler {
     uint64_t submitted, ended;
     size_t tasks; /* in memory */
     size_t live_count;
+    unsigned latest;           /* the device whose command was the last to end */
     unsigned stalls;           /* waits for the backlog that saw no progress, since it was last small */
     atomic_bool shares_queues; /* the user may put commands in a queue, which can wait for the user in turn */
     svmx__thread *workers;

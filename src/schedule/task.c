@@ -1,74 +1,10 @@
 #include "schedule/task.h"
 
+#include "schedule/edge.h"
 #include "schedule/queue.h"
 #include "schedule/scheduler.h"
 
 #include <stdlib.h>
-
-static svmx__edge *edges_of(svmx__deps *deps) {
-    return deps->many ? deps->many : deps->few;
-}
-
-static bool grow(svmx__deps *deps) {
-    const size_t capacity = deps->count * 2;
-    svmx__edge *many = malloc(capacity * sizeof *many);
-    if (!many)
-        return false;
-    memcpy(many, edges_of(deps), deps->count * sizeof *many);
-    free(deps->many);
-    deps->many = many;
-    deps->capacity = capacity;
-    return true;
-}
-
-static void add(svmx__deps *deps, svmx__task *task, bool data) {
-    if (data && svmx__task_failed(task) && !deps->failure)
-        deps->failure = task->failure;
-    if (svmx__task_done(task))
-        return;
-    /* Repeats are harmless, and nearly always recent. */
-    svmx__edge *edges = edges_of(deps);
-    for (size_t i = deps->count; i > 0 && i + 4 > deps->count; i--) {
-        if (edges[i - 1].earlier == task) {
-            edges[i - 1].data |= data;
-            return;
-        }
-    }
-    if (deps->count == svmx__max(deps->capacity, SVMX__COUNT(deps->few)) && !grow(deps))
-        deps->starved = true;
-    else
-        edges_of(deps)[deps->count++] = (svmx__edge){.earlier = task, .data = data};
-}
-
-void svmx__deps_after(svmx__deps *deps, svmx__task *task) {
-    add(deps, task, false);
-}
-
-void svmx__deps_need(svmx__deps *deps, svmx__task *task) {
-    add(deps, task, true);
-}
-
-svmx__task *svmx__deps_outside(svmx__deps *deps, const svmx__queue *queue) {
-    for (const svmx__edge *edge = edges_of(deps); edge < edges_of(deps) + deps->count; edge++)
-        if (edge->earlier->queue != queue || !edge->earlier->issued)
-            return edge->earlier;
-    return NULL;
-}
-
-void svmx__deps_add(svmx__deps *deps, svmx__deps *others) {
-    for (const svmx__edge *edge = edges_of(others); edge < edges_of(others) + others->count; edge++)
-        add(deps, edge->earlier, edge->data);
-    deps->failure = deps->failure ? deps->failure : others->failure;
-    deps->starved |= others->starved;
-}
-
-void svmx__deps_clear(svmx__deps *deps) {
-    free(deps->many);
-    deps->many = NULL;
-    deps->count = deps->capacity = 0;
-    deps->failure = NULL;
-    deps->starved = false;
-}
 
 void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, size_t size, svmx__queue *queue,
                      svmx__deps *deps) {
@@ -83,7 +19,7 @@ void *svmx__task_new(svmx__scheduler *scheduler, const svmx__task_type *type, si
         task->queue = queue;
         task->references = 1;
         task->failure = svmx__failure_retain(deps->failure);
-        task->edges = memcpy((char *)task + size, edges_of(deps), deps->count * sizeof(svmx__edge));
+        task->edges = memcpy((char *)task + size, svmx__deps_edges(deps), deps->count * sizeof(svmx__edge));
         task->edge_count = task->blockers = deps->count;
         task->last_successor = &task->successors;
         svmx__link_init(&task->link);
@@ -103,14 +39,6 @@ void svmx__task_discard(svmx__task *task) {
     svmx__task_release(task);
 }
 
-/* Whether the driver can keep a task behind another, once that has been issued. */
-static bool can_follow(const svmx__task *earlier, const svmx__task *task) {
-    const svmx__queue *queue = task->queue;
-    return queue && earlier->queue &&
-           (earlier->queue == queue || (queue->lists_waits && earlier->queue->domain == queue->domain &&
-                                        !task->scheduler->shares_queues));
-}
-
 /* A quiet task is known to have ended only when a later one has, which may take long. */
 static void single_out(svmx__task *task) {
     enum { LIKELY_AGAIN = 8 };
@@ -119,28 +47,13 @@ static void single_out(svmx__task *task) {
         *task->keeps_events = LIKELY_AGAIN;
 }
 
-static void pass(svmx__edge *edge) {
-    edge->passed = true;
-    edge->listed = edge->earlier->queue != edge->later->queue;
-    if (edge->listed)
-        svmx__task_retain(edge->earlier)->listings++;
-}
-
 static void connect(svmx__task *task, svmx__task *parent) {
     if (task->scheduler->recorder)
         task->scheduler->recorder->submitting(task, parent);
-    for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++) {
-        svmx__task *earlier = edge->earlier;
-        edge->later = task;
-        *earlier->last_successor = edge;
-        earlier->last_successor = &edge->next;
-        if (!edge->listed && !can_follow(earlier, task)) {
-            svmx__task_want_alone(earlier);
-        } else if (earlier->issued) {
-            pass(edge);
-            task->blockers--;
-        }
-    }
+    if (task->edge_count > 1)
+        svmx__edges_put_off(task);
+    for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
+        task->blockers -= svmx__edge_attach(edge, task);
     task->parent = parent;
     if (parent) {
         svmx__link_append(&parent->children, &task->live);
@@ -150,8 +63,10 @@ static void connect(svmx__task *task, svmx__task *parent) {
         task->scheduler->live_count++;
         svmx__link_append(&task->scheduler->live, &task->live);
     }
-    if (task->queue && task->label.work == SVMX__WORK_KERNEL)
+    if (task->queue && task->label.work == SVMX__WORK_KERNEL) {
         task->queue->newest_kernel = task->number;
+        task->queue->kernels++;
+    }
     task->scheduler->observer->submitted(task);
 }
 
@@ -178,6 +93,22 @@ static void inherit_failure(svmx__task *task, svmx__failure *failure) {
         task->failure = svmx__failure_retain(failure);
 }
 
+void svmx__task_hasten(svmx__task *task, svmx__task *instead) {
+    svmx__edge *edge = task->edges;
+    svmx__edge **link = &edge->earlier->successors;
+    assert(task->edge_count == 1 && task->blockers == 1);
+    while (*link != edge)
+        link = &(*link)->next;
+    *link = edge->next;
+    if (!*link)
+        edge->earlier->last_successor = link;
+    *edge = (svmx__edge){.earlier = instead, .data = true, .over = svmx__task_done(instead)};
+    if (edge->over && instead)
+        inherit_failure(task, instead->failure);
+    if (edge->over || svmx__edge_attach(edge, task))
+        unblock(task, &task->scheduler->ready);
+}
+
 svmx_status svmx__task_call(svmx__task *task) {
     const svmx__recorder *recorder = task->scheduler->recorder;
     return !task->type->run ? SVMX_OK : recorder ? recorder->run(task) : task->type->run(task);
@@ -190,23 +121,31 @@ static svmx_status run(svmx__task *task) {
     return task->failure ? SVMX_OK : svmx__task_call(task);
 }
 
+/*
+ * What follows a task goes next, so that a device gets a chain of commands without a break. But it overtakes
+ * nothing of its queue: that may be a download which another device waits for.
+ */
+static svmx__link *next_in_line(const svmx__queue *queue) {
+    enum { FARTHEST = 16 };
+    const svmx__link *ready = &queue->scheduler->ready;
+    svmx__link *link = ready->next;
+    for (unsigned i = 0; i < FARTHEST && link != ready && SVMX__OWNER(link, svmx__task, link)->queue == queue;
+         i++)
+        link = link->next;
+    return link;
+}
+
 /* A task that enqueued nothing has its place in the queue too, so it never ends before those it follows. */
 static void enter_queue(svmx__task *task) {
-    /* What follows it in the queue goes next, so that a device gets a chain of commands without a break. */
-    svmx__link *front = task->scheduler->ready.next;
+    svmx__link *front = next_in_line(task->queue);
     task->issued = true;
     for (const svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
         if (edge->waits)
             task->queue->behind[edge->earlier->queue->index] = edge->earlier->position;
     svmx__queue_push(task->queue, task);
-    for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
-        if (can_follow(task, edge->later)) {
-            pass(edge);
+    for (svmx__edge *edge = task->successors; edge; edge = edge->next)
+        if (svmx__edge_offer(edge))
             unblock(edge->later, front);
-        } else {
-            svmx__task_want_alone(task);
-        }
-    }
 }
 
 static void take_position(svmx__task *task) {
@@ -229,7 +168,7 @@ static void take_position(svmx__task *task) {
 svmx_status svmx__task_submit_now(svmx__task *task) {
     bool now = !task->routine || !task->queue->bursts;
     for (svmx__edge *edge = task->edges; edge < task->edges + task->edge_count; edge++)
-        now &= edge->earlier->issued && can_follow(edge->earlier, task);
+        now &= edge->earlier->issued && svmx__can_follow(edge->earlier, task);
     if (!now) {
         svmx__task_submit(task, NULL);
         return SVMX_OK;
@@ -281,6 +220,14 @@ static void tell_sync(svmx__task *task) {
         failure->told = true;
 }
 
+/*
+ * A card that has kept the others waiting is the first to get more work. A CPU is the last: this thread has
+ * probably been woken on one of its cores, and would lose that to the new command.
+ */
+static bool goes_first(const svmx__task *task) {
+    return task->queue && (task->queue->device == task->scheduler->latest) == task->queue->bursts;
+}
+
 void svmx__task_finish(svmx__task *task, svmx_status status) {
     svmx__assert_locked(task->scheduler);
     fail(task, status);
@@ -291,15 +238,20 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         if (task->timed && task->type->where == SVMX__INLINE)
             task->stop = svmx__now();
         task->ended = ++scheduler->ended;
+        if (task->queue && task->label.work == SVMX__WORK_KERNEL)
+            task->queue->kernels--;
         scheduler->observer->ended(task);
         if (task->type->end)
             task->type->end(task);
+
+        svmx__link *front = scheduler->ready.next;
+        scheduler->latest = task->queue ? task->queue->device : scheduler->latest;
         for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
-            edge->over = true;
+            svmx__edge_end(edge);
             if (edge->data)
                 inherit_failure(edge->later, task->failure);
             if (!edge->passed)
-                unblock(edge->later, &scheduler->ready);
+                unblock(edge->later, goes_first(edge->later) ? front : &scheduler->ready);
         }
         if (parent)
             inherit_failure(parent, task->failure);
@@ -332,14 +284,16 @@ void svmx__task_want_alone(svmx__task *task) {
     svmx__task_want(task);
 }
 
-svmx__task *svmx__task_obstacle(svmx__task *task) {
+svmx__task *svmx__task_obstacle(svmx__task *task, svmx__task **blocked) {
     enum { FARTHEST = 8 };
+    *blocked = NULL;
     for (unsigned steps = 0; steps < FARTHEST; steps++) {
         const svmx__edge *edge = task->edges;
         if (task->blockers == 0 && svmx__link_alone(&task->children))
             return task;
-        while (task->blockers > 0 && (edge->passed || edge->over))
+        while (task->blockers > 0 && (edge->passed || edge->over || edge->put_off))
             edge++;
+        *blocked = task->blockers > 0 ? task : *blocked;
         task = task->blockers > 0 ? edge->earlier : SVMX__OWNER(task->children.next, svmx__task, live);
     }
     return NULL;

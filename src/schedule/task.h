@@ -60,8 +60,10 @@ typedef struct svmx__edge {
     bool waits;              /* if listed: no earlier wait list of its queue has made that needless */
     bool data;               /* a failure travels along it */
     bool passed;             /* the driver's order has taken over from it */
-    bool over;               /* the earlier task has ended, and may be gone */
-    bool listed;             /* by a wait list, for which it holds the earlier task and its event */
+    bool put_off; /* the earlier task is not watched for until a newer one of its device has ended */
+    bool leads;   /* the earlier task is such a newer one */
+    bool over;    /* the earlier task has ended, and may be gone */
+    bool listed;  /* by a wait list, for which it holds the earlier task and its event */
 } svmx__edge;
 
 struct svmx__task {
@@ -103,6 +105,10 @@ typedef struct svmx__deps {
     bool starved;           /* memory ran out, so svmx__task_new() will fail */
 } svmx__deps;
 
+static inline svmx__edge *svmx__deps_edges(svmx__deps *deps) {
+    return deps->many ? deps->many : deps->few;
+}
+
 /* Follow `task`, whatever becomes of it. NULL is ignored. */
 void svmx__deps_after(svmx__deps *deps, svmx__task *task);
 
@@ -135,6 +141,9 @@ void svmx__task_submit(svmx__task *task, svmx__task *parent);
  */
 svmx_status svmx__task_submit_now(svmx__task *task);
 
+/* A task whose only edge is from one that has not ended comes to need `instead`, which may be NULL. */
+void svmx__task_hasten(svmx__task *task, svmx__task *instead);
+
 /* Makes and submits a task that only gathers `deps`. */
 svmx_status svmx__task_join(svmx__scheduler *scheduler, svmx__deps *deps, svmx__task *parent,
                             svmx__task **task);
@@ -146,8 +155,8 @@ void svmx__task_want(svmx__task *task);
 void svmx__task_want_alone(svmx__task *task);
 
 /* A task that has started and has no children, and must end before this one can: perhaps itself. NULL if none
- * is near. */
-svmx__task *svmx__task_obstacle(svmx__task *task);
+ * is near. `*blocked` is the last task on the way there that has yet to start, or NULL. */
+svmx__task *svmx__task_obstacle(svmx__task *task, svmx__task **blocked);
 
 svmx__task *svmx__task_retain(svmx__task *task);
 void svmx__task_release(svmx__task *task);

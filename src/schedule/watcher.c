@@ -159,9 +159,11 @@ static void see_some(svmx__queue *queue, svmx__spent *events) {
     svmx__failure *failure = NULL;
     const bool waits = count <= FEW && tasks[count - 1]->wanted && !scheduler->shares_queues;
     queue->watched = true;
+    const bool may_block = tasks[count - 1]->position > queue->implied;
     if (!scheduler->serial)
         svmx__unlock(scheduler);
-    svmx__spent_release(events);
+    if (may_block)
+        svmx__spent_release(events);
     const bool flushed = !queue->flush_failed;
     count =
         all_succeed(tasks, count, waits, flushed) ? count : wait_for_some(tasks, count, flushed, &failure);
@@ -260,11 +262,12 @@ static void *watch(void *argument) {
                 retire_some(queue, &events);
             svmx__scheduler_run(scheduler);
         }
+        const bool lingers = scheduler->spin && !scheduler->serial && queue->goal > queue->swept;
         atomic_store(&queue->awake, false);
         if (!scheduler->serial)
             svmx__unlock(scheduler);
         svmx__spent_release(&events);
-        if (scheduler->spin && !scheduler->serial)
+        if (lingers)
             svmx__spin_until(&queue->awake, LINGER_NS);
         if (!scheduler->serial)
             svmx__lock(scheduler);

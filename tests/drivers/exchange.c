@@ -5,6 +5,11 @@ static const char source[] =
     "kernel void spread(global const uint *in, global uint *out, uint pitch, uint rows, uint salt) {\n"
     "    const size_t y = get_global_id(1), i = y * pitch + get_global_id(0);\n"
     "    out[i] = in[y > 0 ? i - pitch : i] * 3 + in[y + 1 < rows ? i + pitch : i] + salt;\n"
+    "}\n"
+    "kernel void count(global const uint *in, global uint *out, global uint *sum) {\n"
+    "    const size_t i = get_global_id(0);\n"
+    "    out[i] = in[i] + 1;\n"
+    "    atomic_inc(sum);\n"
     "}\n";
 
 enum { WIDTH = 8, ROWS = 48, LEARNED = 10 /* steps after which halos are sent early */ };
@@ -85,6 +90,59 @@ Test(exchange, is_queued_before_its_kernels_end) {
     const layer_counts after = p.layer->counts();
     cr_assert_eq(driver_commands(p.layer) - commands, 20 * 6);
     cr_assert_eq(after.bytes_to_host - before.bytes_to_host, 20 * 2 * WORDS(WIDTH));
+    plate_close(&p);
+}
+
+/* The late device's halo holds up the other's fill and kernel, and the halo that goes back. */
+static void check_halo_goes_first(unsigned late) {
+    plate p;
+    plate_open(&p, "", SVMX_CONTEXTS_SEPARATE, 2, WIDTH);
+    svmx_kernel *count = test_kernel(p.ctx, source, "count");
+    uint32_t *sum = test_alloc(p.ctx, WORDS(1)), *out = test_alloc(p.ctx, size_of(&p));
+    const cl_command_queue queues[] = {opencl_of(p.ctx, late).queue, opencl_of(p.ctx, 1 - late).queue};
+    const svmx_arg args[] = {svmx_halo(svmx_read(p.grids[1], size_of(&p)), WORDS(1), WORDS(1), WORDS(1)),
+                             svmx_sliced(svmx_overwrite(out, size_of(&p)), WORDS(1)),
+                             svmx_update(sum, WORDS(1), SVMX_ADD, SVMX_U32)};
+    const svmx_grid grid = {1, {ROWS * WIDTH}, {WIDTH}};
+    const svmx_schedule even = {.weights = (double[]){1, 1}};
+    /* A halo's first trip also waits for its pinned memory. */
+    step(&p, 1);
+    assert_ok(svmx_launch_split(count, &grid, args, LENGTH(args), &even, NULL));
+    step(&p, 1);
+    assert_ok(svmx_sync(p.ctx));
+
+    const uint64_t kernels = p.layer->counts().kernels;
+    p.layer->hold(queues[0]);
+    step(&p, 1);
+    while (p.layer->counts().kernels < kernels + 2)
+        usleep(100);
+    p.layer->hold(queues[1]);
+    assert_ok(svmx_fill(p.ctx, sum, WORDS(1), "", 1));
+    assert_ok(svmx_launch_split(count, &grid, args, LENGTH(args), &even, NULL));
+    p.layer->let_go(queues[0]);
+    assert_holds(p.ctx, out + late * (ROWS * WIDTH - 1), &(uint32_t){p.model[1][0][0] + 1}, WORDS(1));
+    p.layer->let_go(queues[1]);
+    assert_holds(p.ctx, sum, &(uint32_t){ROWS * WIDTH}, WORDS(1));
+    svmx_kernel_release(count);
+    plate_close(&p);
+}
+
+Test(exchange, sends_a_halo_before_the_kernel_that_it_is_not_for) {
+    check_halo_goes_first(0);
+    check_halo_goes_first(1);
+}
+
+/* The pauses find the issuer's thread awake, napping and asleep. */
+Test(exchange, is_flushed_though_nobody_waits) {
+    plate p;
+    plate_open(&p, "VENDOR=nvidia", SVMX_CONTEXTS_SHARED, 1, WIDTH);
+    for (uint32_t round = 0; round < 60; round++) {
+        const uint64_t kernels = p.layer->counts().kernels;
+        step(&p, 1 + round % 20);
+        while (p.layer->counts().kernels <= kernels + round % 20 || p.layer->counts().unflushed_queues > 0)
+            usleep(50);
+        usleep(round % 3 * round * 100);
+    }
     plate_close(&p);
 }
 

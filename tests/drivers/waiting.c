@@ -95,3 +95,31 @@ TEST_SETUPS(waiting, one_thread_holds_up_no_other) {
     words_free(r, queued);
     driver_close(layer, r);
 }
+
+/* The waiter has taken on both devices' downloads, and is stuck at the first. */
+Test(waiting, a_merge_hides_no_kernel_that_has_ended) {
+    const layer_control *layer = driver_load("");
+    const rig r = rig_open((test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE}, 2);
+    const words sum = words_alloc(r, 16), other = words_alloc(r, COUNT);
+    waiter w = {.ctx = r.ctx, .range = sum, .way = IN_COPY};
+    pthread_t thread;
+    svmx_event *event;
+    layer->hold(queue_of(r, 0));
+    assert_ok(run_for(&event, r, "ramp", 1, svmx_overwrite(other.shared, other.size), U32(COUNT), U32(0)));
+    for (unsigned device = 0; device < 2; device++)
+        hit(r, device, sum, 100, device);
+    cr_assert_eq(pthread_create(&thread, NULL, wait_in_svmx, &w), 0);
+    while (layer->counts().waiting_threads == 0)
+        usleep(100);
+    for (int done = 0; !done; usleep(100))
+        assert_ok(svmx_event_query(event, &done));
+    cr_assert(!w.returned, "the waiter did not wait");
+
+    layer->let_go(queue_of(r, 0));
+    pthread_join(thread, NULL);
+    cr_assert_eq(w.status, SVMX_OK);
+    svmx_event_release(event);
+    assert_words(r, sum);
+    words_free(r, sum), words_free(r, other);
+    driver_close(layer, r);
+}

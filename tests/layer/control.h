@@ -47,8 +47,9 @@ typedef struct layer_counts {
     /* Now. */
     uint64_t live_objects; /* Contexts, queues, memory, SVM, samplers, programs, kernels and events. */
     uint64_t live_events;
-    uint64_t hidden_bytes;    /* Host memory that drivers take for a card's allocations. */
-    uint64_t held_kernels;    /* Enqueued behind a hold. */
+    uint64_t hidden_bytes; /* Host memory that drivers take for a card's allocations. */
+    uint64_t held_kernels; /* Enqueued behind a hold. */
+    uint64_t unflushed_queues;
     uint64_t waiting_threads; /* Inside clWaitForEvents, clFinish or a blocking enqueue. */
 } layer_counts;
 

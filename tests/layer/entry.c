@@ -78,7 +78,10 @@ static void reset(void) {
 
 static layer_counts get_counts(void) {
     layer_lock();
-    const layer_counts now = counts;
+    layer_counts now = counts;
+    for (unsigned slot = 0; slot < queue_slots; slot++)
+        now.unflushed_queues +=
+            queues[slot] && queues[slot]->last && queues[slot]->last->id > queues[slot]->flushed;
     layer_unlock();
     return now;
 }
