@@ -44,6 +44,7 @@ svmx__address svmx__use_address(const svmx__use *use);
 /* Starts an attempt. Replicas that are stamped from here on stay until the next one. */
 static inline void svmx__access_begin(svmx_context *context) {
     context->clock++;
+    context->before_access = context->scheduler.submitted;
 }
 
 /* Checks open ranges, places replicas and starts transfers. May say SVMX__AGAIN. No range may be empty. */

@@ -3,6 +3,7 @@
 typedef struct command_task {
     svmx__task task;
     svmx__command command;
+    uint64_t pattern[2]; /* of a fill */
 } command_task;
 
 /* The widest pattern that the range allows. NVIDIA fills by single bytes five times slower. */
@@ -24,7 +25,7 @@ static svmx__rect_copy copy_of(const svmx__command *command) {
 static svmx_status enqueue(svmx__task *task) {
     const svmx__command *command = &((command_task *)task)->command;
     const svmx__storage *storage = command->at.block->storage;
-    const uint64_t pattern[2] = {command->pattern, command->pattern};
+    uint64_t *pattern = ((command_task *)task)->pattern;
     if (command->rect.rows)
         return svmx__rect_enqueue(task, copy_of(command));
     switch (command->verb) {
@@ -35,6 +36,10 @@ static svmx_status enqueue(svmx__task *task) {
     case SVMX__COPY:
         return storage->copy(task, command->at, command->from, command->size);
     case SVMX__FILL:
+        pattern[0] = pattern[1] = command->pattern;
+        /* A fill is a kernel, whose enqueue takes twice as long. */
+        if (command->size <= 2 * sizeof *pattern && command->at.block->device->hardware.quirks.quick_uploads)
+            return storage->upload(task, command->at, pattern, command->size);
         return storage->fill(task, command->at, command->size, pattern,
                              fill_period(command->at.offset, command->size));
     case SVMX__MAP: {

@@ -138,6 +138,7 @@ struct svmx_context {
     svmx__ring gathered; /* the host's side of the inboxes */
     uint64_t blocks_made;
     uint64_t clock;         /* counts accesses; a replica stamped with it is in use by the current one */
+    uint64_t before_access; /* the `number` of the last task before the latest access began */
     _Atomic uint64_t edits; /* that outdate the plans of launches: freed buffers, and new local sizes */
 
     svmx__failure *notice; /* a conflict or overflow, for the next sync or map */

@@ -321,6 +321,19 @@ svmx_status svmx__transfer_copy(svmx__directory *directory, svmx_box box, svmx__
     return svmx__command_submit(&command, deps, task);
 }
 
+/* Where cl_contexts share a card, a fill that ran ahead of its kernel's uploads would cost it a turn. */
+static svmx__task *newest_of_access(const svmx__device *device) {
+    enum { FARTHEST = 32 };
+    const svmx__link *live = &device->context->scheduler.live;
+    const svmx__link *link = live->previous;
+    for (unsigned i = 0; i < FARTHEST && link != live; i++, link = link->previous) {
+        svmx__task *task = SVMX__OWNER(link, svmx__task, live);
+        if (task->number > device->context->before_access && task->queue == &device->queues[SVMX__COMPUTE])
+            return task;
+    }
+    return NULL;
+}
+
 svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__location to, uint64_t pattern,
                                 svmx__deps *deps, svmx__task **task) {
     static const svmx__task_type in_steps = {SVMX__INLINE, run_box_fill, NULL};
@@ -357,6 +370,7 @@ svmx_status svmx__transfer_fill(svmx__directory *directory, svmx_box box, svmx__
                                    .pattern = pattern,
                                    .buffer = buffer,
                                    .reason = "fill"};
+    svmx__deps_after(deps, buffer->context->separate ? newest_of_access(at.block->device) : NULL);
     return svmx__command_submit(&command, deps, task);
 }
 
