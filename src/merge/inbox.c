@@ -6,6 +6,9 @@
 /* Without wait lists the host must see each download end, and may as well merge so few bytes itself. */
 static const size_t quick_on_host = 4 * SVMX__KIB;
 
+/* A device would send its second border only after merging its first, so the host takes longer ones. */
+static const size_t border_on_host = 32 * SVMX__KIB;
+
 size_t svmx__inbox_offset(const svmx__merge_order *order, unsigned place) {
     return (size_t)__builtin_popcountll(order->state->epoch.members & (SVMX__AT(place) - 1)) *
            svmx__round_up(svmx__box_bytes(order->box), 16);
@@ -22,11 +25,12 @@ static svmx__device *first_of(svmx_context *context, svmx__places places) {
 bool svmx__inboxes_open(svmx_context *context, const svmx__merge_order *order) {
     const svmx__places members = order->state->epoch.members;
     const void *domain = context->scheduler.shares_queues ? NULL : first_of(context, members)->queues->domain;
+    const size_t least = __builtin_popcountll(members) < (int)context->count ? border_on_host : quick_on_host;
     bool open = svmx__box_is_run(order->box);
     for (svmx__places left = members; left && open; left &= left - 1) {
         const svmx__device *device = first_of(context, left);
         open = !device->hardware.host_memory &&
-               (svmx__box_bytes(order->box) > quick_on_host || (domain && device->queues->domain == domain));
+               (svmx__box_bytes(order->box) > least || (domain && device->queues->domain == domain));
     }
     for (svmx__places left = members; left && open; left &= left - 1) {
         svmx__device *device = first_of(context, left);

@@ -1,7 +1,7 @@
 /* What small merges cost, in the commands that the driver is given. */
 #include "drivers.h"
 
-enum { ROUNDS = 3, WIDTH = 256, SHARE = 16, STRAY = 2 };
+enum { ROUNDS = 3, WIDTH = 512, SHARE = 16, STRAY = 2 };
 
 static const char source[] =
     "kernel void add(global float *sum) {\n"
@@ -16,11 +16,11 @@ static const char source[] =
     "kernel void deposit(global uint *charge, int height) {\n"
     "    const int x = get_global_id(0), y = get_global_id(1);\n"
     "    for (int row = max(y - 2, 0); row <= min(y + 2, height - 1); row++)\n"
-    "        atomic_add(&charge[row * 256 + x], 1);\n"
+    "        atomic_add(&charge[row * 512 + x], 1);\n"
     "}\n"
     "kernel void smooth(global const uint *charge, global uint *field, int height) {\n"
-    "    const int y = get_global_id(1), i = y * 256 + get_global_id(0);\n"
-    "    field[i] = (y > 0 ? charge[i - 256] : 0) + (y < height - 1 ? charge[i + 256] : 0);\n"
+    "    const int y = get_global_id(1), i = y * 512 + get_global_id(0);\n"
+    "    field[i] = (y > 0 ? charge[i - 512] : 0) + (y < height - 1 ? charge[i + 512] : 0);\n"
     "}\n";
 
 typedef struct bench {
@@ -196,11 +196,12 @@ Test(small, merges_of_cards_go_through_inboxes) {
     check_commands("VENDOR=nvidia", TEST_COPY, 2, BY_INBOXES);
 }
 
-/* Without wait lists, only a merge of more than 4 KiB does. */
+/* Without wait lists, only a merge of more than 4 KiB does, and no short border. */
 Test(small, merges_of_cards_in_separate_contexts_go_both_ways) {
     bench b =
         bench_open("VENDOR=intel", (test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE}, 3, ON_HOST);
     check_sum(&b, true);
+    check_borders(&b, true);
     b.way = BY_INBOXES;
     check_table(&b);
     driver_close(b.layer, b.r);
