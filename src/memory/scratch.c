@@ -18,13 +18,14 @@ static size_t least_size(const svmx__device *device, size_t element, size_t inde
 
 /*
  * All of it stays under a tenth of the budget, and with a twin, under a tenth of a large range. On a card,
- * a window of less than some megabytes costs more in commands than on the bus.
+ * a window of less than some megabytes costs more in commands than on the bus. Its limit leaves room for the
+ * headers of a round size.
  */
 static size_t good_size(const svmx__device *device, size_t size, size_t element, unsigned senders,
                         size_t index) {
     const size_t all_raw = senders * (svmx__round_up(size, 32 * element) + 32);
     const size_t window = svmx__max(
-        256 * SVMX__KIB, device->hardware.host_memory ? 0 : svmx__min(device->budget / 256, 32 * SVMX__MIB));
+        256 * SVMX__KIB, device->hardware.host_memory ? 0 : svmx__min(device->budget / 256, 33 * SVMX__MIB));
     const size_t stage = svmx__min(svmx__max(size / 48, svmx__min(all_raw, window)), 64 * SVMX__MIB);
     const size_t sizes[] = {
         [BITMAP] = svmx__min(size / svmx__max(element, 4) / 8 + svmx__min(size / 8, 64 * SVMX__KIB) + 4,

@@ -151,7 +151,9 @@ static svmx_status apply_on_device(svmx__batch *batch, svmx__participant *partic
     svmx__deps deps = {0};
     svmx__task *task;
     follow(stage, false, false, &deps);
+    svmx__deps_need(&deps, participant->applied);
     SVMX__TRY(svmx__step_apply(batch, participant, &deps, &task));
+    svmx__task_assign(&participant->applied, participant->served ? task : NULL);
     svmx__hazard_record(stage, false, task);
     return SVMX_OK;
 }

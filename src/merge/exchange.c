@@ -91,7 +91,7 @@ static void after_windows(svmx__participant *participant, svmx__deps *deps) {
         svmx__hazard_order(&participant->stages[s], true, deps);
 }
 
-/* Clears the cards that lie wholly in the range, and fetches what the checker found. */
+/* Clears the cards that lie wholly in the range, fetches what the checker found, and frees the readers. */
 static svmx_status finish(svmx__merge_job *job) {
     for (svmx__participant *participant = job->participants;
          participant < job->participants + job->plan.count; participant++) {
@@ -118,6 +118,8 @@ static svmx_status finish(svmx__merge_job *job) {
                                                  .size = participant->scratch.conflict->size},
                                  &deps, &task));
         }
+        if (participant->served)
+            svmx__task_hasten(participant->served, participant->applied);
     }
     return SVMX_OK;
 }
@@ -226,8 +228,8 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
 
     if (!take_heads(job, &batch, largest) &&
         (plan->asked || batch.size > svmx__min(plan->stage_size, SVMX__PIPELINE_ABOVE)))
-        return merge_by_tiles(job,
-                              svmx__min(plan->stage_size, svmx__max(batch.size / 4, SVMX__PIPELINE_ABOVE)));
+        return merge_by_tiles(
+            job, svmx__min(plan->stage_size, svmx__max(batch.size / 32 * 9, SVMX__PIPELINE_ABOVE)));
     SVMX__TRY(batch.count > 0 ? svmx__batch_send(&batch) : SVMX_OK);
     return finish(job);
 }

@@ -37,6 +37,8 @@ typedef struct svmx__participant {
     uint32_t *conflict, *counts, *head; /* their mirrors on the host */
     svmx__task *scanned;
     svmx__task *fetched; /* if any, it downloads the rest of a head that is larger than the guess */
+    svmx__task *served;  /* if any, its readers follow this in place of the merge */
+    svmx__task *applied; /* if so, its last apply, which needs the earlier ones */
     const struct svmx__participant *has_head_of; /* the member whose head goes there early, if any */
     svmx__hazard stages[SVMX__STAGES];
 } svmx__participant;

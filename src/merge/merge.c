@@ -308,6 +308,7 @@ static void end(svmx__task *task) {
     for (unsigned p = 0; p < job->plan.count; p++) {
         svmx__task_release(job->participants[p].scanned);
         svmx__task_release(job->participants[p].fetched);
+        svmx__task_release(job->participants[p].applied);
         for (size_t s = 0; s < SVMX__STAGES; s++)
             svmx__hazard_clear(&job->participants[p].stages[s]);
     }
@@ -331,6 +332,27 @@ static svmx_status queue_scans(svmx__merge_plan *plan, const svmx__merge_order *
         SVMX__TRY(participants[p].member ? queue_scan(plan, &participants[p], mirrors[p]) : SVMX_OK);
     }
     return SVMX_OK;
+}
+
+/*
+ * Gives a task that stands for a receiver's part of the merge, so that its next kernel can go right behind
+ * its last apply. Writers still follow all of the merge, as do readers if there is no memory for this.
+ */
+static svmx__task *serve_apart(svmx__merge_job *job, svmx__participant *receiver) {
+    static const svmx__task_type type = {SVMX__ON_QUEUE, NULL, NULL};
+    svmx__hazard *hazard = &receiver->data.block->hazard;
+    svmx__deps deps = {0};
+    svmx__deps_need(&deps, &job->task);
+    svmx__hazard_order(hazard, false, &deps);
+    svmx__task *task = svmx__task_new(job->task.scheduler, &type, sizeof *task,
+                                      &receiver->device->queues[SVMX__COMPUTE], &deps);
+    if (!task)
+        return NULL;
+    task->routine = true;
+    svmx__task_submit(task, NULL);
+    svmx__hazard_record(hazard, true, task);
+    svmx__hazard_record(hazard, false, &job->task);
+    return receiver->served = task;
 }
 
 svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_order *order, svmx__deps *deps,
@@ -369,5 +391,8 @@ svmx_status svmx__merge_submit(svmx__directory *directory, const svmx__merge_ord
     for (unsigned p = 0; p < plan.count; p++)
         if (svmx__early_fetches(&plan, &participants[p], order->receivers))
             svmx__early_fetch(job, &job->participants[p], mirrors[p]);
+    for (svmx__participant *each = job->participants; each < job->participants + plan.count; each++)
+        if (plan.asked && each->receiver)
+            tasks[SVMX__DATA(each->device->index)] = serve_apart(job, each);
     return SVMX_OK;
 }
