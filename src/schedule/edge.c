@@ -10,7 +10,10 @@ bool svmx__can_follow(const svmx__task *earlier, const svmx__task *task) {
                                         !task->scheduler->shares_queues));
 }
 
+/* What is known to have failed goes ahead, so that no kernel runs on the bytes of a refused command. */
 static void pass(svmx__edge *edge) {
+    if (edge->data)
+        svmx__task_inherit(edge->later, edge->earlier->failure);
     edge->passed = true;
     edge->listed = edge->earlier->queue != edge->later->queue;
     if (edge->listed)

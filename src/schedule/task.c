@@ -88,11 +88,6 @@ static void fail(svmx__task *task, svmx_status status) {
         task->failure = svmx__failure_new(status);
 }
 
-static void inherit_failure(svmx__task *task, svmx__failure *failure) {
-    if (!task->failure)
-        task->failure = svmx__failure_retain(failure);
-}
-
 void svmx__task_hasten(svmx__task *task, svmx__task *instead) {
     svmx__edge *edge = task->edges;
     svmx__edge **link = &edge->earlier->successors;
@@ -104,7 +99,7 @@ void svmx__task_hasten(svmx__task *task, svmx__task *instead) {
         edge->earlier->last_successor = link;
     *edge = (svmx__edge){.earlier = instead, .data = true, .over = svmx__task_done(instead)};
     if (edge->over && instead)
-        inherit_failure(task, instead->failure);
+        svmx__task_inherit(task, instead->failure);
     if (edge->over || svmx__edge_attach(edge, task))
         unblock(task, &task->scheduler->ready);
 }
@@ -249,12 +244,12 @@ void svmx__task_finish(svmx__task *task, svmx_status status) {
         for (svmx__edge *edge = task->successors; edge; edge = edge->next) {
             svmx__edge_end(edge);
             if (edge->data)
-                inherit_failure(edge->later, task->failure);
+                svmx__task_inherit(edge->later, task->failure);
             if (!edge->passed)
                 unblock(edge->later, goes_first(edge->later) ? front : &scheduler->ready);
         }
         if (parent)
-            inherit_failure(parent, task->failure);
+            svmx__task_inherit(parent, task->failure);
         else if (task->failure)
             tell_sync(task);
         scheduler->live_count -= !parent;

@@ -172,6 +172,12 @@ static inline bool svmx__task_failed(const svmx__task *task) {
     return task && task->failure;
 }
 
+/* A task keeps its first failure. NULL is ignored. */
+static inline void svmx__task_inherit(svmx__task *task, svmx__failure *failure) {
+    if (!task->failure)
+        task->failure = svmx__failure_retain(failure);
+}
+
 /* For the scheduler's threads. */
 svmx_status svmx__task_call(svmx__task *task); /* its `run`, if any */
 void svmx__task_start(svmx__task *task);

@@ -146,6 +146,28 @@ Test(exchange, is_flushed_though_nobody_waits) {
     plate_close(&p);
 }
 
+/* On a CPU, a kernel that took its indices from unwritten memory could crash the program. */
+Test(exchange, runs_no_kernel_behind_a_refused_halo) {
+    plate p;
+    plate_open(&p, "", SVMX_CONTEXTS_SEPARATE, 2, WIDTH);
+    const cl_command_queue queues[] = {opencl_of(p.ctx, 0).queue, opencl_of(p.ctx, 1).queue};
+    step(&p, 2);
+    assert_ok(svmx_sync(p.ctx));
+    const uint64_t kernels = p.layer->counts().kernels;
+    p.layer->hold(queues[0]), p.layer->hold(queues[1]);
+    step(&p, 1);
+    while (p.layer->counts().kernels < kernels + 2)
+        usleep(100);
+    step(&p, 1);
+    p.layer->fail(LAYER_FAULT_ENQUEUE, 1);
+    p.layer->let_go(queues[0]), p.layer->let_go(queues[1]);
+    cr_assert_neq(svmx_sync(p.ctx), SVMX_OK);
+    cr_assert_str_eq(p.layer->counts().last_fault, "clEnqueueWriteBuffer");
+    cr_assert_eq(p.layer->counts().kernels, kernels + 3);
+    assert_ok(svmx_copy(p.ctx, p.grids[0], p.model[0], size_of(&p)));
+    plate_close(&p);
+}
+
 /* Whatever changes a halo after it has been sent early, the next step gets its new bytes. */
 static void disturb(plate *p, uint64_t *seed) {
     const uint32_t grid = test_random(seed) % 2, value = (uint32_t)test_random(seed);

@@ -95,10 +95,13 @@ kernel void look_up(global const uint *table, global const uint *indices, global
     to[get_global_id(0)] = table[indices[get_global_id(0)]];
 }
 
-kernel void append_pairs(global uint *count, uint records, global uint *first, global uint *second) {
+kernel void append_pairs(global uint *count, uint records, uint capacity, global uint *first,
+                         global uint *second) {
     for (EACH(i, records)) {
         const uint slot = atomic_inc(count);
-        first[slot] = 7;
-        second[slot] = 8;
+        if (slot < capacity) {
+            first[slot] = 7;
+            second[slot] = 8;
+        }
     }
 }

@@ -136,7 +136,7 @@ static void shared_count(void) {
     const words first = allocate(COUNT, 0), second = allocate(COUNT, 0), count = allocate(1, 0);
     for (unsigned device = 0; device < 2; device++)
         if (succeeded(launch("append_pairs", device,
-                             ARGS(svmx_append_count(count.shared), U32(30),
+                             ARGS(svmx_append_count(count.shared), U32(30), U32(COUNT),
                                   svmx_append_list(first.shared, first.size, BYTES(1), count.shared),
                                   svmx_append_list(second.shared, second.size, BYTES(1), count.shared)))))
             for (int i = 0; i < 30; i++) {
