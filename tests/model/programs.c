@@ -67,7 +67,7 @@ Test(programs, on_two_devices) {
 Test(programs, without_the_analyzer) {
     setenv("SVMX_ANALYZE", "off", 1);
     const unsigned features = MODEL_BIT(MODEL_WITH_AUTO) | MODEL_BIT(MODEL_WITH_REGISTER);
-    const results found = run_programs(test_open(TEST_COPY, 2), features, test_scale(150, 6));
+    const results found = run_programs(test_open(TEST_COPY, 2), features, test_scale(500, 6));
     cr_assert_gt(found.tally.calls[MODEL_AUTO], 0);
 }
 
