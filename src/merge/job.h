@@ -27,8 +27,8 @@ enum { SVMX__HEAD = SVMX__STAGES - 1 };
 /* A device that gives changes, gets them, or both. */
 typedef struct svmx__participant {
     svmx__device *device;
+    svmx__range wanted; /* the elements that it must receive. It may get others too */
     bool member, receiver;
-    svmx__range wanted;                 /* the elements that it must receive. It may get others too */
     bool stage_idle;                    /* no earlier merge still uses its first stage */
     uint32_t how;                       /* where its starting values are, and whether its twin is kept */
     svmx__address data, twin;           /* at the first element */
