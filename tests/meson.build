@@ -7,7 +7,7 @@ slow_tests = {
   'drivers': 'programs/many_devices_*',
   'faults': 'sweep/!(opening_*|chain_fine|chain_coarse|chain_copy|write_back_copy)',
   'jobs': '@(!(heat|lattice)/on_8|*/automatic_on_[28])',
-  'model': 'programs/@(on_four_devices_co*|on_three_devices_*|in_checking_mode_coarse|on_small_*)',
+  'model': 'programs/@(on_four_devices_co*|on_three_devices_*|in_checking_mode_coarse|on_small_*|without_*)',
 }
 
 # These take longest, so they start first, and no core is left idle at the end.

@@ -40,8 +40,10 @@ static void assert_mostly_fitted(const results *found) {
                  "so many launches were refused as too large that little was tested");
 }
 
+/* Fine has the fewest states, and is the one set-up that every run of the tests includes. */
 TEST_SETUPS(programs, on_four_devices) {
-    results found = run_programs(test_open(setup, 4), MODEL_ALL_FEATURES, test_scale(250, 20));
+    const size_t count = setup.strategy == SVMX_STRATEGY_FINE ? 100 : 250;
+    results found = run_programs(test_open(setup, 4), MODEL_ALL_FEATURES, test_scale(count, 20));
     assert_mostly_fitted(&found);
     for (int call = 0; call < MODEL_CALLS && test_scale(true, false); call++) {
         bool absent = (call == MODEL_CHASE && !(found.shape.features & MODEL_BIT(MODEL_WITH_POINTERS))) ||
