@@ -96,7 +96,7 @@ static void counters_tell_the_way_and_the_buffer(rig r, test_setup setup) {
     assert_ok(svmx_sync(r.ctx));
     svmx_counters c;
     assert_ok(svmx_buffer_get_counters(r.ctx, w.shared + 5, &c, sizeof c));
-    const bool direct = setup.contexts == SVMX_CONTEXTS_SHARED;
+    const bool direct = !test_hops(r.ctx, setup);
     cr_assert_eq(c.bytes_between_devices, direct ? w.size : 0);
     cr_assert_eq(c.bytes_to_device, direct ? w.size : 2 * w.size);
     cr_assert_eq(c.bytes_to_host, direct ? w.size : 2 * w.size);

@@ -14,7 +14,7 @@ static const char source[] =
     "KERNEL(atomics) { atomic_max(&b[a[I] % 9], I); atomic_xor(&c[I % 5], a[I]); }\n"
     "KERNEL(floats) {\n"
     "    global uint *p = b + 3;\n"
-    "    for (uint old = *p, seen; (seen = atomic_cmpxchg(p, old, as_uint(as_float(old) + 1))) != old;)\n"
+    "    for (uint old = 0, seen; (seen = atomic_cmpxchg(p, old, as_uint(as_float(old) + 1))) != old;)\n"
     "        old = seen;\n"
     "}\n"
     "KERNEL(append) { if (a[I] % 3 == 0) { const uint slot = atomic_inc(c); if (slot < n) b[slot] = 5; } }\n"

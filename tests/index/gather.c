@@ -121,7 +121,6 @@ TEST_REPLICAS(gather, moves_each_remote_row_once_and_leaves_the_table_spread) {
     static const unsigned counts[] = {2, 3, 8};
     for (size_t i = 0; i < COUNT(counts); i++) {
         const unsigned devices = counts[i];
-        const unsigned crossings = setup.contexts == SVMX_CONTEXTS_SEPARATE ? 2 : 1;
         const size_t length = 48 * test_scale(512, 128);
         const size_t share = length * 64 / devices;
         svmx_context *ctx = test_open_with(setup, devices, (svmx_options){.device_memory = share * 100 / 85});
@@ -131,7 +130,7 @@ TEST_REPLICAS(gather, moves_each_remote_row_once_and_leaves_the_table_spread) {
             choose_indices(&job, repeats ? 12 : length, i);
             const uint64_t before = moved(ctx);
             assert_ok(gather(&job, SVMX_ALL_DEVICES));
-            const size_t ideal = crossings * remote_bytes(&job, devices);
+            const size_t ideal = (test_hops(ctx, setup) ? 2 : 1) * remote_bytes(&job, devices);
             const uint64_t bytes = moved(ctx) - before;
             /* Each index goes up, and one for each row that is packed. */
             cr_assert_geq(bytes, ideal);

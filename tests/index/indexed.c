@@ -67,8 +67,7 @@ TEST_REPLICAS(indexed, moves_only_the_remote_elements) {
         const uint64_t before = moved(job.ctx);
         iterate(&job, SVMX_ALL_DEVICES, 3);
         const uint64_t after = moved(job.ctx);
-        const size_t ideal =
-            3 * remote_bytes(&job, devices) * (setup.contexts == SVMX_CONTEXTS_SEPARATE ? 2 : 1);
+        const size_t ideal = 3 * remote_bytes(&job, devices) * (test_hops(job.ctx, setup) ? 2 : 1);
         cr_assert_geq(after - before, ideal);
         cr_assert_leq(after - before, ideal + ideal / 10, "%u devices moved %zu, not %zu", devices,
                       (size_t)(after - before), ideal);
@@ -92,8 +91,7 @@ TEST_REPLICAS(indexed, runs_that_wrap_need_no_second_copy) {
     iterate(&job, SVMX_ALL_DEVICES, 1);
     const uint64_t before = moved(job.ctx);
     iterate(&job, SVMX_ALL_DEVICES, 1);
-    cr_assert_eq(moved(job.ctx) - before,
-                 remote_bytes(&job, 3) * (setup.contexts == SVMX_CONTEXTS_SEPARATE ? 2 : 1));
+    cr_assert_eq(moved(job.ctx) - before, remote_bytes(&job, 3) * (test_hops(job.ctx, setup) ? 2 : 1));
     cr_assert_leq(device_info(job.ctx, 1).held, 4 * job.rows * (2 + LINKS) / 3 * 17 / 16 + KIB);
     sparse_assert_right(&job);
     sparse_release(&job);

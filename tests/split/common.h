@@ -37,13 +37,6 @@ static inline void count_marks(svmx_context *ctx, uint32_t *marks, size_t n, siz
     assert_ok(svmx_unmap(ctx, marks));
 }
 
-/* Whether a few bytes go from one device to another through the host, as they do on cards. */
-static inline bool hops(svmx_context *ctx, test_setup setup) {
-    svmx_device_info info;
-    assert_ok(svmx_device_get_info(ctx, 0, &info, sizeof info));
-    return setup.contexts == SVMX_CONTEXTS_SEPARATE || !info.host_memory;
-}
-
 /* Launches in one of the ways that must all give the same result. */
 typedef enum way { ON_FIRST, ON_LAST, SPLIT, IN_CHUNKS, STREAMED, WAYS } way;
 

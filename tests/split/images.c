@@ -183,7 +183,7 @@ Test(images, that_are_only_read_move_once) {
             go(round % WAYS, look, 2, &grids[1], ARGS(svmx_image(pixels, SIZE, &formats[1]), svmx_null())));
     assert_ok(svmx_sync(ctx));
     const svmx_counters counters = test_counters(ctx);
-    cr_assert_eq(test_bytes_moved(ctx), (hops(ctx, TEST_COPY) ? 3 : 2) * SIZE);
+    cr_assert_eq(test_bytes_moved(ctx), 2 * SIZE);
     cr_assert(counters.bytes_within_device == 2 * SIZE && counters.merges == 0);
     svmx_kernel_release(look);
     svmx_context_release(ctx);

@@ -37,7 +37,7 @@ TEST_SETUPS(slices, a_stencil_moves_only_its_halos) {
     assert_ok(svmx_sync(ctx));
     /* Two borders, each crossed both ways. Through the host, the last step's are also downloaded early. */
     const uint64_t halos = setup.strategy == SVMX_STRATEGY_FINE ? 0 : (STEPS - SETTLED) * 4 * ROW;
-    cr_assert_eq(test_bytes_moved(ctx) - moved, hops(ctx, setup) ? 2 * halos + 4 * ROW : halos);
+    cr_assert_eq(test_bytes_moved(ctx) - moved, test_hops(ctx, setup) ? 2 * halos + 4 * ROW : halos);
     assert_holds(ctx, grids[STEPS % 2], host[STEPS % 2], sizeof *host);
     svmx_kernel_release(kernel);
     svmx_context_release(ctx);

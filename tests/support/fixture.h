@@ -94,6 +94,9 @@ svmx_counters test_counters(svmx_context *ctx);
 /* The bytes that have crossed a bus, in any direction. */
 uint64_t test_bytes_moved(svmx_context *ctx);
 
+/* Whether a few bytes go from one device to another through the host, as they do on cards. */
+bool test_hops(svmx_context *ctx, test_setup setup);
+
 /* The next number of a repeatable stream. Any seed will do. */
 uint64_t test_random(uint64_t *state);
 
