@@ -131,11 +131,14 @@ static svmx_status appoint_checker(svmx__merge_job *job, unsigned changers) {
         job->checker = job->participants[p].receiver ? &job->participants[p] : job->checker;
     if (!job->checker)
         return SVMX_OK; /* the host is the only receiver, and looks for itself */
-    svmx__deps none = {0};
+    svmx__deps deps = {0};
     svmx__task *task;
     svmx__block *block = job->checker->scratch.conflict;
+    /* The fill will stand for every stage's writer, and a head may already be on its way to the first. */
+    svmx__deps_need(&deps, job->checker->stages[0].writer);
+    after_windows(job->checker, &deps);
     SVMX__TRY(on_compute(job, job->checker, (svmx__command){SVMX__FILL, .at = {block}, .size = block->size},
-                         &none, &task));
+                         &deps, &task));
     for (size_t s = 0; s < SVMX__STAGES; s++)
         svmx__hazard_record(&job->checker->stages[s], true, task);
     return SVMX_OK;

@@ -262,3 +262,27 @@ Test(cards, stay_together_if_the_trial_fails) {
         layer->check_leaks();
     }
 }
+
+/* The first card's pack goes to the reader beside the merge, which also clears a report of conflicts there.
+ */
+Test(cards, apply_compared_stores_only_once_they_have_arrived) {
+    enum { STORES = 100, GAP = 37 };
+    const layer_control *layer = driver_load("VENDOR=nvidia DELAY=1");
+    const rig r = rig_open((test_setup){SVMX_STRATEGY_COPY, SVMX_CONTEXTS_SEPARATE}, 2);
+    const words w = words_alloc(r, STORES * GAP), seen = words_alloc(r, w.count);
+    for (uint32_t round = 1; round <= 8; round++) {
+        memset(w.model, 0, w.size);
+        assert_ok(svmx_fill(r.ctx, w.shared, w.size, "", 1));
+        for (unsigned device = 2; device-- > 0;) {
+            assert_ok(run(r, "put", device, svmx_update(w.shared, w.size, SVMX_STORE, SVMX_U8),
+                          U32(4 * device), U32(4 * GAP), U32(STORES), U32(1), U32(round)));
+            for (size_t i = 0; i < STORES; i++)
+                w.model[i * GAP + device] = round;
+        }
+        derive(r, 1, w, seen);
+        assert_words(r, seen);
+    }
+    words_free(r, w);
+    words_free(r, seen);
+    driver_close(layer, r);
+}
