@@ -229,6 +229,7 @@ svmx_status svmx__merge_exchange(svmx__task *task) {
         return finish(job);
     SVMX__TRY(appoint_checker(job, batch.count));
 
+    /* A window is a little over a quarter, so that the packs' headers need no fifth. */
     if (!take_heads(job, &batch, largest) &&
         (plan->asked || batch.size > svmx__min(plan->stage_size, SVMX__PIPELINE_ABOVE)))
         return merge_by_tiles(

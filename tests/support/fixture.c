@@ -106,13 +106,13 @@ uint64_t test_bytes_moved(svmx_context *ctx) {
     return counters.bytes_to_device + counters.bytes_to_host + counters.bytes_between_devices;
 }
 
-/* SplitMix64. */
 bool test_hops(svmx_context *ctx, test_setup setup) {
     svmx_device_info info;
     assert_ok(svmx_device_get_info(ctx, 0, &info, sizeof info));
     return setup.contexts == SVMX_CONTEXTS_SEPARATE || !info.host_memory;
 }
 
+/* SplitMix64. */
 uint64_t test_random(uint64_t *state) {
     uint64_t x = *state += 0x9e3779b97f4a7c15u;
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9u;
